@@ -1,4 +1,4 @@
-"""The figures of docs/adaptive.md, and the published results in docs/stress.md.
+"""The figures of docs/evidence/adaptive.md, and the published results in docs/guides/stress.md.
 
 python benchmarks/adaptive.py DATA [clean | held-out | attacks | breaking | early | dwork | cormack | time]...
 
@@ -16,10 +16,10 @@ import numpy as np
 import plain_mesa
 import search
 
+from metasearch_sim.analysis.statistics import interval
 from metasearch_sim.api import prepare
-from metasearch_sim.experiments.statistics import interval
-from metasearch_sim.model import MetaSearchModel
-from metasearch_sim.stress.suite import suite
+from metasearch_sim.simulation.model import MetaSearchModel
+from metasearch_sim.stress_testing.suite import suite
 
 REPLICATES = 5
 

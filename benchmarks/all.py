@@ -1,4 +1,4 @@
-"""Print the timings of docs/performance.md, peers included. It takes about half an hour.
+"""Print the timings of docs/evidence/performance.md, peers included. It takes about half an hour.
 
     python benchmarks/all.py [NAME...]
 

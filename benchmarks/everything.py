@@ -11,7 +11,7 @@ import tomllib
 import plain_mesa
 from search import searches_per_second
 
-from metasearch_sim.scenario.bundled import locate
+from metasearch_sim.study.bundled import locate
 
 
 def main(users=100_000):

@@ -1,4 +1,4 @@
-"""The figures in docs/findings.md that are not contrasts between two arms.
+"""The figures in docs/evidence/findings.md that are not contrasts between two arms.
 
 python benchmarks/findings.py [click-entropy | more-clicks | frontier]...
 """
@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 import metasearch_sim
-from metasearch_sim.experiments.statistics import interval
-from metasearch_sim.scenario import bundled
+from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.study import bundled
 
 
 def show(label, values):

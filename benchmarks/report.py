@@ -26,7 +26,7 @@ TIMED = """
 import sys, time
 import metasearch_sim.api, metasearch_sim.cli.summary
 start = time.perf_counter()
-from metasearch_sim.report.page import write_report
+from metasearch_sim.reporting.page import write_report
 write_report(sys.argv[1])
 print(time.perf_counter() - start)
 """

@@ -18,17 +18,17 @@ from metasearch_sim.fusion.merge import from_function
 
 T = TypeVar("T")
 
-MERGE_PACKAGES = ("metasearch_sim.fusion", "metasearch_sim.broker")
+MERGE_PACKAGES = ("metasearch_sim.fusion", "metasearch_sim.broker", "metasearch_sim.methods")
 """Where the merges that work on files live. None of this imports Mesa."""
 
 ALL_PACKAGES = (
     *MERGE_PACKAGES,
     "metasearch_agents",
-    "metasearch_sim.worlds",
+    "metasearch_sim.sources",
     "metasearch_sim.events",
     "metasearch_sim.measures",
-    "metasearch_sim.experiments.controls",
-    "metasearch_sim.live.engine",
+    "metasearch_sim.controls",
+    "metasearch_sim.remote.engine",
 )
 
 

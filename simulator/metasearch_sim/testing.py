@@ -10,11 +10,11 @@ import numpy as np
 
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.lists import NO_DOC, Lists
-from metasearch_agents.core.pages import Feedback, Signals
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import lookup
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.messages.lists import NO_DOC, Lists
+from metasearch_agents.messages.pages import Feedback, Signals
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim import plugins
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.merge import Merge, from_function
@@ -79,8 +79,7 @@ def _live(merge: Merge, engines: Ints) -> list[list[int]]:
         _require(np.array_equal(merge.scores(pool), scores), "a second call gave other scores. Change only in learn")
         orders.append(pool.docs[pool.order(scores)].tolist())
         feedback = _feedback(pool, np.append(pool.docs, np.int32(NO_DOC))[pool.top(scores, _PAGE)])
-        for learner in (merge.context, *merge.walk()):
-            learner.learn(feedback)
+        merge.context.teach(feedback, merge.walk())
     return orders
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 import numpy as np
 
-from metasearch_agents.core.lists import Batch, Reply, Status
+from metasearch_agents.messages.lists import Batch, Reply, Status
 from metasearch_sim.broker.gather import gather
 
 

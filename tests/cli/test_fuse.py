@@ -8,7 +8,7 @@ import pytest
 
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, fuse, plugins
-from metasearch_sim.fusing.merging import find_merges
+from metasearch_sim.batch.merging import find_merges
 
 plugins.load((), plugins.MERGE_PACKAGES)
 LEARNERS = [name for name, cls in REGISTRY["merge"].items() if cls.__module__.startswith("metasearch_sim.broker.")]
@@ -113,7 +113,7 @@ def test_the_hash_seed_changes_nothing():
 
 
 def test_the_examples_in_the_manual(cli, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "own-merge.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guides/own-merge.md").read_text(encoding="utf-8")
     (tmp_path / "my_merges.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
     options = "--plugin", "my_merges.py", "--method", "top-votes", "--set", "top=1", "--out", "out"
     done = cli("fuse", "a.1.run", "b.run", *options)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from metasearch_agents.core.lists import Status
+from metasearch_agents.messages.lists import Status
 
 
 def engine_of(small, **keys):

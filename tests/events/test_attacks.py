@@ -4,7 +4,7 @@ import pytest
 
 import metasearch_sim
 from metasearch_agents.adversaries.spammer import insert
-from metasearch_agents.core.lists import Reply, Status
+from metasearch_agents.messages.lists import Reply, Status
 from metasearch_sim import InputError
 
 STEADY = {"engines.web.count": 4, "engines.specialist.count": 0, "engines.flaky.count": 0, "engines.web.latency": 0}

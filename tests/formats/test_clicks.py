@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metasearch_agents.core.lists import Lists
+from metasearch_agents.messages.lists import Lists
 from metasearch_sim import InputError
 from metasearch_sim.formats.clicks import read_clicks
 

@@ -8,7 +8,7 @@ import metasearch_sim as sim
 
 @pytest.fixture
 def version_1(tmp_path):
-    """A folder written by hand from docs/results.md. Every later release must read it."""
+    """A folder written by hand from docs/reference/results.md. Every later release must read it."""
     labels = {"arm": "String", "replicate": "Int64", "users.*.drift": "Float64"}
     tables = {
         "steps": {"file": "steps.csv", "columns": labels | {"step": "Int64", "ndcg": "Float64"}},

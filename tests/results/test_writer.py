@@ -7,14 +7,14 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim.experiments.runner import RunFailed
+from metasearch_sim.execution.runner import RunFailed
 
 TINY = {"steps": 2, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 10}}}
 
 
 @pytest.fixture(autouse=True)
 def _no_pictures(monkeypatch):
-    monkeypatch.setattr("metasearch_sim.report.page.write_report", lambda folder: None)
+    monkeypatch.setattr("metasearch_sim.reporting.page.write_report", lambda folder: None)
 
 
 def contents(folder):

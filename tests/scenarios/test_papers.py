@@ -1,11 +1,11 @@
-"""Each paper's experiment, against its control, on a seed other than the one in docs/methods.md."""
+"""Each paper's experiment, against its control, on a seed other than the one in docs/concepts/methods.md."""
 
 import numpy as np
 import polars as pl
 import pytest
 
 import metasearch_sim
-from metasearch_sim.experiments.statistics import interval
+from metasearch_sim.analysis.statistics import interval
 
 pytestmark = pytest.mark.slow
 

@@ -11,10 +11,10 @@ from pydantic import Field
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC
-from metasearch_agents.core.pages import Pages, Requests, Signals
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.parameters import Parameters
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Pages, Requests, Signals
 from metasearch_agents.users.cohort import MAX_USERS
 from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population

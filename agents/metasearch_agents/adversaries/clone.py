@@ -1,7 +1,7 @@
 """An engine that repeats another."""
 
-from metasearch_agents.core.lists import Batch, Reply
 from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.messages.lists import Batch, Reply
 
 
 class Clone(EngineAgent):

@@ -7,7 +7,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC, Reply
+from metasearch_agents.messages.lists import NO_DOC, Reply
 from metasearch_agents.world.world import World
 
 MAX_INJECTED = 10_000_000

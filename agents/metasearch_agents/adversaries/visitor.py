@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from metasearch_agents.core.compute import Ints
-from metasearch_agents.core.pages import Pages, Requests, Signals
+from metasearch_agents.messages.pages import Pages, Requests, Signals
 
 
 class Visitors(Protocol):

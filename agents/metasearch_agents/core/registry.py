@@ -42,6 +42,9 @@ class Spec(Parameters):
     kind: str = Field("", description="The registered name.")
     enabled: bool = Field(True, description="Set to false to leave this out.")
 
+    def check(self, scenario: Any) -> None:
+        """Raise an InputError if these parameters do not fit the rest of the scenario."""
+
 
 def register(family: str, name: str) -> Callable[[C], C]:
     """Return a class decorator that lets scenarios use the class by `name`."""

@@ -1,6 +1,6 @@
 """A search engine as a Mesa agent, with simulated latency and failures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mesa
@@ -9,9 +9,9 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.lists import NO_DOC, Batch, Reply, Status
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec
+from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_agents.world.world import World
 
 MAX_ENGINES = 200
@@ -88,6 +88,17 @@ class EngineAgent(mesa.Agent):
     def time_limit(self, batch: Batch) -> float | None:
         """Allow each query its deadline, one after another. An engine that never waits cannot run into this."""
         return batch.deadline * len(batch.queries)
+
+
+class TextEngine(EngineAgent):
+    """An engine that can answer any text, and not only the world's queries. Override `retrieve`."""
+
+    def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
+        """Return the (texts, depth) documents and scores for any query texts, best first."""
+        raise NotImplementedError
+
+    def rank(self, depth: int) -> tuple[Ints, Floats]:
+        return self.retrieve(self.world.queries.texts, depth)
 
 
 def best_per_query(queries: Ints, docs: Ints, scores: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:

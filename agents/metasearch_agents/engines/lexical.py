@@ -8,12 +8,12 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC
 from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
-from metasearch_agents.engines.agent import EngineAgent
-from metasearch_agents.world.text_index import best, sums_by_query
-from metasearch_agents.world.text_truth import TextWorld
+from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.world.text.index import best, sums_by_query
+from metasearch_agents.world.text.truth import TextWorld
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,7 +23,7 @@ _DELTA = 0.5
 
 
 @register("engine", "lexical")
-class LexicalEngine(EngineAgent):
+class LexicalEngine(TextEngine):
     """BM25 over a random part of a corpus world's text.
 
     A document scores `Σ idf(t) × tf(t, d)` over the query's distinct terms, by bm25s's formulas. Frequencies
@@ -34,7 +34,7 @@ class LexicalEngine(EngineAgent):
         holds: Which documents are in its part.
     """
 
-    class Params(EngineAgent.Params):
+    class Params(TextEngine.Params):
         method: Literal["lucene", "robertson", "atire", "bm25l", "bm25+"] = Field(
             "lucene", description="The variant of BM25."
         )
@@ -58,11 +58,7 @@ class LexicalEngine(EngineAgent):
         if self.params.speciality:
             self.holds &= tree.branch(tree.find(self.params.speciality))[categories]
 
-    def rank(self, depth: int) -> tuple[Ints, Floats]:
-        return self.retrieve(self.world.queries.texts, depth)
-
     def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
-        """Return the (texts, depth) documents and scores for any query texts, best first."""
         lists, scores = np.full((len(texts), depth), NO_DOC, np.int32), np.zeros((len(texts), depth))
         queries, terms = self._index.look_up(texts)
         weights, absent = self._weights(terms)

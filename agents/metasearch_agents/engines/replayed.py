@@ -7,10 +7,10 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.core.lists import NO_DOC, Lists
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.messages.lists import NO_DOC, Lists
+from metasearch_agents.messages.pool import Pool
 from metasearch_agents.world.world import World
 
 

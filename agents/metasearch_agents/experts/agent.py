@@ -7,8 +7,8 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.pages import Feedback
 from metasearch_agents.core.registry import Spec
+from metasearch_agents.messages.pages import Feedback
 
 MAX_EXPERTS = 500
 MAX_LENGTH = 10_000

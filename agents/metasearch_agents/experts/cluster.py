@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
-from metasearch_agents.core.pages import Feedback
 from metasearch_agents.core.registry import register
 from metasearch_agents.experts.agent import MAX_EXPERTS, MAX_LENGTH, ExpertAgent
 from metasearch_agents.experts.clustering import Clusters
+from metasearch_agents.messages.pages import Feedback
 
 
 def item_values(browsed: Floats, fuzzy: Ints, terms: int) -> Floats:

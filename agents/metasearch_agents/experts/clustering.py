@@ -6,9 +6,9 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws, pick
-from metasearch_agents.core.pages import Feedback
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.messages.pages import Feedback
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -10,9 +10,9 @@ import numpy as np
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, map_blocks
 from metasearch_agents.core.draws import Draws, key_of
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC
-from metasearch_agents.core.pages import Requests, Rows, Signals
 from metasearch_agents.core.registry import create, lookup
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Requests, Rows, Signals
 from metasearch_agents.users.agent import Result, UserAgent
 from metasearch_agents.users.clicks import ClickModel
 from metasearch_agents.users.cohort import Cohort

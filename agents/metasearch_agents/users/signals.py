@@ -4,7 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.pages import Signals
+from metasearch_agents.messages.pages import Signals
 
 DWELL_SECONDS = (5.0, 120.0)
 """The median dwell on a document of gain 0, and of gain 1."""

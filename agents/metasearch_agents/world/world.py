@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
-from metasearch_agents.core.lists import NO_DOC
-from metasearch_agents.core.pages import Rows
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Rows
 
 CUTOFF = 10
 DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)

@@ -1,1 +1,1 @@
-"""The system under study: gather, select, merge and personalise. It never sees the truth."""
+"""The broker: it selects engines, gathers their lists, and runs the stages. It never sees the truth."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from metasearch_agents.core.compute import BLOCK, Floats, Ints, map_blocks
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import Batch, Engine, Lists
-from metasearch_agents.core.pages import Feedback, Pages, Requests
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import create
-from metasearch_sim.broker.context import Context
+from metasearch_agents.messages.lists import Batch, Engine, Lists
+from metasearch_agents.messages.pages import Feedback, Pages, Requests
+from metasearch_agents.messages.pool import Pool
+from metasearch_sim.broker.context import Context, Learner
 from metasearch_sim.broker.gather import gather
 from metasearch_sim.broker.health import Health
 from metasearch_sim.broker.paging import cut
@@ -21,16 +21,11 @@ from metasearch_sim.fusion.merge import Merge, Stage
 
 
 class Broker:
-    """Only `learn` changes what the broker knows, so everyone in a step meets the same broker.
-
-    Attributes:
-        learning: While False, feedback is dropped. Failing engines are still suspended.
-    """
+    """Only `learn` changes what the broker knows, so everyone in a step meets the same broker."""
 
     def __init__(self, settings: BrokerSettings, engines: Sequence[Engine], context: Context) -> None:
         self.engines, self.context = engines, context
         self.health = Health(len(engines))
-        self.learning = True
         self.selector: Selector = create("selector", settings.select, context)
         self.merge: Merge = create("merge", settings.merge, context)
         self._personalisers: dict[str, Personaliser] = {}
@@ -99,13 +94,11 @@ class Broker:
             candidates = _rescored(stage, candidates)
             yield name, candidates.scores.copy()
 
-    def learn(self, feedback: Feedback) -> None:
-        """Take in one step's behaviour: the shared memory first, and then each stage."""
+    def learn(self, feedback: Feedback, experts: Sequence[Learner] = ()) -> None:
+        """Take in one step's behaviour, unless learning is off. Failing engines are suspended either way."""
         self.health.record(feedback.step, feedback.pool.lists, self.settings.suspension)
-        if self.learning:
-            self.context.learn(feedback)
-            for stage in self.stages():
-                stage.learn(feedback)
+        if self.context.learning:
+            self.context.teach(feedback, [*self.stages(), *experts])
 
 
 def _rescored(stage: Personaliser, candidates: Candidates) -> Candidates:

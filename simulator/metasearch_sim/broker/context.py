@@ -1,18 +1,25 @@
 """Everything that the broker's stages may know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.pages import Feedback
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_agents.core.wishes import WishLists
-from metasearch_sim.broker.survey import Survey
-from metasearch_sim.broker.trees import InterestTrees
+from metasearch_agents.messages.pages import Feedback
+from metasearch_agents.messages.wishes import WishLists
+from metasearch_sim.broker.profiles import InterestTrees
+
+
+class Learner(Protocol):
+    """A stage or an expert."""
+
+    def learn(self, feedback: Feedback) -> None:
+        """Take in what users did during one step."""
 
 
 @dataclass
@@ -29,7 +36,8 @@ class Context:
         clicks: UserCount: in how many searches for a query a document was clicked.
         trees: Each account's learned interests.
         available: Which engines can be asked today: listed, and not suspended.
-        survey: Under `engine-rank`, each query's lists from the last day that every engine was asked it.
+        learning: Whether feedback on today's pages will be learned from. While it is not, exploring is a waste.
+        shared: Memories that one stage keeps and others may read, by their class.
     """
 
     taxonomy: Taxonomy
@@ -43,7 +51,8 @@ class Context:
     clicks: PairTable = field(default_factory=PairTable)
     trees: InterestTrees = field(init=False)
     available: Bools = field(init=False)
-    survey: Survey | None = None
+    learning: bool = True
+    shared: dict[type, Any] = field(default_factory=dict)
     _unshuffled: Ints | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -57,10 +66,12 @@ class Context:
         """
         return draws.aliased(self._unshuffled)
 
-    def learn(self, feedback: Feedback) -> None:
-        """Count the step's clicks, and add them to the interest trees."""
+    def teach(self, feedback: Feedback, learners: Iterable[Learner] = ()) -> None:
+        """Add a step's clicks to the counts and the interest trees, and then let each learner learn from it."""
         results = feedback.results
         self.clicks.add(feedback.queries.take(results.clicked[0]), results.docs.take(results.click_cells))
         for signals in (results, feedback.recommended):
             categories = self.categories.take(signals.docs.take(signals.click_cells))
             self.trees.visit(feedback.step, feedback.accounts.take(signals.clicked[0]), categories)
+        for learner in learners:
+            learner.learn(feedback)

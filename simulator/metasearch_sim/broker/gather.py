@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from metasearch_agents.core.compute import Bools
-from metasearch_agents.core.lists import NO_DOC, Batch, Engine, Lists, Reply, Status
+from metasearch_agents.messages.lists import NO_DOC, Batch, Engine, Lists, Reply, Status
 
 
 async def gather(engines: Sequence[Engine], batch: Batch, chosen: Bools, suspended: Bools) -> Lists:

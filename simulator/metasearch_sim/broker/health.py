@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Bools
-from metasearch_agents.core.lists import Lists
 from metasearch_agents.core.parameters import Parameters
+from metasearch_agents.messages.lists import Lists
 
 
 class Suspension(Parameters):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_sim.broker.health import Suspension
-from metasearch_sim.broker.trees import HALF_LIFE
+from metasearch_sim.broker.profiles import HALF_LIFE
 
 
 def _kinds_from_names(tables: Any) -> Any:

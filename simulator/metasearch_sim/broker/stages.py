@@ -1,13 +1,14 @@
 """What a selector and a personaliser are."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
-from metasearch_agents.core.lists import NO_DOC
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.merge import Stage
 
@@ -93,6 +94,14 @@ class Personaliser(Stage):
     def recommend(self, candidates: Candidates) -> Ints:
         """Return (searches, items) documents for the block beside the results, padded with `NO_DOC`."""
         return np.empty((len(candidates.accounts), 0), np.int32)
+
+
+class Control(Stage):
+    """A yardstick that is shown the truth. It is the only kind of stage that is, and works only in a simulation."""
+
+    def reveal(self, model: Any) -> None:
+        """Take what it needs from the model, when the broker is made and whenever its settings change."""
+        raise NotImplementedError
 
 
 @register("selector", "all")

@@ -7,7 +7,7 @@ import polars as pl
 
 from metasearch_sim.cli.summary import Section, number
 from metasearch_sim.results.folder import Results
-from metasearch_sim.stress.plan import CLEAN
+from metasearch_sim.stress_testing.plan import CLEAN
 
 _MOST_COLUMNS = 5
 """More merges than this side by side would break their numbers across lines."""

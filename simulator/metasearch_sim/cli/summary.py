@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from metasearch_sim.live.recording import describe
-from metasearch_sim.report.cautions import cautions
-from metasearch_sim.report.wording import number, printable
+from metasearch_sim.remote.recording import describe
+from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
 
 _MOST_ROWS = 24

@@ -12,10 +12,10 @@ from rich.progress import Progress
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli.summary import print_summary
-from metasearch_sim.experiments.runner import Interrupted, RunFailed, run_study
+from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
 from metasearch_sim.results.folder import Results
 from metasearch_sim.results.writer import Destination
-from metasearch_sim.scenario.study import Study
+from metasearch_sim.study.study import Study
 
 
 class _FirstCompilation(event.Listener):

@@ -8,7 +8,7 @@ from pydantic import Field
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Category
 from metasearch_agents.core.registry import register
-from metasearch_sim.events.event import Event
+from metasearch_sim.simulation.event import Event
 
 
 @register("event", "add-documents")

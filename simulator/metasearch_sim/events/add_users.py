@@ -8,7 +8,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import CategoryShares
 from metasearch_agents.core.registry import register
 from metasearch_agents.users.cohort import MAX_USERS, Cohort
-from metasearch_sim.events.event import Event
+from metasearch_sim.simulation.event import Event
 
 if TYPE_CHECKING:
     from metasearch_sim.scenario.schema import Scenario

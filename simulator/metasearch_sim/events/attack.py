@@ -10,11 +10,11 @@ from pydantic import Field
 from metasearch_agents.adversaries.spammer import Spammer, insert
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.lists import NO_DOC, Batch, Reply
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.engines.replayed import ReplayedWorld
+from metasearch_agents.messages.lists import NO_DOC, Batch, Reply
 from metasearch_agents.world.world import World
-from metasearch_sim.events.event import Event
+from metasearch_sim.simulation.event import Event
 
 _DECOYS = 5
 _DECOY_COVERAGE = 1 / 3

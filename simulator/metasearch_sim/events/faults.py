@@ -12,14 +12,14 @@ from metasearch_agents.adversaries.spammer import Spammer, insert
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.core.lists import NO_DOC, Batch, Reply, Status
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.events.attack import Attack
-from metasearch_sim.events.event import Event
 from metasearch_sim.scenario.schema import Scenario, numbered
-from metasearch_sim.worlds.history import engine_ndcg
+from metasearch_sim.simulation.event import Event
+from metasearch_sim.sources.history import engine_ndcg
 
 Order = Literal["random", "best", "worst"]
 

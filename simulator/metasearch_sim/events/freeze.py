@@ -1,8 +1,8 @@
 """The `freeze` event."""
 
 from metasearch_agents.core.registry import register
-from metasearch_sim.events.event import Event
 from metasearch_sim.events.overlap import in_force
+from metasearch_sim.simulation.event import Event
 
 
 @register("event", "freeze")
@@ -14,6 +14,6 @@ class Freeze(Event):
 
     def begin(self) -> None:
         model = self.model
-        model.broker.learning = not in_force(model.config.events.values(), Freeze.Params, model.steps)
+        model.broker.context.learning = not in_force(model.config.events.values(), Freeze.Params, model.steps)
 
     end = begin

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from metasearch_sim.events.event import Event
+from metasearch_sim.simulation.event import Event
 
 P = TypeVar("P", bound=Event.Params)
 

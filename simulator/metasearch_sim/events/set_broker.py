@@ -8,9 +8,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import register
 from metasearch_sim.broker.settings import BrokerSettings
-from metasearch_sim.events.event import Event
 from metasearch_sim.events.overlap import in_force
 from metasearch_sim.scenario.overrides import Table, override
+from metasearch_sim.simulation.event import Event
 
 if TYPE_CHECKING:
     from metasearch_sim.scenario.schema import Scenario

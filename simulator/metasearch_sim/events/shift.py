@@ -11,7 +11,7 @@ from metasearch_agents.core.parameters import Category, CategoryShares, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.users.interests import draw_interests
 from metasearch_sim.events.add_users import arrivals
-from metasearch_sim.events.event import Event
+from metasearch_sim.simulation.event import Event
 
 if TYPE_CHECKING:
     from metasearch_sim.scenario.schema import Scenario

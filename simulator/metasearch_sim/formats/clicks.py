@@ -13,9 +13,9 @@ import polars as pl
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC, Lists
-from metasearch_agents.core.pages import Feedback, Signals
-from metasearch_agents.core.pool import Pool
+from metasearch_agents.messages.lists import NO_DOC, Lists
+from metasearch_agents.messages.pages import Feedback, Signals
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.formats.tables import MissingColumn, read_table, refuse_rows
 
 NOT_TRUTH = "clicks follow position and appeal as well as relevance, so they cannot stand in for judgements"

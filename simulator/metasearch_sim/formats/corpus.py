@@ -12,7 +12,7 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_agents.world.text_index import TextIndex
+from metasearch_agents.world.text.index import TextIndex
 from metasearch_sim.formats.tables import LINE, MissingColumn, read_table, refuse_rows
 from metasearch_sim.formats.taxonomy import find_categories
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.world.mining import Asked
+from metasearch_agents.world.text.mining import Asked
 from metasearch_sim.formats.corpus import Corpus
 from metasearch_sim.formats.files import format_suffix, read_bytes, text_lines
 from metasearch_sim.formats.tables import LINE, read_table, refuse_rows

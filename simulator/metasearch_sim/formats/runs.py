@@ -8,8 +8,8 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC, Lists
-from metasearch_agents.core.pool import sort_groups
+from metasearch_agents.messages.lists import NO_DOC, Lists
+from metasearch_agents.messages.pool import sort_groups
 from metasearch_sim.formats.ids import NO_IDS, Ids, cut, unpack
 
 MAX_PLACES = 400_000_000

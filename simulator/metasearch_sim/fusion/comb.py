@@ -8,8 +8,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import Spec, register
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.combine import Reduction, Values, combine
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.normalise import Normalisation, lifted, normalised

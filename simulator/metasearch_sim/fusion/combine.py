@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_agents.core.pool import Pool
+from metasearch_agents.messages.pool import Pool
 
 
 class Reduction(IntEnum):

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import OneOf, register
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.weights import Weighted
 
 MAX_RESULTS = 50_000

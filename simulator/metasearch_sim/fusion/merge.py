@@ -9,19 +9,34 @@ from pydantic import create_model
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.pages import Feedback
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import Component, Spec
+from metasearch_agents.messages.pages import Feedback
+from metasearch_agents.messages.pool import Pool
 
 Merged = Mapping[int, float] | Sequence[int]
 """One query's merged results: a score for each document, or the documents best first."""
 
 
 class Stage(Component):
-    """A part of the broker. Its state may change only in `learn`."""
+    """A part of the broker. Its state may change only in `learn`.
+
+    Attributes:
+        learns: Whether it has a use for clicks. Overriding `learn` sets it; set it yourself in a stage that
+            only reads the context's counts or trees.
+    """
+
+    learns: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.learns = cls.learns or cls.learn is not Stage.learn
 
     def learn(self, feedback: Feedback) -> None:
         """Take in what users did during one step."""
+
+    def engine_scores(self) -> Floats | None:
+        """Return what the stage thinks of each engine, for the `engines` table; None if it has no opinion."""
+        return None
 
 
 class Merge(Stage):

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.weights import Weighted
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_agents.core.pool import Pool
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.combine import Reduction, Values, combine
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.normalise import borda_points

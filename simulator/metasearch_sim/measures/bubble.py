@@ -6,10 +6,10 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.world.world import CUTOFF
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
 from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.measures.shares import distance, entropy
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
 
 
 @register("measure", "bubble")

@@ -6,9 +6,9 @@ from pydantic import Field
 from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.world.world import World
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 
 @register("measure", "discovery")

@@ -3,19 +3,19 @@
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_agents.core.lists import Status
 from metasearch_agents.core.registry import register
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_agents.messages.lists import Status
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 
 @register("measure", "engines")
 class Engines(Measure):
     """`engine_calls` and `latency` (a search's wait for its slowest engine), and the `engines` table.
 
-    An engine's `share` is the part of the results shown that it had returned. A stage with a method
-    `engine_scores()`, which returns one number per engine, supplies the `score` column.
+    An engine's `share` is the part of the results shown that it had returned. The `score` column is the
+    `engine_scores` of the last stage that has any.
     """
 
     default = True
@@ -25,7 +25,7 @@ class Engines(Measure):
         calls = lists.asked.sum(axis=1)
         log.put("engine_calls", calls.sum())
         log.mean("latency", lists.elapsed.max(axis=0, initial=0).take(day.pages.rows), day.cohorts)
-        scorers = [stage for stage in self.context.broker.stages() if hasattr(stage, "engine_scores")]
+        scores = [own for stage in self.context.broker.stages() if (own := stage.engine_scores()) is not None]
         outcomes = (Status.EMPTY, Status.TIMED_OUT, Status.FAILED, Status.SUSPENDED)
         with np.errstate(invalid="ignore"):
             log.rows(
@@ -36,7 +36,7 @@ class Engines(Measure):
                 **{status.name.lower(): (lists.status == status).sum(axis=1) for status in outcomes},
                 latency=lists.elapsed.sum(axis=1) / calls,
                 share=_shares(day),
-                score=scorers[-1].engine_scores() if scorers else np.nan,
+                score=scores[-1] if scores else np.nan,
             )
 
 

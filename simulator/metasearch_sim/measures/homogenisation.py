@@ -5,15 +5,15 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.lists import NO_DOC
-from metasearch_agents.core.pages import Signals
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Signals
 from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.world.world import World
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
 from metasearch_sim.measures.panel import PanelMeasure
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
 
 
 @register("measure", "homogenisation")

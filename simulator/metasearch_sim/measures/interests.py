@@ -4,10 +4,10 @@ import numpy as np
 
 from metasearch_agents.core.registry import register
 from metasearch_agents.users.agent import UserAgent
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
 from metasearch_sim.measures.panel import PanelMeasure, first_of_each
 from metasearch_sim.measures.shares import distance, entropy
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
 
 
 @register("measure", "interests")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from metasearch_agents.core.lists import NO_DOC
 from metasearch_agents.core.registry import register
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 
 @register("measure", "order")

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.registry import Spec
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 
 class PanelMeasure(Measure):

@@ -4,9 +4,9 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 _KINDS = ("navigational", "clear", "ambiguous")
 

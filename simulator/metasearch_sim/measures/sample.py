@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from metasearch_agents.core.compute import Ints
-from metasearch_agents.core.lists import NO_DOC
 from metasearch_agents.core.registry import register
-from metasearch_sim.broker.rank_secount import rank_score
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_sim.methods.collaborative.rank_secount import rank_score
+from metasearch_sim.methods.collaborative.survey import Survey
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 SMALL_RUN = 100
 USUAL_SAMPLE = 10
@@ -77,7 +78,7 @@ class Sample(Measure):
         entries = ranking.entries[lists, slots]
         user_count = broker.context.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
         answered, se_count = pool.lists.answered[:, lists].sum(axis=0), pool.votes[entries]
-        if survey := broker.context.survey:
+        if survey := broker.context.shared.get(Survey):
             answered, se_count = (each[entries] for each in survey.counts(pool, broker.context.available))
         score = candidates.scores[row, slots].astype(float)
         parts = {"from:merge": score}

@@ -3,13 +3,13 @@
 import numpy as np
 
 from metasearch_agents.core.compute import Ints
-from metasearch_agents.core.lists import NO_DOC
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import CUTOFF, World
-from metasearch_sim.day import Day
 from metasearch_sim.events.attack import Attack
-from metasearch_sim.measures.log import Log
-from metasearch_sim.measures.measure import Measure
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
 
 _HEAD = 0.2
 

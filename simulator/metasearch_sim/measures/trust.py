@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from metasearch_agents.core.lists import NO_DOC
 from metasearch_agents.core.registry import register
-from metasearch_sim.broker.fuzzy import confidences
-from metasearch_sim.broker.wish_list import WishList
-from metasearch_sim.day import Day
-from metasearch_sim.measures.log import Log
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_sim.measures.panel import PanelMeasure
+from metasearch_sim.methods.yoda.fuzzy import confidences
+from metasearch_sim.methods.yoda.wish_list import WishList
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
 
 
 @register("measure", "trust")

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from metasearch_sim.results.folder import FORMAT_VERSION
-from metasearch_sim.scenario.outside import code_hash, outside_parts
 from metasearch_sim.scenario.schema import Scenario
-from metasearch_sim.scenario.study import Study
+from metasearch_sim.study.outside import code_hash, outside_parts
+from metasearch_sim.study.study import Study
 
 _PACKAGES = ("metasearch-sim", "mesa", "networkx", "numba", "numpy", "polars", "scipy", "bm25s")
 _COMPARED = ("scenario", "sweep", "points", "analysis", "versions", "inputs", "code")

@@ -27,7 +27,7 @@ from metasearch_sim.results.parts import (
     scan_parts,
     write_parquet,
 )
-from metasearch_sim.scenario.study import Run, Study
+from metasearch_sim.study.study import Run, Study
 
 Format = Literal["parquet", "csv"]
 

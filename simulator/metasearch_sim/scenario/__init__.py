@@ -1,1 +1,1 @@
-"""Scenario files: their schema, their overrides, and the runs they ask for."""
+"""The keys of one run, and how dotted keys change them."""

@@ -68,7 +68,7 @@ class Scenario(Parameters):
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
-        """Let each part that has a `check` method look at the whole."""
+        """Let each part look at the whole."""
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
         for key, specs in (
             ("broker.personalise", self.broker.personalise),
@@ -81,7 +81,7 @@ class Scenario(Parameters):
         for key, spec in tables.items():
             while spec is not None:
                 try:
-                    if spec.enabled and hasattr(spec, "check"):
+                    if spec.enabled:
                         spec.check(self)
                 except InputError as error:
                     raise InputError(f"{key}: {error}") from None

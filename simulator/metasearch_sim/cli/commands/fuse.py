@@ -36,10 +36,10 @@ def command(
 
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
+    from metasearch_sim.batch.api import keep_inputs
+    from metasearch_sim.batch.merging import find_merges, learns, merge_runs
     from metasearch_sim.formats.runs import mismatches
     from metasearch_sim.formats.trec import read_qrels, read_runs, run_names, write_run
-    from metasearch_sim.fusing.api import keep_inputs
-    from metasearch_sim.fusing.merging import find_merges, learns, merge_runs
 
     methods = list(dict.fromkeys(name.strip() for names in method or ["rrf"] for name in names.split(",")))
     if out is None and qrels is None:
@@ -53,7 +53,7 @@ def command(
     loader.load(plugins or (), ())
     specs = find_merges(methods, settings or ())
     if qrels is not None:
-        from metasearch_sim.fusing.scoring import Judge
+        from metasearch_sim.batch.scoring import Judge
 
         judge = Judge(read_qrels(qrels), measure or (), depth)
     inputs = dict(zip(run_names(runs), read_runs(runs), strict=True))

@@ -18,7 +18,7 @@ def command(
 
     from metasearch_agents.core.errors import InputError
     from metasearch_sim.formats.files import read_bytes, written_whole
-    from metasearch_sim.scenario import bundled
+    from metasearch_sim.study import bundled
 
     path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
     if path.exists() and not force:

@@ -8,6 +8,6 @@ import typer
 
 def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Write report.html again, from the tables in a results folder."""
-    from metasearch_sim.report.page import write_report
+    from metasearch_sim.reporting.page import write_report
 
     typer.echo(f"The report is {write_report(folder)}")

@@ -9,7 +9,7 @@ from metasearch_sim.cli.options import Live, Plugins, ScenarioName, Seed, Settin
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from metasearch_sim.live.desk import Answer, Desk
+    from metasearch_sim.serving.desk import Answer, Desk
 
 
 def command(
@@ -25,11 +25,11 @@ def command(
     """Send one query through a scenario's broker. Print the merged results, and how each engine did."""
     from metasearch_agents.core.errors import InputError
     from metasearch_sim.api import prepare
-    from metasearch_sim.background import wait_for
-    from metasearch_sim.live.desk import Desk
-    from metasearch_sim.live.replies import as_text
-    from metasearch_sim.report.wording import printable
+    from metasearch_sim.remote.replies import as_text
+    from metasearch_sim.reporting.wording import printable
     from metasearch_sim.scenario.overrides import parse_settings
+    from metasearch_sim.serving.desk import Desk
+    from metasearch_sim.simulation.background import wait_for
 
     if not query.strip():
         raise InputError("the query is empty. Give some words, in quotes.")
@@ -44,8 +44,8 @@ def command(
 
 
 def _lines(desk: "Desk", answer: "Answer", page: int) -> "Iterator[str]":
-    from metasearch_agents.core.lists import Status
-    from metasearch_sim.live.desk import explain
+    from metasearch_agents.messages.lists import Status
+    from metasearch_sim.serving.desk import explain
 
     if answer.borrowed:
         yield f"Simulated engines answered the nearest query that they know: {answer.borrowed}"

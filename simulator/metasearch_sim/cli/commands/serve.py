@@ -22,10 +22,10 @@ def command(
     """Serve a scenario's broker and each of its engines, in SearXNG's JSON format."""
     from metasearch_agents.core.errors import InputError
     from metasearch_sim.api import prepare
-    from metasearch_sim.background import wait_for
-    from metasearch_sim.live.desk import Desk
-    from metasearch_sim.live.server import serving
     from metasearch_sim.scenario.overrides import parse_settings
+    from metasearch_sim.serving.desk import Desk
+    from metasearch_sim.serving.server import serving
+    from metasearch_sim.simulation.background import wait_for
 
     if not host.strip():  # which would mean every interface
         raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")

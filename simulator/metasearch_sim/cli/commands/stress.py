@@ -47,8 +47,8 @@ def command(
     from metasearch_sim.cli.waiting import run_in_view
     from metasearch_sim.results.writer import Destination
     from metasearch_sim.scenario.overrides import parse_settings
-    from metasearch_sim.stress.plan import plan
-    from metasearch_sim.stress.tables import tables
+    from metasearch_sim.stress_testing.plan import plan
+    from metasearch_sim.stress_testing.tables import tables
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
     planned, folder = plan(study, _names(merges), _names(attacks), breaking), out.expanduser()

@@ -1,0 +1,1 @@
+"""From finished runs to intervals, contrasts and the summary."""

@@ -1,0 +1,70 @@
+"""The final figures of a study: `summary.json`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.results.folder import Results
+from metasearch_sim.study.study import Study
+
+_FAVOURITES = 5
+
+
+def summarise(study: Study, results: Results, figures: Figures, contrasts: pl.DataFrame) -> dict[str, Any]:
+    """Return the summary, given the finished runs' tables and every run's status."""
+    statuses = results.runs["status"]
+    return {
+        "name": study.name,
+        "finished": results.manifest["finished"],
+        "measure": study.analysis.measure,
+        "runs": {"planned": results.manifest["runs"]}
+        | {status: int((statuses == status).sum()) for status in ("finished", "failed")},
+        "figures": list(_figures(study, figures)),
+        "preferences": list(_preferences(study, results)) if "preferences" in results else [],
+        "contrasts": contrasts.to_dicts(),
+    }
+
+
+def _figures(study: Study, figures: Figures) -> Iterator[dict[str, Any]]:
+    for point in study.points:
+        for arm, scenario in point.arms.items():
+            first, window = min(scenario.log.every, scenario.steps), study.analysis.steps([scenario])
+            for cohort, series in figures.of(point, arm).items():
+                spans = ((first, first), (scenario.steps, scenario.steps), window)
+                start, end, means = (series.means(*span, figures.replicates).T for span in spans)
+                measures = {}
+                for i, name in enumerate(figures.measures):
+                    if np.isfinite(series.values[:, i]).any():
+                        found = interval(means[i])
+                        measures[name] = {"start": interval(start[i]).mean, "end": interval(end[i]).mean}
+                        measures[name] |= {"mean": found.mean, "low": found.low, "high": found.high}
+                yield {
+                    "point": point.values,
+                    "arm": arm,
+                    "cohort": cohort,
+                    "replicates": len(np.unique(series.replicates)),
+                    "window": window,
+                    "measures": measures,
+                }
+
+
+def _preferences(study: Study, results: Results) -> Iterator[dict[str, Any]]:
+    point = study.points[0].values
+    for arm, scenario in study.arms.items():
+        rows = results.scan("preferences").filter(arm=arm, step=scenario.steps, **point)
+        table = rows.select("replicate", "cohort", "category", "true", "learned").drop_nulls().collect()
+        for (cohort,), own in table.partition_by("cohort", as_dict=True).items():
+            favourites = {share: _favourites(own, share) for share in ("true", "learned")}
+            yield {"point": point, "arm": arm, "cohort": cohort, **favourites}
+
+
+def _favourites(rows: pl.DataFrame, share: str) -> dict[str, float]:
+    """Return the largest mean shares. A category that a replicate does not list has none there."""
+    categories, places = np.unique(rows["category"].to_numpy(), return_inverse=True)
+    means = np.bincount(places, rows[share].to_numpy()) / rows["replicate"].n_unique()
+    largest = np.argsort(-means, kind="stable")[:_FAVOURITES]
+    return {categories[place]: float(means[place]) for place in largest if means[place] > 0}

@@ -1,0 +1,134 @@
+"""Merging whole runs."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.parameters import describe
+from metasearch_agents.core.registry import Spec, create, lookup, resolve
+from metasearch_agents.messages.lists import Lists
+from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
+from metasearch_sim import plugins
+from metasearch_sim.formats.ids import Ids, unpack
+from metasearch_sim.formats.runs import NO_RESULTS, Run, in_query_order, stack, starts_of
+from metasearch_sim.formats.threads import map_ahead
+from metasearch_sim.fusion.merge import Merge
+
+_DEEPEST_CLICK = 100
+
+
+def find_merge(table: Mapping[str, Any]) -> Spec:
+    """Check a merge's kind and parameters. The broker's merges, slow to import, load only if need be."""
+    plugins.load((), ["metasearch_sim.fusion"])
+    try:
+        return resolve("merge", table)
+    except ValueError:
+        plugins.load((), plugins.MERGE_PACKAGES)
+    try:
+        return resolve("merge", table)
+    except ValidationError as error:
+        raise InputError(f"{table['kind']}: {describe(error)}") from None
+
+
+def find_merges(methods: Sequence[str], settings: Iterable[str]) -> list[Spec]:
+    """Check some merges, and give each `KEY=VALUE` to those that have such a key."""
+    if not settings:
+        return [find_merge({"kind": method}) for method in methods]
+    from metasearch_sim.scenario.overrides import override, parse_settings
+
+    plugins.load((), plugins.MERGE_PACKAGES)
+    # Names of runs often hold dots, and the shell would take away any quotes.
+    changes = parse_settings(settings).items()
+    table = override({}, {re.sub(r"\bweights\.([^'\"]+)$", r"weights.'\1'", key): value for key, value in changes})
+    if table.keys() & Spec.model_fields:
+        raise InputError("--set takes a merge's own parameters. Choose the merge with --method.")
+    keys = [lookup("merge", method).Params.model_fields for method in methods]
+    strays = table.keys() - set().union(*keys)
+    return [
+        find_merge({key: value for key, value in table.items() if key in own or key in strays} | {"kind": method})
+        for method, own in zip(methods, keys, strict=True)
+    ]
+
+
+def merge_runs(runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: Path | None) -> list[Run]:
+    """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
+    queries = in_query_order(query for run in runs.values() for query in run)
+    if all(lookup("merge", part.kind).pure for spec in specs for part in _chain(spec)):
+        if clicks:
+            raise InputError(
+                f"'{specs[0].kind}' does not learn, so it has no use for clicks. Try rank-secount or adaptive."
+            )
+        return [_in_blocks(runs, queries, create("merge", spec), depth) for spec in specs]
+    return _all_at_once(runs, queries, specs, depth, clicks)
+
+
+def learns(spec: Spec) -> bool:
+    """Tell whether a merge or one that it builds on has a use for clicks."""
+    return any(lookup("merge", part.kind).learns for part in _chain(spec))
+
+
+def _chain(spec: Spec) -> list[Spec]:
+    return [spec, *(part for _, value in spec if isinstance(value, Spec) for part in _chain(value))]
+
+
+def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth: int | None) -> Run:
+    """Take a few queries of like size at a time, few enough to stay in the cache and for a pool not to split."""
+    longest = {query: max(len(run.get(query, NO_RESULTS).scores) for run in runs.values()) for query in queries}
+    blocks: list[list[str]] = [[]]
+    for query in sorted(queries, key=longest.__getitem__):
+        if blocks[-1] and (len(blocks[-1]) + 1) * len(runs) * longest[query] > LEAST_BLOCK:
+            blocks.append([])
+        blocks[-1].append(query)
+
+    def merge_block(block: list[str]) -> Run:
+        return _merged(merge, block, *stack(runs, block, apart=True), depth)
+
+    merged = {query: results for part in map_ahead(merge_block, blocks) for query, results in part.items()}
+    return Run((query, merged[query]) for query in queries)
+
+
+def _all_at_once(
+    runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: Path | None
+) -> list[Run]:
+    """Give the merges a broker's memory, let them learn from the log a day at a time, and then merge."""
+    from metasearch_agents.core.draws import Draws
+    from metasearch_agents.core.taxonomy import Taxonomy
+    from metasearch_sim.broker.context import Context
+    from metasearch_sim.broker.stages import Control
+    from metasearch_sim.formats.clicks import read_clicks
+
+    log = read_clicks(clicks).known("query", queries).first_pages(_DEEPEST_CLICK) if clicks else None
+    lists, names = stack(runs, queries)
+    users = log.distinct("user") if log else []
+    taxonomy, categories = Taxonomy.from_paths(["documents"]), np.ones(len(names), np.int32)
+    context = Context(taxonomy, categories, queries, list(runs), len(users), Draws.root(0), learning=False)
+    if log:
+        ids = unpack(names.packed())
+        log = log.known("doc", ids)
+        context.page = int(log.rows["rank"].to_numpy().max())
+    merges = [create("merge", spec, context) for spec in specs]
+    stages = [stage for merge in merges for stage in merge.walk()]
+    for stage in stages:
+        if isinstance(stage, Control):
+            raise InputError(f"'{stage.params.kind}' needs the truth. Use it in a scenario with a trec world.")
+    if log:
+        numbers = log.numbered("user", users), log.numbered("query", queries), log.numbered("doc", ids)
+        for feedback in log.feedback(lists, *numbers, context.page):
+            context.teach(feedback, stages)
+            lists = replace(lists, step=feedback.step + 1)
+    return [_merged(merge, queries, lists, names, depth) for merge in merges]
+
+
+def _merged(merge: Merge, queries: Sequence[str], lists: Lists, names: Ids, depth: int | None) -> Run:
+    pool = Pool(lists)
+    scores, most = merge.checked_scores(pool), int(np.diff(pool.starts).max(initial=0))
+    top = pool.top(scores, min(depth or most, most))
+    sizes = np.minimum(np.diff(pool.starts), top.shape[1])
+    entries = top[top >= 0]
+    return Run.of(queries, starts_of(sizes), names.take(pool.docs.take(entries)).packed(), scores.take(entries))

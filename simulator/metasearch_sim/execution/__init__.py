@@ -1,0 +1,1 @@
+"""Doing a study's runs: in this process, in workers or on a Dask cluster."""

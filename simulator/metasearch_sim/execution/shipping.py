@@ -1,0 +1,125 @@
+"""Getting a job to another process, with the plug-ins that it names and, if need be, its input files."""
+
+import importlib.util
+import io
+import pickle
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim import plugins
+from metasearch_sim.execution.job import Job, StudyError
+from metasearch_sim.study.outside import is_built_in, outside_parts
+from metasearch_sim.study.study import Study
+
+_OPENING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A job as bytes.
+
+    Attributes:
+        sources: The module name and path of each plug-in file. A worker loads each once.
+        pickled: The job and the registered classes that it names. Those from a script or a notebook go whole.
+    """
+
+    sources: tuple[tuple[str, str], ...]
+    pickled: bytes
+
+    def open(self, inputs: Mapping[str, Path] | None = None) -> Job:
+        """Fill the registry, and return the job. `inputs` gives the copies of its files, by path."""
+        inputs = inputs or {}
+        with _OPENING:
+            try:
+                _load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
+                job, classes = _Unpickler(self.pickled, inputs).load()
+            except Exception as error:
+                raise StudyError(
+                    f"a worker could not load a plug-in: {type(error).__name__}: {error}. "
+                    "Whatever a plug-in imports or reads must be there on every worker."
+                ) from None
+            for (family, name), cls in classes.items():
+                REGISTRY[family][name] = cls
+        return job
+
+
+class Packer:
+    """Makes the parcels of one study."""
+
+    def __init__(self, study: Study) -> None:
+        files = {str(path.resolve()) for path in study.plugins}
+        self._sources = tuple(
+            (name, path)
+            for name, module in list(sys.modules.items())
+            if "_plugin_" in name and (path := str(Path(module.__file__ or "").resolve())) in files
+        )
+
+    def pack(self, job: Job) -> Parcel:
+        """Return a job's parcel."""
+        classes = outside_parts(job.run.scenario)
+        modules = {cls.__module__ for cls in classes.values()} - {name for name, _ in self._sources}
+        stream = io.BytesIO()
+        try:
+            with _sent_whole([sys.modules[name] for name in modules if name in sys.modules]):
+                _Pickler(stream).dump((job, classes))
+        except (pickle.PicklingError, TypeError) as error:
+            raise StudyError(
+                f"cannot send {', '.join(name for _, name in classes)} to the workers: {error}. "
+                "Put it in a file, and load that as a plug-in."
+            ) from None
+        return Parcel(self._sources, stream.getvalue())
+
+
+@contextmanager
+def _sent_whole(modules: list[ModuleType]) -> Iterator[None]:
+    """Have the classes of a user's own modules pickled by value. Installed packages are imported by name."""
+    installed = sysconfig.get_path("purelib")
+    own = [each for each in modules if not (getattr(each, "__file__", None) or "").startswith(installed)]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+@cache
+def _load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
+    """Load files under the names that they have at home, in place of any that an earlier study left here."""
+    plugins.load()
+    for own in REGISTRY.values() if files else ():
+        for name in [name for name, cls in own.items() if not is_built_in(cls)]:
+            del own[name]
+    for name, path in files:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Sets paths apart, so that the receiver can put its own copies in their place."""
+
+    def persistent_id(self, thing: Any) -> str | None:
+        return str(thing) if isinstance(thing, Path) else None
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, pickled: bytes, inputs: Mapping[str, Path]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._inputs = inputs
+
+    def persistent_load(self, path: str) -> Path:
+        return self._inputs.get(path) or Path(path)

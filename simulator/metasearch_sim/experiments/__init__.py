@@ -1,1 +1,0 @@
-"""Running a scenario's arms and replicates, and comparing them."""

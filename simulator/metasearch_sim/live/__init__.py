@@ -1,1 +1,0 @@
-"""Real engines over HTTP, and our own engines served over it."""

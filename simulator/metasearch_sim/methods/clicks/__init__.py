@@ -1,0 +1,1 @@
+"""Merges that blend counts of clicks into a base merge."""

@@ -1,0 +1,39 @@
+"""What the merges that blend a click score into a base merge have in common."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.parameters import Share
+from metasearch_agents.core.registry import OneOf, Spec
+from metasearch_agents.messages.pool import Pool
+from metasearch_sim.broker.context import Context
+from metasearch_sim.fusion.merge import Merge
+
+_TIE_BREAK = 1e-9
+
+
+class ClickBlend(Merge):
+    """(1-b)·Object + b·click score, each over its maximum. Object is the base merge's score.
+
+    At b = 1 Object still breaks the ties in the click score. Any other tie goes to the smaller document id.
+    """
+
+    class Params(Spec):
+        b: Share = Field(0.3, description="Weight of the clicks; at 1 the base merge only breaks ties.")
+        base: Annotated[Any, OneOf("merge", "rrf")] = Field("rrf", description="The merge that gives Object.")
+
+    context: Context
+    learns = True
+
+    def setup(self) -> None:
+        self.base: Merge = self.part("merge", self.params.base)
+
+    def click_scores(self, pool: Pool) -> Floats:
+        """Return what the clicks say of each entry."""
+        raise NotImplementedError
+
+    def scores(self, pool: Pool) -> Floats:
+        b, base = self.params.b, pool.scaled(self.base.checked_scores(pool))
+        return max(1 - b, _TIE_BREAK) * base + b * pool.scaled(self.click_scores(pool))

@@ -1,0 +1,1 @@
+"""Collaborative meta-search: Rank/SECount, RankValue and engine selection."""

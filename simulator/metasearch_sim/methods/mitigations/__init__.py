@@ -1,0 +1,1 @@
+"""Personalisers that widen a page again."""

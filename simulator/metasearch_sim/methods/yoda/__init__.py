@@ -1,0 +1,1 @@
+"""Yoda: experts' wish-lists, weighted by profiles that a genetic algorithm learns."""

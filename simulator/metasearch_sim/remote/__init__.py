@@ -1,0 +1,1 @@
+"""Engines that are HTTP servers, and recordings of their replies."""

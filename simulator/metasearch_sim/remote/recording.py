@@ -1,0 +1,97 @@
+"""The `replies` table: everything that servers answered, so that a run can be replayed without them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.messages.lists import Batch, Status
+from metasearch_sim.remote.replies import Hit, Outcome
+from metasearch_sim.results.folder import Results, load
+from metasearch_sim.simulation.log import Log
+
+TABLE = "replies"
+
+
+def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unmatched: Sequence[int]) -> None:
+    """Log a row for each query of a batch."""
+    statuses = ["partial" if each.hits and each.problem else each.status.name.lower() for each in outcomes]
+    log.orders[TABLE] = ["step", "engine"]  # and not by which server was quickest
+    log.rows(
+        TABLE,
+        step=batch.step,
+        engine=engine,
+        query=np.array(batch.texts, object),
+        depth=batch.depth,
+        status=np.array(statuses, object),
+        problem=np.array([each.problem or None for each in outcomes], object),
+        latency=[each.elapsed for each in outcomes],
+        returned=[len(each.hits) for each in outcomes],
+        unmatched=unmatched,
+        results=np.array([json.dumps([hit[:3] for hit in each.hits]) for each in outcomes], object),
+    )
+
+
+def open_recording(folder: Path) -> pl.LazyFrame:
+    """Return the replies that a results folder holds."""
+    results = load(folder)
+    if TABLE not in results:
+        raise InputError(f"{folder} holds no replies. Give --replay the results of a run with --live.")
+    return results.scan(TABLE)
+
+
+class Recording:
+    """One engine's replies in one run of an earlier study."""
+
+    def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, reuse: bool) -> None:
+        self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
+        table = open_recording(folder)
+        columns = table.collect_schema().names()
+        if set(columns[: columns.index("step")]) != set(labels):
+            raise InputError(f"{folder} was recorded with another sweep. Replay it with the same one.")
+        own = table.filter(*(pl.col(key).eq_missing(value) for key, value in labels.items()), engine=engine)
+        self._rows = own.collect()
+        keys = self._rows.select("step", "query", "depth", "status").rows()
+        self._on_step = {key[:3]: row for row, key in enumerate(keys)}
+        self._good = {key[1:3]: row for row, key in enumerate(keys) if reuse and key[3] == "ok"}
+
+    def answer(self, batch: Batch) -> list[Outcome]:
+        """Return what was recorded on this step or, with `reuse`, a good reply from any step."""
+        return [self._outcome(batch.step, text, batch.depth) for text in batch.texts]
+
+    def _outcome(self, step: int, text: str, depth: int) -> Outcome:
+        number = self._on_step.get((step, text, depth), self._good.get((text, depth)))
+        if number is None:
+            raise InputError(
+                f"{self._name}: no reply to {text!r} at depth {depth} was recorded for step {step}. "
+                "Replay with the scenario and seed that were recorded, or record again with --live."
+            )
+        row = self._rows.row(number, named=True)
+        status = Status.OK if row["status"] == "partial" else Status[row["status"].upper()]
+        hits = [Hit(*hit) for hit in json.loads(row["results"])]
+        return Outcome(status, row["problem"] or "", row["latency"], hits)
+
+
+def describe(results: Results) -> list[str]:
+    """Say, for each http engine, what share of its results matched no document, and what went wrong."""
+    if TABLE not in results:
+        return []
+    totals = (
+        results.scan(TABLE)
+        .group_by("engine", "status", "problem")
+        .agg(pl.len(), pl.sum("returned", "unmatched"))
+        .sort("engine", "len", "problem", descending=[False, True, False])
+        .collect()
+    )
+    lines = []
+    for (engine,), own in totals.group_by("engine", maintain_order=True):
+        replies, returned, unmatched = own.select("len", "returned", "unmatched").sum().row(0)
+        found = f"{unmatched / returned:.1%} of {returned:,} results matched no document" if returned else "no results"
+        lines.append(f"Engine {engine}: {replies:,} replies recorded; {found}.")
+        for status, problem, count in own.drop_nulls("problem").select("status", "problem", "len").rows():
+            lines.append(f"  {count:,} {status.replace('_', ' ')}: {problem}")
+    return lines

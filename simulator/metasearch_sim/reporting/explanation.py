@@ -1,0 +1,148 @@
+"""Why one user saw one page, in words."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.style import spaced
+from metasearch_sim.reporting.wording import printable
+from metasearch_sim.results.folder import Results, load
+
+_DECIMALS = 4
+_MOST_NAMED = 8
+_LEGEND = """\
+Score: the merge's, and the change that each later stage made. The total orders the page. A stage that
+blends in a score of its own lowers any result that it rates below the score so far.
+SECount: the engines that returned it, of those that answered. UserCount: earlier searches for this
+query that clicked it. Rank = UserCount × log10(answered / SECount) / SECount.
+Gain: what the result was truly worth to this user, from 0 to 1. The broker never sees it."""
+
+
+def explain(
+    results: Results | str | Path,
+    user: int,
+    step: int,
+    *,
+    arm: str | None = None,
+    replicate: int = 1,
+    point: Mapping[str, Any] | None = None,
+) -> str:
+    """Return one sampled user's page on one day, with the reasons for its order and what the user did.
+
+    Args:
+        results: What `run` or `load` returned, or a results folder.
+        user: As in the `user` column of the `searches` table.
+        step: The day.
+        arm: Left out, the last.
+        replicate: From 1.
+        point: Values of swept keys. A key that is left out has its first value.
+    """
+    runs = Runs(results if isinstance(results, Results) else load(results))
+    arm, number = runs.arms[-1] if arm is None else arm, runs.find(point or {})
+    if arm not in runs.arms:
+        raise unknown("arm", arm, runs.arms)
+    if not {"searches", "users"} <= set(runs.results):
+        raise InputError("these results keep no user's pages. Run the scenario with the `sample` measure.")
+    if max(map(abs, (user, step, replicate))) >= 2**31:
+        raise InputError("no user, step or replicate has so large a number.")
+    steps, searches, users = (
+        runs.scan(table, number, arm=arm, replicate=replicate) for table in ("steps", "searches", "users")
+    )
+    page = searches.filter(user=user, step=step).sort("rank").collect()
+    if page.is_empty():
+        if not (logged := _distinct(steps, "step")):
+            planned = runs.scenario(number, arm)["replicates"]
+            raise InputError(f"replicate {replicate} of arm {arm} was not run. The scenario has 1 to {planned}.")
+        raise InputError(_why_no_page(logged, searches, users, user, step))
+
+    first = page.row(0, named=True)
+    run = filter(None, [f"arm {arm}", f"replicate {replicate}", in_words(runs.points[number])])
+    lines = [
+        f"User {user} ({first['cohort']}) on step {step}; {', '.join(run)}",
+        f'Searched for "{first["query"]}", with {first["intent"]} in mind.',
+        *_interests(users.filter(user=user, step=step - 1).collect()),
+    ]
+    stages = [f"from:{name}" for name in ("merge", *runs.scenario(number, arm)["broker"]["personalise"])]
+    stages += [name for name in page.columns if name.startswith("from:") and name not in stages]  # added by an event
+    for row in page.iter_rows(named=True):
+        lines += ["", *_result(row, stages)]
+    return "\n".join([*map(printable, lines), "", _LEGEND])
+
+
+def _interests(tree: pl.DataFrame) -> Iterator[str]:
+    """Yield the largest shares as they were the evening before, if that was logged and there is a choice."""
+    for column, words in (("true", "True interests last night:"), ("learned", "Learned so far:")):
+        largest = tree.filter(pl.col(column) >= 0.005).sort(-pl.col(column), "category").head(3)
+        if tree.height > 1 and largest.height:
+            shares = (f"{name} {share:.0%}" for name, share in largest.select("category", column).rows())
+            yield f"{words} {', '.join(shares)}"
+
+
+def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:
+    ranks = {name.removeprefix("rank:"): rank for name, rank in row.items() if name.startswith("rank:") and rank}
+    engines = (f"{name} #{ranks[name]}" for name in sorted(ranks, key=ranks.__getitem__))
+    title = "" if row["title"] in (None, "", row["doc"]) else f"{row['title']}  "
+    yield f"{row['rank']:>2}. {title}[{row['doc']}, {row['category']}]"
+    yield f"    Score    {_sum(row, stages)}; the merge had it at #{row['merged_rank']}"
+    yield f"    Engines  {', '.join(engines)}"
+    yield (
+        f"    Counts   SECount {row['se_count']} of {row['answered']}, UserCount {row['user_count']}, "
+        f"Rank {row['rank_score']:.{_DECIMALS}f}"
+    )
+    yield f"    User     {_reaction(row)}; gain {row['gain']:.2f}"
+
+
+def _sum(row: dict[str, Any], stages: list[str]) -> str:
+    """Write the score as a sum. The running totals are rounded, not the terms, so the digits add up exactly."""
+    terms, total = [], 0.0
+    for stage in stages:
+        if row.get(stage) is not None:
+            term = round(total + row[stage], _DECIMALS) - round(total, _DECIMALS)
+            terms.append(f"{'-' if term < 0 else '+'} {abs(term):.{_DECIMALS}f} {stage.removeprefix('from:')}")
+            total += row[stage]
+    return f"{row['score']:.{_DECIMALS}f} = {' '.join(terms).removeprefix('+ ')}"
+
+
+def _reaction(row: dict[str, Any]) -> str:
+    if not row["clicked"]:
+        return "no click"
+    acts = {
+        f"clicked, read for {row['dwell']:.0f} s": True,
+        "downloaded": row["downloaded"],
+        "voted up": row["vote"] > 0,
+        "voted down": row["vote"] < 0,
+    }
+    return ", ".join(act for act, done in acts.items() if done)
+
+
+def _why_no_page(logged: list[int], searches: pl.LazyFrame, users: pl.LazyFrame, user: int, step: int) -> str:
+    sampled = _distinct(pl.concat([users.select("user"), searches.select("user")], how="vertical_relaxed"), "user")
+    if user not in sampled:
+        return (
+            f"user {user} was not sampled. Sampled users: {_some(sampled)}. "
+            "To keep everyone's pages, run with --set log.sample=all."
+        )
+    if step not in logged:
+        return f"step {step} was not logged. Logged steps: {_some(logged)}."
+    days = _some(_distinct(searches.filter(user=user), "step"))
+    return f"user {user} did not search on step {step}, or got no results. Steps with a page: {days}."
+
+
+def _distinct(rows: pl.LazyFrame, column: str) -> list[int]:
+    return rows.select(column).unique().collect(engine="streaming")[column].sort().to_list()
+
+
+def _some(numbers: list[int]) -> str:
+    """Write sorted numbers as a few ranges: `0-9, 200-209`."""
+    spans: list[list[int]] = []
+    for number in numbers:
+        if spans and spans[-1][1] == number - 1:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    named = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spaced(spans, _MOST_NAMED))
+    return f"{named} and others" if len(spans) > _MOST_NAMED else named or "none"

@@ -1,0 +1,35 @@
+"""The report's figures, for Python programs and notebooks."""
+
+from pathlib import Path
+from typing import Any
+
+import plotly.graph_objects as go
+
+from metasearch_agents.core.errors import unknown
+from metasearch_sim.reporting.catalogue import panels
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.results.folder import Results, load
+
+
+def figure(results: Results | str | Path, name: str = "quality", **choice: Any) -> go.Figure:
+    """Return one of the report's figures.
+
+    Args:
+        results: What `run` or `load` returned, or a results folder.
+        name: The figure, such as `quality`, `difference` or `tree`.
+        **choice: Values for its menus, such as `measure="coverage"`, `arm="plain"` or `cohort="fans"`.
+            `point` takes the values of swept keys: `point={"users.*.drift": 0.05}`.
+    """
+    results = results if isinstance(results, Results) else load(results)
+    by_name = {panel.name: panel for panel in panels(results)}
+    if name not in by_name:
+        raise unknown("figure", name, by_name)
+    menus = by_name[name].menus
+    for key, value in choice.items():
+        if key not in menus:
+            raise unknown(f"{name} menu", key, menus)
+        if key == "point":
+            choice[key] = Runs(results).find(value)
+        elif value not in menus[key]:
+            raise unknown(key, value, map(str, menus[key]))
+    return go.Figure(by_name[name].draw(**{key: next(iter(menu)) for key, menu in menus.items()} | choice))

@@ -1,0 +1,148 @@
+"""Where the runs ended up: diversity against quality, and the sweep. The figures are those of `summary.json`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from metasearch_sim.reporting.charts import grid
+from metasearch_sim.reporting.panel import Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, compose, inert, look
+from metasearch_sim.reporting.timeline import MOST_ARMS
+from metasearch_sim.reporting.wording import steps_in_words
+
+_DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
+_ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]
+
+Row = dict[str, Any]
+
+
+def diversity_panels(runs: Runs) -> Iterator[Panel]:
+    """Yield diversity against quality, if the study measured both."""
+    figures = runs.results.summary.get("figures", [])
+    telling = [name for name in _DIVERSITY if _tells_apart(_of(figures, None), name)]
+    if telling and any(_final(row, "ndcg") is not None for row in figures):
+        yield Panel(
+            "diversity",
+            "Diversity against quality",
+            f"Means over {_window(figures)}. Bars are 95% intervals, where there are replicates."
+            + (" Each mark is a sweep point; hover to see which." if runs.points[0] else ""),
+            {"measure": measure_menu(telling), "cohort": _cohorts(figures)},
+            lambda measure, cohort: _trade_off(runs, _of(figures, cohort), measure),
+            wide=True,
+        )
+
+
+def sweep_panels(runs: Runs) -> Iterator[Panel]:
+    """Yield the heat maps of a sweep: its contrasts, and its measures."""
+    summary = runs.results.summary
+    figures = summary.get("figures", [])
+    measures = {name: None for row in figures for name in row["measures"] if _final(row, name) is not None}
+    if not runs.points[0] or not measures:
+        return
+    sweep = Sweep(runs)
+    if contrasts := [sweep.contrast(row) for row in summary["contrasts"] if row["difference"] is not None]:
+        subjects = {row["measure"] for row in contrasts}
+        title = f"difference in {min(subjects)}" if len(subjects) == 1 else "difference"
+        yield Panel(
+            "sweep-contrasts",
+            "Contrasts across the sweep",
+            "Paired differences. A star marks one that is significant at 5% after Holm's correction.",
+            sweep.menus("contrast", (row["contrast"] for row in contrasts)),
+            lambda **choice: sweep.draw(contrasts, "contrast", title, choice, colorscale=_ORANGE_TO_BLUE, zmid=0),
+            wide=True,
+        )
+
+    def draw(measure: str, cohort: str | None, **choice: Any) -> Figure:
+        rows = [row | {"z": _final(row, measure)} for row in _of(figures, cohort)]
+        return sweep.draw(rows, "arm", measure_label(measure), choice)
+
+    menus = {"measure": measure_menu(measures, summary["measure"]), "cohort": _cohorts(figures)}
+    yield Panel(
+        "sweep",
+        "Measures across the sweep",
+        f"Means over {_window(figures)} and over replicates.",
+        menus | sweep.menus("arm", run_menus(runs, "steps")["arm"]),
+        draw,
+        wide=True,
+    )
+
+
+class Sweep:
+    """Heat maps of the first swept key against the second or, if there is only one, against arms or contrasts."""
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs, self.values = runs, runs.results.manifest["sweep"]
+        self.drawn, self.held = list(self.values)[:2], list(self.values)[2:]
+
+    def menus(self, by: str, names: Iterable[str]) -> dict[str, Menu]:
+        """Return the menus for what the two axes leave out."""
+        slices: dict[str, int] = {}
+        for number, point in enumerate(self.runs.points):
+            slices.setdefault(in_words({key: point[key] for key in self.held}), number)
+        point_menu = {"point": {number: words for words, number in slices.items()}}
+        return point_menu | ({by: {name: name for name in names}} if len(self.drawn) == 2 else {})
+
+    def contrast(self, row: Row) -> Row:
+        """Return a row of `contrasts.csv` in the shape that `draw` takes."""
+        point = {key: row[key] for key in self.values}
+        return row | {"point": point, "z": _rounded(row["difference"]), "star": row["significant"]}
+
+    def draw(self, rows: list[Row], by: str, title: str, choice: Row, **trace: Any) -> Figure:
+        """Draw the `z` of the rows that match a choice from `menus`."""
+        fixed = {key: self.runs.points[choice["point"]][key] for key in self.held}
+        rows = [row for row in rows if fixed.items() <= row["point"].items() and row[by] == choice.get(by, row[by])]
+        x = self.drawn[0], self.values[self.drawn[0]]
+        if len(self.drawn) == 2:
+            y = self.drawn[1], self.values[self.drawn[1]]
+        else:
+            y = by, list(dict.fromkeys(row[by] for row in rows))
+        cells = {(row["point"][x[0]], row["point"].get(y[0], row[by])): row for row in rows}
+        stars = [["*" if cells.get((i, j), {}).get("star") else "" for i in x[1]] for j in y[1]]
+        if any(map(any, stars)):
+            trace |= {
+                "text": stars,
+                "texttemplate": "%{z:.3~r}%{text}",
+                "hovertemplate": "%{y}, %{x}: %{z}%{text}<extra></extra>",
+            }
+        return grid({place: row["z"] for place, row in cells.items()}, x, y, title, **trace)
+
+
+def _trade_off(runs: Runs, figures: list[Row], measure: str) -> Figure:
+    traces = []
+    for number, arm in enumerate(runs.arms[:MOST_ARMS]):
+        rows = [row for row in figures if row["arm"] == arm]
+        trace = {"type": "scatter", "mode": "markers", "name": inert(arm, 40), **look(number)}
+        for side, name in (("x", measure), ("y", "ndcg")):
+            trace[side] = [_final(row, name) for row in rows]
+            ends = [(_final(row, name, "low"), _final(row, name, "high")) for row in rows]
+            halves = [None if low is None or high is None else _rounded((high - low) / 2) for low, high in ends]
+            trace[f"error_{side}"] = {"array": halves, "thickness": 1, "width": 3}
+        traces.append(trace | {"hovertext": [inert(in_words(row["point"]), 120) for row in rows]})
+    return compose(traces, xaxis=axis(measure_label(measure)), yaxis=axis(measure_label("ndcg")), showlegend=True)
+
+
+def _of(figures: list[Row], cohort: str | None) -> list[Row]:
+    return [row for row in figures if row["cohort"] == cohort]
+
+
+def _cohorts(figures: list[Row]) -> Menu:
+    return cohort_menu(row["cohort"] for row in figures if row["cohort"] is not None)
+
+
+def _window(figures: list[Row]) -> str:
+    windows = {tuple(row["window"]) for row in figures}
+    return steps_in_words(*min(windows)) if len(windows) == 1 else "each run's analysis window"
+
+
+def _tells_apart(figures: list[Row], measure: str) -> bool:
+    """Say whether a measure differs between arms or points or, if there is only one, from 0."""
+    values = [value for row in figures if (value := _final(row, measure)) is not None]
+    return bool(values) and (max(values) - min(values) if len(values) > 1 else abs(values[0])) > NEGLIGIBLE
+
+
+def _final(row: Row, measure: str, which: str = "mean") -> float | None:
+    return _rounded(row["measures"].get(measure, {}).get(which))
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.{DIGITS}g}")

@@ -1,0 +1,92 @@
+"""A figure, with the menus that choose what it shows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.style import Figure
+
+Menu = dict[Any, str]
+"""Each value that can be chosen, and its words. The first is the default."""
+
+_MEASURES = {
+    "ndcg": "nDCG@10",
+    "profile_error": "profile error (total variation)",
+    "shown_entropy": "entropy of categories shown (bits)",
+    "interest_entropy": "entropy of true interests (bits)",
+    "sought_entropy": "entropy of categories sought (bits)",
+    "interest_drift": "interest drift (total variation)",
+    "calibration_error": "calibration error (total variation)",
+    "ndcg_initial": "nDCG@10 by first-day interests",
+    "ndcg_unseen": "nDCG@10 on unasked queries",
+    "ndcg_ambiguous": "nDCG@10 on ambiguous queries",
+    "ndcg_clear": "nDCG@10 on clear queries",
+    "ndcg_navigational": "nDCG@10 on navigational queries",
+    "click_through": "clicks per search",
+    "abandonment": "share of searches with no click",
+    "coverage": "share of documents shown",
+    "exposure_gini": "Gini of documents' exposure",
+    "homogenisation": "homogenisation (Jaccard over the ideal's)",
+    "discovered": "share of new documents discovered",
+    "latency": "latency (s)",
+    "share": "share of the results shown",
+    "retention": "share of clean nDCG@10 kept",
+    "recovery": "steps to recover",
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One place in the report.
+
+    Attributes:
+        name: What `figure` calls it.
+        menus: By the name of the argument of `draw` that each supplies.
+        most: How many combinations of the menus are worth the time to draw for a page.
+        wide: Whether it takes the whole width of the page.
+    """
+
+    name: str
+    title: str
+    caption: str
+    menus: dict[str, Menu]
+    draw: Callable[..., Figure]
+    most: int = 400
+    wide: bool = False
+
+
+def measure_label(measure: str) -> str:
+    """Return the words for a column, with its unit if it has one."""
+    return _MEASURES.get(measure, measure)
+
+
+def measure_menu(measures: Iterable[str], first: str = "") -> Menu:
+    """Return a menu of columns: `first`, then the best known, then the others as given."""
+    places = {name: place for place, name in enumerate(_MEASURES)} | {first: -1}
+    return {name: name for name in sorted(measures, key=lambda name: places.get(name, len(places)))}
+
+
+def cohort_menu(cohorts: Iterable[str]) -> Menu:
+    """Return a menu of all users together, which is None, and of each cohort if there are several."""
+    each = {name: name for name in cohorts}
+    return {None: "all users", **(each if len(each) > 1 else {})}
+
+
+def run_menus(runs: Runs, table: str) -> dict[str, Menu]:
+    """Return menus of the arms and the sweep points that have rows in a table.
+
+    The last arm, which is seldom the control, comes first.
+    """
+    keys = list(runs.points[0])
+    found = runs.distinct(table, "arm", *keys)
+    held, points = set(found["arm"]), {row[1:] for row in found.rows()}
+    arms = [arm for arm in runs.arms if arm in held]
+    return {
+        "arm": {arm: arm for arm in (*arms[-1:], *arms)},
+        "point": {
+            number: in_words(point)
+            for number, point in enumerate(runs.points)
+            if tuple(point[key] for key in keys) in points
+        },
+    }

@@ -1,0 +1,96 @@
+"""The interest tree as two sunbursts, true beside learned."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_sim.reporting.style import COLOURS, Figure, compose, inert
+
+MOST_NODES = 1200
+_FILLS = (*COLOURS, "#f0e442")
+_LINE = 14
+_SIDES = ("true", "learned")
+
+
+def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
+    """Draw the last step, with a slider for any others.
+
+    Args:
+        taxonomy: The categories.
+        shares: `step`, `category`, `true` and `learned`. Each step is scaled to add up to 1.
+    """
+    shares = shares.filter(pl.sum_horizontal(_SIDES) > 0)  # a cohort has none until it arrives
+    if shares.is_empty():
+        return compose([], xaxis={"visible": False}, yaxis={"visible": False})
+    steps, rows = np.unique(shares["step"].to_numpy(), return_inverse=True)
+    nodes = [taxonomy.find(name) for name in shares["category"]]
+    values = np.zeros((len(taxonomy), len(steps), len(_SIDES)))
+    values[nodes, rows] = shares.select(_SIDES).fill_null(0).to_numpy()
+    values /= np.maximum(values.sum(axis=0), 1e-12)
+    kept = _fold_smallest(values, taxonomy.parent)
+    frames = values[kept].round(5).transpose(1, 2, 0).tolist()
+    traces = [
+        {
+            "type": "sunburst",
+            "name": side,
+            "ids": [str(node) for node in kept],
+            "parents": ["", *(str(parent) for parent in taxonomy.parent[kept[1:]])],
+            "labels": [f"<b>{side.title()}</b>", *(_wrapped(taxonomy.labels[node]) for node in kept[1:])],
+            "values": frames[-1][column],
+            "domain": {"row": 0, "column": column},
+            "sort": False,
+            "hovertemplate": "%{label}: %{percentRoot:.1%}<extra></extra>",
+        }
+        for column, side in enumerate(_SIDES)
+    ]
+    slider = {
+        "active": len(steps) - 1,
+        "currentvalue": {"prefix": "Step "},
+        "pad": {"t": 10, "b": 10},
+        "steps": [
+            {"label": str(step), "method": "restyle", "args": [{"values": frame}]}
+            for step, frame in zip(steps, frames, strict=True)
+        ],
+    }
+    return compose(
+        traces,
+        height=580,
+        grid={"rows": 1, "columns": 2, "xgap": 0.04, "ygap": 0.04},
+        shapes=_key(taxonomy),
+        showlegend=True,
+        sunburstcolorway=_FILLS,
+        extendsunburstcolors=False,
+        uniformtext={"minsize": 9, "mode": "hide"},
+        sliders=[slider] if len(steps) > 1 else [],
+    )
+
+
+def _fold_smallest(values: Floats, parents: Ints) -> Ints:
+    """Return the nodes of the largest branches, and move every other node's share into its parent."""
+    weight = values.sum(axis=(1, 2)) + (parents < 1)  # the tops stay, so that each keeps its colour
+    for node in range(len(parents) - 1, 0, -1):
+        weight[parents[node]] += weight[node]
+    kept = np.sort(np.argsort(-weight, kind="stable")[: min(np.count_nonzero(weight), MOST_NODES)])
+    for node in np.setdiff1d(np.arange(len(parents)), kept)[::-1]:
+        values[parents[node]] += values[node]
+    return kept
+
+
+def _key(taxonomy: Taxonomy) -> list[dict[str, Any]]:
+    """Name the top branches, whose slices may be too thin for a label. Only shapes can give a sunburst a legend."""
+    tops = np.flatnonzero(taxonomy.depth == 1)
+    unseen = {"type": "rect", "xref": "paper", "yref": "paper", "x0": 0, "x1": 0, "y0": 0, "y1": 0}
+    return [
+        unseen | {"showlegend": True, "name": inert(taxonomy.labels[top], 44), "fillcolor": fill, "line": {"width": 0}}
+        for top, fill in zip(tops, _FILLS, strict=False)
+        if len(tops) <= len(_FILLS)
+    ]
+
+
+def _wrapped(label: str) -> str:
+    lines = textwrap.wrap(label[:200], _LINE, max_lines=3, placeholder="…", break_long_words=False)
+    return "<br>".join(inert(line, 32) for line in lines)

@@ -1,0 +1,77 @@
+"""Drawing as many combinations of each figure's menus as fit in a page of bounded size."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from jinja2.utils import htmlsafe_json_dumps
+
+from metasearch_sim.reporting.panel import Menu, Panel
+from metasearch_sim.reporting.style import spaced
+
+BYTES = 4_400_000
+"""For all figures together. With Plotly's own 4.7 MB, a page stays under 10 MB."""
+
+_WORTH = {"measure": 8, "arm": 2}
+"""Other menus are shortened until they are this many times shorter than these."""
+
+
+@dataclass(frozen=True)
+class Variants:
+    """A panel, the entries of its menus that were drawn, and the JSON of each combination of them."""
+
+    panel: Panel
+    menus: dict[str, Menu]
+    figures: list[str]
+
+
+def draw_all(panels: list[Panel], room: int = BYTES) -> list[Variants]:
+    """Draw some panels in about `room` bytes. The smallest go first, and leave what they spare to the others."""
+    drawers = [_Drawer(panel) for panel in panels]
+    drawn = {}
+    for done, drawer in enumerate(sorted(drawers, key=_Drawer.appetite)):
+        drawn[drawer] = drawer.within(room // (len(drawers) - done))
+        room -= sum(map(len, drawn[drawer].figures))
+    return [drawn[drawer] for drawer in drawers]
+
+
+class _Drawer:
+    def __init__(self, panel: Panel) -> None:
+        self.panel = panel
+        self._drawn: dict[tuple[Any, ...], str] = {}
+
+    def appetite(self) -> int:
+        """Estimate the bytes that it would like, from its first figure."""
+        choices = list(product(*_shortened(self.panel.menus, self.panel.most).values()))
+        return len(self._json(choices[0])) * len(choices)
+
+    def within(self, room: int) -> Variants:
+        """Draw as many as fit, and at least one."""
+        most = self.panel.most
+        while True:
+            menus = _shortened(self.panel.menus, most)
+            choices = list(product(*menus.values()))
+            sizes = (len(self._json(choice)) for choice in choices)
+            too_large = next((size for size in sizes if size * len(choices) > room), None)
+            if too_large is None or len(choices) == 1:
+                return Variants(self.panel, menus, [self._json(choice) for choice in choices])
+            most = max(room // too_large, 1)
+
+    def _json(self, choice: tuple[Any, ...]) -> str:
+        if choice not in self._drawn:
+            figure = self.panel.draw(**dict(zip(self.panel.menus, choice, strict=True)))
+            self._drawn[choice] = htmlsafe_json_dumps(figure, separators=(",", ":"), allow_nan=False)
+        return self._drawn[choice]
+
+
+def _shortened(menus: dict[str, Menu], most: int) -> dict[str, Menu]:
+    """Cut menus down to `most` combinations. Measures come best first; other entries are taken evenly."""
+    lengths = {name: len(menu) for name, menu in menus.items()}
+    while math.prod(lengths.values()) > most:
+        lengths[max(lengths, key=lambda name: (lengths[name] - 1) / _WORTH.get(name, 1))] -= 1
+    entries = {name: list(menu.items()) for name, menu in menus.items()}
+    return {
+        name: dict(own[: lengths[name]] if name == "measure" else spaced(own, lengths[name]))
+        for name, own in entries.items()
+    }

@@ -1,0 +1,1 @@
+"""A scenario's broker and engines, answering any text for `search` and `serve`."""

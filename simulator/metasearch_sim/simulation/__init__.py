@@ -1,0 +1,1 @@
+"""The Mesa model, its day, and what an event and a measure are."""

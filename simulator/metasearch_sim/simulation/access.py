@@ -1,0 +1,32 @@
+"""What a run may reach beyond this process. That comes from the caller, never from a scenario."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+
+class Clients(Protocol):
+    """The HTTP clients of a study's engines."""
+
+    def client(self, name: str, endpoint: Any) -> Any:
+        """Return the client of the engine with this name and table."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """The servers themselves, a recording of them, or by default neither.
+
+    Attributes:
+        network: It cannot leave this process, so a study that has one does not use workers.
+        recording: A results folder to replay.
+        labels: The columns that tell this run's rows from the others' in the recording.
+    """
+
+    network: Clients | None = None
+    recording: Path | None = None
+    labels: Mapping[str, Any] = field(default_factory=dict)
+
+    def for_run(self, labels: Mapping[str, Any]) -> "Access":
+        """Return the access of the run with these labels."""
+        return replace(self, labels=labels)

@@ -1,0 +1,126 @@
+"""A world of real text, in which engines really retrieve and relevance is simulated."""
+
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.parameters import Share
+from metasearch_agents.core.registry import register
+from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.world.text.mining import mine
+from metasearch_agents.world.text.truth import Evidence, TextWorld, weigh
+from metasearch_agents.world.world import Documents, World
+from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus
+from metasearch_sim.formats.paths import InputFile
+from metasearch_sim.formats.queries import MAX_QUERIES, read_queries
+from metasearch_sim.formats.taxonomy import read_taxonomy
+from metasearch_sim.formats.versions import Version
+from metasearch_sim.sources.source import WorldSource
+
+
+@register("world", "corpus")
+class CorpusWorld(WorldSource):
+    """Your own documents, with queries mined from them or read from a file, and simulated relevance.
+
+    The queries, their intents and their candidates come from the text. Each replicate draws relevance,
+    quality, popularity and the engines' parts anew.
+    """
+
+    engine_kind = "lexical"
+
+    class Params(WorldSource.Params):
+        documents: InputFile = Field(description="JSON Lines, CSV, TSV or Parquet; plain, .gz or .xz.")
+        fields: Fields = Field(default_factory=Fields, description="Which column holds what.")
+        taxonomy: InputFile | None = Field(None, description="A table of category, parent and label.")
+        separator: str | None = Field(
+            None, min_length=1, description="Without a taxonomy: what parts the levels of a category's path."
+        )
+        queries: Annotated[int, Field(ge=1, le=MAX_QUERIES, strict=True)] | InputFile = Field(
+            2_000, description="About how many queries to mine, or a file of them."
+        )
+        navigational: float = Field(
+            0.1, ge=0, le=0.9, description="Share of mined queries that ask for one document by its title."
+        )
+        zipf: float = Field(1.0, ge=0, le=10, description="Exponent of query popularity within a category.")
+        relevance_noise: Share = Field(0.5, description="The most of its match that a candidate can lose.")
+        focus: float = Field(
+            2.0, ge=0, le=20, description="How fast gain falls with distance from the intent in the tree."
+        )
+
+        @model_validator(mode="after")
+        def _one_tree(self) -> Self:
+            if self.taxonomy and self.separator:
+                raise InputError("give a taxonomy or a separator, not both.")
+            return self
+
+    def setup(self) -> None:
+        params = self.params
+        tree = Version.of(params.taxonomy) if params.taxonomy else None
+        self._corpus = _read(Version.of(params.documents), tuple(params.fields), tree, params.separator)
+        source = params.queries if isinstance(params.queries, int) else Version.of(params.queries)
+        self._survey = _survey(self._corpus, source, params.navigational)
+
+    def taxonomy(self) -> Taxonomy:
+        return self._corpus.taxonomy
+
+    def default_engines(self) -> dict[str, dict[str, Any]]:
+        """Three variants of BM25, one for titles, and a specialist in a high branch with at most half."""
+        engines: dict[str, dict[str, Any]] = {
+            "bm25": {},
+            "bm25l": {"method": "bm25l", "b": 0.3, "coverage": 0.5},
+            "bm25plus": {"method": "bm25+", "k1": 0.9, "coverage": 0.5},
+            "titles": {"field": "title"},
+        }
+        tree, categories = self._corpus.taxonomy, self._corpus.categories
+        sizes = np.bincount(categories, minlength=len(tree)) @ tree.paths
+        if len(branches := np.flatnonzero((sizes > 0) & (sizes <= len(categories) / 2))):
+            branch = min(branches, key=lambda node: (tree.depth[node], -sizes[node]))
+            engines["specialist"] = {"speciality": tree.names[branch], "coverage": 1.0}
+        return engines
+
+    def build(self, draws: Draws, replicate: int) -> World:
+        corpus, evidence, params = self._corpus, self._survey.evidence, self.params
+        quality = np.sqrt(draws.stream("quality").uniform(len(corpus.ids))).astype(np.float32)
+        quality[evidence.matches.docs[evidence.queries.navigational[evidence.matches.queries]]] = 1
+        documents = Documents(corpus.ids, corpus.titles, corpus.categories, quality, corpus.texts)
+        relevance = evidence.relevance(draws.stream("relevance"), params.relevance_noise)
+        needs, tree = evidence.needs, corpus.taxonomy
+        if not needs.popularity.any():
+            needs = replace(needs, popularity=evidence.zipf(draws.stream("popularity"), params.zipf))
+        if isinstance(params.queries, int):
+            demand = np.bincount(corpus.categories, minlength=len(tree)).astype(float)
+        else:
+            demand = np.bincount(needs.intents, needs.popularity, len(tree))
+        return TextWorld(corpus.index, tree, documents, evidence.queries, needs, relevance, demand, params.focus)
+
+
+@lru_cache(maxsize=2)
+def _read(
+    documents: Version, fields: tuple[tuple[str, Any], ...], taxonomy: Version | None, separator: str | None
+) -> Corpus:
+    tree = read_taxonomy(taxonomy.path) if taxonomy else None
+    return read_corpus(documents.path, Fields(**dict(fields)), tree, separator)
+
+
+class _Survey:
+    """The queries of a corpus. A file of them is checked at once; the work waits until a world is built."""
+
+    def __init__(self, corpus: Corpus, source: Version | int, navigational: float) -> None:
+        self._corpus, self._navigational = corpus, navigational
+        self._source = source if isinstance(source, int) else read_queries(source.path, corpus)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        corpus, source = self._corpus, self._source
+        if not isinstance(source, int):
+            return weigh(corpus.index, corpus.categories, source, complete=True)
+        mined = mine(corpus.titles, corpus.texts, corpus.categories, source, self._navigational)
+        return weigh(corpus.index, corpus.categories, mined, complete=False)
+
+
+_survey = lru_cache(maxsize=4)(_Survey)

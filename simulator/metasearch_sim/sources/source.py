@@ -1,0 +1,60 @@
+"""What every kind of world provides."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.registry import Component, Spec
+from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.world.world import World
+from metasearch_sim.formats.paths import InputFile
+from metasearch_sim.sources.history import History
+
+if TYPE_CHECKING:
+    from metasearch_sim.simulation.model import MetaSearchModel
+
+
+class WorldSource(Component):
+    """Makes a `World` for each replicate, from parameters or from files."""
+
+    engine_kind: ClassVar[str] = "simulated"
+    """The kind of an `[engines.NAME]` table that gives none."""
+
+    class Params(Spec):
+        log: InputFile | None = Field(
+            None, description="A click log, which sets how often queries are asked and is learned from first."
+        )
+
+    def __init__(self, params: Any, context: Any = None) -> None:
+        super().__init__(params, context)
+        self._history = History(params.log) if getattr(params, "log", None) else None
+
+    def default_engines(self) -> dict[str, dict[str, Any]]:
+        """Return the `[engines]` tables of a scenario that has none."""
+        return {"web": {"count": 8}}
+
+    def taxonomy(self) -> Taxonomy:
+        """Return the tree. This runs before any work, so it is also where files are read and checked."""
+        raise NotImplementedError
+
+    def build(self, draws: Draws, replicate: int) -> World:
+        """Return a new world for one replicate, numbered from 1."""
+        raise NotImplementedError
+
+    def make(self, draws: Draws, replicate: int) -> World:
+        """Build a world, in which queries are asked as often as in the log."""
+        world = self.build(draws, replicate)
+        if self._history:
+            self._history.set_frequencies(world)
+        return world
+
+    @property
+    def strangers(self) -> int:
+        """How many accounts the log's users need, after everyone else's."""
+        return self._history.strangers if self._history else 0
+
+    def begin(self, model: "MetaSearchModel") -> None:
+        """Do whatever must happen to the assembled model before its first step."""
+        if self._history:
+            self._history.teach(model)

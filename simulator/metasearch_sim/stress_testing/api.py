@@ -1,0 +1,50 @@
+"""`stress_test`, for Python programs and notebooks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from metasearch_sim.api import prepare
+from metasearch_sim.execution.runner import run_study
+from metasearch_sim.results.folder import Results
+from metasearch_sim.results.writer import Destination
+from metasearch_sim.stress_testing.plan import plan
+from metasearch_sim.stress_testing.tables import tables
+from metasearch_sim.study.document import Source
+
+
+def stress_test(
+    scenario: Source,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    merges: Sequence[str] = (),
+    attacks: Sequence[str] = (),
+    breaking: bool = False,
+    out: str | Path | None = None,
+    force: bool = False,
+    workers: int = 1,
+    seed: int | None = None,
+    plugins: Iterable[str | Path] = (),
+) -> Results:
+    """Run merges through the stress suite, and return the tables, `stress` among them.
+
+    Args:
+        scenario: A TOML file, a bundled name, or a dict shaped like a file.
+        overrides: Values by dotted key, as for `--set`.
+        merges: Names of merges, each tried in the scenario's first arm. Left out, the arms are compared.
+        attacks: Names of attacks. Left out, the whole suite.
+        breaking: Also seek the least strength of each attack that costs 10%, as the table `breaking`.
+        out: A folder to keep the results in. Left out, they are only in memory.
+        force: Replace the results in `out`.
+        workers: How many local processes to use.
+        seed: Use this in place of the scenario's.
+        plugins: Python files that register more parts.
+    """
+    planned = plan(prepare(scenario, overrides, seed, plugins), merges, attacks, breaking)
+    run_into = partial(run_study, planned.study, workers=workers, derive=partial(tables, planned))
+    if out is not None:
+        return run_into(Destination(Path(out).expanduser(), force))
+    with TemporaryDirectory() as scratch:
+        return run_into(Destination(Path(scratch), report=False)).in_memory()

@@ -1,0 +1,118 @@
+"""A scenario's own tables, and the checked scenario that some changes make of them."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ValidationError
+
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.parameters import Parameters, Surroundings, describe
+from metasearch_agents.core.registry import REGISTRY, OneOf, Spec, create
+from metasearch_sim.scenario.overrides import Table, override
+from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.sources.source import WorldSource
+from metasearch_sim.study import bundled
+from metasearch_sim.study.layers import Layer, as_changes
+
+Source = str | Path | Mapping[str, Any]
+"""A file, a bundled name, or the tables themselves."""
+
+
+class _WorldOnly(Parameters):
+    world: Annotated[Spec, OneOf("world", "generated")]
+
+
+class Document:
+    """What a scenario file says.
+
+    Attributes:
+        name: The study's name.
+        label: What error messages call it.
+        surroundings: Holds every input file met so far, and the tree of the last scenario resolved.
+    """
+
+    def __init__(self, source: Source) -> None:
+        if isinstance(source, Mapping):
+            self.name, self.label, self.tables, folder = "scenario", "scenario", dict(source), Path()
+        else:
+            path = bundled.locate(source)
+            self.name, self.label, self.tables = path.stem, str(source), _parse(path)
+            folder = Path() if path.parent == bundled.FOLDER else path.parent
+        self.surroundings = Surroundings(folder=folder)
+
+    def resolve(self, stages: Mapping[str, list[Layer]]) -> tuple[Scenario, Table]:
+        """Return the scenario that the last list of layers makes, and its tables before they were checked.
+
+        Args:
+            stages: Ever fuller lists of layers, by label. An error is blamed on the first to cause it.
+        """
+        *simpler, (label, layers) = stages.items()
+        try:
+            with blaming(label):
+                return self._resolve(layers)
+        except InputError as error:
+            problem = str(error).removeprefix(label)
+        for other, fewer in simpler:
+            try:
+                with blaming(other):
+                    self._resolve(fewer)
+            except InputError as error:
+                if str(error) == other + problem:
+                    raise
+        raise InputError(label + problem)
+
+    def _resolve(self, layers: list[Layer]) -> tuple[Scenario, Table]:
+        """The world goes first, as it decides the default engines and the categories."""
+        tables = {"world": self.tables.get("world", {})}
+        for layer in layers:
+            if changes := {key: value for key, value in layer.items() if key[0] == "world"}:
+                tables = override(tables, as_changes(changes))
+        self.surroundings.taxonomy = None
+        world = _WorldOnly.model_validate(tables, context=self.surroundings).world
+        source: WorldSource = create("world", world)
+        self.surroundings.taxonomy = source.taxonomy()
+
+        tables = self.tables | {
+            "users": self.tables.get("users") or {"everyone": {}},
+            "engines": self.tables.get("engines") or source.default_engines(),
+        }
+        for layer in layers:
+            tables = override(_with_engine_kinds(tables, source), as_changes(layer))
+        tables = _with_engine_kinds(tables, source)
+        if isinstance(measures := tables.get("measures", {}), dict):
+            usual = sorted(name for name, cls in REGISTRY["measure"].items() if cls.default)
+            tables["measures"] = {name: {} for name in ("quality", *usual)}  # in the order of their columns
+            tables["measures"] |= measures
+        return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
+
+
+@contextmanager
+def blaming(label: str) -> Iterator[None]:
+    """Turn an error of validation into an InputError, and start its message with `label`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{label}: {describe(error)}") from None
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+
+
+def _parse(path: Path) -> Table:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: this is not valid TOML: {error}. Text needs quotes, as in kind = 'rrf'.") from None
+
+
+def _with_engine_kinds(tables: Table, source: WorldSource) -> Table:
+    if not isinstance(engines := tables["engines"], dict):
+        return tables
+    usual = {"kind": source.engine_kind}
+    return tables | {
+        "engines": {name: usual | each if isinstance(each, dict) else each for name, each in engines.items()}
+    }

@@ -1,0 +1,82 @@
+"""The `[sweep]` table: every combination of some keys' values."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.scenario.overrides import Key, leaves, split_key
+from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.study.layers import Layer, dotted, in_force
+
+Label = bool | int | float | str
+"""A swept value as it stands in the tables."""
+
+
+class Sweep:
+    """Lists of values by key. The last key changes fastest. Without keys there is one point."""
+
+    def __init__(self, table: Any, changes: Layer) -> None:
+        """Read the table, and the changes to it from `--set`, where `sweep={}` clears it."""
+        if not isinstance(table, Mapping):
+            raise InputError('sweep: write a table of lists, such as "users.*.drift" = [0, 0.01].')
+        self._values: dict[Key, Any] = dict(leaves(table))
+        for key, values in changes.items():
+            if key:
+                self._values[(*split_key(key[0]), *key[1:])] = values
+            elif values == {}:
+                self._values.clear()
+            else:
+                raise InputError("sweep: name a key, as in sweep.steps=[10, 20], or clear it with sweep={}.")
+        self._values = {key: _listed(key, values) for key, values in self._values.items()}
+        self._labels = {dotted(key): _labels(key, values) for key, values in self._values.items()}
+        self.size = prod(map(len, self._values.values()))
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Label], Layer]]:
+        """Yield each point's labels by column, and its values by key."""
+        both = (product(*each.values()) for each in (self._labels, self._values))
+        for labels, values in zip(*both, strict=True):
+            yield dict(zip(self._labels, labels, strict=True)), dict(zip(self._values, values, strict=True))
+
+    def check_effect(self, points: Sequence[Mapping[str, Scenario]]) -> None:
+        """Refuse a key with two values that give the same arms everywhere, given each point's arms."""
+        states = [
+            hash(repr([in_force(each.model_dump()) for each in arms.values()])) for arms in points if self._labels
+        ]
+        for name, labels in self._labels.items():
+            by_label: dict[Label, list[int]] = {label: [] for label in labels}
+            for (point, _), state in zip(self, states, strict=True):
+                by_label[point[name]].append(state)
+            seen: dict[tuple[int, ...], Label] = {}
+            for label, own in by_label.items():
+                if (earlier := seen.setdefault(tuple(own), label)) != label:
+                    raise InputError(
+                        f"sweep: {name}: {earlier!r} and {label!r} give the same runs. Either every arm sets "
+                        "this key itself, or its table is disabled, or another swept key replaces it."
+                    )
+
+
+def _listed(key: Key, values: Any) -> list[Any]:
+    if key[0] in ("replicates", "analysis", "sweep", "description"):
+        raise InputError(f"sweep: {dotted(key)} belongs to the whole study, so it cannot be swept.")
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(values, list | tuple | range) or not values:
+        raise InputError(f"sweep: {dotted(key)} needs a list of values, such as [0, 0.1], but is {values!r}.")
+    return list(values)
+
+
+def _labels(key: Key, values: list[Any]) -> list[Label]:
+    """Return values of one type, which can share a column."""
+    types = {float if isinstance(value, float) else type(value) for value in values}
+    labels: list[Label]
+    if types in ({bool}, {int}):
+        labels = values
+    elif types <= {int, float}:
+        labels = list(map(float, values))
+    else:
+        labels = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False, default=str) for v in values]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"sweep: {dotted(key)} lists a value twice. For repeats, raise replicates.")
+    return labels
