@@ -1,12 +1,15 @@
+import bz2
 import errno
 import gzip
+import io
 import lzma
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.files import format_suffix, read_bytes, text_lines, write_chunks, written_whole
+from metasearch_sim.formats.files import format_suffix, read_bytes, read_text, write_chunks, written_whole, zstd
 
 PACKED = {"a.txt": bytes, "a.txt.gz": gzip.compress, "a.txt.XZ": lzma.compress}
 
@@ -21,7 +24,7 @@ def test_the_limit_applies_to_the_decompressed_size(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["a.txt.gz", "a.txt.XZ"])
-@pytest.mark.parametrize("spoil", [lambda b: b[:-9], lambda b: b[:14] + b"\xff" * 9 + b[23:], lambda b: b"plain"])
+@pytest.mark.parametrize("spoil", [lambda b: b[:-9], lambda b: b[:14] + b"\xff" * 9 + b[23:]])
 def test_a_damaged_archive_is_refused(tmp_path, name, spoil):
     (tmp_path / name).write_bytes(spoil(PACKED[name](bytes(range(256)))))
     with pytest.raises(InputError, match="cut short, damaged"):
@@ -38,9 +41,28 @@ def test_a_missing_file_is_named(tmp_path):
         read_bytes(tmp_path / "absent.csv")
 
 
-def test_text_that_is_not_utf8_is_refused_by_line():
-    with pytest.raises(InputError, match="line 2: this is not UTF-8"):
-        list(text_lines(Path("a"), "one\ncafé".encode("latin-1")))
+def zipped(*contents):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for number, each in enumerate(contents):
+            archive.writestr(f"folder/{number}.txt", each)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, bz2.compress, zstd.compress, zipped])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_compression_and_encoding_are_known_by_content(tmp_path, pack, encoding):
+    (tmp_path / "a.gz").write_bytes(pack("id,text\r\n1,Un café à Zürich\r\n".encode(encoding)))
+    assert read_text(tmp_path / "a.gz") == "id,text\n1,Un café à Zürich\n"
+
+
+def test_what_cannot_be_read_is_explained(tmp_path):
+    (tmp_path / "a").write_bytes(zipped(b"one", b"two"))
+    with pytest.raises(InputError, match="holds 2 files"):
+        read_text(tmp_path / "a")
+    (tmp_path / "a").write_bytes("id,text\n1,Москва является столицей России\n".encode("cp1251"))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_text(tmp_path / "a")
 
 
 def test_a_written_file_has_ordinary_permissions(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import pytrec_eval
 
 from metasearch_sim import InputError, fuse
-from metasearch_sim.formats.trec import read_qrels, read_run, run_names
+from metasearch_sim.formats.trec import read_run, run_names
 
 CLEAN = "q1 Q0 007 1 3.5 x\nq1 Q0 1e5 2 -2e-3 x\nq2 Q0 né#1 1 1 x\n"
 EXPECTED = {"q1": {"007": 3.5, "1e5": -0.002}, "q2": {"né#1": 1}}
@@ -100,16 +100,6 @@ def test_a_bad_line_is_named(file, line, message):
 def test_an_empty_file_is_refused(file, contents):
     with pytest.raises(InputError, match=r"a\.run, line 1: the file is empty"):
         read_run(file(contents))
-
-
-def test_judgements(file):
-    assert read_qrels(file("# note\nq 0 a 2\r\nr\t0\t007\t-1\nq 0 a 2\nq 0 b 1.0")) == {
-        "q": {"a": 2, "b": 1},
-        "r": {"007": -1},
-    }
-    for line, message in [("q 0 a 1", "already has the grade 2"), ("q 0 b 0.5", "not a whole"), (CLEAN, "6 fields")]:
-        with pytest.raises(InputError, match=f"line 2: .*{message}"):
-            read_qrels(file("q 0 a 2\n" + line))
 
 
 @pytest.mark.parametrize("scores", [[1, 1, 1, 1], [0, 0, 0, 0], [1 + 1e-12, 1, 1e-60, 1e-70], [1e300, 1e299, 0, 0]])

@@ -1,61 +1,83 @@
-"""Reading a file that may be compressed, and writing one that appears whole or not at all."""
+"""Reading a file that may be compressed, as bytes or text, and writing one that appears whole or not at all."""
 
+import bz2
 import gzip
 import io
 import lzma
+import re
+import sys
 import uuid
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+import charset_normalizer
 
 from metasearch_agents.core.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_BYTES = 2_000_000_000
 """The most that one input file may hold, once decompressed."""
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
-_CHUNK_BYTES = 1 << 20
+ZIP = b"PK\x03\x04"
+
+_CODECS: dict[str, tuple[bytes, Callable[..., Any]]] = {
+    ".gz": (rb"\x1f\x8b", gzip.open),
+    ".xz": (rb"\xfd7zXZ", lzma.open),
+    ".bz2": (rb"BZh\d1AY&SY", bz2.open),
+    ".zst": (rb"\x28\xb5\x2f\xfd", zstd.open),
+}
+"""For each suffix, how such a file starts and what opens it."""
+
+_DAMAGE = EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, RuntimeError, OSError
+_CHUNK_BYTES = 1 << 26
+
+
+def uncompressed(path: Path) -> Path:
+    """Return a path without the suffix of any compression: `papers.csv` for `papers.csv.gz`."""
+    return path.with_suffix("") if path.suffix.lower() in {*_CODECS, ".zip"} else path
 
 
 def format_suffix(path: Path) -> str:
     """Return the suffix that names a file's format, in lower case: `.csv` for `Papers.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return uncompressed(path).suffix.lower()
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
-    """Return a file's contents, decompressed if its name ends in `.gz` or `.xz`."""
-    contents = io.BytesIO()
-    contents.writelines(read_chunks(path, limit))
-    return contents.getvalue()
-
-
-def read_chunks(path: Path, limit: int = MAX_BYTES) -> Iterator[bytes]:
-    """Yield the contents that `read_bytes` returns, a piece at a time."""
-    size = 0
+    """Return a file's contents, decompressed if they are gzip, xz, bzip2, Zstandard or a zip of one file."""
+    chunks, size = [], 0
     try:
-        with _opener(path)(path, "rb") as file:
+        with path.open("rb") as raw, _decompressed(path, raw) as file:
             while chunk := file.read(_CHUNK_BYTES):
                 if (size := size + len(chunk)) > limit:
                     raise InputError(f"{path} holds more than the limit of {limit:,} bytes. Use a part of it.")
-                yield chunk
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise InputError(
-            f"{path} is cut short, damaged or not really a {path.suffix} file ({error}). "
-            "Fetch it again, or correct its name."
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+                chunks.append(chunk)
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(f"{path} is cut short, damaged or encrypted ({error}). Fetch it again.") from None
+    return b"".join(chunks)
 
 
-def text_lines(path: Path, contents: bytes) -> Iterator[str]:
-    """Yield the lines of the UTF-8 `contents` of `path`, with their endings but no byte order mark."""
-    try:
-        yield from io.TextIOWrapper(io.BytesIO(contents), "utf-8-sig", newline="")
-    except UnicodeDecodeError as error:
-        line = contents.count(b"\n", 0, contents.find(error.object) + error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+def decode(path: Path, data: bytes) -> str:
+    """Return the text of a file's contents in UTF-8, UTF-16 or Windows-1252, with every line ending in `\\n`."""
+    found = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False)
+    if (best := found.best()) is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    # Files that were joined end to end keep their byte order marks.
+    return str(best).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    """Return a file's text, as `read_bytes` and `decode` give it."""
+    return decode(path, read_bytes(path))
 
 
 @contextmanager
@@ -80,10 +102,20 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 
 def write_chunks(path: Path, chunks: Iterable[Any]) -> None:
-    """Write buffers to a file, whole or not at all, compressed if its name ends in `.gz` or `.xz`."""
-    with written_whole(path) as temporary, _opener(path)(temporary, "wb") as file:
+    """Write buffers to a file, whole or not at all, compressed if it ends in `.gz`, `.xz`, `.bz2` or `.zst`."""
+    _, opener = _CODECS.get(path.suffix.lower(), (b"", open))
+    with written_whole(path) as temporary, opener(temporary, "wb") as file:
         file.writelines(chunks)
 
 
-def _opener(path: Path) -> Callable[..., Any]:
-    return _OPENERS.get(path.suffix.lower(), open)
+def _decompressed(path: Path, file: io.BufferedReader) -> IO[bytes]:
+    start = file.peek(16)
+    if start.startswith(ZIP):
+        archive = zipfile.ZipFile(file)
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) == 1:
+            return archive.open(names[0])
+        if {"[Content_Types].xml", "mimetype"}.isdisjoint(names):  # a workbook is a zip too
+            raise InputError(f"{path} holds {len(names):,} files. Unpack it, and name the one to read.")
+        file.seek(0)
+    return next((opener(file) for magic, opener in _CODECS.values() if re.match(magic, start)), file)

@@ -8,27 +8,27 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.world.text.mining import Asked
 from metasearch_sim.formats.corpus import Corpus
-from metasearch_sim.formats.files import format_suffix, read_bytes, text_lines
-from metasearch_sim.formats.tables import LINE, read_table, refuse_rows
+from metasearch_sim.formats.tables import refuse_rows
 from metasearch_sim.formats.taxonomy import find_categories
+from metasearch_sim.formats.topics import read_topics
+from metasearch_sim.formats.values import numbers
 
 MAX_QUERIES = 200_000
 _OPTIONAL = ("category", "popularity", "document")
 
 
 def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
-    """Read a `.txt` file with a query a line, or a table of `query`, `category`, `popularity` and `document`.
+    """Return the queries of a file, with any `category`, `popularity` and `document` that its table gives them.
 
-    Only `query` is required. The result is sorted, so that the order of the rows changes nothing.
+    The result is sorted, so that the order of the rows changes nothing.
     """
-    frame = _read_lines(path) if format_suffix(path) == ".txt" else read_table(path, ["query"], _OPTIONAL)
+    frame = read_topics(path, _OPTIONAL)
     has_popularity = "popularity" in frame
     frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in _OPTIONAL if name not in frame)
-    query, document = pl.col("query"), pl.col("document")
+    document = pl.col("document")
     frame = frame.with_columns(
-        query.str.replace_all(r"\s+", " "),
         number=find_categories(path, frame, corpus.taxonomy),
-        weight=pl.col("popularity").cast(pl.Float64, strict=False),
+        weight=numbers(path, frame, "popularity"),
         target=document.replace_strict(corpus.ids, range(len(corpus.ids)), default=None, return_dtype=pl.Int32),
     )
     if not 0 < (count := frame["query"].n_unique()) <= MAX_QUERIES:
@@ -37,7 +37,6 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
         _check_popularity(path, frame)
     stocked = corpus.taxonomy.paths[np.unique(corpus.categories)].any(axis=0)
     for bad, message in (
-        (query.is_null(), "the query is empty. Fill it in or remove the row."),
         (
             document.is_not_null() & pl.col("target").is_null(),
             "no document has the id '{document}'. Correct it, or leave it empty.",
@@ -65,11 +64,3 @@ def _check_popularity(path: Path, frame: pl.DataFrame) -> None:
         raise InputError(f"{path}: every popularity is 0. Give some query more.")
     total = pl.col("query").str.contains(r"(?i)\b(total|sum)\b") & weight.is_close(weight.sum() / 2, rel_tol=1e-3)
     refuse_rows(path, frame, total, "'{query}' looks like the sum of the other rows. Remove it.")
-
-
-def _read_lines(path: Path) -> pl.DataFrame:
-    lines = pl.Series("query", list(text_lines(path, read_bytes(path))), pl.String).str.strip_chars()
-    frame = lines.to_frame().with_row_index(LINE, 1).filter(pl.col("query") != "")
-    table = pl.col("query").str.contains("\t") | (pl.col(LINE) == 1) & pl.col("query").str.contains("(?i)^query$")
-    refuse_rows(path, frame, table, "a .txt file has one query a line and no header. Name a table .csv or .tsv.")
-    return frame

@@ -1,61 +1,167 @@
-"""Tables of text as people save them, and CSV that is safe to open in a spreadsheet."""
+"""Tables as people save them, and CSV that is safe to open in a spreadsheet."""
 
-import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import polars as pl
 
-from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.formats.files import MAX_BYTES, format_suffix, read_bytes, text_lines, written_whole
-
-LINE = "#line"
-"""The column that says where each row starts in its file. In Parquet it counts rows."""
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.delimited import LINE, first_rows, read_cells
+from metasearch_sim.formats.files import ZIP, decode, format_suffix, read_bytes, written_whole
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
-_LINES_SEARCHED_FOR_HEADER = 50
-_ROWS_PER_BATCH = 20_000
+_PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
+BINARY = _PARQUET, ZIP, _OLD_WORKBOOK
+"""How the files that are not text start."""
+
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+
+_ROWS_SEARCHED_FOR_HEADER = 50
 _CONTROL_CODES = r"\x1b\[[0-9;]*m|[\p{Cc}--\s]"
 _FORMULA = r"'*\s*[=+\-@]"
 """How a formula starts. Leading apostrophes are included so that adding one can be undone."""
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A polars or pandas data frame."""
+
+    columns: Any
+    shape: Any
+
+    def __getitem__(self, name: Any, /) -> Any: ...
+
+
+Source = str | PathLike[str] | DataFrame
+"""A file's path, or a data frame."""
 
 
 class MissingColumn(InputError):
     """A table lacks a column that is needed."""
 
 
-def read_table(path: Path, wanted: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
-    """Read some columns of a JSON Lines, CSV, TSV or Parquet file as text.
+@dataclass(frozen=True)
+class Columns:
+    """The columns to read from a table. Names match in any letter case, and with or without spaces, `-` and `_`.
 
-    Column names match in any letter case, and with spaces or hyphens for underscores. Values are trimmed and
-    lose any terminal control codes. An empty one is null, and a row with only nulls is left out.
-
-    Returns:
-        `LINE`, then the `wanted` columns and those `optional` ones that the file has, named as asked.
+    Attributes:
+        wanted: Those that it must have.
+        optional: Those that it may have.
+        aliases: The other names that a column goes by, the surest first.
+        headless: What the columns are in a file of that many which has no header.
+        first_of: Those in which a list stands for its first item.
     """
-    suffix = format_suffix(path)
-    read = _read_parquet if suffix == ".parquet" else _read_json if suffix in _JSON_LINES else _read_delimited
-    frame = read(path, read_bytes(path), wanted, optional)
+
+    wanted: Sequence[str]
+    optional: Sequence[str] = ()
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    headless: Sequence[str] = ()
+    first_of: Sequence[str] = ()
+
+    def found(self, header: Sequence[Any]) -> dict[str, int]:
+        """Return the place in `header` of each column that it has."""
+        keys, places = [_key(str(title)) for title in header], {}
+        for name in dict.fromkeys([*self.wanted, *self.optional]):
+            if _key(name) in keys:
+                places[name] = keys.index(_key(name))
+        for name in dict.fromkeys([*self.wanted, *self.optional]):
+            for key in map(_key, self.aliases.get(name, ())):
+                if key in keys and keys.index(key) not in places.values():
+                    places.setdefault(name, keys.index(key))
+        return places
+
+    def places(self, source: Source, header: Sequence[Any]) -> dict[str, int]:
+        """Return what `found` does, unless a wanted column is missing or one comes twice."""
+        places, keys = self.found(header), [_key(str(title)) for title in header]
+        for name in self.wanted:
+            if name not in places:
+                others = f" (or {', '.join(self.aliases[name])})" if self.aliases.get(name) else ""
+                has = ", ".join(str(title)[:40] for title in header[:30] if title)
+                raise MissingColumn(f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}.")
+        for place in places.values():
+            if (count := keys.count(keys[place])) > 1:
+                raise InputError(f"{named(source)} has {count} columns called '{header[place]}'. Keep one.")
+        return {name: places[name] for name in (*self.wanted, *self.optional) if name in places}
+
+
+def read_table(source: Source, wanted: Sequence[str], optional: Sequence[str] = (), **options: Any) -> pl.DataFrame:
+    """Return `LINE`, the `wanted` columns and those `optional` ones that a table has, as text and named as asked.
+
+    The table is a data frame, or a file of CSV, TSV, JSON Lines, a JSON array, Parquet or a workbook, known by its
+    contents. Values are trimmed and lose any terminal control codes. An empty one is null, and a row with only
+    nulls is left out. `options` are the other fields of `Columns`.
+    """
+    return parse_table(source, load(source), Columns(wanted, optional, **options))
+
+
+def load(source: Source) -> DataFrame | bytes | str:
+    """Return a frame as it is, the bytes of a Parquet file or a workbook, or any other file's text."""
+    if isinstance(source, DataFrame):
+        return source
+    data = read_bytes(Path(source))
+    return data if data.startswith(BINARY) else unfenced(decode(Path(source), data))
+
+
+def unfenced(text: str) -> str:
+    """Return text without the Markdown fence that it may have been copied with."""
+    return re.sub(r"\A(\s*)```.*|```\s*\Z", r"\1", text) if re.match(r"\s*```", text) else text
+
+
+def parse_table(source: Source, contents: DataFrame | bytes | str, columns: Columns) -> pl.DataFrame:
+    """Return what `read_table` does, given what `load` gave."""
+    try:
+        if isinstance(contents, str):
+            frame = (_from_json if JSON_START.match(contents) else _from_text)(source, contents, columns)
+        elif not isinstance(contents, bytes):
+            frame = _from_frame(source, contents, columns)
+        elif contents.startswith(_PARQUET):
+            header = list(pl.read_parquet_schema(contents))
+            needed = sorted(set(columns.places(source, header).values()))
+            frame = _from_frame(source, pl.read_parquet(contents, columns=needed), columns)
+        else:
+            frame = _from_workbook(source, contents, columns)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, UnicodeError) as error:
+        raise InputError(f"{named(source)} is cut short or damaged ({str(error).splitlines()[0]}).") from None
     values = pl.exclude(LINE)
     frame = frame.with_columns(values.str.replace_all(_CONTROL_CODES, "").str.strip_chars().replace("", None))
-    return frame.filter(pl.any_horizontal(values.is_not_null()))
+    return frame.filter(pl.any_horizontal(values.is_not_null())).cast({LINE: pl.Int64})
 
 
-def row_error(path: Path, line: int, message: object) -> InputError:
+def named(source: Source) -> str:
+    """Return what messages call a source."""
+    return "the data frame" if isinstance(source, DataFrame) else str(source)
+
+
+def row_error(source: Source, line: int, message: object) -> InputError:
     """Return the error for a bad value in the row whose `LINE` is `line`."""
-    return InputError(f"{path}, {'row' if format_suffix(path) == '.parquet' else 'line'} {line}: {message}")
+    rows = isinstance(source, DataFrame) or format_suffix(Path(source)) in (".parquet", ".xlsx", ".xls", ".ods")
+    return InputError(f"{named(source)}, {'row' if rows else 'line'} {line}: {message}")
 
 
-def refuse_rows(path: Path, frame: pl.DataFrame, bad: pl.Expr | pl.Series, message: str) -> None:
+def refuse_rows(source: Source, frame: pl.DataFrame, bad: pl.Expr | pl.Series, message: str) -> None:
     """Raise for the first row that is `bad`, if any. `{column}` in `message` stands for its value there."""
     for row in frame.filter(bad).head(1).iter_rows(named=True):
-        raise row_error(path, row[LINE], message.format_map(row))
+        raise row_error(source, row[LINE], message.format_map(row))
+
+
+def parse_json(source: Source, text: str, line: int = 1) -> Any:
+    """Return the JSON value that starts on `line`. Its numbers stay as they were written, since they may be ids."""
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        raise row_error(source, line + error.lineno - 1, f"bad JSON ({error.msg}).") from None
+    except RecursionError:
+        raise row_error(source, line, "bad JSON (nested too deeply).") from None
+
+
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 def defuse(frame: Frame) -> Frame:
@@ -79,146 +185,97 @@ def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
 
 
 def _key(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").strip().strip('"').split())
+    return re.sub(r'[\s_"-]', "", name.casefold())
 
 
-def _places(path: Path, header: Sequence[str], names: Iterable[str]) -> dict[str, int]:
-    """Return the place in `header` of each of the `names` that it has."""
-    places = {}
-    for name in names:
-        found = [place for place, title in enumerate(header) if _key(title) == _key(name)]
-        if len(found) > 1:
-            raise InputError(f"{path} has {len(found)} columns called '{name}'. Keep one.")
-        if found:
-            places[name] = found[0]
-    return places
+def _from_frame(source: Source, frame: DataFrame, columns: Columns) -> pl.DataFrame:
+    header, values = list(frame.columns), {}
+    for name, place in columns.places(source, header).items():
+        column = frame[header[place]]
+        if not isinstance(column, pl.Series):
+            column = pl.Series(column.to_numpy(object, na_value=None).tolist(), strict=False)
+        if name in columns.first_of and column.dtype == pl.List:
+            column = column.list.first()
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise InputError(f"{named(source)}: the column '{name}' holds lists or records. Give one value a row.")
+        text = column.cast(pl.String)
+        values[name] = text.str.strip_suffix(".0").replace("NaN", None) if column.dtype.is_float() else text
+    return pl.DataFrame(values).with_row_index(LINE, 1)
 
 
-def _columns(path: Path, header: Sequence[str], wanted: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
-    """Return the places of all the `wanted` columns, and of the `optional` ones that are there."""
-    places = _places(path, header, [*wanted, *optional])
-    for name in wanted:
-        if name not in places:
-            raise MissingColumn(f"{path}: {unknown('column', name, [title[:40] for title in header if title])}")
-    return places
-
-
-def _frame(rows: Iterator[list[Any]], names: Iterable[str]) -> pl.DataFrame:
-    """Gather rows, each a line number and its values, holding few at a time as Python objects."""
-    schema: dict[str, Any] = {LINE: pl.Int64, **dict.fromkeys(names, pl.String)}
-    parts = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, _ROWS_PER_BATCH)):
-        parts.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
-    return pl.concat(parts)
-
-
-def _read_parquet(path: Path, data: bytes, wanted: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
-    try:
-        schema = pl.read_parquet_schema(data)
-        header = list(schema)
-        places = _columns(path, header, wanted, optional)
-        for name, place in places.items():
-            if schema[header[place]].is_nested():
-                raise InputError(f"{path}: the column '{name}' holds lists or records. Give one value a row.")
-        frame = pl.scan_parquet(data).select(
-            pl.nth(place).cast(pl.String).alias(name) for name, place in places.items()
-        )
-        return frame.with_row_index(LINE, 1).cast({LINE: pl.Int64}).collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} is cut short, damaged or not Parquet ({error}).") from None
-
-
-def _read_json(path: Path, data: bytes, wanted: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
-    names = list(dict.fromkeys([*wanted, *optional]))
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+def _from_json(source: Source, text: str, columns: Columns) -> pl.DataFrame:
+    """Take the records one by one. polars needs each key to keep its type, and does not say where a fault lies."""
     seen: dict[str, str] = {}
+    names = list(dict.fromkeys([*columns.wanted, *columns.optional]))
 
     @lru_cache
-    def keys_for(keys: tuple[str, ...]) -> list[str | None]:
+    def keys_of(keys: tuple[str, ...]) -> list[str | None]:
         seen.update((_key(key), key) for key in keys)
-        places = _places(path, keys, names)
+        places = columns.found(keys)
         return [keys[places[name]] if name in places else None for name in names]
 
-    def text(value: object, line: int) -> str | None:
-        if isinstance(value, list | dict):
-            raise row_error(path, line, f"expected one value, but found {json.dumps(value)[:60]}.")
-        return None if value is None else json.dumps(value)
+    def cells(line: int, record: Any) -> Iterator[Any]:
+        if not isinstance(record, dict):
+            raise row_error(source, line, "this is not a JSON object. Write one {...} for each row.")
+        for name, value in zip(names, map(record.get, keys_of(tuple(record))), strict=True):
+            if isinstance(value, list) and name in columns.first_of:
+                value = value[0] if value else None
+            if isinstance(value, list | dict):
+                raise row_error(source, line, f"expected one value, but found {json.dumps(value)[:60]}.")
+            yield str(value).lower() if isinstance(value, bool) else value
 
-    def rows() -> Iterator[list[Any]]:
-        for line, source in enumerate(text_lines(path, data), 1):
-            if source.isspace():
-                continue
-            try:
-                record = decode(source)
-            except (ValueError, RecursionError) as error:
-                problem = getattr(error, "msg", "nested too deeply")
-                raise row_error(path, line, f"bad JSON ({problem}). Write one whole object a line.") from None
-            if not isinstance(record, dict):
-                raise row_error(path, line, "this is not a JSON object. Write one {...} a line.")
-            values = map(record.get, keys_for(tuple(record)))
-            yield [line, *(value if isinstance(value, str) else text(value, line) for value in values)]
-
-    try:
-        frame = _frame(rows(), names)
-    except UnicodeEncodeError as error:
-        half = ascii(error.object[error.start])
-        raise InputError(f"{path} has the escape {half}, which is half a character. Remove it.") from None
-    if not seen:
-        raise InputError(f"{path} is empty.")
-    return frame.select(LINE, *_columns(path, list(seen.values()), wanted, optional))
+    lines = ((line, each) for line, each in enumerate(text.split("\n"), 1) if each.strip())
+    records: Any = ((line, parse_json(source, each, line)) for line, each in lines)
+    if re.match(r"\s*\[", text):
+        records = enumerate(parse_json(source, text), 1)
+    rows = [(line, *cells(line, record)) for line, record in records]
+    frame = pl.DataFrame(rows, {LINE: pl.Int64, **dict.fromkeys(names, pl.String)}, orient="row")
+    return frame.select(LINE, *columns.places(source, list(seen.values())))
 
 
-def _read_delimited(path: Path, data: bytes, wanted: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
-    csv.field_size_limit(MAX_BYTES)
-    start, separator, header = _find_header(path, data, [*wanted, *optional])
-    places = _columns(path, header, wanted, optional)
-
-    def rows(**dialect: Any) -> Iterator[list[Any]]:
-        lines = islice(text_lines(path, data), start, None)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
-        line, width, chosen = start + 1, len(header), list(places.values())
-        try:
-            for cells in reader:
-                if len(cells) != width:
-                    if "".join(cells[width:]).strip():
-                        problem = f"{len(cells)} values, but the header has {width}"
-                        raise row_error(path, line, f"{problem}. Quote any value with {separator!r} in it.")
-                    cells += [""] * (width - len(cells))
-                # Files joined end to end repeat their header, and one pasted from Markdown ends in a fence.
-                if (cells != header or width == 1) and cells[0] != "```":
-                    yield [line, *map(cells.__getitem__, chosen)]
-                line = start + reader.line_num + 1
-        except csv.Error:
-            raise _BadQuote(row_error(path, line, 'a quote is not closed. Inside quotes, write " as "".')) from None
+def _from_workbook(source: Source, data: bytes, columns: Columns) -> pl.DataFrame:
+    """Read the first sheet among those that have the most of the columns."""
+    import fastexcel
 
     try:
-        frame = _frame(rows(strict=True), places)
-    except _BadQuote:
-        if separator != "\t":
-            raise
-        frame = _frame(rows(quoting=csv.QUOTE_NONE), places)  # spreadsheets quote TSV; most programs do not
-    return restore(frame)
-
-
-class _BadQuote(InputError):
-    """A quoted value does not end where it should."""
-
-
-def _find_header(path: Path, data: bytes, names: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Return the number, separator and cells of the first line that has the most of these column names."""
-    keys = set(map(_key, names))
-    separators = "\t,;|" if format_suffix(path) == ".tsv" else ",;\t|"
-    readings = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(islice(text_lines(path, data), _LINES_SEARCHED_FOR_HEADER), 1)
-        if line.strip()
-        for separator in separators
+        book = fastexcel.read_excel(data)
+        sheets = [
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        ]
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{source} is damaged, or not a workbook ({str(error).splitlines()[0]}).") from None
+    rows = [
+        (line, sheet, [cell or "" for cell in row])
+        for sheet in sheets
+        for line, row in enumerate(sheet.head(_ROWS_SEARCHED_FOR_HEADER).rows(), 1)
+        if any(row)
     ]
-    if not readings:
-        raise InputError(f"{path} is empty.")
+    line, sheet, header = _header(source, rows, columns)
+    return _chosen(source, sheet.with_row_index(LINE, 1).slice(line), header, columns)
 
-    def merit(reading: tuple[int, str, list[str]]) -> tuple[int, int, int]:
-        number, _, cells = reading
-        return len(keys.intersection(map(_key, cells))), -number, len(cells)
 
-    return max(readings, key=merit)
+def _from_text(source: Source, text: str, columns: Columns) -> pl.DataFrame:
+    line, separator, header = _header(source, list(first_rows(text, _ROWS_SEARCHED_FOR_HEADER)), columns)
+    columns.places(source, header)
+    return restore(_chosen(source, read_cells(named(source), text, line, separator, len(header)), header, columns))
+
+
+def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Columns) -> tuple[int, Any, list[str]]:
+    """Return the first of some numbered rows that names the most columns, or `headless` in place of a header."""
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    best = max(rows, key=lambda row: (len(columns.found(row[2])), -row[0], len(row[2])))
+    if len(columns.found(best[2])) < 1 + (best[0] > rows[0][0]):
+        for line, where, cells in rows:
+            if line == rows[0][0] and len(cells) == len(columns.headless):
+                return line - 1, where, list(columns.headless)
+    return best
+
+
+def _chosen(source: Source, cells: pl.DataFrame, header: list[str], columns: Columns) -> pl.DataFrame:
+    """Pick the columns from the cells under a header, which files that were joined end to end repeat."""
+    if len(header) > 1:
+        same = (pl.nth(place).fill_null("").str.strip_chars() == title.strip() for place, title in enumerate(header, 1))
+        cells = cells.remove(*same)
+    return cells.select(LINE, **{name: pl.nth(place + 1) for name, place in columns.places(source, header).items()})

@@ -18,14 +18,13 @@ import polars as pl
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.files import read_chunks, write_chunks
+from metasearch_sim.formats.files import read_bytes, write_chunks
 from metasearch_sim.formats.ids import Ids, pack, unpack
+from metasearch_sim.formats.judgements import Qrels as Qrels
+from metasearch_sim.formats.judgements import read_qrels as read_qrels
 from metasearch_sim.formats.runs import Results, Run, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.trec_lines import BLANK, join, split
-
-Qrels = dict[str, dict[str, int]]
-"""Each judged document's grade, by query."""
 
 MAX_GRADE = 1_000
 MAX_LINE = 1_000_000
@@ -89,17 +88,6 @@ def read_run(path: str | Path) -> Run:
     return Run(zip(parts, map(Results.joined, parts.values()), strict=True))
 
 
-def read_qrels(path: Path) -> Qrels:
-    """Read lines of `query 0 document grade`."""
-    qrels: Qrels = {}
-    for query, doc, grade, line in chain.from_iterable(each.rows() for each in _read(path, _QRELS)):
-        if not grade.is_integer() or abs(grade) > MAX_GRADE:
-            raise InputError(f"{path}, line {line}: the grade {grade:g} is not a whole number within ±{MAX_GRADE:,}.")
-        if (earlier := qrels.setdefault(query, {}).setdefault(doc, int(grade))) != grade:
-            raise InputError(f"{path}, line {line}: {doc!r} already has the grade {earlier} for {query!r}. Keep one.")
-    return qrels
-
-
 def write_run(run: Run, path: Path, tag: str) -> None:
     """Write a run whose lists are best first, whole or not at all, with scores from `_untied`."""
     items = list(run.items())
@@ -122,7 +110,7 @@ def _untied(scores: Floats, starts: Ints) -> Floats:
 def _read(path: Path, layout: _Layout) -> Iterator[_Records]:
     """Yield a file's records, a few thousand at a time, so that the work stays in the processor's cache."""
     line, rest, empty = 1, b"", True
-    for chunk in chain(read_chunks(path), [b"\n"]):
+    for chunk in chain([read_bytes(path)], [b"\n"]):
         contents, ended, rest = (rest + chunk).rpartition(b"\n")
         if len(rest) > MAX_LINE:
             line += (contents + ended).count(b"\n")

@@ -1,0 +1,83 @@
+"""Relevance judgements (qrels), as TREC, BEIR, MS MARCO, ranx and Quepid write them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
+from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, refuse_rows
+from metasearch_sim.formats.values import numbers
+
+Qrels = dict[str, dict[str, float]]
+"""Each judged document's grade, by query. A whole grade is an `int`."""
+
+MAX_GRADE = 1_000
+
+_ALIASES = {
+    "query_id": QUERY_NAMES,
+    "doc_id": DOC_NAMES,
+    "grade": ("relevance", "rating", "label", "rel", "judgement", "judgment", "score"),
+    "intent": ("intent_id", "subtopic", "subtopic_id"),
+}
+_LAYOUT = Layout(
+    Columns(("query_id", "doc_id", "grade"), ("intent", "iteration"), _ALIASES),
+    {4: ("query_id", "iteration", "doc_id", "grade"), 3: ("query_id", "doc_id", "grade")},
+    "grade",
+)
+
+
+def read_judgements(source: Source | Mapping[Any, Mapping[Any, float]]) -> pl.DataFrame:
+    """Return the columns `query`, `intent`, `doc` and `grade`, with a row for each distinct judgement.
+
+    `intent` is null unless the judgements are by subtopic. A row with no grade is a document that nobody has
+    judged yet, as Quepid lists them, and is left out.
+
+    Args:
+        source: A file, a data frame, or `{query: {doc: grade}}`.
+    """
+    if isinstance(source, Mapping):
+        rows = [(str(query), str(doc), str(grade)) for query, docs in source.items() for doc, grade in docs.items()]
+        source = pl.DataFrame(rows, ["query_id", "doc_id", "grade"], orient="row")
+    frame = parse_records(source, load(source), _LAYOUT).drop_nulls("grade")
+    if frame.is_empty():
+        raise InputError(f"{named(source)} has no grades. Judge some documents.")
+    frame = frame.select(
+        LINE,
+        query="query_id",
+        intent=_intents(frame),
+        doc="doc_id",
+        text="grade",
+        grade=numbers(source, frame, "grade"),
+    )
+    grade, key = pl.col("grade"), ["query", "intent", "doc"]
+    refuse_rows(source, frame, pl.col("doc").is_null(), "the document is empty. Fill it in or remove the row.")
+    message = f"the grade {{text!r:.40}} is not a number within ±{MAX_GRADE:,}."
+    refuse_rows(source, frame, ~(grade.abs() <= MAX_GRADE).fill_null(False), message)
+    frame = frame.with_columns(first=grade.first().over(key))
+    refuse_rows(
+        source, frame, grade != pl.col("first"), "{doc!r} already has the grade {first:g} for {query!r}. Keep one."
+    )
+    return frame.select(*key, "grade").unique(key, maintain_order=True)
+
+
+def read_qrels(source: Source | Mapping[Any, Mapping[Any, float]]) -> Qrels:
+    """Return `{query: {doc: grade}}`. A document that is judged for several intents has its best grade."""
+    qrels: Qrels = {}
+    for query, doc, grade in (
+        read_judgements(source).group_by("query", "doc", maintain_order=True).agg(pl.max("grade")).rows()
+    ):
+        qrels.setdefault(query, {})[doc] = int(grade) if grade.is_integer() else grade
+    return qrels
+
+
+def _intents(frame: pl.DataFrame) -> pl.Expr:
+    """TREC's second field names a subtopic if it varies in a query, but for TREC-COVID's rounds: 0.5, 1, 1.5..."""
+    if "intent" in frame:
+        return pl.col("intent")
+    field = pl.col("iteration")
+    rounds = field.str.contains(r"^\d+(\.5)?$").all() & field.str.ends_with(".5").any()
+    if "iteration" in frame and frame.select((field.n_unique().over("query_id") > 1).any() & ~rounds).item():
+        return field
+    return pl.lit(None, pl.String)

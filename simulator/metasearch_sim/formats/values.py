@@ -1,0 +1,76 @@
+"""Numbers and times in a table of text. Each column settles for itself how they are written."""
+
+import polars as pl
+
+from metasearch_sim.formats.tables import Source, refuse_rows
+
+_UNIX_SECONDS = 631_152_000, 4_102_444_800  # the years 1990 to 2099
+_SERIAL_DAYS = 32_874, 73_051  # the same years, as spreadsheets count days
+_SERIAL_1970 = 25_569
+_CLOCK = r"(?i)(?:[T\s,]+|:)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?.*$"
+_NAMED_MONTHS = "%d-%B-%Y", "%B-%d-%Y", "%Y-%B-%d"
+
+
+def numbers(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
+    """Return a column's numbers, and null for anything else. They may be written 1,234.5, 1.234,5 or 1 234,5.
+
+    Raises:
+        InputError: No value shows whether the commas mark thousands or decimals.
+    """
+    text = frame[column]
+    plain = text.cast(pl.Float64, strict=False)
+    if plain.null_count() == text.null_count():
+        return plain
+    text = text.str.normalize("NFKC").str.replace("−", "-")
+
+    def read(thousands: str, point: str) -> pl.Series:
+        grouped, part = rf"[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+", rf"([{point}]\d*)?"
+        sound = text.str.contains(rf"^[+-]?({grouped}{part}|\d*{part}([eE].*)?)$")
+        values = text.str.replace_all(f"[{thousands} ']", "").str.replace(",", ".").cast(pl.Float64, strict=False)
+        return values.set(~sound.fill_null(False), None)
+
+    points, commas = read(",", "."), read(".", ",")
+    if points.null_count() == commas.null_count():
+        message = "{value!r} may have a decimal comma or a thousands comma. Write numbers like 1234.5."
+        unclear = points.ne_missing(commas) & text.str.contains(",")
+        refuse_rows(source, frame.with_columns(value=text), unclear, message)
+    return min(points, commas, key=pl.Series.null_count)
+
+
+def times(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
+    """Return a column's times as written, whatever their zone, and null for anything else.
+
+    A time is a date with or without a clock time, Unix time in seconds or a finer unit, or a spreadsheet's count
+    of days. The year may come first or last, and the month may be a name.
+
+    Raises:
+        InputError: No date shows whether the day or the month comes first.
+    """
+    text = frame[column].str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)Z?)?$", "$1-$2-$3 $4:$5:$6")
+    text = text.str.strip_suffix(" ::")
+    clock = text.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (clock[part].cast(pl.Float64).fill_null(0) for part in "123")
+    noon = clock["4"].str.to_lowercase()
+    hour = (hour % 12 + 12 * (noon == "pm").cast(pl.Int8)).fill_null(hour)
+    date = text.str.replace(_CLOCK, "").str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+    date = date.str.replace_all(r"[/.,\s-]+", "-").str.replace(r"^(\d\d?-\w+)-(\d\d)$", "$1-20$2")
+
+    def days(pattern: str) -> pl.Series:
+        parsed = date.str.to_date(pattern, strict=False)
+        return parsed.to_physical().set((parsed.dt.year() < 1000).fill_null(False), None)
+
+    day_first, month_first = days("%d-%m-%Y"), days("%m-%d-%Y")
+    if day_first.null_count() == month_first.null_count() and not text.str.contains(r"^\d\d?\.\d\d?\.").any():
+        message = "in {value!r}, either the day or the month may come first. Write dates like 2024-01-31."
+        refuse_rows(source, frame.with_columns(value=text), day_first.ne_missing(month_first), message)
+    day = pl.coalesce(
+        days("%Y-%m-%d"), min(day_first, month_first, key=pl.Series.null_count), *map(days, _NAMED_MONTHS)
+    )
+    number = pl.lit(text.str.replace(",", ".").cast(pl.Float64, strict=False))
+    unix = number / 1000 ** ((number.clip(1e9).log10() - 8) // 3)
+    seconds = pl.coalesce(
+        day.cast(pl.Float64) * 86_400 + pl.lit(3_600 * hour + 60 * minute + second),
+        pl.when(unix.is_between(*_UNIX_SECONDS)).then(unix),
+        pl.when(number.is_between(*_SERIAL_DAYS)).then((number - _SERIAL_1970) * 86_400),
+    )
+    return pl.select((seconds * 1_000).round().cast(pl.Int64).cast(pl.Datetime("ms")).alias(column)).to_series()
