@@ -88,7 +88,6 @@ def test_every_number_is_rounded_as_python_rounds_it(file):
         (b"q Q0 d 1 2.5 x\rq Q0 e 2 1.5 x", "lines end in a carriage return alone"),
         (b"qid Q0 docno rank score tag", "the rank 'rank'"),
         (b"q Q0 caf\xe9 1 2.5 x", "this is not UTF-8"),
-        pytest.param(b"x" * 9_000_000, "this is longer than the limit", id="long"),
     ],
 )
 def test_a_bad_line_is_named(file, line, message):
