@@ -1,12 +1,17 @@
+import shutil
 from math import log2
 
+import ir_measures
+import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
+from scipy.stats import ttest_rel
 
 from metasearch_sim import InputError, fuse, read_run
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.evaluation.comparison import Table
 from metasearch_sim.formats.runs import mismatches
 from metasearch_sim.formats.trec import read_qrels, read_runs, run_names
 
@@ -42,10 +47,73 @@ def test_a_merge_is_scored_in_its_own_order_despite_ties():
     assert Judge({"q": {"a": 1}}, ["RR"]).score_merged(merged) == [1]
 
 
-@pytest.mark.parametrize("scores", [(1, 1, 1), (1 + 1e-12, 1, 1), (1e300, 1e299, 1e298)])
-def test_every_measure_reads_ties_as_trec_eval_does(scores):
-    run = run_of({"q": dict(zip("abc", scores, strict=True))})
+def test_every_measure_reads_ties_as_trec_eval_does():
+    run = run_of({"q": dict.fromkeys("abc", 1)})
     assert Judge({"q": {"a": 1}}, ["RR", "RR@10", "P@1", "Judged@1"]).score(run) == approx([1 / 3, 1 / 3, 0, 0])
+
+
+@pytest.mark.parametrize("scores", [(1 + 1e-12, 1, 1), (1e300, 1e299, 1e298)])
+def test_scores_are_read_in_double_precision_as_a_merge_reads_them(scores):
+    run, judge = run_of({"q": dict(zip("abc", scores, strict=True))}), Judge({"q": {"a": 1}}, ["RR", "nDCG@10"])
+    assert judge.score(run) == judge.score_merged(fuse([run])) == [1, 1]
+
+
+def test_a_measure_is_the_same_beside_any_other():
+    run, qrels = run_of({"q": ["x", "a", "b"]}), {"q": {"a": 1, "b": 2}}
+    names = ["nDCG(gains={2:3})@10", "nDCG@10", "P(rel=2)@2", "P(judged_only=True)@2", "NumRet"]
+    third = 1 / log2(3)
+    assert Judge(qrels, names).score(run) == approx([(third + 3 / 2) / (3 + third), (third + 1) / (2 + third), 0, 1, 3])
+
+
+def test_no_measure_depends_on_how_ids_are_spelt():
+    run, qrels = run_of({"T-1": ["a b"], "é 2": ["c"]}), {"T-1": {"a b": 1}, "é 2": {"c": 1}}
+    assert Judge(qrels, ["nDCG(dcg='exp-log2')@10", "ERR@10", "AP"]).score(run) == [1, 1 / 16, 1]
+
+
+def test_fractional_grades_count_in_full():
+    run, qrels = run_of({"q": ["a", "b"]}), {"q": {"a": 0.5, "b": 1.5}}
+    judge = Judge(qrels, ["nDCG@10", "ERR@10", "RR"])
+    first, second = (2**0.5 - 1) / 16, (2**1.5 - 1) / 16
+    expected = [(0.5 + 1.5 / log2(3)) / (1.5 + 0.5 / log2(3)), first + (1 - first) * second / 2, 1 / 2]
+    assert judge.score(run) == approx(expected)
+    assert "A grade under 1 is not relevant to RR." in judge.table({"x": run}, {})
+
+
+def test_graded_measures_agree_with_trec_eval_and_gdeval():
+    random, docs = np.random.default_rng(0), [f"d{number}" for number in range(30)]
+    qrels = {str(query): {doc: int(random.integers(-1, 4)) for doc in docs[:20]} for query in range(1, 9)}
+    nested = {query: dict(zip(docs[5:], random.random(25).tolist(), strict=True)) for query in qrels}
+    names = ["nDCG", "nDCG@5", "nDCG(judged_only=True)@5", "nDCG(gains={0:1,3:9})@20"]
+    for name in names + ["ERR@10", "nDCG(dcg='exp-log2')@10"] * bool(shutil.which("perl")):
+        judge = Judge(qrels, [name])
+        (expected,) = ir_measures.calc_aggregate(judge.measures, qrels, nested).values()
+        assert judge.score(run_of(nested)) == approx([expected], abs=1e-5), name
+
+
+def test_ids_that_match_no_judgement_are_named():
+    judge, wrong, right = Judge({"q": {"DOC-1": 1}}), run_of({"q": ["doc-1"]}), run_of({"q": ["DOC-1"]})
+    with pytest.raises(InputError, match=r"no retrieved document is judged.*'doc-1'.*'DOC-1'"):
+        judge.table({"x": wrong}, {})
+    assert "No document of x is judged" in judge.table({"x": wrong, "y": right}, {})
+
+
+def test_merges_are_tested_against_rrf_and_the_best_input():
+    def placed(*ranks):
+        return run_of({f"q{query}": [*"wxyz"[: rank - 1], "a"] for query, rank in enumerate(ranks)})
+
+    judge, inputs = Judge({f"q{query}": {"a": 1} for query in range(4)}, ["RR"]), {"good": placed(2, 2, 1, 4)}
+    inputs["poor"] = run_of({f"q{query}": ["w"] for query in range(4)})
+    lines = [line.split() for line in judge.table(inputs, {"mine": placed(1, 1, 1, 1)}).splitlines()]
+    rrf, best = (line for line in lines if line[:2] == ["RR", "mine"])
+    p = ttest_rel([1] * 4, [1 / 2, 1 / 2, 1, 1 / 4]).pvalue
+    assert (rrf[2:4], best[2:4]) == (["RRF", "+0.4375"], ["good", "+0.4375"])
+    assert float(best[-1]) == approx(2 * p, abs=5e-4)
+
+
+def test_names_stay_text_in_markdown_and_latex():
+    table = Table(["run"], [["a|b_c <i> 5% \\input{x}"]], "")
+    assert r"| a\|b\_c \<i\> 5% \\input{x} |" in table.render("markdown")
+    assert r"a\textbar{}b\_c \textless{}i\textgreater{} 5\% \textbackslash{}input\{x\} \\" in table.render("latex")
 
 
 @pytest.mark.parametrize("name", ["ndcg", "P@0", "P(rel=0)@5", "P", "P@x", "P(", "P(nothing=1)@5"])

@@ -1,19 +1,24 @@
-"""Scoring runs against judgements, with ir_measures."""
+"""Scoring runs against judgements, and testing merges against RRF and the best of their inputs."""
 
-import ast
-from collections.abc import Callable, Mapping, Sequence
-from subprocess import CalledProcessError
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from math import floor
 from typing import Any
 
 import ir_measures
 import numpy as np
 
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.ids import unpack
-from metasearch_sim.formats.runs import Results, Run
-from metasearch_sim.formats.trec import Qrels
+from metasearch_sim.batch.api import fuse
+from metasearch_sim.evaluation.comparison import TEST_COLUMNS, Table, cells_of, paired_tests
+from metasearch_sim.evaluation.measures import GRADED, graded_value, parse_measure
+from metasearch_sim.formats.runs import Run
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
+
+Ranked = Mapping[str, Sequence[str]]
+"""Each query's documents, best first."""
 
 
 class Judge:
@@ -22,70 +27,124 @@ class Judge:
     Every list is cut at `depth`, so that inputs and merges are compared at one length.
     """
 
-    def __init__(self, qrels: Qrels, names: Sequence[str] = (), depth: int | None = None) -> None:
+    def __init__(
+        self, qrels: Mapping[str, Mapping[str, float]], names: Sequence[str] = (), depth: int | None = None
+    ) -> None:
         self.qrels, self._depth = qrels, depth
-        self.measures = list(map(_measure, names or USUAL_MEASURES))
-        self._evaluator = ir_measures.evaluator(self.measures, qrels)
+        self.measures = list(map(parse_measure, names or USUAL_MEASURES))
+        # One evaluator for each measure, as ir_measures lets the parameters of one leak into another.
+        self._evaluators = {each: _evaluator(each, qrels) for each in self.measures if each.NAME not in GRADED}
 
     def score(self, run: Run) -> list[float]:
         """Return each measure's mean, for lists in the order that trec_eval gives them."""
-        return self._means(run, _as_trec_eval_sorts)
+        return self._means(self.by_query(self.ranked(run)))
 
     def score_merged(self, run: Run) -> list[float]:
         """Score lists that are best first in that very order, as their file would be."""
-        return self._means(run, lambda results: unpack(results.ids))
+        return self._means(self.by_query(_as_merged(run)))
 
-    def _means(self, run: Run, order: Callable[[Results], list[str]]) -> list[float]:
-        """Hand over places for scores, since each library behind ir_measures breaks ties in its own way."""
-        lists = ((query, order(run[query])[: self._depth]) for query in self.qrels if query in run)
-        judged = {query: dict(zip(docs, map(float, range(len(docs), 0, -1)), strict=True)) for query, docs in lists}
-        try:
-            means = self._evaluator.calc_aggregate(judged)
-        except CalledProcessError:
-            raise InputError(
-                "gdeval, which gives ERR and exponential gain, needs numbered queries and grades to 4."
-            ) from None
-        return [means[measure] for measure in self.measures]
+    def ranked(self, run: Run) -> Ranked:
+        """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
+        lists = ((query, run[query].as_dict()) for query in self.qrels if query in run)
+        return {
+            query: [doc for _, doc in sorted(zip(each.values(), each, strict=True), reverse=True)]
+            for query, each in lists
+        }
 
-    def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run]) -> str:
-        """Return the scores of the inputs, and under them those of the merges, as text."""
-        rows = [(name, "input", self.score(run)) for name, run in inputs.items()]
-        rows += [(name, "merge", self.score_merged(run)) for name, run in merged.items()]
-        cells = [["run", "kind", *map(str, self.measures)]]
-        cells += [[name, kind, *(f"{mean:.4f}" for mean in means)] for name, kind, means in rows]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    def by_query(self, ranked: Ranked) -> Floats:
+        """Return (measures, judged queries): the value of each list."""
+        lists = {query: ranked.get(query, [])[: self._depth] for query in self.qrels}
+        # Places stand in for scores, since each library behind ir_measures breaks ties in its own way.
+        places = {
+            query: dict(zip(docs, map(float, range(len(docs), 0, -1)), strict=True))
+            for query, docs in lists.items()
+            if docs and self._evaluators
+        }
+        rows = []
+        for measure in self.measures:
+            if measure.NAME in GRADED:
+                rows.append([graded_value(measure, lists[query], grades) for query, grades in self.qrels.items()])
+            else:
+                values = {each.query_id: each.value for each in self._evaluators[measure].iter_calc(places)}
+                rows.append([values.get(query, np.nan) for query in self.qrels])
+        return np.array(rows, float)
+
+    def unjudged(self, runs: Mapping[str, Ranked]) -> list[str]:
+        """Return a note on each run of which no document is judged, or refuse the runs if that is true of all."""
+        unjudged = [
+            name
+            for name, run in runs.items()
+            if all(self.qrels[query].keys().isdisjoint(docs) for query, docs in run.items())
+        ]
+        if len(unjudged) < len(runs):
+            return [
+                f"No document of {name} is judged, so it scores 0. Check how its ids are spelt." for name in unjudged
+            ]
+        query, doc = next(((query, docs[0]) for run in runs.values() for query, docs in run.items() if docs), ("", ""))
+        raise InputError(
+            f"no retrieved document is judged: for query {query!r} the runs have ids such as {doc!r}, and the "
+            f"judgements such as {next(iter(self.qrels.get(query, ())), '')!r}. Name documents in the same way in both."
+        )
+
+    def note(self) -> str:
+        """Say how grades are counted, where a reader might assume otherwise."""
         linear = any(each.NAME == "nDCG" and each.params.keys().isdisjoint(["dcg", "gains"]) for each in self.measures)
-        note = f"Means over all judged queries ({len(self.qrels):,})." + " nDCG uses linear gain." * linear
-        return "\n".join([*lines, "", note])
+        binary = [str(each) for each in self.measures if "rel" in each.SUPPORTED_PARAMS and "rel" not in each.params]
+        partial = bool(binary) and any(0 < grade < 1 for grades in self.qrels.values() for grade in grades.values())
+        return (
+            " nDCG uses linear gain." * linear + f" A grade under 1 is not relevant to {', '.join(binary)}." * partial
+        )
+
+    def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], style: str = "text") -> str:
+        """Return the scores of the inputs and of the merges, and under them the merges' paired tests."""
+        ranked = {name: self.ranked(run) for name, run in inputs.items()}
+        note = " ".join([f"Means over all judged queries ({len(self.qrels):,}).{self.note()}", *self.unjudged(ranked)])
+        singles = {name: self.by_query(run) for name, run in ranked.items()}
+        merges = {name: self.by_query(_as_merged(run)) for name, run in merged.items()}
+        rows = [
+            [name, kind, *(f"{mean:.4f}" for mean in self._means(values))]
+            for kind, scored in (("input", singles), ("merge", merges))
+            for name, values in scored.items()
+        ]
+        tables = [Table(["run", "kind", *map(str, self.measures)], rows, note)]
+        if merges and len(self.qrels) > 1:
+            tables.append(self._tests(singles, merges, self.by_query(_as_merged(fuse(inputs)))))
+        return "\n\n".join(table.render(style) for table in tables)
+
+    def _tests(self, singles: Mapping[str, Floats], merges: Mapping[str, Floats], rrf: Floats) -> Table:
+        rows = []
+        for row, measure in enumerate(self.measures):
+            best = max(singles, key=lambda name: np.nanmean(singles[name][row]))
+            pairs = [
+                (name, against, values[row] - baseline[row])
+                for (name, values), (against, baseline) in product(
+                    merges.items(), [("RRF", rrf), (best, singles[best])]
+                )
+                if not (name == "rrf" and baseline is rrf and np.array_equal(values, rrf, equal_nan=True))
+            ]
+            tests = paired_tests([differences for _, _, differences in pairs])
+            rows += [[str(measure), *pair[:2], *cells_of(test)] for pair, test in zip(pairs, tests, strict=True)]
+        note = "Paired t tests against plain RRF and the best input. Holm's method corrects p within each measure."
+        return Table(["measure", "merge", "against", *TEST_COLUMNS], rows, note)
+
+    def _means(self, values: Floats) -> list[float]:
+        """Counts such as NumRet are added up, as trec_eval does."""
+        return [_aggregated(measure, row[~np.isnan(row)]) for measure, row in zip(self.measures, values, strict=True)]
 
 
-def _as_trec_eval_sorts(results: Results) -> list[str]:
-    """Return the distinct ids by falling single-precision score, and then by falling id."""
-    with np.errstate(over="ignore"):
-        scores = results.scores.astype(np.float32).tolist()
-    return list(dict.fromkeys(doc for _, doc in sorted(zip(scores, unpack(results.ids), strict=True), reverse=True)))
+def _as_merged(run: Run) -> Ranked:
+    return {query: list(results) for query, results in run.to_dict().items()}
 
 
-def _measure(name: str) -> Any:
-    try:
-        measure = _evaluated(ast.parse(name.strip(), mode="eval").body)
-        if ir_measures.DefaultPipeline.supports(measure) and all(
-            0 < measure.params.get(key, 1) < 2**31 for key in ("cutoff", "rel")
-        ):
-            return measure
-    except (SyntaxError, ValueError, AssertionError, KeyError, TypeError):
-        pass
-    raise InputError(f"ir_measures cannot work out {name!r}. Try nDCG@10, AP, P@10, RR, R@100 or Judged@10.")
+def _aggregated(measure: Any, values: Iterable[float]) -> float:
+    aggregator = measure.aggregator()
+    for value in values:
+        aggregator.add(value)
+    return float(aggregator.result())
 
 
-def _evaluated(node: ast.expr) -> Any:
-    """Read `Name(key=value)@cutoff`. `ir_measures.parse_measure` warns from Python 3.12 on, and fails from 3.14."""
-    match node:
-        case ast.Name(name):
-            return ir_measures.measures.registry[name]
-        case ast.Call(measure, [], keywords):
-            return _evaluated(measure)(**{str(each.arg): ast.literal_eval(each.value) for each in keywords})
-        case ast.BinOp(measure, ast.MatMult(), cutoff):
-            return _evaluated(measure) @ ast.literal_eval(cutoff)
-    raise ValueError
+def _evaluator(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Any:
+    """trec_eval's other measures ask only whether a grade reaches a whole number, so rounding down loses nothing."""
+    if ir_measures.pytrec_eval.supports(measure):
+        qrels = {query: {doc: floor(grade) for doc, grade in grades.items()} for query, grades in qrels.items()}
+    return ir_measures.evaluator([measure], qrels)

@@ -1,0 +1,1 @@
+"""Measures of ranked lists against judgements, and paired tests between runs."""
