@@ -31,6 +31,9 @@ ALL_PACKAGES = (
     "metasearch_sim.remote.engine",
 )
 
+BUILT_IN: set[type] = set()
+"""The classes that `load` has found in those packages. Any other registered class is a plug-in."""
+
 
 def register(family: str, name: str) -> Callable[[T], T]:
     """Return a decorator that lets scenarios use a class by `name`. A merge may also be a plain function."""
@@ -53,12 +56,14 @@ def load(files: Iterable[str | Path] = (), packages: Iterable[str] = ALL_PACKAGE
         _import_all(package)
     _load_entry_points()
     for file in files:
-        _load_file(Path(file))
+        load_file(Path(file))
 
 
 @cache
 def _import_all(name: str) -> None:
-    for child in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", []), f"{name}."):
+    module = importlib.import_module(name)
+    BUILT_IN.update(filter(inspect.isclass, vars(module).values()))
+    for child in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
         _import_all(child.name)
 
 
@@ -68,9 +73,15 @@ def _load_entry_points() -> None:
         entry.load()
 
 
-def _load_file(path: Path) -> None:
-    # The name is private, so that a plug-in called `agents.py` or `random.py` shadows nothing.
-    name = f"{path.stem}_plugin_{key_of(str(path.resolve())):x}"
+def module_name(path: Path) -> str:
+    """Return the name of a plug-in file's module. It is private, so that a `random.py` shadows nothing."""
+    path = path.resolve()
+    return f"{path.stem}_plugin_{key_of(str(path)):x}"
+
+
+def load_file(path: Path, name: str | None = None) -> None:
+    """Run a plug-in file. A copy on another machine is given the `name` that the original has at home."""
+    name = name or module_name(path)
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"{path}: there is no such Python file. A plug-in is a .py file.")

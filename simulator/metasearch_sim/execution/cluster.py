@@ -14,7 +14,7 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.execution.executors import Executor
 from metasearch_sim.execution.job import Job, Outcome, StudyError, perform
-from metasearch_sim.execution.shipping import Packer, Parcel
+from metasearch_sim.execution.shipping import PackedJob, Packer
 from metasearch_sim.results.manifest import versions
 from metasearch_sim.study.study import Study
 
@@ -95,7 +95,7 @@ class Cluster(Executor):
         self._client.close()
 
 
-def _perform(parcel: Parcel, inputs: str, wanted: dict[str, str]) -> Outcome:
+def _perform(packed: PackedJob, inputs: str, wanted: dict[str, str]) -> Outcome:
     worker = get_worker()
     for package, version in versions().items():
         if version != wanted[package]:
@@ -103,7 +103,7 @@ def _perform(parcel: Parcel, inputs: str, wanted: dict[str, str]) -> Outcome:
                 f"the Dask worker {worker.address} has {package} {version}, but this machine has "
                 f"{wanted[package]}. Install the same versions on both."
             )
-    job = parcel.open(worker.plugins[inputs].copies)  # type: ignore[attr-defined]
+    job = packed.unpack(worker.plugins[inputs].copies)  # type: ignore[attr-defined]
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
         outcome = perform(replace(job, parts=replace(job.parts, folder=Path(scratch)), permit=None))
         return replace(outcome, files={path.name: path.read_bytes() for path in Path(scratch).iterdir()})

@@ -12,7 +12,7 @@ from loky import ProcessPoolExecutor
 from metasearch_sim.execution import worker
 from metasearch_sim.execution.executors import Executor
 from metasearch_sim.execution.job import Job, Outcome, perform
-from metasearch_sim.execution.shipping import Packer, Parcel
+from metasearch_sim.execution.shipping import PackedJob, Packer
 from metasearch_sim.study.study import Study
 
 ONE_THREAD = dict.fromkeys(
@@ -37,11 +37,11 @@ class Processes(Executor):
         return self._count
 
     def submit(self, job: Job) -> Future[Outcome]:
-        parcel = self._packer.pack(job)
+        packed = self._packer.pack(job)
         _tally(job).touch()
         self._steps_seen[_tally(job)] = 0
         pool = self._idle.pop() if self._idle else _one_process()
-        future = pool.submit(_perform, parcel)
+        future = pool.submit(_perform, packed)
         self._busy[future] = pool
         return future
 
@@ -76,8 +76,8 @@ def _tally(job: Job) -> Path:
     return job.parts.folder / "tally"
 
 
-def _perform(parcel: Parcel) -> Outcome:
-    job = parcel.open()
+def _perform(packed: PackedJob) -> Outcome:
+    job = packed.unpack()
     if not gc.get_freeze_count():
         gc.freeze()  # so that collecting each model does not go through every library as well
     steps = itertools.count(1)

@@ -1,6 +1,5 @@
 """Getting a job to another process, with the plug-ins that it names and, if need be, its input files."""
 
-import importlib.util
 import io
 import pickle
 import sys
@@ -19,14 +18,14 @@ import cloudpickle
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import plugins
 from metasearch_sim.execution.job import Job, StudyError
-from metasearch_sim.study.outside import is_built_in, outside_parts
+from metasearch_sim.study.outside import outside_parts
 from metasearch_sim.study.study import Study
 
-_OPENING = threading.Lock()
+_UNPACKING = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedJob:
     """A job as bytes.
 
     Attributes:
@@ -37,10 +36,10 @@ class Parcel:
     sources: tuple[tuple[str, str], ...]
     pickled: bytes
 
-    def open(self, inputs: Mapping[str, Path] | None = None) -> Job:
+    def unpack(self, inputs: Mapping[str, Path] | None = None) -> Job:
         """Fill the registry, and return the job. `inputs` gives the copies of its files, by path."""
         inputs = inputs or {}
-        with _OPENING:
+        with _UNPACKING:
             try:
                 _load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
                 job, classes = _Unpickler(self.pickled, inputs).load()
@@ -55,18 +54,13 @@ class Parcel:
 
 
 class Packer:
-    """Makes the parcels of one study."""
+    """Packs the jobs of one study."""
 
     def __init__(self, study: Study) -> None:
-        files = {str(path.resolve()) for path in study.plugins}
-        self._sources = tuple(
-            (name, path)
-            for name, module in list(sys.modules.items())
-            if "_plugin_" in name and (path := str(Path(module.__file__ or "").resolve())) in files
-        )
+        self._sources = tuple((plugins.module_name(path), str(path.resolve())) for path in study.plugins)
 
-    def pack(self, job: Job) -> Parcel:
-        """Return a job's parcel."""
+    def pack(self, job: Job) -> PackedJob:
+        """Return a job as bytes."""
         classes = outside_parts(job.run.scenario)
         modules = {cls.__module__ for cls in classes.values()} - {name for name, _ in self._sources}
         stream = io.BytesIO()
@@ -78,7 +72,7 @@ class Packer:
                 f"cannot send {', '.join(name for _, name in classes)} to the workers: {error}. "
                 "Put it in a file, and load that as a plug-in."
             ) from None
-        return Parcel(self._sources, stream.getvalue())
+        return PackedJob(self._sources, stream.getvalue())
 
 
 @contextmanager
@@ -100,13 +94,10 @@ def _load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
     """Load files under the names that they have at home, in place of any that an earlier study left here."""
     plugins.load()
     for own in REGISTRY.values() if files else ():
-        for name in [name for name, cls in own.items() if not is_built_in(cls)]:
+        for name in [name for name, cls in own.items() if cls not in plugins.BUILT_IN]:
             del own[name]
     for name, path in files:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None and spec.loader is not None
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        plugins.load_file(path, name)
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -16,6 +16,7 @@ from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.sources.source import WorldSource
 from metasearch_sim.study import bundled
 from metasearch_sim.study.layers import Layer, as_changes
+from metasearch_sim.study.origin import with_nulls
 
 Source = str | Path | Mapping[str, Any]
 """A file, a bundled name, or the tables themselves."""
@@ -31,17 +32,25 @@ class Document:
     Attributes:
         name: The study's name.
         label: What error messages call it.
+        path: The file, unless the tables were given.
+        settings: The file's `[set]` table, whose dotted keys act as `--set` does.
         surroundings: Holds every input file met so far, and the tree of the last scenario resolved.
     """
 
     def __init__(self, source: Source) -> None:
+        self.path: Path | None = None
         if isinstance(source, Mapping):
             self.name, self.label, self.tables, folder = "scenario", "scenario", dict(source), Path()
         else:
-            path = bundled.locate(source)
-            self.name, self.label, self.tables = path.stem, str(source), _parse(path)
+            self.path = path = bundled.locate(source)
+            self.name, self.label, self.tables = path.stem, str(source), with_nulls(_parse(path))
             folder = Path() if path.parent == bundled.FOLDER else path.parent
-        self.surroundings = Surroundings(folder=folder)
+        self.settings, start = self.tables.pop("set", {}), self.tables.pop("paths_from", "")
+        if not isinstance(self.settings, Mapping):
+            raise InputError(f'{self.label}: set: write a table of dotted keys, such as "users.*.drift" = 0.1.')
+        if not isinstance(start, str | Path):
+            raise InputError(f"{self.label}: paths_from: should be the name of a folder, but is {start!r}.")
+        self.surroundings = Surroundings(folder=(folder / Path(start).expanduser()).resolve() if start else folder)
 
     def resolve(self, stages: Mapping[str, list[Layer]]) -> tuple[Scenario, Table]:
         """Return the scenario that the last list of layers makes, and its tables before they were checked.

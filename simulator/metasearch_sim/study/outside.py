@@ -9,18 +9,14 @@ from functools import cache
 from typing import Any
 
 from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim.plugins import BUILT_IN
 from metasearch_sim.scenario.schema import Scenario
-
-
-def is_built_in(cls: type) -> bool:
-    """Say whether a class comes with this package."""
-    return cls.__module__.startswith(("metasearch_sim.", "metasearch_agents."))
 
 
 def outside_parts(scenario: Scenario) -> dict[tuple[str, str], type]:
     """Return, by family and name, those named anywhere in the scenario, even in an event's changes."""
     outside = {
-        (family, name): cls for family, own in REGISTRY.items() for name, cls in own.items() if not is_built_in(cls)
+        (family, name): cls for family, own in REGISTRY.items() for name, cls in own.items() if cls not in BUILT_IN
     }
     text = json.dumps(scenario.model_dump(mode="json")) if outside else ""
     return {key: cls for key, cls in outside.items() if json.dumps(key[1]) in text}

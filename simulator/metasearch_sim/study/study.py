@@ -14,6 +14,7 @@ from metasearch_sim.study.analysis import Analysis
 from metasearch_sim.study.document import Document, Source, blaming
 from metasearch_sim.study.estimate import memory
 from metasearch_sim.study.layers import ABOUT_THE_STUDY, Changes, Layer, as_changes, under
+from metasearch_sim.study.origin import Origin
 from metasearch_sim.study.sweep import Label, Sweep
 
 MAX_SETTINGS = 10_000
@@ -58,6 +59,7 @@ class Study:
         plugins: The plug-in files that were loaded for it.
         sweep: Every point, or nothing if no key is swept.
         memory: Roughly the peak bytes of its largest run.
+        origin: What it was read from.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Study:
     analysis: Analysis = field(default_factory=Analysis)
     sweep: Sequence[Point] = ()
     memory: float = 0
+    origin: Origin | None = None
 
     @property
     def points(self) -> Sequence[Point]:
@@ -89,7 +92,8 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     document = Document(source)
     tables, label = document.tables, document.label
     with blaming(label):
-        settings = dict(leaves(changes or {}))
+        settings = dict(leaves(document.settings)) | dict(leaves(changes or {}))
+        origin = Origin.of(document.path, dict(tables), settings, document.surroundings.folder)
         for key in (*tables, *(key[0] for key in settings)):
             if key not in (*Scenario.model_fields, *ABOUT_THE_STUDY):
                 raise unknown("key", key, (*Scenario.model_fields, *ABOUT_THE_STUDY))
@@ -116,7 +120,7 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
     inputs, swept_points = sorted(set(document.surroundings.inputs)), points if points[0].values else ()
-    return Study(document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory)
+    return Study(document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory, origin)
 
 
 def _analysis(table: Any, settings: Layer) -> Analysis:
