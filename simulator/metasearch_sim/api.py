@@ -10,8 +10,8 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as plugin_loader
 from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
 from metasearch_sim.remote.access import grant
+from metasearch_sim.results.destination import Destination, Format
 from metasearch_sim.results.folder import Results
-from metasearch_sim.results.writer import Destination, Format
 from metasearch_sim.simulation.model import MetaSearchModel
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.estimate import refuse_if_too_big
@@ -39,7 +39,7 @@ def run(
     force: bool = False,
     resume: bool = False,
     format: Format | None = None,
-    workers: int = 1,
+    workers: int | None = None,
     scheduler: str | None = None,
     live: bool = False,
     replay: str | Path | None = None,
@@ -55,7 +55,7 @@ def run(
         force: Replace the results in `out`.
         resume: Keep the finished runs in `out`, and do the rest.
         format: Of the tables in `out`: "parquet" or "csv".
-        workers: How many local processes to use.
+        workers: How many local processes to use. Left out, other cores join in when the runs are small and many.
         scheduler: The address of a Dask scheduler, to use in their place.
         live: Allow http engines to contact their servers.
         replay: A results folder from which to answer them.

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -21,12 +24,34 @@ BLOCK = 12_288
 """Rows per block: enough to hide the cost of a Python call, and few enough to stay in the processor's cache."""
 
 
+class _OptionalCache(FunctionCache):
+    """numba's cache of one kernel, except that a damaged file or a full disk only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            with suppress(OSError):  # the index is written first, and must not point to some older kernel's code
+                Path(self._cache_file._index_path).unlink()
+
+
 def kernel(function: F) -> F:
-    """Compile a function on first use and cache it on disk.
+    """Compile a function on first use and cache it on disk if that can be done.
 
     A kernel may call only kernels in its own file, because numba's cache misses edits to any other.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)  # type: ignore[return-value]
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError):  # no folder can be written to
+        compiled._cache = _OptionalCache(function)
+    return compiled
 
 
 @cache

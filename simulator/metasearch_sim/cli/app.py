@@ -5,6 +5,8 @@ import gc
 import importlib
 import pkgutil
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -18,17 +20,34 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"metasearch-sim {metadata.version('metasearch-sim')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 for module in pkgutil.iter_modules(commands.__path__):
     app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
 
 
 def main() -> None:
     """Run the command line. Bad input exits 2, and a fault of the disk or the network exits 1."""
+    gc.set_threshold(50_000)  # importing the libraries makes many objects, and no garbage
     atexit.register(gc.freeze)  # spares the exit a walk over every object of the big libraries
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="metasearch-sim")
     except (InputError, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
+        typer.echo(" ".join([f"error: {error}", *getattr(error, "__notes__", ())]), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)

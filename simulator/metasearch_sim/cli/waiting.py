@@ -1,5 +1,6 @@
 """Telling the user why, and for how long, they wait."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,8 @@ from rich.progress import Progress
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli.summary import print_summary
 from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
+from metasearch_sim.results.destination import Destination
 from metasearch_sim.results.folder import Results
-from metasearch_sim.results.writer import Destination
 from metasearch_sim.study.study import Study
 
 
@@ -44,15 +45,19 @@ def progress(total: int) -> Iterator[Callable[..., None]]:
 
 def run_in_view(study: Study, destination: Destination, **options: Any) -> Results:
     """Call `run_study` under a progress bar. If it does not finish, say what was kept and exit."""
+    gc.freeze()  # so that collecting each model does not go through every library as well
     try:
         with progress(sum(run.scenario.steps for run in study.runs)) as advance:
             return run_study(study, destination, on_steps=advance, **options)
     except (RunFailed, Interrupted) as problem:
-        if problem.results is not None:
-            print_summary(problem.results)
+        results = problem.results
+        if results is not None and results.summary:
+            print_summary(results)
         typer.echo("Interrupted." if isinstance(problem, Interrupted) else f"error: {problem}", err=True)
-        if problem.results is not None and not problem.results.manifest["finished"]:
+        if results is not None and not results.manifest["finished"]:
             kept = f"The steps done are in {destination.folder}, marked as unfinished."
-            typer.echo(f"{kept} Add --resume to do the runs that are left.", err=True)
+            if not results.summary:
+                kept = f"The earlier results in {destination.folder} stay until the new ones are whole."
+            typer.echo(f"{kept} Give --resume, and no --force, to do the runs that are left.", err=True)
         code = 130 if isinstance(problem, Interrupted) else 2 if isinstance(problem, InputError) else 1
         raise typer.Exit(code) from None

@@ -1,14 +1,19 @@
-"""Where runs are done: the interface, and this process itself."""
+"""Where runs are done: the interface."""
 
-import gc
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from metasearch_sim.execution.job import Job, Outcome, perform
+from metasearch_sim.execution.job import Job, Outcome
 
 
 class Executor:
-    """Takes jobs, and says how many it wants at a time."""
+    """Takes jobs, and says how many it wants at a time.
+
+    Attributes:
+        assists: Whether the calling process does runs as well, so that the executor need take none.
+    """
+
+    assists = False
 
     def __init__(self, on_steps: Callable[[int], None]) -> None:
         self._on_steps = on_steps
@@ -16,6 +21,9 @@ class Executor:
     def capacity(self) -> int:
         """Return how many jobs should be under way."""
         raise NotImplementedError
+
+    def expect(self, seconds: float) -> None:
+        """Hear how long the calling process would take over the runs that have not started."""
 
     def submit(self, job: Job) -> Future[Outcome]:
         """Start a job."""
@@ -35,23 +43,10 @@ class Executor:
         """Release the workers, whatever they are doing."""
 
 
-class Here(Executor):
-    """Does each job at once, in this process."""
+class NoWorkers(Executor):
+    """Leaves every run to the calling process."""
 
-    def __init__(self, on_steps: Callable[[int], None]) -> None:
-        super().__init__(on_steps)
-        gc.freeze()  # so that collecting each model does not go through every library as well
+    assists = True
 
     def capacity(self) -> int:
-        return 1
-
-    def submit(self, job: Job) -> Future[Outcome]:
-        future: Future[Outcome] = Future()
-        future.set_result(perform(job, lambda: self._on_steps(1)))
-        return future
-
-    def outcome(self, job: Job, future: Future[Outcome]) -> Outcome:
-        return future.result()
-
-    def close(self) -> None:
-        gc.unfreeze()
+        return 0

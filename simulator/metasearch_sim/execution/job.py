@@ -3,7 +3,7 @@
 import gc
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,8 @@ from metasearch_sim.study.study import Run
 
 _MOST_CELLS_HELD = 1_000_000
 _MOST_SECONDS_HELD = 10
+_SHARE_SPENT_COLLECTING = 0.02
+_next_collection = 0.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Job:
     Attributes:
         permit: A file whose removal asks the run to stop after its current step.
         columns: The tables and measures that the analysis will need from it.
+        tables: The only tables to keep, or None for all.
     """
 
     run: Run
@@ -32,6 +35,7 @@ class Job:
     parts: RunParts
     permit: Path | None
     columns: frozenset[tuple[str, str]]
+    tables: Collection[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,15 @@ def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> Outcome:
     except Exception as error:
         return Outcome.failure(error)
     finally:
-        gc.collect()  # a model and its agents refer to each other
+        _free_models()
+
+
+def _free_models() -> None:
+    """Collect garbage, as a model and its agents refer to each other, but spend little of the time on it."""
+    global _next_collection
+    if (start := time.monotonic()) >= _next_collection:
+        gc.collect()
+        _next_collection = start + (time.monotonic() - start) / _SHARE_SPENT_COLLECTING
 
 
 def _simulate(job: Job, on_step: Callable[[], None]) -> Status:
@@ -97,7 +109,7 @@ def _simulate(job: Job, on_step: Callable[[], None]) -> Status:
 
 
 def _store(job: Job, model: MetaSearchModel, step: int) -> None:
-    tables = model.log.take()
+    tables = {name: rows for name, rows in model.log.take().items() if job.tables is None or name in job.tables}
     try:
         job.parts.add(tables, step)
     except InputError as error:

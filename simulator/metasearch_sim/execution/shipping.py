@@ -5,10 +5,10 @@ import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -41,7 +41,7 @@ class PackedJob:
         inputs = inputs or {}
         with _UNPACKING:
             try:
-                _load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
+                load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
                 job, classes = _Unpickler(self.pickled, inputs).load()
             except Exception as error:
                 raise StudyError(
@@ -57,12 +57,30 @@ class Packer:
     """Packs the jobs of one study."""
 
     def __init__(self, study: Study) -> None:
-        self._sources = tuple((plugins.module_name(path), str(path.resolve())) for path in study.plugins)
+        self.sources = tuple((plugins.module_name(path), str(path.resolve())) for path in study.plugins)
+        self._study = study
+
+    @property
+    def sends_no_code(self) -> bool:
+        """Whether every class in use is built in, installed or from a plug-in file.
+
+        One from a script or a notebook may share state with it, which a copy in another process would not.
+        """
+        scenarios = (each for point in self._study.points for each in point.arms.values())
+        return not any(self._own_modules(outside_parts(each).values()) for each in scenarios)
+
+    def _own_modules(self, classes: Iterable[type]) -> set[str]:
+        """Return the modules of some classes that a worker can neither import nor load from a plug-in file."""
+        installed = sysconfig.get_path("purelib")
+        names = {cls.__module__ for cls in classes} - {name for name, _ in self.sources}
+        return {
+            name for name in names if not (getattr(sys.modules.get(name), "__file__", None) or "").startswith(installed)
+        }
 
     def pack(self, job: Job) -> PackedJob:
         """Return a job as bytes."""
         classes = outside_parts(job.run.scenario)
-        modules = {cls.__module__ for cls in classes.values()} - {name for name, _ in self._sources}
+        modules = self._own_modules(classes.values())
         stream = io.BytesIO()
         try:
             with _sent_whole([sys.modules[name] for name in modules if name in sys.modules]):
@@ -72,25 +90,23 @@ class Packer:
                 f"cannot send {', '.join(name for _, name in classes)} to the workers: {error}. "
                 "Put it in a file, and load that as a plug-in."
             ) from None
-        return PackedJob(self._sources, stream.getvalue())
+        return PackedJob(self.sources, stream.getvalue())
 
 
 @contextmanager
 def _sent_whole(modules: list[ModuleType]) -> Iterator[None]:
     """Have the classes of a user's own modules pickled by value. Installed packages are imported by name."""
-    installed = sysconfig.get_path("purelib")
-    own = [each for each in modules if not (getattr(each, "__file__", None) or "").startswith(installed)]
-    for module in own:
+    for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
         yield
     finally:
-        for module in own:
+        for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-@cache
-def _load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
+@lru_cache(maxsize=1)
+def load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
     """Load files under the names that they have at home, in place of any that an earlier study left here."""
     plugins.load()
     for own in REGISTRY.values() if files else ():

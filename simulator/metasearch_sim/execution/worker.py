@@ -1,5 +1,6 @@
 """How a local worker starts. This imports little, so that it takes effect at once."""
 
+import gc
 import os
 import signal
 import threading
@@ -10,6 +11,7 @@ import psutil
 
 def start(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it: an orphan would write into a resumed study."""
+    gc.set_threshold(50_000)  # importing the libraries makes many objects, and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 

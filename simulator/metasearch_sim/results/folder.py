@@ -1,20 +1,37 @@
 """Reading a results folder."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.tables import restore
 from metasearch_sim.formats.versions import Version
-from metasearch_sim.results.parts import list_parts, parts_folder, read_runs, scan_parts
+from metasearch_sim.results.parts import all_parts_folders, list_parts, parts_folder, read_runs, scan_parts
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SUMMARY = "summary.json"
+REPORT = "report.html"
+REPEAT = "repeat.toml"
+
+_AGAIN = "Copy it again, or run the study again with --force."
+
+
+class DamagedManifest(InputError):
+    """A manifest of ours cannot be read to its end.
+
+    Attributes:
+        readable: The keys that come before the damage.
+    """
+
+    readable: dict[str, Any]
 
 
 class Results(Mapping[str, pl.DataFrame]):
@@ -45,7 +62,13 @@ class Results(Mapping[str, pl.DataFrame]):
         return self._tables[name]
 
     def __getitem__(self, name: str) -> pl.DataFrame:
-        return self.scan(name).collect()
+        try:
+            return self.scan(name).collect()
+        except pl.exceptions.ComputeError as error:
+            if not self._opened or name not in self.manifest["tables"]:
+                raise
+            path = self._opened.path.with_name(self.manifest["tables"][name]["file"])
+            raise InputError(f"{path} is damaged ({str(error).splitlines()[0]}). {_AGAIN}") from None
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         if name not in (tables := vars(self).get("_tables", ())):
@@ -90,21 +113,48 @@ def load(folder: str | Path) -> Results:
     """Open the results that `run` wrote to a folder, finished or not."""
     folder = Path(folder).expanduser().absolute()
     manifest = read_manifest(folder)
+    if manifest is None and (folder / MANIFEST).is_file():
+        raise InputError(f"{folder / MANIFEST} is not valid JSON, or not ours. Give a folder that `run` wrote.")
     if manifest is None:
-        raise InputError(f"{folder}: there is no {MANIFEST} of ours here. Give a folder that `run` wrote.")
+        raise InputError(f"{folder}: there is no {MANIFEST} here. Give a folder that `run` wrote.")
     opened = Version.of(folder / MANIFEST)
     if manifest["tables"]:
         tables = {name: scan_table(folder, entry) for name, entry in manifest["tables"].items()}
-        return Results(manifest, tables, _read_json(folder / SUMMARY), opened)
-    parts = parts_folder(folder, manifest["fingerprint"])
-    tables = {name: scan_parts(files) for name, files in list_parts(parts).items()}
+        return Results(manifest, tables, _read_summary(folder, manifest), opened)
+    return load_parts(manifest, parts_of(folder, manifest), opened)
+
+
+def parts_of(folder: Path, manifest: dict[str, Any]) -> Path:
+    """Return the subfolder in which the rows of a manifest's study wait, until it has finished."""
+    return parts_folder(folder, manifest["fingerprint"], manifest.get("attempt", 1))
+
+
+def load_parts(manifest: dict[str, Any], parts: Path, opened: Version | None = None) -> Results:
+    """Return the rows that have not been joined into tables."""
     runs = read_runs(parts)
+    tables = {name: scan_parts(files) for name, files in list_parts(parts).items()}
     return Results(manifest, tables if runs is None else {"runs": runs.lazy(), **tables}, opened=opened)
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
-    """Return a folder's manifest, or None if it has none of ours."""
-    manifest = _read_json(folder / MANIFEST)
+    """Return a folder's manifest, or None if it has none of ours.
+
+    Raises:
+        DamagedManifest: It is not JSON, but its start or the files beside it show that it is ours.
+    """
+    if not (path := folder / MANIFEST).is_file():
+        return None
+    try:
+        manifest = json.loads(contents := path.read_bytes())
+    except ValueError:
+        damage = DamagedManifest(f"{path} is cut short or damaged: it is not valid JSON. {_AGAIN}")
+        damage.readable = {}
+        with suppress(ValueError, TypeError):
+            damage.readable = dict(from_json(contents, allow_partial=True))
+        tables_beside = (folder / "contrasts.csv").exists() and any(folder.glob("runs.*"))
+        if "format_version" in damage.readable or tables_beside or all_parts_folders(folder):
+            raise damage from None
+        return None
     if not isinstance(manifest, dict) or not isinstance(version := manifest.get("format_version"), int):
         return None
     if version > FORMAT_VERSION:
@@ -115,19 +165,34 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if "fingerprint" in manifest else None
 
 
-def _read_json(path: Path) -> Any:
+def _read_summary(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    if not (path := folder / SUMMARY).exists() and SUMMARY not in manifest.get("files", ()):
+        return {}
     try:
-        return json.loads(path.read_bytes()) if path.is_file() else None
-    except ValueError as error:
-        raise InputError(f"{path}: this is not valid JSON ({error}).") from None
+        return json.loads(path.read_bytes())
+    except (ValueError, FileNotFoundError):
+        raise InputError(f"{path} is missing, cut short or damaged. {_AGAIN}") from None
 
 
 def scan_table(folder: Path, entry: dict[str, Any]) -> pl.LazyFrame:
-    """Open a table, given its entry in the manifest."""
+    """Open a table, given its entry in the manifest. One that is not whole is refused."""
     path = folder / Path(entry["file"]).name
     if not path.is_file():
-        raise InputError(f"{path} is missing, though {MANIFEST} lists it. Copy the whole folder.")
-    if path.suffix == ".parquet":
-        return pl.scan_parquet(path, glob=False)
-    schema = {name: getattr(pl, kind) for name, kind in entry["columns"].items()}
-    return restore(pl.scan_csv(path, schema=schema, has_header=False, skip_rows=1, glob=False))
+        raise InputError(f"{path} is missing, though {MANIFEST} lists it. {_AGAIN}")
+    with suppress(pl.exceptions.PolarsError, OSError):
+        if path.suffix == ".parquet":
+            table = pl.scan_parquet(path, glob=False)
+            table.collect_schema()  # which a Parquet file keeps at its end
+            return table
+        schema = {name: getattr(pl, kind) for name, kind in entry["columns"].items()}
+        table = pl.scan_csv(path, schema=schema, has_header=False, skip_rows=1, glob=False)
+        if path.stat().st_size == entry.get("bytes") or _has_every_row(path, table, entry.get("rows")):
+            return restore(table)
+    raise InputError(f"{path} is cut short or damaged. {_AGAIN}")
+
+
+def _has_every_row(path: Path, table: pl.LazyFrame, rows: int | None) -> bool:
+    """Say whether a CSV file is whole. Its length alone cannot, since git may change its line endings."""
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n" and (rows is None or table.select(pl.len()).collect().item() == rows)

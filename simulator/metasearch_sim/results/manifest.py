@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,17 +17,20 @@ _PACKAGES = ("metasearch-sim", "mesa", "networkx", "numba", "numpy", "polars", "
 _COMPARED = ("scenario", "sweep", "points", "analysis", "versions", "inputs", "code")
 
 
+@cache
 def versions() -> dict[str, str]:
     """Return the versions of the packages that results depend on."""
     return {package: version(package) for package in _PACKAGES}
 
 
-def describe_study(study: Study) -> dict[str, Any]:
-    """Return the manifest of a study that has not started."""
+def describe_study(study: Study, folder: Path, derived: bool) -> dict[str, Any]:
+    """Return the manifest of a study that has not started. It is `derived` if a command made its arms."""
     values = [point.values for point in study.points]
     manifest: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "name": study.name,
+        "source": study.origin and study.origin.source(folder),
+        "derived": derived,
         "finished": False,
         "seed": next(iter(study.arms.values())).seed,
         "runs": len(study.runs),
@@ -53,6 +57,9 @@ def describe_study(study: Study) -> dict[str, Any]:
 
 def first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     """Name something that has changed between two manifests."""
+    for package, then in old["versions"].items():
+        if (now := new["versions"].get(package, then)) != then:
+            return f"it was run with {package} {then}, and this is {now}, whose numbers may differ"
     for path, digest in new["inputs"].items():
         if old["inputs"].get(path, digest) != digest:
             return f"the file {path} has changed"
@@ -61,6 +68,19 @@ def first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
             return f"the code of the {part} has changed"
     changes = (change for key in _COMPARED for change in _differences(key, old[key], new[key]))
     return next(changes, "the order of its tables has changed")
+
+
+def repeating_scenario(study: Study, folder: Path, manifest: dict[str, Any]) -> str:
+    """Return the text of a scenario file that repeats a study from within its results folder."""
+    assert study.origin is not None
+    notes = ["This scenario repeats the study in this folder. Give it to `metasearch-sim run`."]
+    if manifest["derived"]:
+        notes = ["The study in this folder was made from this scenario. Give it to the same command and options."]
+    notes += [f"It needs --plugin {json.dumps(str(path))}." for path in study.plugins]
+    notes += [f"It uses the plug-in {json.dumps(part)}." for part in manifest["code"] if not study.plugins]
+    if "replies" in manifest["tables"]:
+        notes += ["To answer its http engines as they were answered then, add --replay and this folder."]
+    return "".join(f"# {note}\n" for note in notes) + study.origin.toml(folder, bool(study.inputs))
 
 
 def _differences(key: str, old: Any, new: Any) -> Iterator[str]:

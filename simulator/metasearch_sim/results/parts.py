@@ -1,16 +1,20 @@
 """The rows of an unfinished study: a folder for each run, which holds small Parquet files and `run.json`."""
 
 import json
+import logging
+import re
 import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
+from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 
 Status = Literal["finished", "unfinished", "failed"]
@@ -20,9 +24,16 @@ _RECORD = "run.json"
 _LABEL_TYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 
 
-def parts_folder(folder: Path, fingerprint: str) -> Path:
-    """Return where a study's rows wait. Each study has its own, so that a new one harms no earlier one."""
-    return folder / f"{_PREFIX}{fingerprint[:_DIGITS]}"
+def parts_folder(folder: Path, fingerprint: str, attempt: int = 1) -> Path:
+    """Return where a study's rows wait. Each attempt at each study has its own, so that it harms no other."""
+    return folder / (f"{_PREFIX}{fingerprint[:_DIGITS]}" + (f"-{attempt}" if attempt > 1 else ""))
+
+
+def attempts(folder: Path, fingerprint: str) -> list[int]:
+    """Return the numbers of the attempts at a study whose rows wait in a folder."""
+    own = parts_folder(folder, fingerprint).name
+    found = (path.name.removeprefix(own) for path in all_parts_folders(folder) if path.name.startswith(own))
+    return [int(ending[1:] or 1) for ending in found]
 
 
 @dataclass(frozen=True)
@@ -41,20 +52,27 @@ class RunParts:
 
     def add(self, tables: Mapping[str, pl.DataFrame], step: int) -> None:
         """Put the rows logged up to a step on disk."""
-        labels = [pl.lit(value, _LABEL_TYPES[type(value)]).alias(name) for name, value in self.labels.items()]
+        labels = [pl.Series(name, [value], _LABEL_TYPES[type(value)]) for name, value in self.labels.items()]
         for name, table in tables.items():
-            labelled = table.with_columns(labels)[[*self.labels, *table.columns]]
-            write_parquet(labelled, self.folder / f"{step:07}-{name}.parquet", compression="lz4")
+            labelled = pl.DataFrame([*(each.new_from_index(0, len(table)) for each in labels), *table.get_columns()])
+            write_parquet(labelled, self.folder / f"{step:07}-{name}.parquet", compression="lz4", statistics=False)
 
     def record(self, status: Status, error: str | None = None) -> None:
         """Say how far the run has come. Call this last: a finished run is never done again."""
+        sizes = {path.name: path.stat().st_size for path in self.folder.glob("*.parquet")}
+        record = {**self.labels, "status": status, "error": error, "bytes": sizes}
         with written_whole(self.folder / _RECORD) as draft:
-            draft.write_text(json.dumps({**self.labels, "status": status, "error": error}), encoding="utf-8")
+            draft.write_text(json.dumps(record), encoding="utf-8")
 
     @property
     def finished(self) -> bool:
-        """Whether all of the run's rows are here."""
-        return (self.folder / _RECORD).exists() and _read(self.folder / _RECORD)["status"] == "finished"
+        """Whether all of the run's rows are here, and whole."""
+        try:
+            return (self.folder / _RECORD).exists() and _read(self.folder / _RECORD)["status"] == "finished"
+        except InputError as damage:
+            logging.getLogger(__name__).warning("%s", damage)
+            shutil.rmtree(self.folder)
+            return False
 
 
 def write_parquet(table: pl.DataFrame | pl.LazyFrame, path: Path, **options: Any) -> None:
@@ -70,6 +88,11 @@ def read_runs(parts: Path) -> pl.DataFrame | None:
     """Return the `runs` table, if any has started."""
     records = [_read(path) for path in sorted(parts.glob(f"*/{_RECORD}"))]
     return pl.DataFrame(records, schema_overrides={"error": pl.String}) if records else None
+
+
+def has_finished_run(parts: Path) -> bool:
+    """Say whether any run has reached its end."""
+    return any(b'"status": "finished"' in path.read_bytes() for path in parts.glob(f"*/{_RECORD}"))
 
 
 def list_parts(parts: Path) -> dict[str, list[Path]]:
@@ -97,8 +120,17 @@ def discard(parts: Path) -> None:
 
 def all_parts_folders(folder: Path) -> list[Path]:
     """Return the parts of every study that has written to a folder."""
-    return list(folder.glob(_PREFIX + "[0-9a-f]" * _DIGITS))
+    return [path for path in folder.glob("*") if re.fullmatch(f"{_PREFIX}[0-9a-f]{{{_DIGITS}}}(-[0-9]+)?", path.name)]
 
 
 def _read(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_text(encoding="utf-8"))
+    """Return a run's row of `runs`, after checking that its files are as long as they were written."""
+    damaged = path
+    with suppress(ValueError, OSError):
+        record = json.loads(path.read_bytes())
+        for name, size in record.pop("bytes", {}).items():
+            if (damaged := path.with_name(name)).stat().st_size != size:
+                break
+        else:
+            return record
+    raise InputError(f"{damaged} is missing, cut short or damaged. With --resume, its run is done again.")

@@ -1,37 +1,48 @@
 """Writing a results folder as the study goes, without harm to what is already there."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
-from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.tables import write_csv
 from metasearch_sim.formats.versions import Version
-from metasearch_sim.results.folder import MANIFEST, SUMMARY, Results, read_manifest, scan_table
-from metasearch_sim.results.manifest import describe_study, file_hash, first_difference
+from metasearch_sim.results.destination import Destination
+from metasearch_sim.results.folder import (
+    MANIFEST,
+    REPEAT,
+    REPORT,
+    SUMMARY,
+    DamagedManifest,
+    Results,
+    load_parts,
+    parts_of,
+    read_manifest,
+    scan_table,
+)
+from metasearch_sim.results.locking import locked
+from metasearch_sim.results.manifest import describe_study, file_hash, first_difference, repeating_scenario
 from metasearch_sim.results.parts import (
-    RunParts,
     all_parts_folders,
+    attempts,
     discard,
+    has_finished_run,
     list_parts,
-    parts_folder,
     read_runs,
     scan_parts,
     write_parquet,
 )
-from metasearch_sim.study.study import Run, Study
+from metasearch_sim.study.study import Study
 
-Format = Literal["parquet", "csv"]
+__all__ = ["Destination", "ResultsWriter", "open_writer"]
 
-REPORT = "report.html"
 _USUAL_TABLES = (
     "contrasts",
     "runs",
@@ -44,60 +55,24 @@ _USUAL_TABLES = (
     "users",
     "searches",
 )
+_NOT_TABLES = (MANIFEST, SUMMARY, REPORT, REPEAT)
 _ROWS_PER_GROUP = 50_000
 
 
-@dataclass(frozen=True)
-class Destination:
-    """Where and how results are kept.
-
-    Attributes:
-        force: Replace earlier results.
-        resume: Keep the finished runs of the same study, and do the rest.
-        format: Left out, that of the results being resumed, or else Parquet.
-        report: Whether to draw `report.html`.
-    """
-
-    folder: Path
-    force: bool = False
-    resume: bool = False
-    format: Format | None = None
-    report: bool = True
-
-
 @contextmanager
-def open_writer(study: Study, destination: Destination) -> Iterator["ResultsWriter"]:
+def open_writer(study: Study, destination: Destination, derived: bool = False) -> Iterator["ResultsWriter"]:
     """Take sole charge of a folder. If nothing comes to be stored, it is left as it was found."""
-    folder = destination.folder
-    if destination.force and destination.resume:
-        raise InputError("--force starts again and --resume carries on. Give one of them.")
-    if destination.format not in (None, "parquet", "csv"):
-        raise unknown("format", destination.format, ("parquet", "csv"))
-    made = [each for each in (folder, *folder.parents) if not each.exists()]
-    lock = FileLock(folder / ".metasearch-sim.lock", blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another run is writing to {folder}. Wait for it, or choose another --out.") from None
-    except OSError as error:
-        raise InputError(f"cannot use {folder} as a folder: {error.strerror}. Choose another --out.") from None
-    try:
-        writer = ResultsWriter(study, destination)
+    with locked(destination.folder):
+        writer = ResultsWriter(study, destination, derived)
         try:
             yield writer
         except (InputError, OSError) as error:
-            if not writer.has_finished_run():
+            if not has_finished_run(writer.parts):
                 raise
-            raise InputError(f"{error} The finished runs are kept: --resume carries on from them.") from None
+            error.add_note("The finished runs are kept: --resume carries on from them.")
+            raise
         finally:
             writer.tidy()
-    finally:
-        lock.release()
-        with suppress(OSError):
-            Path(lock.lock_file).unlink(missing_ok=True)
-            for each in made:
-                each.rmdir()
 
 
 class ResultsWriter:
@@ -106,16 +81,28 @@ class ResultsWriter:
     Attributes:
         complete: Whether the folder already holds this study, finished, and is to be left alone.
         parts: The subfolder.
+        replaces_results: Whether `publish` would remove results that are not among these parts.
     """
 
-    def __init__(self, study: Study, destination: Destination) -> None:
-        self.folder, self._manifest = destination.folder.absolute(), describe_study(study)
+    def __init__(self, study: Study, destination: Destination, derived: bool) -> None:
+        self.folder, self._study = destination.folder.absolute(), study
+        self._manifest = manifest = describe_study(study, self.folder, derived)
         self._inputs = [Version.of(path) for path in study.inputs]
-        self.parts = parts_folder(self.folder, self._manifest["fingerprint"])
-        self._drafts = self.parts / "joined"
-        self._earlier = earlier = read_manifest(self.folder)
+        latest = max(attempts(self.folder, manifest["fingerprint"]), default=0)
+        manifest["attempt"] = max(latest, 1) if destination.resume else latest + 1
+        manifest["format"], self.complete = destination.format or "parquet", False
+        self.parts = parts_of(self.folder, manifest)
+        self._drafts, self._damaged = self.parts / "joined", False
+        try:
+            earlier = read_manifest(self.folder)
+        except DamagedManifest:
+            if not (destination.force or (destination.resume and self.parts.exists())):
+                raise
+            earlier, self._damaged = None, True
+        self._was_empty = not (earlier or self._damaged)
         self._owned = {MANIFEST, *(Path(name).name for name in earlier["files"])} if earlier else set()
-        self._manifest["format"], self.complete = destination.format or "parquet", False
+        self._claim_if_damaged(_USUAL_TABLES)
+        self.replaces_results = self._damaged
         if earlier:
             self._meet(earlier, destination)
         if self.complete:
@@ -123,24 +110,26 @@ class ResultsWriter:
         for path in study.inputs:
             if path.name in self._owned and path.parent.samefile(self.folder):
                 raise InputError(f"this would replace {path}, which it reads. Choose another --out.")
-        self._check_names([MANIFEST, SUMMARY, REPORT, *map(self._file, _USUAL_TABLES)])
-        if self.parts.exists() and not destination.resume:
-            discard(self.parts)
-        if not earlier:
-            _write_json(self.folder / MANIFEST, self._manifest)
+        self._check_names([*_NOT_TABLES, *map(self._file, _USUAL_TABLES)])
+        if self._was_empty:
+            _write(self.folder / MANIFEST, to_json(manifest, indent=2))
             self._owned = {MANIFEST}
         self.parts.mkdir(exist_ok=True)
 
     def _meet(self, earlier: dict[str, Any], destination: Destination) -> None:
         """Refuse a folder's earlier results unless they are to be replaced, or can be carried on."""
+        carried_on = not earlier["finished"] and self.parts.exists() and parts_of(self.folder, earlier) == self.parts
+        holds_results = earlier["tables"] or has_finished_run(parts_of(self.folder, earlier))
+        self.replaces_results = bool(holds_results) and not carried_on
         if destination.resume and earlier["fingerprint"] == self._manifest["fingerprint"]:
             self._manifest["format"] = destination.format or earlier["format"]
             self.complete = earlier["finished"] and not self.parts.exists()
             if self.complete and self._manifest["format"] != earlier["format"]:
                 raise InputError(f"{destination.folder} is already finished, with {earlier['format']} tables.")
         elif destination.resume and not self.parts.exists():
+            state = ", which holds a finished study" if earlier["finished"] else ""
             raise InputError(
-                f"cannot resume {destination.folder}: {first_difference(earlier, self._manifest)}. "
+                f"cannot resume {destination.folder}{state}: {first_difference(earlier, self._manifest)}. "
                 "Undo that, choose another --out, or start again with --force."
             )
         elif not destination.resume and not destination.force:
@@ -148,6 +137,12 @@ class ResultsWriter:
             raise InputError(
                 f"{destination.folder} already holds results. Choose another --out{hint}, or replace them with --force."
             )
+
+    def _claim_if_damaged(self, tables: Iterable[str]) -> None:
+        """Without a manifest to list our files, take those of these tables that have the format of `runs`."""
+        if self._damaged:
+            formats = [each for each in ("parquet", "csv") if (self.folder / f"runs.{each}").exists()]
+            self._owned |= {*_NOT_TABLES, "contrasts.csv", *(f"{name}.{each}" for name in tables for each in formats)}
 
     def check_inputs(self) -> None:
         """Refuse to go on if an input file is no longer what the manifest says."""
@@ -157,24 +152,13 @@ class ResultsWriter:
                     raise InputError(f"{now.path} changed during the study. Put it back, or start again.")
                 self._inputs[place] = now
 
-    @property
-    def replaces_results(self) -> bool:
-        """Whether `publish` would remove another study's results, or finished ones."""
-        earlier = self._earlier
-        return bool(earlier and (earlier["finished"] or earlier["fingerprint"] != self._manifest["fingerprint"]))
-
     def has_rows(self) -> bool:
         """Say whether any run has stored a step."""
         return any(self.parts.glob("[0-9]*/*-steps.parquet"))
 
-    def has_finished_run(self) -> bool:
-        """Say whether any run has reached its end."""
-        runs = read_runs(self.parts)
-        return runs is not None and "finished" in runs["status"]
-
-    def parts_of(self, number: int, run: Run) -> RunParts:
-        """Return the place for the rows of the study's run with this number."""
-        return RunParts(self.parts / f"{number:06}", run.labels)
+    def so_far(self) -> Results:
+        """Return the rows stored, without joining or publishing them."""
+        return load_parts(self._manifest, self.parts)
 
     def join(self) -> Results:
         """Make one file of each table's parts, and return the tables."""
@@ -198,27 +182,36 @@ class ResultsWriter:
             else:
                 write_parquet(table, path, row_group_size=_ROWS_PER_GROUP)
             columns = {column: str(kind.base_type()) for column, kind in table.collect_schema().items()}
-            self._manifest["tables"][name] = {"file": path.name, "columns": columns}
+            self._manifest["tables"][name] = entry = {"file": path.name, "columns": columns}
+            if path.suffix == ".csv":
+                entry |= {"rows": table.lazy().select(pl.len()).collect().item(), "bytes": path.stat().st_size}
 
     def publish(self, summary: dict[str, Any]) -> None:
         """Move the new files into place. Only renaming is left to do, and `load` works at every moment."""
-        _write_json(self._drafts / SUMMARY, summary)
+        _write(self._drafts / SUMMARY, to_json(summary, indent=2))
+        if self._study.origin:
+            _write(self._drafts / REPEAT, repeating_scenario(self._study, self.folder, self._manifest).encode())
         files = sorted(path.name for path in self._drafts.iterdir())
+        self._claim_if_damaged(self._manifest["tables"])
         self._check_names(files)
         ours = [*files, REPORT, MANIFEST]
         meanwhile = {"finished": False, "tables": {}, "files": sorted({*self._owned, *ours})}
-        _write_json(self.parts / "meanwhile.json", self._manifest | meanwhile)
-        _write_json(self.parts / MANIFEST, self._manifest | {"files": ours})
+        _write(self.parts / "meanwhile.json", to_json(self._manifest | meanwhile, indent=2))
+        _write(self.parts / MANIFEST, to_json(self._manifest | {"files": ours}, indent=2))
+        if self.replaces_results:  # so that a power cut cannot leave the old files gone and the new ones empty
+            for path in (*self._drafts.iterdir(), self.parts / MANIFEST):
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())
 
         (self.parts / "meanwhile.json").replace(self.folder / MANIFEST)
+        self._was_empty = False
         for name in self._owned - {MANIFEST}:
             (self.folder / name).unlink(missing_ok=True)
         for name in files:
             (self._drafts / name).replace(self.folder / name)
         (self.parts / MANIFEST).replace(self.folder / MANIFEST)
-        self._earlier = self._manifest
-        for each in all_parts_folders(self.folder):
-            if self._manifest["finished"] or each != self.parts:
+        if self._manifest["finished"]:
+            for each in all_parts_folders(self.folder):
                 discard(each)
 
     def tidy(self) -> None:
@@ -226,7 +219,7 @@ class ResultsWriter:
         shutil.rmtree(self._drafts, ignore_errors=True)
         if self.parts.exists() and not self.has_rows():
             shutil.rmtree(self.parts)
-            if not self._earlier:
+            if self._was_empty:
                 (self.folder / MANIFEST).unlink()
 
     def _file(self, table: str) -> str:
@@ -241,6 +234,6 @@ class ResultsWriter:
                 )
 
 
-def _write_json(path: Path, contents: dict[str, Any]) -> None:
+def _write(path: Path, contents: bytes) -> None:
     with written_whole(path) as draft:
-        draft.write_bytes(to_json(contents, indent=2))
+        draft.write_bytes(contents)

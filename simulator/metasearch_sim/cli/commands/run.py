@@ -1,7 +1,6 @@
 """`metasearch-sim run`."""
 
 from enum import StrEnum
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +22,9 @@ def command(
     table_format: Annotated[
         Format | None, typer.Option("--format", help="The tables' format. Left out: parquet.")
     ] = None,
-    workers: Annotated[int, typer.Option(metavar="N", min=1, help="Do this many runs at a time.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small.")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Do the runs on this Dask scheduler's cluster.")
     ] = None,
@@ -37,21 +38,14 @@ def command(
     from metasearch_sim.api import prepare
     from metasearch_sim.cli.summary import print_summary
     from metasearch_sim.cli.waiting import run_in_view
-    from metasearch_sim.results.writer import Destination
+    from metasearch_sim.results.destination import Destination, latest_folder, new_folder
     from metasearch_sim.scenario.overrides import parse_settings
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
-    folder = out.expanduser() if out else _usual_folder(study.name, latest=force or resume)
+    usual = Path("results")
+    folder = out.expanduser() if out else latest_folder(study, usual) if force or resume else None
+    if folder is None:  # there is nothing to replace or carry on, and nor may there come to be
+        folder, force, resume = new_folder(study, usual), force and resume, force and resume
     destination = Destination(folder, force, resume, table_format and table_format.value)  # type: ignore[arg-type]
     print_summary(run_in_view(study, destination, workers=workers, scheduler=scheduler, live=live, replay=replay))
     typer.echo(f"\nResults are in {folder}. Open {folder / 'report.html'} for the pictures.")
-
-
-def _usual_folder(name: str, latest: bool) -> Path:
-    """Return the first of results/NAME, results/NAME-2 and so on that is free, or the latest that is not."""
-
-    def folder(number: int) -> Path:
-        return Path("results", name if number == 1 else f"{name}-{number}")
-
-    taken = len(list(takewhile(Path.exists, map(folder, count(1)))))
-    return folder(max(taken, 1) if latest else taken + 1)

@@ -1,0 +1,156 @@
+"""Handing out a study's jobs, until they are done or the user stops them."""
+
+import logging
+import signal
+import statistics
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.execution.executors import Executor
+from metasearch_sim.execution.job import Job, Outcome, StudyError, perform
+from metasearch_sim.formats.files import written_whole
+from metasearch_sim.results.folder import Results
+from metasearch_sim.study.study import Run
+
+PERMIT = "permit"
+_POLLING_SECONDS = 0.5
+_STEPS_TIMED = 15
+
+
+class RunFailed(RuntimeError):
+    """Some runs failed. All the others were done.
+
+    Attributes:
+        results: What there is, or None if nothing was stored.
+    """
+
+    results: Results | None = None
+
+
+class RunRefused(RunFailed, InputError):
+    """Some runs failed, all through a fault of the input."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the study.
+
+    Attributes:
+        results: The steps done so far, or None if there were none.
+    """
+
+    results: Results | None = None
+
+
+class Dispatcher:
+    """Keeps an executor busy. If that only assists, this does runs too, and attends to it between steps."""
+
+    def __init__(
+        self,
+        jobs: list[Job],
+        executor: Executor,
+        on_steps: Callable[[int], None],
+        check_inputs: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._waiting, self._executor = deque(jobs), executor
+        self._on_steps, self._check_inputs = on_steps, check_inputs
+        self._steps_waiting = sum(job.run.scenario.steps for job in jobs)
+        self._step_ends: deque[float] = deque(maxlen=_STEPS_TIMED + 1)
+        self._under_way: dict[Future[Outcome], Job] = {}
+        self._failures: list[tuple[Run, Outcome]] = []
+
+    def run(self, permit: Path) -> RunFailed | Interrupted | None:
+        """Do the jobs, which name this `permit`, and return what went wrong."""
+        self._permit = permit
+        try:
+            with _stopping_gently(permit):
+                while self._under_way or (self._waiting and permit.exists()):
+                    if self._executor.assists and self._waiting and permit.exists():
+                        job = self._next_job()
+                        self._settle(job, perform(job, self._after_step))
+                    else:
+                        self._attend()
+                        wait(self._under_way, _POLLING_SECONDS, FIRST_COMPLETED)
+                if not permit.exists():
+                    return Interrupted()
+        except KeyboardInterrupt:
+            return Interrupted()
+        return _failure(self._failures) if self._failures else None
+
+    def _attend(self) -> None:
+        """Settle the executor's finished jobs, and give it as many as it has room for."""
+        self._executor.report_progress()
+        for future in [future for future in self._under_way if future.done()]:
+            job = self._under_way.pop(future)
+            self._settle(job, self._executor.outcome(job, future))
+        if not self._permit.exists():
+            self._executor.interrupt()
+            return
+        for _ in range(min(self._executor.capacity() - len(self._under_way), len(self._waiting))):
+            job = self._next_job()
+            self._under_way[self._executor.submit(job)] = job
+
+    def _after_step(self) -> None:
+        self._on_steps(1)
+        self._step_ends.append(time.monotonic())
+        if len(self._step_ends) > _STEPS_TIMED and self._waiting:  # a median leaves out loading and compiling
+            usual = statistics.median(later - earlier for earlier, later in pairwise(self._step_ends))
+            self._executor.expect(usual * self._steps_waiting)
+        try:
+            self._attend()
+        except (InputError, OSError) as error:  # which is no failure of the run that is being done here
+            raise StudyError(str(error)) from None
+
+    def _next_job(self) -> Job:
+        job = self._waiting.popleft()
+        self._steps_waiting -= job.run.scenario.steps
+        job.parts.begin()
+        return job
+
+    def _settle(self, job: Job, outcome: Outcome) -> None:
+        self._check_inputs()
+        for name, contents in outcome.files.items():
+            with written_whole(job.parts.folder / Path(name).name) as draft:
+                draft.write_bytes(contents)
+        job.parts.record(outcome.status, outcome.error)
+        if outcome.status != "finished":
+            self._failures.append((job.run, outcome))
+
+
+@contextmanager
+def _stopping_gently(permit: Path) -> Iterator[None]:
+    """Let a first Ctrl-C withdraw the permit, so that runs stop between steps. A second one is not caught."""
+
+    def withdraw(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        permit.unlink(missing_ok=True)
+        logging.getLogger(__name__).warning("Stopping after this step. Press Ctrl-C again to stop at once.")
+
+    permit.touch()
+    ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if ours:
+        signal.signal(signal.SIGINT, withdraw)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        permit.unlink(missing_ok=True)
+
+
+def _failure(failures: list[tuple[Run, Outcome]]) -> RunFailed:
+    """Describe the first failure. A crash comes before a fault of the input."""
+    run, outcome = min(failures, key=lambda each: each[1].trace is None)
+    where = ", ".join(f"{name} {value}" for name, value in run.labels.items())
+    count = "A run failed" if len(failures) == 1 else f"{len(failures)} runs failed, such as"
+    message = f"{count} ({where}): {outcome.error}"
+    return RunRefused(message) if outcome.trace is None else RunFailed(f"{message}\n{outcome.trace}".strip())
