@@ -10,7 +10,8 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Reduction, Values, combine
+from metasearch_sim.fusion.combine import Reduction, Values, combine, split
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.normalise import Normalisation, lifted, normalised
 from metasearch_sim.fusion.positional import count_votes
@@ -30,22 +31,36 @@ class CombSum(Weighted):
 
     def scores(self, pool: Pool) -> Floats:
         """Return each entry's weighted sum."""
+        return combine(pool, self._values(pool), Reduction.SUM)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's weighted, normalised score."""
+        return split(pool, self._values(pool), Reduction.SUM)
+
+    def _values(self, pool: Pool) -> Values:
         values = normalised(pool, self.params.norm)
-        values = Values(lifted(values.present), values.absent).weighted(self.weights(pool.lists.engines))
-        return combine(pool, values, Reduction.SUM)
+        return Values(lifted(values.present), values.absent).weighted(self.weights(pool.lists.engines))
 
 
 @register("merge", "combmnz")
 class CombMnz(CombSum):
     """CombMNZ: votes × CombSUM."""
 
+    def boost(self, pool: Pool) -> Floats:
+        """Return what each entry's sum is multiplied by."""
+        return count_votes(pool, self.weights(pool.lists.engines))
+
     def scores(self, pool: Pool) -> Floats:
-        """Return each entry's sum, multiplied by its votes."""
-        return super().scores(pool) * count_votes(pool, self.weights(pool.lists.engines))
+        """Return each entry's boosted sum."""
+        return super().scores(pool) * self.boost(pool)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's boosted term."""
+        return super().contributions(pool).times(self.boost(pool))
 
 
 @register("merge", "combgmnz")
-class CombGmnz(CombSum):
+class CombGmnz(CombMnz):
     """Generalised CombMNZ: votes^gamma × CombSUM.
 
     Lee, SIGIR 1997.
@@ -54,9 +69,9 @@ class CombGmnz(CombSum):
     class Params(CombSum.Params):
         gamma: float = Field(0.5, ge=0, le=20, description="0 gives CombSUM, and 1 gives CombMNZ.")
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's sum, multiplied by a power of its votes."""
-        return super().scores(pool) * count_votes(pool, self.weights(pool.lists.engines)) ** self.params.gamma
+    def boost(self, pool: Pool) -> Floats:
+        """Return a power of each entry's votes."""
+        return super().boost(pool) ** self.params.gamma
 
 
 class Statistic(Merge):
@@ -71,6 +86,10 @@ class Statistic(Merge):
     def scores(self, pool: Pool) -> Floats:
         """Return each entry's statistic."""
         return combine(pool, normalised(pool, self.params.norm), self.reduction)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's part in the statistic."""
+        return split(pool, normalised(pool, self.params.norm), self.reduction)
 
 
 @register("merge", "combanz")

@@ -7,6 +7,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 
 
 class Reduction(IntEnum):
@@ -50,6 +51,29 @@ def combine(pool: Pool, values: Values, reduction: Reduction) -> Floats:
         )
     )
     return scores
+
+
+def split(pool: Pool, values: Values, reduction: Reduction) -> Contributions:
+    """Return each engine's term in the scores that `combine` gives.
+
+    A minimum, maximum or median comes from the engine that gave that value, or equally from all that did.
+    """
+    by_engine = Contributions.of_places(pool, values.present, values.absent).engines
+    terms = np.array(list(by_engine.values()))
+    gave = ~np.isnan(terms) & (pool.lengths > 0)[:, pool.rows]
+    counts, terms = gave.sum(axis=0), np.where(gave, terms, np.nan)
+    if reduction == Reduction.MEAN:
+        terms /= counts
+    elif reduction != Reduction.SUM:
+        places = {
+            Reduction.MIN: [0],
+            Reduction.MAX: [counts - 1],
+            Reduction.MEDIAN: [(counts - 1) // 2, counts // 2],
+        }[reduction]
+        rising = np.sort(terms, axis=0)
+        chosen = [terms == rising[place, np.arange(len(counts))] for place in places]
+        terms *= np.mean([each / each.sum(axis=0) for each in chosen], axis=0)
+    return Contributions(dict(zip(by_engine, np.nan_to_num(terms), strict=True)))
 
 
 @kernel

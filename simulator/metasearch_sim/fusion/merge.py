@@ -12,6 +12,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Component, Spec
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 
 Merged = Mapping[int, float] | Sequence[int]
 """One query's merged results: a score for each document, or the documents best first."""
@@ -77,6 +78,24 @@ class Merge(Stage):
         if scores.shape != pool.docs.shape or not np.isfinite(scores).all():
             raise InputError(f"the merge '{self.params.kind}' must give one finite score to each result.")
         return scores
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return the terms that `scores` adds up, for `search`, `serve` and `explain` to show.
+
+        Whatever they leave of a score is shown as a remainder. A merge that is not a sum has no terms.
+        """
+        return Contributions()
+
+    def scaled_contributions(self, pool: Pool) -> Contributions:
+        """Return `contributions` on the scale of `pool.scaled`, on which each query's best result scores 1."""
+        terms = self.contributions(pool)
+        if not (terms.engines or terms.others):
+            return terms
+        if any(np.shape(term) != pool.docs.shape for term in (*terms.engines.values(), *terms.others.values())):
+            raise InputError(f"each contribution of the merge '{self.params.kind}' must have a value for each result.")
+        scores, starts = self.checked_scores(pool), pool.starts[:-1][np.diff(pool.starts) > 0]
+        spans = np.maximum.reduceat(scores, starts) - np.minimum(np.minimum.reduceat(scores, starts), 0)
+        return terms.times(np.repeat(1 / np.where(spans > 0, spans, 1), np.diff(starts, append=len(scores))))
 
     def _in_pool_order(self, merged: Merged, docs: list[int]) -> list[float]:
         if not isinstance(merged, Mapping):

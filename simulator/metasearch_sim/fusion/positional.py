@@ -6,6 +6,7 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.weights import Weighted
 
 
@@ -28,8 +29,25 @@ def count_votes(pool: Pool, weights: Floats) -> Floats:
     return add_points(pool, np.sign(weights), np.ones(pool.entries.shape[2]))
 
 
+class Positional(Weighted):
+    """Σ weight × the points of the rank."""
+
+    def points(self, ranks: Floats) -> Floats:
+        """Return the points of each rank."""
+        raise NotImplementedError
+
+    def scores(self, pool: Pool) -> Floats:
+        """Return each entry's weighted points."""
+        return add_points(pool, self.weights(pool.lists.engines), self.points(ranks_of(pool)))
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's weighted points."""
+        weights = self.weights(pool.lists.engines)
+        return Contributions.of_places(pool, weights[:, None, None] * self.points(ranks_of(pool)))
+
+
 @register("merge", "rrf")
-class ReciprocalRank(Weighted):
+class ReciprocalRank(Positional):
     """Reciprocal rank fusion: Σ weight / (k + rank).
 
     Ties go to the smaller document id. Cormack, Clarke and Büttcher, SIGIR 2009.
@@ -38,13 +56,12 @@ class ReciprocalRank(Weighted):
     class Params(Weighted.Params):
         k: float = Field(60, ge=0, le=1e6, description="The larger, the less the top ranks stand out.")
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted points."""
-        return add_points(pool, self.weights(pool.lists.engines), 1 / (self.params.k + ranks_of(pool)))
+    def points(self, ranks: Floats) -> Floats:
+        return 1 / (self.params.k + ranks)
 
 
 @register("merge", "rbc")
-class RankBiasedCentroid(Weighted):
+class RankBiasedCentroid(Positional):
     """Rank-biased centroid: Σ weight × (1 - phi) × phi^(rank - 1).
 
     Ties go to the smaller document id. Bailey, Moffat, Scholer and Thomas, SIGIR 2017.
@@ -53,19 +70,20 @@ class RankBiasedCentroid(Weighted):
     class Params(Weighted.Params):
         phi: float = Field(0.8, gt=0, lt=1, description="The chance that a reader goes on to the next rank.")
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted points."""
-        phi = self.params.phi
-        return add_points(pool, self.weights(pool.lists.engines), (1 - phi) * phi ** (ranks_of(pool) - 1))
+    def points(self, ranks: Floats) -> Floats:
+        return (1 - self.params.phi) * self.params.phi ** (ranks - 1)
 
 
 @register("merge", "isr")
-class InverseSquareRank(Weighted):
+class InverseSquareRank(Positional):
     """Inverse square rank: votes × Σ weight / rank².
 
     Ties go to the smaller document id. Mourão, Martins and Magalhães, Computerized Medical Imaging and
     Graphics, 2015.
     """
+
+    def points(self, ranks: Floats) -> Floats:
+        return 1 / ranks**2
 
     def boost(self, votes: Floats) -> Floats:
         """Return what so many votes multiply a result's points by."""
@@ -73,8 +91,11 @@ class InverseSquareRank(Weighted):
 
     def scores(self, pool: Pool) -> Floats:
         """Return each entry's boosted points."""
-        weights = self.weights(pool.lists.engines)
-        return self.boost(count_votes(pool, weights)) * add_points(pool, weights, 1 / ranks_of(pool) ** 2)
+        return self.boost(count_votes(pool, self.weights(pool.lists.engines))) * super().scores(pool)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's boosted points."""
+        return super().contributions(pool).times(self.boost(count_votes(pool, self.weights(pool.lists.engines))))
 
 
 @register("merge", "log-isr")
@@ -106,6 +127,11 @@ class SearXNG(Weighted):
                 entries = pool.entries[engine]
                 scores[entries[entries >= 0]] *= weights[engine]
         return scores
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's 1 / rank, multiplied as the sum is."""
+        terms = Contributions.of_places(pool, 1 / ranks_of(pool))
+        return terms.times(self.scores(pool) / sum(terms.engines.values()))
 
 
 @kernel

@@ -5,7 +5,8 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Reduction, Values, combine
+from metasearch_sim.fusion.combine import Reduction, Values, combine, split
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.normalise import borda_points
 from metasearch_sim.fusion.positional import ranks_of
@@ -23,6 +24,10 @@ class Borda(Weighted):
     def scores(self, pool: Pool) -> Floats:
         """Return each entry's weighted points."""
         return combine(pool, borda_points(pool).weighted(self.weights(pool.lists.engines)), Reduction.SUM)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's weighted points, which it gives even to a result that it lacks."""
+        return split(pool, borda_points(pool).weighted(self.weights(pool.lists.engines)), Reduction.SUM)
 
 
 @register("merge", "median-rank")

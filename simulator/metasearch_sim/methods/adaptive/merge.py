@@ -11,6 +11,7 @@ from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.methods.adaptive.ledger import Clicks, Ledger, Record
 from metasearch_sim.methods.adaptive.prior import Prior
@@ -70,6 +71,19 @@ class Adaptive(Merge):
         self._beliefs[pool] = belief = self._belief(pool)
         return belief.scores
 
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return the prior's terms, `clicks` and `exploration`: the formula above, multiplied out."""
+        params, record = self.params, self.ledger.read(pool)
+        familiarity, bonus = self._familiarity(record)
+        priors, (worth, looks) = self.prior.values(pool, familiarity), record.evidence
+        k, standing = params.strength * (1 + priors / _SURE), np.minimum((record.ages + 1) / (params.probation + 1), 1)
+        return (
+            self.prior.contributions(pool, familiarity)
+            .times(standing * k / (k + looks))
+            .plus("clicks", worth / (k + looks))
+            .plus("exploration", standing * bonus[pool.rows] * np.sqrt(k * priors + worth) / (k + looks))
+        )
+
     def learn(self, feedback: Feedback) -> None:
         pool, params = feedback.pool, self.params
         if not len(pool.docs) or not len(feedback.accounts):
@@ -93,11 +107,16 @@ class Adaptive(Merge):
         chances = self.context.draws.stream("adaptive", feedback.step).uniform(pool.lists.queries)
         self.prior.learn(pool, belief.record.evidence + today, chances)
 
+    def _familiarity(self, record: Record) -> tuple[Floats, Floats]:
+        """Return each query's familiarity, and the weight of its bonus for uncertain results."""
+        familiarity = record.query_looks / (record.query_looks + _FAMILIAR)
+        exploring = self.context.learning or "exploration" in self.params.model_fields_set
+        return familiarity, exploring * self.params.exploration * familiarity
+
     def _belief(self, pool: Pool) -> _Belief:
         params, record = self.params, self.ledger.read(pool)
-        familiarity = record.query_looks / (record.query_looks + _FAMILIAR)
-        exploring = self.context.learning or "exploration" in params.model_fields_set
-        priors, bonus = self.prior.values(pool, familiarity), exploring * params.exploration * familiarity
+        familiarity, bonus = self._familiarity(record)
+        priors = self.prior.values(pool, familiarity)
         belief = _Belief(record, *np.empty((2, len(priors))))
         pool.map_rows(
             lambda rows: _score(

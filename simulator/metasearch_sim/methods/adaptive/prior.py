@@ -4,6 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 
 _CURVES = np.array([60.0, 5.0])
 """Each engine has a weight for each curve (k + 1) / (k + rank). The first is that of RRF."""
@@ -42,11 +43,23 @@ class Prior:
         The less `familiarity` a row has, the more its engines' weights are scaled by their merit. That gives
         the better page at once, while the plain fit, which spreads its bets, is the better guide to what to try.
         """
-        weights = _rrf(pool.lists.asked.sum(axis=1) > 0) if self._weights is None else self._weights
-        points = (weights[:-1].reshape(-1, len(_CURVES), 1) * _curves(pool)).sum(axis=1)
-        values = np.full(len(pool.docs) + 1, np.rint(weights[-1] / _GRAIN) * _GRAIN + _FLOOR)
+        points, intercept = self._points(pool)
+        values = np.full(len(pool.docs) + 1, intercept)
         _add_points(pool.entries, points, self._merit, familiarity, values)
         return values[:-1]
+
+    def contributions(self, pool: Pool, familiarity: Floats) -> Contributions:
+        """Return the terms of `values`: each engine's, and a `baseline` that every result gets."""
+        points, intercept = self._points(pool)
+        say = familiarity + (1 - familiarity) * self._merit[:, None]
+        engines = Contributions.of_places(pool, say[:, :, None] * points[:, None])
+        return engines.plus("baseline", np.full(len(pool.docs), intercept))
+
+    def _points(self, pool: Pool) -> tuple[Floats, float]:
+        """Return the (engines, depth) points of each rank, and the value of a result with no points."""
+        weights = _rrf(pool.lists.asked.sum(axis=1) > 0) if self._weights is None else self._weights
+        points = (weights[:-1].reshape(-1, len(_CURVES), 1) * _curves(pool)).sum(axis=1)
+        return points, np.rint(weights[-1] / _GRAIN) * _GRAIN + _FLOOR
 
     def learn(self, pool: Pool, evidence: Floats, chances: Floats) -> None:
         """Fit to the (2, entries) worth and looks so far. A big day's rows are sampled by their `chances`."""

@@ -9,6 +9,7 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 
 _TIE_BREAK = 1e-9
@@ -37,3 +38,7 @@ class ClickBlend(Merge):
     def scores(self, pool: Pool) -> Floats:
         b, base = self.params.b, pool.scaled(self.base.checked_scores(pool))
         return max(1 - b, _TIE_BREAK) * base + b * pool.scaled(self.click_scores(pool))
+
+    def contributions(self, pool: Pool) -> Contributions:
+        b, base = self.params.b, self.base.scaled_contributions(pool)
+        return base.times(max(1 - b, _TIE_BREAK)).plus("clicks", b * pool.scaled(self.click_scores(pool)))
