@@ -132,7 +132,7 @@ async def test_a_stopped_server_is_named(server, clients):
 )
 async def test_a_partial_reply_is_used_but_flagged(ask, preset, reply, flags):
     (whole, _), (partial, _) = await ask(reply, preset=preset), await ask(reply | flags, preset=preset)
-    assert whole.good and not partial.good
+    assert whole.good and partial.problem and partial.good == (preset == "searxng")
     assert [(hit.id or hit.url, hit.score) for hit in partial.hits] == [("7", 2)]
 
 

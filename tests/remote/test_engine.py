@@ -171,7 +171,11 @@ async def test_the_search_command(server, cli, tmp_path):
     assert (refused.returncode, checked.returncode) == (2, 0) and own.url in refused.stderr and not own.seen
     done = await asyncio.to_thread(cli, "search", "s.toml", "cats", "--live")
     lines = [line.split() for line in done.stdout.splitlines() if line]
-    assert lines[-5:-2] == [["1.", "[red]Cats", "[2J?"], ["http://a.example/1"], ["1.000", "from", "mine", "#1"]]
+    assert lines[-5:-2] == [
+        ["1.", "[red]Cats", "[2J?"],
+        ["http://a.example/1"],
+        ["1.0000", "=", "1.0000", "mine", "#1"],
+    ]
     assert [(line[0], line[-1]) for line in lines[-2:]] == [("down", "failed"), ("mine", "ok")]
 
 

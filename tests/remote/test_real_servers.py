@@ -110,7 +110,7 @@ def test_the_how_to_page(meilisearch, cli, tmp_path):
     ]
     server = meilisearch("\n".join(map(json.dumps, papers)).encode())
     search, record, *replays = map(shlex.split, re.findall("^metasearch-sim (.*)", server.page, re.MULTILINE))
-    assert re.search(r"from meili #1\n.*meili +[\d,]+ ms +ok", cli(*search).stdout, re.DOTALL)
+    assert re.search(r"meili #1\n.*meili +[\d,]+ ms +ok", cli(*search).stdout, re.DOTALL)
     smaller = ["--set", "steps=3", "--set", "replicates=2", "--set", "users.everyone.count=40"]
     done = cli(*record, *smaller)
     assert done.returncode == 0 and re.search(r"0\.0% of [\d,]+ results matched no document", done.stdout)
@@ -157,14 +157,14 @@ def test_arxiv_in_two_servers_of_which_one_stops(meilisearch, opensearch, data, 
 
 
 @needs("searx-run")
-async def test_searx_merges_our_engines_and_we_read_its_replies(served, desk, scenario, simulate, tmp_path):
+async def test_searx_merges_our_engines_and_we_read_its_replies(served, service, scenario, simulate, tmp_path):
     own = await served({"web": {"count": 3}})
     with ExitStack() as stack:
         url, _ = await asyncio.to_thread(
             stack.enter_context, launch.searx(own.url, ["web-1", "web-2", "web-3"], tmp_path)
         )
         engines = {"searx": {"kind": "http", "preset": "searxng", "url": url + "/search", "rate": 100}}
-        through = desk(engines, broker={"depth": 60, "deadline": 10})
+        through = service(engines, broker={"depth": 60, "deadline": 10})
         text = through.examples[0]
         urls = {result.hit.url for result in through.results(await through.search(text), 0, 60)}
         tables = await simulate(scenario(engines, broker={"deadline": 10}))

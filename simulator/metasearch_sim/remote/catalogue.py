@@ -26,7 +26,7 @@ class Catalogue:
     """
 
     def __init__(self, model: "MetaSearchModel") -> None:
-        self._documents = model.world.documents
+        self._documents, self._categories = model.world.documents, model.world.taxonomy.names
         generated = model.config.world.kind == "generated"
         host = f"seed{model.config.seed}-replicate{model.replicate}" if generated else "documents"
         self.own_url = f"https://{host}.invalid/{{id}}"
@@ -68,10 +68,11 @@ class Catalogue:
 
     def _completed(self, doc: int, given: Hit) -> Hit:
         documents = self._documents
-        name, url, _, title, content = given
+        name, url, _, title, content, _ = given
         if doc < len(documents.ids):
             name, title = documents.ids[doc], title or documents.titles[doc]
-            content = content or (documents.texts[doc][:SNIPPET] if documents.texts else "")
+            text = documents.texts[doc][:SNIPPET] if documents.texts else ""
+            content = content or text or f"{title or name}, in {self._categories[documents.categories[doc]]}."
         if not url:
             url = name if is_url(name) else self.own_url.replace("{id}", quote(name, safe=""))
         return Hit(name, url, 0, title, content)

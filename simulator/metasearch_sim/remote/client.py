@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote, unquote_plus
 
 import aiohttp
 from yarl import URL
@@ -18,7 +19,8 @@ from metasearch_agents.messages.lists import Status
 from metasearch_sim.remote.endpoint import Endpoint, fill
 from metasearch_sim.remote.hosts import Busy, Host
 from metasearch_sim.remote.presets import PRESETS
-from metasearch_sim.remote.replies import Hit, Outcome, parse
+from metasearch_sim.remote.reading import ReplyReader
+from metasearch_sim.remote.replies import Hit, Outcome
 
 PRODUCT = "metasearch-sim"
 """How our requests and our own server introduce themselves."""
@@ -27,7 +29,6 @@ FAILURES_IN_A_ROW = 20
 
 _REFUSAL_HOLDS = 600.0
 _LONG_WAIT = 30.0
-_SHORTEST_SECRET = 8
 
 logger = logging.getLogger("metasearch_sim")
 
@@ -42,7 +43,7 @@ class Client:
         self._url = url.with_path(fill(url.path, {"name": name})) if "{name}" in url.path else url.with_query(None)
         key = _read_key(name, endpoint.key_env)
         self._keys = {"key": key, "key_base64": b64encode(key.encode()).decode()}
-        headers = {"user-agent": PRODUCT, "accept": "application/json"}
+        headers = {"user-agent": PRODUCT, "accept": "application/json"} | self._preset.headers
         if key and not endpoint.places_key:
             headers["authorization"] = self._preset.authorization
         headers |= {name.lower(): value for name, value in endpoint.headers.items()}
@@ -52,6 +53,8 @@ class Client:
         self._good: dict[tuple[str, int], Outcome] = {}
         self._refusal, self._refused_until, self._accepted = "", 0.0, False
         self._said: set[str] = set()
+        self._reader = ReplyReader(endpoint, self._say)
+        self._found_any = False
 
     async def ask_all(self, texts: Sequence[str], depth: int, deadline: float, give_up: bool) -> list[Outcome]:
         """Ask a step's queries. With `reuse`, a good reply to any earlier run of the study stands."""
@@ -66,14 +69,18 @@ class Client:
                 outcome = await self.ask(text, depth, deadline)
                 failures = failures + 1 if outcome.status in (Status.FAILED, Status.TIMED_OUT) else 0
                 outcomes[text] = replace(outcome, hits=[Hit(*hit[:3]) for hit in outcome.hits])
-                if outcome.good and self.endpoint.reuse:
-                    self._good[text, depth] = outcomes[text]
-                elif outcome.problem:
+                if outcome.problem and not outcome.provisional:
                     self._say(outcome.problem)
                 if len(waiting) / self.host.rate > _LONG_WAIT:
                     self._say(f"this will be slow, as its host's rate is {self.host.rate:g} requests a second.")
 
         await asyncio.gather(*(work() for _ in range(self.host.concurrency)))
+        outcomes = {text: self._reader.settled(outcome) for text, outcome in outcomes.items()}
+        for text, outcome in outcomes.items():
+            if outcome.good and self.endpoint.reuse:
+                self._good[text, depth] = outcome
+            elif outcome.provisional:
+                self._say(outcome.problem)
         unasked = Outcome(Status.SUSPENDED, f"{FAILURES_IN_A_ROW} requests in a row had failed.")
         return [outcomes.get(text, unasked) for text in texts]
 
@@ -93,11 +100,21 @@ class Client:
                 elapsed = min(time.perf_counter() - sent, deadline)
         except Busy as reason:
             return Outcome(Status.SUSPENDED, str(reason))
-        outcome = reply if isinstance(reply, Outcome) else parse(reply, self.endpoint.paths, depth)
+        outcome = reply if isinstance(reply, Outcome) else self._reader.read(reply, depth)
+        if outcome.hits:
+            self._found_any = True
+        elif outcome.good and not self._found_any and self.endpoint.advice_if_empty:
+            self._say(f"it has found nothing so far. {self.endpoint.advice_if_empty}")
         return replace(outcome, elapsed=deadline if outcome.status == Status.TIMED_OUT else elapsed)
+
+    def holds_key(self, text: str) -> bool:
+        """Return whether some text from a reply spells out the key, and so must stay out of files and messages."""
+        keys = [key for key in self._keys.values() if key]
+        return any(key in form for key in keys for form in (text, unquote(text), unquote_plus(text)))
 
     async def close(self) -> None:
         """Close the pooled connections. A later request opens new ones."""
+        self._reader.warn_of_unseen_flags()
         if self._session:
             await self._session.close()
         self._session = None
@@ -140,16 +157,13 @@ class Client:
             body += chunk
             if len(body) > self.endpoint.max_bytes:
                 return Outcome(Status.FAILED, f"the reply is over max_bytes ({self.endpoint.max_bytes:,}).")
-        for key in self._keys.values():
-            if len(key) >= _SHORTEST_SECRET:
-                body = body.replace(key.encode(), b"[key]")
         return bytes(body)
 
     def _failure(self, status: int, retry_after: str) -> Outcome:
         advice = ""
         if status == 429 or retry_after:
             self.host.pause(retry_after)
-            advice = "Lower rate." if status == 429 else ""
+            advice = self._preset.too_many if status == 429 else ""
         elif status in (401, 403):
             advice = self._preset.forbidden if status == 403 else "Check the key that key_env names."
             if not self._accepted:
@@ -159,6 +173,7 @@ class Client:
             advice = f"Redirects are not followed: give the final url, as in {self._preset.example}."
         elif status in (400, 404, 405):
             advice = f"Check the request, and that url is like {self._preset.example}."
+            advice += f" {self.endpoint.advice_if_empty}" * (status == 400)
         return Outcome(Status.FAILED, f"HTTP {status}. {advice}".strip())
 
     def _say(self, message: str) -> None:

@@ -26,14 +26,15 @@ _HOW_TO_GIVE_A_KEY = f"Put it in an environment variable {KEY_PREFIX}..., and na
 
 
 class Paths(Parameters):
-    """Dotted paths into the reply. A number picks from a list, and "" turns a field off."""
+    """Dotted paths into the reply. A key may hold dots, a number picks from a list, and "" turns a field off."""
 
     results: str = Field("results", description='The list of results; "" if the reply is that list.')
     id: str = Field("id", description="Within a result: the document's id.")
     url: str = Field("url", description="Within a result: its URL.")
     title: str = Field("title", description="Within a result: its title.")
     content: str = Field("content", description="Within a result: its snippet.")
-    score: str = Field("score", description="Within a result: its score. If any lacks one, all score -rank.")
+    index: str = Field("", description="Within a result: its index, where an id is unique only within one.")
+    score: str = Field("score", description="Within a result: its score or distance. If any lacks one, ranks are used.")
     partial: list[str] = Field([], description="The reply is partial if any of these is true or not empty.")
 
 
@@ -136,6 +137,16 @@ class Endpoint(EngineAgent.Params):
         """`params`, and over them any that are written in `url`."""
         written = URL(self.url).query
         return self.params | {name: written.getall(name) for name in written}
+
+    @property
+    def advice_if_empty(self) -> str:
+        """What to try if the server finds nothing, or ""."""
+        preset = PRESETS[self.preset]
+        if not preset.fields_param or preset.fields_param in self.query_params:
+            return ""
+        return (
+            f'Name the fields to search, as in params.{preset.fields_param} = "title text": the default may be empty.'
+        )
 
     @property
     def places_key(self) -> bool:

@@ -14,7 +14,7 @@ from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.remote.access import refusal
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
-from metasearch_sim.remote.recording import Recording, record
+from metasearch_sim.remote.recording import Recording, record, withheld, withheld_document
 from metasearch_sim.remote.replies import Hit, Outcome
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class HttpEngine(EngineAgent):
         access = self.model.access
         self._source: Client | Recording
         if access.recording:
-            self._source = Recording(access.recording, access.labels, self.name, self.params.reuse)
+            self._source = Recording(access.recording, access.labels, self.name, self.params)
         elif access.network:
             self._source = access.network.client(self.name, self.params)
         else:
@@ -90,15 +90,26 @@ class HttpEngine(EngineAgent):
         else:
             give_up = self.model.broker.settings.suspension.enabled
             outcomes = await self._source.ask_all(batch.texts, batch.depth, batch.deadline, give_up)
-        unmatched = []
+        recorded, unmatched = [], []
         for query, outcome in zip(batch.queries.tolist(), outcomes, strict=True):
-            self._held[query] = self._match(outcome)
-            unmatched.append(len(outcome.hits) - len(self._held[query].docs))
-        record(self.model.log, self.name, batch, outcomes, unmatched)
+            docs = [self._find(hit) for hit in outcome.hits]
+            recorded.append(replace(outcome, hits=list(map(self._without_key, outcome.hits, docs))))
+            self._held[query] = self._match(recorded[-1], np.array(docs, np.int32))
+            unmatched.append(docs.count(NO_DOC))
+        record(self.model.log, self.name, batch, recorded, unmatched)
 
-    def _match(self, outcome: Outcome) -> _Matched:
-        catalogue = Catalogue.of(self.model)
-        docs = np.array([catalogue.find(hit, self.params.document_url) for hit in outcome.hits], np.int32)
+    def _find(self, hit: Hit) -> int:
+        if isinstance(self._source, Recording) and (doc := withheld_document(hit)) is not None:
+            return doc if doc < len(self.world.published) else NO_DOC
+        return Catalogue.of(self.model).find(hit, self.params.document_url)
+
+    def _without_key(self, hit: Hit, doc: int) -> Hit:
+        """Return a hit as it may be recorded, or quoted in a message."""
+        if isinstance(self._source, Recording) or not any(map(self._source.holds_key, (hit.id, hit.url))):
+            return hit
+        return withheld(hit, doc)
+
+    def _match(self, outcome: Outcome, docs: Ints) -> _Matched:
         scores, known = np.array([hit.score for hit in outcome.hits]), docs != NO_DOC
         self._returned += len(docs)
         self._matched += int(known.sum())

@@ -1,6 +1,7 @@
 """The `replies` table: everything that servers answered, so that a run can be replayed without them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Batch, Status
+from metasearch_sim.remote.endpoint import Endpoint
+from metasearch_sim.remote.presets import PRESETS
 from metasearch_sim.remote.replies import Hit, Outcome
 from metasearch_sim.results.folder import Results, load
 from metasearch_sim.simulation.log import Log
@@ -36,6 +39,17 @@ def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unm
     )
 
 
+def withheld(hit: Hit, doc: int) -> Hit:
+    """Return what is recorded of a hit whose id or URL holds the key: only the number of the document that it is."""
+    return Hit(f"[withheld {doc}]", "", hit.score)
+
+
+def withheld_document(hit: Hit) -> int | None:
+    """Return the document's number if a recorded hit was `withheld`, or else None."""
+    found = re.fullmatch(r"\[withheld (-1|[0-9]+)\]", hit.id)
+    return int(found[1]) if found else None
+
+
 def open_recording(folder: Path) -> pl.LazyFrame:
     """Return the replies that a results folder holds."""
     results = load(folder)
@@ -47,7 +61,7 @@ def open_recording(folder: Path) -> pl.LazyFrame:
 class Recording:
     """One engine's replies in one run of an earlier study."""
 
-    def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, reuse: bool) -> None:
+    def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, endpoint: Endpoint) -> None:
         self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
         table = open_recording(folder)
         columns = table.collect_schema().names()
@@ -57,7 +71,9 @@ class Recording:
         self._rows = own.collect()
         keys = self._rows.select("step", "query", "depth", "status").rows()
         self._on_step = {key[:3]: row for row, key in enumerate(keys)}
-        self._good = {key[1:3]: row for row, key in enumerate(keys) if reuse and key[3] == "ok"}
+        last = {key[1:3]: row for row, key in enumerate(keys)}  # a reply that was asked for again was not kept
+        kept = ("ok", "partial") if PRESETS[endpoint.preset].relays else ("ok",)
+        self._good = {asked: row for asked, row in last.items() if endpoint.reuse and keys[row][3] in kept}
 
     def answer(self, batch: Batch) -> list[Outcome]:
         """Return what was recorded on this step or, with `reuse`, a good reply from any step."""
@@ -73,7 +89,7 @@ class Recording:
         row = self._rows.row(number, named=True)
         status = Status.OK if row["status"] == "partial" else Status[row["status"].upper()]
         hits = [Hit(*hit) for hit in json.loads(row["results"])]
-        return Outcome(status, row["problem"] or "", row["latency"], hits)
+        return Outcome(status, row["problem"] or "", row["latency"], hits, self._good.get((text, depth)) == number)
 
 
 def describe(results: Results) -> list[str]:

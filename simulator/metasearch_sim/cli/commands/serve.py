@@ -19,25 +19,25 @@ def command(
     settings: Settings = None,
     plugins: Plugins = None,
 ) -> None:
-    """Serve a scenario's broker and each of its engines, in SearXNG's JSON format."""
+    """Serve a scenario's broker and each of its engines, as a search page and in SearXNG's JSON format."""
     from metasearch_agents.core.errors import InputError
     from metasearch_sim.api import prepare
     from metasearch_sim.scenario.overrides import parse_settings
-    from metasearch_sim.serving.desk import Desk
     from metasearch_sim.serving.server import serving
+    from metasearch_sim.serving.service import SearchService
     from metasearch_sim.simulation.background import wait_for
 
     if not host.strip():  # which would mean every interface
         raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
-    desk = Desk(study.runs[0].scenario, live, step)
+    service = SearchService(study.runs[0].scenario, live, step)
     stack = AsyncExitStack()
-    address = wait_for(stack.enter_async_context(serving(desk, host, port)))
+    address = wait_for(stack.enter_async_context(serving(service, host, port)))
     with suppress(KeyboardInterrupt):
         typer.echo(
-            f"Serving {study.name} at {address} until Ctrl-C.\n"
-            f"  Merged:     {(address / 'search').with_query(q=desk.examples[0], format='json')}\n"
-            f"  One engine: {address}/engines/NAME/search, for {', '.join(desk.engines)}"
+            f"Serving {study.name} at {address} until Ctrl-C. Open that in a browser, or ask for JSON:\n"
+            f"  Merged:     {(address / 'search').with_query(q=service.examples[0], format='json')}\n"
+            f"  One engine: {address}/engines/NAME/search, for {', '.join(service.engines)}"
         )
         while True:
             time.sleep(3600)

@@ -1,7 +1,7 @@
 """A few queries of any text, put to a scenario's engines at the same time.
 
 The broker works on numbers. Text and results that the world does not know get the numbers after the world's
-own, for one round only, so nothing is left behind however many different ones arrive.
+own, for one batch only, so nothing is left behind however many different ones arrive.
 """
 
 import asyncio
@@ -17,8 +17,8 @@ from metasearch_agents.messages.lists import NO_DOC, Batch, Lists, Reply
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.engine import HttpEngine
 from metasearch_sim.remote.replies import Hit, Outcome
-from metasearch_sim.remote.urls import normalise
-from metasearch_sim.serving.wording import KnownQueries
+from metasearch_sim.serving.duplicates import Returned, page_numbers
+from metasearch_sim.serving.nearest_query import KnownQueries
 
 if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
@@ -29,7 +29,7 @@ def source_of(engine: Any) -> Any:
     return engine.original if isinstance(engine, Clone) and engine.listed else engine
 
 
-class Round:
+class QueryBatch:
     """Some distinct texts. With http engines there is only one, so that none waits for another.
 
     Attributes:
@@ -41,31 +41,31 @@ class Round:
     """
 
     def __init__(
-        self, model: "MetaSearchModel", known: KnownQueries, texts: list[str], serial: int, patient: bool
+        self, model: "MetaSearchModel", known: KnownQueries, texts: list[str], serial: int, wait_for_hosts: bool
     ) -> None:
-        self._model, self._serial, self._patient = model, serial, patient
+        self._model, self._serial, self._wait_for_hosts = model, serial, wait_for_hosts
         size = len(known.numbers)
         self.texts = {known.numbers.get(text, size + spare): text for spare, text in enumerate(texts)}
         self.queries = np.array(sorted(self.texts), np.int32)
         self.nearest = {query: known.nearest(text) for query, text in self.texts.items() if query >= size}
-        self._stand_ins = {
+        self._substitutes = {
             query: key_of(self.texts[query]) % size if near is None else near for query, near in self.nearest.items()
         }
         self.hits: dict[int, Hit] = {}
         self.problems: dict[str, str] = {}
-        self._returned: list[tuple[int, str, int, Hit]] = []
-        self._strangers: dict[str, int] = {}
+        self._matched: dict[Returned, int] = {}
+        self._unmatched: dict[Returned, int] = {}
         self._requests: dict[str, asyncio.Task[Outcome]] = {}
 
     def engines(self) -> list["_Engine"]:
-        """Return the scenario's engines, able to answer this round's texts."""
+        """Return the scenario's engines, able to answer this batch's texts."""
         return [_Engine(engine.name, engine.listed, engine, self) for engine in self._model.engines]
 
     async def answer(self, engine: Any, batch: Batch) -> Reply:
-        """Answer as an engine would. Latency and faults are keyed by the round, so each draws anew."""
+        """Answer as an engine would. Latency and faults are keyed by the batch, so each draws anew."""
         queries = batch.queries.tolist()
-        stand_ins = np.array([self._stand_ins.get(query, query) for query in queries], np.int32)
-        drawn = replace(batch, step=self._serial, queries=stand_ins)
+        substitutes = np.array([self._substitutes.get(query, query) for query in queries], np.int32)
+        drawn = replace(batch, step=self._serial, queries=substitutes)
         source = source_of(engine)
         if isinstance(source, HttpEngine):
             reply = await self._fetch(source, batch)
@@ -85,7 +85,7 @@ class Round:
         if engine.name not in self._requests:  # its clones share the one request
             (text,) = self.texts.values()
             client = self._model.access.network.client(engine.name, engine.params)  # type: ignore[union-attr]
-            patience = None if self._patient else batch.deadline
+            patience = None if self._wait_for_hosts else batch.deadline
             self._requests[engine.name] = asyncio.create_task(client.ask(text, batch.depth, batch.deadline, patience))
         outcome = await self._requests[engine.name]
         if outcome.problem:
@@ -94,28 +94,27 @@ class Round:
         reply.elapsed[0] = outcome.elapsed
         docs, first_spare = [], len(self._model.world.published)
         for place, hit in enumerate(outcome.hits):
-            doc = catalogue.find(hit, engine.params.document_url)
+            result, doc = Returned(place, engine.name, hit), catalogue.find(hit, engine.params.document_url)
             if doc == NO_DOC:
-                doc = self._strangers.setdefault(normalise(hit.url or hit.id), first_spare + len(self._strangers))
-            docs.append(doc)
-            self._returned.append((place, engine.name, doc, hit))
+                docs.append(self._unmatched.setdefault(result, first_spare + len(self._unmatched)))
+            else:
+                docs.append(self._matched.setdefault(result, doc))
         reply.docs[0, : len(docs)], reply.scores[0, : len(docs)] = docs, [hit.score for hit in outcome.hits]
         return reply
 
-    def settle(self, lists: Lists) -> None:
-        """Remove all trace of the order in which replies arrived.
+    def deduplicate(self, lists: Lists) -> None:
+        """Give results that are one page one number, with no trace of the order in which replies arrived.
 
-        Results outside the world are renumbered by their keys, since ties go to the smaller number. A result is
+        Results outside the world are numbered by their keys, since ties go to the smaller number. A result is
         shown as the engine that ranked it highest gave it, or the first by name of several.
         """
         first_spare = len(self._model.world.published)
-        numbers = np.empty(len(self._strangers), np.int32)
-        for place, key in enumerate(sorted(self._strangers)):
-            numbers[self._strangers[key] - first_spare] = first_spare + place
+        numbers = first_spare + np.array(page_numbers(list(self._unmatched)), np.int32)
         outside = lists.docs >= first_spare
         lists.docs[outside] = numbers[lists.docs[outside] - first_spare]
-        for _, _, doc, hit in sorted(self._returned):
-            self.hits.setdefault(doc if doc < first_spare else int(numbers[doc - first_spare]), hit)
+        docs = self._matched | dict(zip(self._unmatched, numbers.tolist(), strict=True))
+        for result in sorted(docs):
+            self.hits.setdefault(docs[result], result.hit)
 
 
 @dataclass
@@ -123,10 +122,10 @@ class _Engine:
     name: str
     listed: bool
     agent: Any
-    round: Round
+    asked: QueryBatch
 
     async def search(self, batch: Batch) -> Reply:
-        return await self.round.answer(self.agent, batch)
+        return await self.asked.answer(self.agent, batch)
 
     def time_limit(self, batch: Batch) -> float | None:
         return self.agent.time_limit(batch)

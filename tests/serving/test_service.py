@@ -9,7 +9,7 @@ from aiohttp import web
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.messages.lists import Status
 from metasearch_sim import plugins
-from metasearch_sim.serving import desk as desk_module
+from metasearch_sim.serving import service as service_module
 
 
 def listing(*urls, after=0.0):
@@ -20,71 +20,71 @@ def listing(*urls, after=0.0):
     return answer
 
 
-async def merged(desk, text="cats"):
-    return [(hit.url, ranks) for hit, _, ranks in desk.results(await desk.search(text), 0, 100)]
+async def merged(service, text="cats"):
+    return [(hit.url, ranks) for hit, _, ranks, *_ in service.results(await service.search(text), 0, 100)]
 
 
-async def test_one_engine_hangs_and_the_others_list_comes_at_the_deadline(server, desk):
+async def test_one_engine_hangs_and_the_others_list_comes_at_the_deadline(server, service):
     a, b = await server(listing("http://a.example/1", after=0.01)), await server(listing(after=600))
-    own = desk({"a": a.table, "b": b.table}, broker={"deadline": 0.2})
+    own = service({"a": a.table, "b": b.table}, broker={"deadline": 0.2})
     answer = await asyncio.wait_for(own.search("cats"), 5)
     assert answer.status == [Status.OK, Status.TIMED_OUT] and answer.elapsed[1] == 0.2
     assert [result.hit.url for result in own.results(answer, 0, 10)] == ["http://a.example/1"]
 
 
-async def test_tracking_parameters_do_not_split_a_result(server, desk):
+async def test_tracking_parameters_do_not_split_a_result(server, service):
     a = await server(listing("http://a.example/p?id=1&utm_source=x"))
     b = await server(listing("http://a.example/p?id=2", "http://a.example/p?id=1"))
-    assert await merged(desk({"a": a.table, "b": b.table})) == [
+    assert await merged(service({"a": a.table, "b": b.table})) == [
         ("http://a.example/p?id=1&utm_source=x", {"a": 1, "b": 2}),
         ("http://a.example/p?id=2", {"b": 1}),
     ]
 
 
-async def test_urls_merge_by_key_and_go_out_as_they_came(server, desk):
+async def test_urls_merge_by_key_and_go_out_as_they_came(server, service):
     a = await server(listing("https://a.example/guide/", "http://a.example/p"))
     b = await server(listing("https://www.a.example/p#top"))
-    assert await merged(desk({"a": a.table, "b": b.table})) == [
+    assert await merged(service({"a": a.table, "b": b.table})) == [
         ("https://www.a.example/p#top", {"a": 2, "b": 1}),
         ("https://a.example/guide/", {"a": 1}),
     ]
 
 
-async def test_two_ids_with_one_snippet_stay_two(server, desk):
+async def test_two_ids_with_one_snippet_stay_two(server, service):
     a, b = [await server({"results": [{"id": name, "content": "same"}]}) for name in "xy"]
-    own = desk({"a": a.table, "b": b.table})
+    own = service({"a": a.table, "b": b.table})
     results = own.results(await own.search("cats"), 0, 10)
-    assert [(hit.id, ranks) for hit, _, ranks in results] == [("x", {"a": 1}), ("y", {"b": 1})]
+    assert [(hit.id, ranks) for hit, _, ranks, *_ in results] == [("x", {"a": 1}), ("y", {"b": 1})]
 
 
 @pytest.mark.parametrize("delays", [(0, 0.03), (0.03, 0)])
-async def test_a_tie_does_not_depend_on_who_answered_first(server, desk, delays):
+async def test_a_tie_does_not_depend_on_who_answered_first(server, service, delays):
     a = await server(listing("http://a.example/z", after=delays[0]))
     b = await server(listing("http://a.example/y", after=delays[1]))
-    assert [url[-1] for url, _ in await merged(desk({"a": a.table, "b": b.table}))] == ["y", "z"]
+    assert [url[-1] for url, _ in await merged(service({"a": a.table, "b": b.table}))] == ["y", "z"]
 
 
-async def test_a_servers_result_and_a_simulated_engines_are_one_document(server, desk):
-    alone = desk({"web": {}})
+async def test_a_servers_result_and_a_simulated_engines_are_one_document(server, service):
+    alone = service({"web": {}})
     text = alone.examples[0]
     last = list(alone.results(await alone.search(text), 0, 100))[-1]
     real = await server({"results": [{"id": last.hit.id}]})
-    first = (await merged(desk({"web": {}, "real": real.table}), text))[0]
+    first = (await merged(service({"web": {}, "real": real.table}), text))[0]
     assert first == (last.hit.url, last.ranks | {"real": 1})
 
 
-async def test_a_clone_repeats_a_servers_list_without_asking_it_again(server, desk):
+async def test_a_clone_repeats_a_servers_list_without_asking_it_again(server, service):
     real = await server(listing("http://a.example/1"))
-    own = desk({"real": real.table}, events={"clone": {"engines": ["real"], "copies": 1}})
+    own = service({"real": real.table}, events={"clone": {"engines": ["real"], "copies": 1}})
     assert await merged(own) == [("http://a.example/1", {"real": 1, "engine-2": 1})]
     assert len(real.seen) == 1
 
 
-async def test_a_slow_query_does_not_hold_up_another(server, desk):
+async def test_a_slow_query_does_not_hold_up_another(server, service):
     async def answer(request):
         return await listing("http://a.example/", after=600 * (request.query["q"] == "slow"))(request)
 
-    own = desk({"a": (await server(answer)).table}, broker={"deadline": 0.5})
+    own = service({"a": (await server(answer)).table}, broker={"deadline": 0.5})
     slow = asyncio.create_task(own.search("slow"))
     await asyncio.create_task(own.search("quick"))
     assert not slow.done()
@@ -95,8 +95,8 @@ async def test_every_engine_suspended_gives_reasons_and_ends_after_some_seconds(
     async def broken(request):
         return web.Response(status=500)
 
-    clock = SimpleNamespace(monotonic=lambda: second, perf_counter=desk_module.time.perf_counter)
-    monkeypatch.setattr(desk_module, "time", clock)
+    clock = SimpleNamespace(monotonic=lambda: second, perf_counter=service_module.time.perf_counter)
+    monkeypatch.setattr(service_module, "time", clock)
     real = await server(broken)
     own = await served({"real": real.table, "flaky": {"failure_rate": 1.0}})
     said = []
@@ -109,11 +109,11 @@ async def test_every_engine_suspended_gives_reasons_and_ends_after_some_seconds(
 
 
 @pytest.mark.slow
-async def test_every_merge_and_selector_takes_unknown_text_and_unknown_results(server, desk):
+async def test_every_merge_and_selector_takes_unknown_text_and_unknown_results(server, service):
     real = await server(listing("http://a.example/1", "http://a.example/2"))
     plugins.load()
     for family, key in (("merge", "merge"), ("selector", "select")):
         for kind, stage in list(REGISTRY[family].items()):
             if stage.__module__.startswith("metasearch_sim.") and kind != "best-engine":  # it asks every query
-                own = desk({"real": real.table}, broker={key: kind}, experts={"editor": {}})
+                own = service({"real": real.table}, broker={key: kind}, experts={"editor": {}})
                 assert {url[-1] for url, _ in await merged(own, "never heard of")} == {"1", "2"}, kind

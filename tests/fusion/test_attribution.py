@@ -6,8 +6,8 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.attribution import attribute
 from metasearch_sim.broker.stages import Ranking
+from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.fusion.comb import CombMax, CombMed, CombMnz
 from metasearch_sim.fusion.contributions import Contributions, rounded
 from metasearch_sim.fusion.majority import Condorcet
@@ -23,7 +23,8 @@ def terms(cls, doc, **params):
     """Return the terms of one result of the second query, to which engine c gave no list."""
     merge, pool = cls(cls.Params(kind="tried", **params)), Pool(Lists.of("abc", np.array(DOCS)))
     ranking = Ranking.of(pool, merge.scores(pool), 4, np.zeros(8, np.int32))
-    found = attribute(merge, ranking, np.array([1]), np.flatnonzero(ranking.docs[1] == doc))
+    own = ranking.docs[1] == doc
+    found = attribute(merge, pool, ranking.entries[1, own], ranking.scores[1, own])
     return {name: term[0] for name, term in {**found.engines, **found.others}.items() if term[0]}
 
 
@@ -70,11 +71,12 @@ def test_sums_and_blends_leave_no_remainder(small, kind):
     model = small({"broker.merge": kind, "engines": {"web": {"count": 3, "failure_rate": 0.3}}}, steps=3)
     ranking = model.broker.rank(model.day.ranking.pool.lists)
     rows, slots = (each[::50] for each in np.nonzero(ranking.entries >= 0))
-    found = attribute(model.broker.merge, ranking, rows, slots)
+    entries, scores = ranking.entries[rows, slots], ranking.scores[rows, slots]
+    found = attribute(model.broker.merge, ranking.pool, entries, scores)
     assert not found.others["remainder"].any()
-    assert sum([*found.engines.values(), *found.others.values()]) == approx(ranking.scores[rows, slots], abs=1e-6)
+    assert sum([*found.engines.values(), *found.others.values()]) == approx(scores, abs=1e-6)
     assert REGISTRY["merge"][kind].learns == bool(np.any(found.others.get("clicks")))
-    nothing = attribute(model.broker.merge, ranking, rows[:0], slots[:0])
+    nothing = attribute(model.broker.merge, ranking.pool, entries[:0], scores[:0])
     assert nothing.engines.keys() == found.engines.keys()
 
 

@@ -90,7 +90,7 @@ async def test_any_text_is_taken(served, corpus):
             assert (await response.json())["query"] == "é"
 
 
-async def test_unknown_text_borrows_the_nearest_query_and_says_so(served):
+async def test_unknown_text_needs_known_queries_the_nearest_query_and_says_so(served):
     own = await served(WEB)
     text = await known_query(own)
     (_, exact), (_, near), (_, none) = [await own.get(q=each) for each in (text, text.upper() + " zz", "zz")]
@@ -170,7 +170,7 @@ def test_the_command_serves_on_loopback_until_interrupted(tmp_path):
             process.kill()
 
 
-async def test_a_port_in_use_is_refused_with_a_way_out(desk):
-    async with serving(desk({"web": {}})) as url:
+async def test_a_port_in_use_is_refused_with_a_way_out(service):
+    async with serving(service({"web": {}})) as url:
         with pytest.raises(InputError, match=r"in use.*--port 0"):
-            await serving(desk({"web": {}}), port=url.port).__aenter__()
+            await serving(service({"web": {}}), port=url.port).__aenter__()

@@ -1,0 +1,141 @@
+"""Reading one server's JSON replies."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from metasearch_agents.messages.lists import Status
+from metasearch_sim.remote.endpoint import Endpoint, Paths
+from metasearch_sim.remote.presets import PRESETS
+from metasearch_sim.remote.replies import SNIPPET, Hit, Outcome, Provisional, as_text
+
+_FIELDS = ("id", "url", "title", "content", "index", "score")
+_PADDING = "-1"
+"""The id with which FAISS and its like fill a short list."""
+
+
+class ReplyReader:
+    """Turns replies into outcomes. No message repeats anything that the server said.
+
+    A reply that lacks something may come from a wrong path, or from a query that matches nothing. The reader
+    tells them apart by what the engine's other replies held.
+    """
+
+    def __init__(self, endpoint: Endpoint, warn: Callable[[str], None]) -> None:
+        self._paths, self._preset, self._warn = endpoint.paths, PRESETS[endpoint.preset], warn
+        self._usual = Paths(**self._preset.paths)
+        self._named = [name for name in _FIELDS if getattr(self._paths, name) not in ("", getattr(self._usual, name))]
+        self._seen: set[str] = set()
+
+    def read(self, body: bytes, depth: int) -> Outcome:
+        """Return the first `depth` results, in the server's order."""
+        try:
+            reply = json.loads(body)
+        except (ValueError, RecursionError):
+            kind = "HTML, not JSON" if body.lstrip().startswith(b"<") else "not valid JSON"
+            return Outcome(Status.FAILED, f"the reply is {kind}. Check url.")
+        results = at(reply, self._paths.results) if self._paths.results else reply
+        if not isinstance(results, list):
+            return self.settled(self._without_list(reply, results))
+        self._seen.add("results")
+        self._seen.update(f"partial {path}" for path in self._paths.partial if at(reply, path) is not None)
+        outcome = self._with_list(results, depth)
+        flag = next((path for path in self._paths.partial if at(reply, path)), None)
+        return self.settled(self._partial(outcome, flag, at(reply, flag)) if flag and outcome.good else outcome)
+
+    def settled(self, outcome: Outcome) -> Outcome:
+        """Return an outcome as it stands, given all the replies that have been read by now."""
+        if outcome.provisional and outcome.provisional.evidence in self._seen:
+            return Outcome(Status.OK, elapsed=outcome.elapsed, hits=outcome.provisional.hits)
+        return outcome
+
+    def warn_of_unseen_flags(self) -> None:
+        """Warn of each path in the table's own `paths.partial` that no reply has held."""
+        for path in self._paths.partial if "results" in self._seen else ():
+            if path not in self._usual.partial and f"partial {path}" not in self._seen:
+                self._warn(f"no reply had '{path}', so none counted as partial. Check paths.partial.")
+
+    def _without_list(self, reply: Any, found: Any) -> Outcome:
+        failure = Outcome(
+            Status.FAILED, f"the reply has no list at '{self._paths.results}'. Check preset or paths.results."
+        )
+        complaints = ("error", "errors", *self._paths.partial)
+        if found is not None or not isinstance(reply, dict) or any(at(reply, path) for path in complaints):
+            return failure
+        problem = f"{failure.problem} If the server omits the list when nothing matches, try another query."
+        return Outcome(Status.FAILED, problem, provisional=Provisional("results"))
+
+    def _with_list(self, results: list[Any], depth: int) -> Outcome:
+        paths = self._paths
+        results = [each for each in results[:depth] if as_text(at(each, paths.id)) != _PADDING or at(each, paths.url)]
+        texts = {name: [as_text(at(each, getattr(paths, name))) for each in results] for name in _FIELDS[:-1]}
+        scores = [_number(at(each, paths.score)) for each in results]
+        self._seen.update(name for name, own in texts.items() if any(own))
+        self._seen.update(["score"] if any(map(math.isfinite, scores)) else [])
+        hits = [
+            Hit(name, url, score, title[:SNIPPET], content[:SNIPPET], index)
+            for name, url, title, content, index, score in zip(*texts.values(), _falling(scores), strict=True)
+            if name or url
+        ]
+        if results and not hits:
+            return Outcome(Status.FAILED, "no result has an id or a URL. Check paths.id and paths.url.")
+        hits = _told_apart(hits)
+        for name in _FIELDS if hits else ():
+            if name not in self._seen and (path := getattr(paths, name)):
+                problem = f"no result has its {name} at '{path}'. Check paths.{name}, or set it to \"\"."
+                if name == "score" and name in self._named:
+                    return Outcome(Status.FAILED, problem, provisional=Provisional(name, hits))
+                if name == "score" or name in self._named:
+                    self._warn(problem + " Ranks stand in for scores." * (name == "score"))
+        return Outcome(Status.OK, hits=hits)
+
+    def _partial(self, outcome: Outcome, flag: str, detail: Any) -> Outcome:
+        """Return a partial outcome. One from a relay is kept, as some upstream engine is nearly always blocked."""
+        problem = f"the server reports {flag}."
+        if not (self._preset.relays and isinstance(detail, list)):
+            return replace(outcome, status=Status.OK if outcome.hits else Status.FAILED, problem=problem)
+        evidence = f"results without {sorted(map(as_text, detail))}"
+        if not outcome.hits:
+            return Outcome(Status.FAILED, problem, provisional=Provisional(evidence))
+        self._seen.add(evidence)
+        return replace(outcome, problem=problem, reusable=True)
+
+
+def at(value: Any, path: str) -> Any:
+    """Return what a dotted path leads to, or None. A key may itself hold dots, as `@search.score` does."""
+    if isinstance(value, list):
+        value = {str(place): each for place, each in enumerate(value)}
+    if not path or not isinstance(value, dict):
+        return None
+    if path in value or "." not in path:
+        return value.get(path)
+    splits = ((path[: dot.start()], path[dot.end() :]) for dot in re.finditer(r"\.", path))
+    found = (at(value[key], rest) for key, rest in splits if key in value)
+    return next((each for each in found if each is not None), None)
+
+
+def _falling(scores: Sequence[float]) -> Sequence[float]:
+    """Return scores that agree with the server's order: its own, minus its distances, or minus the ranks."""
+    if all(map(math.isfinite, scores)) and (len(scores) == 1 or len(set(scores)) > 1):
+        for signed in (scores, [-score for score in scores]):
+            if all(first >= second for first, second in pairwise(signed)):
+                return signed
+    return [-1.0 - place for place in range(len(scores))]
+
+
+def _told_apart(hits: list[Hit]) -> list[Hit]:
+    """Return the hits, with `index/id` for an id that comes from several indices."""
+    indices = Counter(name for name, _ in {(hit.id, hit.index) for hit in hits if hit.id})
+    return [hit._replace(id=f"{hit.index}/{hit.id}") if indices[hit.id] > 1 else hit for hit in hits]
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
