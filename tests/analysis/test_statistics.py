@@ -12,7 +12,7 @@ def test_the_interval_is_that_of_a_paired_t_test():
 
 
 def test_no_difference_is_exactly_zero():
-    assert interval([0.0, 0.0, 0.0]) == Interval(3, 0, 0, 0, 1)
+    assert interval([0.0, 0.0, 0.0]) == Interval(3, 0, 0, 0, 1, error=0, freedom=2)
 
 
 def test_fewer_than_two_values_give_no_interval():

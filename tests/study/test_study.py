@@ -3,6 +3,7 @@ import pytest
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.api import prepare
+from metasearch_sim.study.analysis import Comparison
 
 ALPHA = "broker.personalise.interest-tree.alpha"
 USERS = {"users": {"a": {"count": 5}, "b": {"count": 5}}}
@@ -95,7 +96,7 @@ def test_refusals(scenario, changes, message):
 @pytest.mark.parametrize(("window", "steps"), [(None, (8, 10)), (2, (9, 10)), (99, (1, 10)), ([3, 4], (3, 4))])
 def test_the_usual_contrasts(window, steps):
     study = prepare(USERS | {"steps": 10, "arms": {"x": {}, "y": {}}, "analysis": {"window": window}})
-    assert [tuple(vars(each).values()) for each in study.analysis.comparisons(study.arms)] == [
-        ("y vs x", "ndcg", *steps, "y", "x", None, None),
-        ("y vs x: a vs b", "ndcg", *steps, "y", "x", "a", "b"),
+    assert study.analysis.comparisons(study.points) == [
+        Comparison("y vs x", "ndcg", steps, "y", "x"),
+        Comparison("y vs x: a vs b", "ndcg", steps, "y", "x", "a", "b"),
     ]

@@ -1,7 +1,10 @@
 """How a part says that one of its parameters is merely assumed, and what else it might plausibly be."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
+
+from metasearch_agents.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -14,3 +17,12 @@ class Plausible:
     low: float | None = None
     high: float | None = None
     among: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        ends = [end for end in (self.low, self.high) if end is not None]
+        numbers = all(isinstance(end, int | float) and math.isfinite(end) for end in ends)
+        if ends if self.among else not (numbers and len(ends) == 2 and ends[0] < ends[1]):
+            raise InputError("an assumption needs either a list of values, or the numbers low and high, in that order.")
+
+    def __hash__(self) -> int:
+        return hash(repr(self))  # `Annotated[...] | None` hashes its marks, and a value may be a table

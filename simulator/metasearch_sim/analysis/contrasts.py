@@ -1,17 +1,19 @@
-"""Paired differences between arms: the rows of `contrasts.csv`."""
+"""Paired differences between arms, cohorts, windows and sweep points: the rows of `contrasts.csv`."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats
+from metasearch_sim.analysis.differences import Differences
 from metasearch_sim.analysis.run_measures import Figures
 from metasearch_sim.analysis.statistics import LEVEL, holm, interval
 from metasearch_sim.results.folder import Results
 from metasearch_sim.study.analysis import Comparison
-from metasearch_sim.study.study import Point, Study
+from metasearch_sim.study.study import Study
+from metasearch_sim.study.sweep import Point
 
 _COLUMNS = {
     **dict.fromkeys(("contrast", "measure"), str),
@@ -22,87 +24,84 @@ _COLUMNS = {
     "replicates": int,
     **dict.fromkeys(("over", "note"), str),
 }
+_IF_USED = {
+    **dict.fromkeys(("versus_first_step", "versus_last_step"), int),
+    "versus_point": str,
+    **dict.fromkeys(("margin", "p_equivalent"), float),
+    "equivalent": bool,
+}
 
 
 def contrast_table(study: Study, results: Results, figures: Figures) -> pl.DataFrame:
-    """Work out every contrast at every sweep point, from the finished runs. They are one family for Holm."""
-    rows: list[dict[str, Any]] = [
-        point.values | vars(comparison) | _compare(comparison, point, results, figures)
-        for point in study.points
-        for comparison in study.analysis.comparisons(point.arms)
-    ]
+    """Return every contrast at every sweep point, from the finished runs.
+
+    The tests for a difference are one family for Holm's correction, and the tests of equivalence another.
+    """
+    differences, points = Differences(results, figures), {tuple(each.values.values()): each for each in study.points}
+    rows = [_as_row(each) | _compare(each, differences, points) for each in study.analysis.comparisons(study.points)]
     for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
         row |= {"p_holm": p, "significant": None if p is None else p < LEVEL}
-    return pl.DataFrame(rows, {key: type(value) for key, value in study.points[0].values.items()} | _COLUMNS)
+    bounded = [row for row in rows if "margin" in row]
+    for row, p in zip(bounded, holm([row["p_equivalent"] for row in bounded]), strict=True):
+        row |= {"p_equivalent": p, "equivalent": None if p is None else p < LEVEL}
+    used = {name: kind for name, kind in _IF_USED.items() if any(name in row for row in rows)}
+    return pl.DataFrame(rows, {key: type(value) for key, value in study.points[0].values.items()} | _COLUMNS | used)
 
 
-def _compare(comparison: Comparison, point: Point, results: Results, figures: Figures) -> dict[str, Any]:
-    def means(arm: str, cohort: str | None) -> Floats:
-        series = figures.of(point, arm).get(cohort)
-        if series is None or comparison.measure not in figures.measures:
-            return np.full(figures.replicates, np.nan)
-        every_measure = series.means(comparison.first_step, comparison.last_step, figures.replicates)
-        return every_measure[:, figures.measures.index(comparison.measure)]
-
-    arm, baseline = (
-        np.sum([sign * means(side, cohort) for sign, cohort in _cohorts(comparison)], axis=0)
-        for side in (comparison.arm, comparison.baseline)
+def comparison_in(row: Mapping[str, Any], results: Results) -> Comparison:
+    """Return what a row of `contrasts.csv` compares."""
+    return Comparison(
+        **{key: row[key] for key in ("contrast", "measure", "arm", "baseline", "cohort", "versus")},
+        window=(row["first_step"], row["last_step"]),
+        versus_window=(row["versus_first_step"], row["versus_last_step"]) if row.get("versus_first_step") else None,
+        point={key: row[key] for key in results.manifest["sweep"]},
+        versus_point=json.loads(row.get("versus_point") or "{}"),
+        margin=row.get("margin"),
     )
-    paired = np.isfinite(arm - baseline)
-    by_topic = _by_topic(comparison, point, results, figures.replicates)
-    found = interval(arm - baseline, by_topic)
-    over = "replicates" if by_topic is None else "replicates and topics"
+
+
+def _as_row(comparison: Comparison) -> dict[str, Any]:
+    row = comparison.point | {key: value for key, value in vars(comparison).items() if key in _COLUMNS}
+    row["first_step"], row["last_step"] = comparison.window
+    if comparison.versus_window:
+        row["versus_first_step"], row["versus_last_step"] = comparison.versus_window
+    if comparison.versus_point:
+        row["versus_point"] = json.dumps(comparison.versus_point, ensure_ascii=False)
+    return row
+
+
+def _compare(comparison: Comparison, differences: Differences, points: dict[tuple[Any, ...], Point]) -> dict[str, Any]:
+    arm, baseline = differences.sides(comparison)
+    sample = arm.plus(baseline, -1)
+    found, paired = sample.interval, np.isfinite(sample.values)
+    over = "replicates" if sample.by_topic is None else "replicates and topics"
+    notes = dict.fromkeys([*_missing_pairs(found.count, len(paired)), *_missed_events(comparison, points)])
+    margin = comparison.margin
     return {
-        "arm_mean": interval(arm[paired]).mean,
-        "baseline_mean": interval(baseline[paired]).mean,
+        "arm_mean": interval(arm.values[paired]).mean,
+        "baseline_mean": interval(baseline.values[paired]).mean,
         "difference": found.mean,
         "low": found.low,
         "high": found.high,
         "p": found.p,
         "replicates": found.count,
         "over": None if found.p is None else over,
-        "note": _note(found.count, figures.replicates),
-    }
+        "note": "; ".join(notes) or None,
+    } | ({"margin": margin, "p_equivalent": found.p_within(margin)} if margin else {})
 
 
-def _cohorts(comparison: Comparison) -> Iterator[tuple[int, str | None]]:
-    """Yield the cohorts that make one side of a comparison, each with its sign."""
-    yield 1, comparison.cohort
-    if comparison.versus is not None:
-        yield -1, comparison.versus
-
-
-def _by_topic(comparison: Comparison, point: Point, results: Results, replicates: int) -> Floats | None:
-    """Return (replicates, topics): how far each topic pulls each replicate's difference, if that is logged.
-
-    A topic pulls a mean by its share of the searches times its own mean's distance from it.
-    """
-    if "topics" not in results or comparison.measure not in results.scan("topics").collect_schema():
-        return None
-    value = pl.col(comparison.measure)
-    rows = results.scan("topics").filter(
-        pl.col("step").is_between(comparison.first_step, comparison.last_step),
-        pl.col("arm").is_in([comparison.arm, comparison.baseline]),
-        value.is_not_null(),
-        **point.values,
-    )
-    cohorts = pl.selectors.by_name("cohort", require_all=False)  # held-out topics have none
-    table = rows.select("arm", "replicate", cohorts, "searches", value, pl.col("query").rank("dense")).collect()
-    if table["arm"].n_unique() < 2:
-        return None
-    pulls = np.zeros((2, replicates, table["query"].n_unique()))
-    for side, arm in zip(pulls, (comparison.arm, comparison.baseline), strict=True):
-        for sign, cohort in _cohorts(comparison):
-            own = table.filter(arm=arm, **({} if cohort is None else {"cohort": cohort}))
-            runs, topics = own["replicate"].to_numpy() - 1, own["query"].to_numpy() - 1
-            values, searches = own[comparison.measure].to_numpy(), own["searches"].to_numpy()
-            shares = searches / np.bincount(runs, searches)[runs]
-            np.add.at(side, (runs, topics), sign * shares * (values - np.bincount(runs, shares * values)[runs]))
-    return pulls[0] - pulls[1]
-
-
-def _note(pairs: int, planned: int) -> str | None:
-    notes = ["no interval with one replicate"] if pairs == 1 else []
+def _missing_pairs(pairs: int, planned: int) -> Iterator[str]:
+    if pairs == 1:
+        yield "no interval with one replicate"
     if pairs < planned:
-        notes.append(f"{pairs} of {planned} replicates have both runs finished and the measure defined")
-    return "; ".join(notes) or None
+        yield f"{pairs} of {planned} replicates have both runs finished and the measure defined"
+
+
+def _missed_events(comparison: Comparison, points: dict[tuple[Any, ...], Point]) -> Iterator[str]:
+    for side in comparison.sides():
+        for term in side:
+            scenario = points[tuple(term.point.values())].arms[term.arm]
+            for name, event in scenario.model_dump(include={"events"})["events"].items():
+                if event["enabled"] and event["start"] > scenario.steps:
+                    at = ", ".join(f"{key} = {value}" for key, value in term.point.items())
+                    yield f"the event {name} never happened{at and f' at {at}'}, as it starts after the last step"

@@ -1,4 +1,4 @@
-"""Student's t intervals over replicates, and Holm's correction."""
+"""Student's t intervals over replicates, the test of equivalence, and Holm's correction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +14,30 @@ LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean of `count` values, its 95% interval, and the two-sided p-value of a true mean of zero."""
+    """A mean of `count` values, its 95% interval, and the two-sided p-value of a true mean of zero.
+
+    Attributes:
+        error: The mean's standard error, and `freedom` its degrees of freedom.
+        of_topics: The part of the squared error that comes from the choice of `topics`, and no replicate removes.
+    """
 
     count: int
     mean: float | None = None
     low: float | None = None
     high: float | None = None
     p: float | None = None
+    error: float = np.nan
+    freedom: float = np.nan
+    of_topics: float = 0.0
+    topics: int = 0
+
+    def p_within(self, margin: float) -> float | None:
+        """Return the p-value of a true mean as far from zero as `margin`, by Schuirmann's two one-sided tests."""
+        if self.mean is None or self.p is None:
+            return None
+        if self.error == 0:
+            return float(abs(self.mean) >= margin)
+        return float(stdtr(self.freedom, (abs(self.mean) - margin) / self.error))
 
 
 def interval(values: ArrayLike, by_topic: Floats | None = None) -> Interval:
@@ -39,18 +56,21 @@ def interval(values: ArrayLike, by_topic: Floats | None = None) -> Interval:
     if count < 2:
         return Interval(count, float(values[known][0]) if count else None)
     mean = float(values[known].mean())
-    variance, freedom = values[known].var(ddof=1) / count, count - 1.0
-    if by_topic is not None and (topics := by_topic.shape[1]) > 1 and by_topic[known].any():
+    of_replicates = values[known].var(ddof=1) / count
+    variance, freedom = of_replicates, count - 1.0
+    topics = 0 if by_topic is None else by_topic.shape[1]
+    if by_topic is not None and topics > 1 and by_topic[known].any():
         parts = by_topic[known] * np.sqrt(topics / (topics - 1))
         of_topics, of_noise = np.square(parts.mean(axis=0)).sum(), parts.var(axis=0, ddof=1).sum() / count
         spread = variance**2 / freedom + (of_topics**2 + of_noise**2 / freedom) / (topics - 1)
         variance = max(variance + of_topics - of_noise, variance, of_topics)
         freedom = variance**2 / spread
     if variance == 0:
-        return Interval(count, mean, mean, mean, float(mean == 0))
+        return Interval(count, mean, mean, mean, float(mean == 0), 0.0, freedom)
     error = float(np.sqrt(variance))
     margin = float(t_quantile(freedom)) * error
-    return Interval(count, mean, mean - margin, mean + margin, float(2 * stdtr(freedom, -abs(mean) / error)))
+    p = float(2 * stdtr(freedom, -abs(mean) / error))
+    return Interval(count, mean, mean - margin, mean + margin, p, error, freedom, variance - of_replicates, topics)
 
 
 def t_quantile(freedom: ArrayLike) -> Floats:

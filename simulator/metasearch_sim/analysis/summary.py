@@ -33,7 +33,7 @@ def _figures(study: Study, figures: Figures) -> Iterator[dict[str, Any]]:
     for point in study.points:
         for arm, scenario in point.arms.items():
             first, window = min(scenario.log.every, scenario.steps), study.analysis.steps([scenario])
-            for cohort, series in figures.of(point, arm).items():
+            for cohort, series in figures.of(point.values, arm).items():
                 spans = ((first, first), (scenario.steps, scenario.steps), window)
                 start, end, means = (series.means(*span, figures.replicates).T for span in spans)
                 measures = {}
@@ -57,14 +57,15 @@ def _preferences(study: Study, results: Results) -> Iterator[dict[str, Any]]:
     for arm, scenario in study.arms.items():
         rows = results.scan("preferences").filter(arm=arm, step=scenario.steps, **point)
         table = rows.select("replicate", "cohort", "category", "true", "learned").drop_nulls().collect()
+        # Each replicate draws its own order of popularity, so a mean over them would describe no world.
+        replicate = table["replicate"].min()
+        table = table.filter(pl.col("replicate") == pl.min("replicate"))
         for (cohort,), own in table.partition_by("cohort", as_dict=True).items():
             favourites = {share: _favourites(own, share) for share in ("true", "learned")}
-            yield {"point": point, "arm": arm, "cohort": cohort, **favourites}
+            yield {"point": point, "arm": arm, "replicate": replicate, "cohort": cohort, **favourites}
 
 
 def _favourites(rows: pl.DataFrame, share: str) -> dict[str, float]:
-    """Return the largest mean shares. A category that a replicate does not list has none there."""
-    categories, places = np.unique(rows["category"].to_numpy(), return_inverse=True)
-    means = np.bincount(places, rows[share].to_numpy()) / rows["replicate"].n_unique()
-    largest = np.argsort(-means, kind="stable")[:_FAVOURITES]
-    return {categories[place]: float(means[place]) for place in largest if means[place] > 0}
+    """Return the largest shares, by category."""
+    largest = rows.filter(pl.col(share) > 0).sort(-pl.col(share), "category").head(_FAVOURITES)
+    return dict(largest.select("category", share).rows())

@@ -1,5 +1,6 @@
 """The few tables that end a run in the terminal."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from rich.text import Text
 
 from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.runs import in_words
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
 
@@ -98,7 +100,8 @@ def _preferences(preferences: list[dict[str, Any]]) -> Section:
 
 def _contrasts(summary: dict[str, Any], swept: list[str]) -> Section:
     contrasts = summary["contrasts"]
-    subjects = [f"{row['measure']}, steps {row['first_step']}-{row['last_step']}" for row in contrasts]
+    subjects = list(map(_subject, contrasts))
+    margins = any(row.get("margin") for row in contrasts)
     alike = len(set(subjects)) == 1
     rows = []
     for row, subject in zip(contrasts, subjects, strict=True):
@@ -106,13 +109,26 @@ def _contrasts(summary: dict[str, Any], swept: list[str]) -> Section:
         p = "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' if row['significant'] else ''}"
         what = [row["contrast"]] if alike else [row["contrast"], subject]
         rows.append([*(row[key] for key in swept), *what, number(row["difference"], "+"), limits, p])
+        if margins:
+            shown = "yes" if row["equivalent"] else "not shown"
+            rows[-1].append(f"{shown} ({row['margin']:g})" if row["margin"] else "")
     header = [*swept, "contrast", *([] if alike else ["measure"]), "difference", "95% interval", "p (Holm)"]
+    header += ["within margin"] * margins
     kinds = _distinct(row["over"] for row in contrasts)
     on_topics = _distinct(row["measure"] for row in contrasts if row["over"] not in (None, "replicates"))
     over = kinds[0] if len(kinds) == 1 else f"replicates, and for {', '.join(on_topics)} over topics too"
     footer = [f"Intervals are over {over}."] if kinds else []
     footer += [f"Note: {note}." for note in _distinct(row["note"] for row in contrasts)]
     return f"Paired differences{f' in {subjects[0]}' if alike else ''}", header, rows, footer
+
+
+def _subject(row: dict[str, Any]) -> str:
+    subject = f"{row['measure']}, steps {row['first_step']}-{row['last_step']}"
+    if row.get("versus_first_step"):
+        subject += f" minus {row['versus_first_step']}-{row['versus_last_step']}"
+    if row.get("versus_point"):
+        subject += f", minus that at {in_words(json.loads(row['versus_point']))}"
+    return subject
 
 
 def _distinct(texts: Iterable[str | None]) -> list[str]:

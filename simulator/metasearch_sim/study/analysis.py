@@ -1,9 +1,9 @@
 """The `[analysis]` table: what is compared with what, and over which steps."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Annotated, Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, product
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -12,6 +12,7 @@ from metasearch_agents.core.parameters import Parameters
 from metasearch_sim.events.add_users import arrivals
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.document import blaming
+from metasearch_sim.study.sweep import Label, Point, labels_of
 
 USUAL_MEASURE = "ndcg"
 _MOST_COHORTS_PAIRED = 4
@@ -30,27 +31,68 @@ Window = Annotated[int | tuple[int, int], BeforeValidator(_check_window)]
 class Contrast(Parameters):
     """One planned comparison."""
 
-    arm: str = Field(description="The arm whose effect is wanted.")
+    arm: str | None = Field(None, description="The arm whose effect is wanted. With only one, it may be left out.")
     baseline: str | None = Field(None, description="The arm that is subtracted; left out, the first.")
     cohort: str | None = Field(None, description="Whose measure it is; left out, all users'.")
     versus: str | None = Field(None, description="Another cohort, whose effect is subtracted.")
     measure: str | None = Field(None, description="Left out, the primary measure.")
     window: Window | None = Field(None, description="Left out, the analysis's window.")
+    versus_window: Window | None = Field(None, description="Another window, in which the effect is subtracted.")
+    point: dict[str, Any] = Field({}, description="Values of swept keys at which it is taken; left out, all.")
+    versus_point: dict[str, Any] = Field({}, description="Values of swept keys at which the effect is subtracted.")
+    margin: float | None = Field(
+        None, gt=0, description="The largest effect that is as good as none. Left out, the analysis's margin."
+    )
     enabled: bool = Field(True, description="Set to false to leave this out.")
+
+
+class Term(NamedTuple):
+    """The mean of a measure in one arm, to be added (sign 1) or subtracted (sign -1)."""
+
+    sign: int
+    arm: str
+    point: dict[str, Label]
+    window: tuple[int, int]
+    cohort: str | None
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A contrast with nothing left out. These are the first columns of `contrasts.csv`."""
+    """A contrast at one sweep point, with nothing left out.
+
+    Attributes:
+        versus_point: The swept keys that differ at the point that is subtracted, with their values there.
+    """
 
     contrast: str
     measure: str
-    first_step: int
-    last_step: int
+    window: tuple[int, int]
     arm: str
     baseline: str
-    cohort: str | None
-    versus: str | None
+    cohort: str | None = None
+    versus: str | None = None
+    versus_window: tuple[int, int] | None = None
+    point: dict[str, Label] = field(default_factory=dict)
+    versus_point: dict[str, Label] = field(default_factory=dict)
+    margin: float | None = None
+
+    def sides(self) -> tuple[list[Term], list[Term]]:
+        """Return the terms of the side that is wanted, and of the side that is subtracted from it.
+
+        The sides are the arms. In a contrast of an arm with itself they are the points, or else the windows.
+        """
+        levels: list[list[Any]] = [
+            [self.arm, self.baseline][: 1 + (self.arm != self.baseline)],
+            [self.point, self.point | self.versus_point][: 1 + bool(self.versus_point)],
+            [self.window, self.versus_window][: 1 + bool(self.versus_window)],
+            [self.cohort, self.versus][: 1 + (self.versus is not None)],
+        ]
+        terms = []
+        for chosen in product(*map(enumerate, levels)):
+            places, values = zip(*chosen, strict=True)
+            terms.append(Term((-1) ** sum(places), *values))
+        half = len(terms) // 2
+        return terms[:half], [term._replace(sign=-term.sign) for term in terms[half:]]
 
 
 class Analysis(Parameters):
@@ -59,6 +101,9 @@ class Analysis(Parameters):
     measure: str = Field(USUAL_MEASURE, description="The primary measure: a column of the steps table.")
     window: Window | None = Field(
         None, description="The steps averaged: [first, last], or N for the last N. Left out, the last quarter."
+    )
+    margin: float | None = Field(
+        None, gt=0, description="The largest effect on the primary measure that is as good as none."
     )
     contrasts: dict[str, Contrast] = Field(
         {}, description="By name. Left out, each arm against the first: overall, and between cohorts."
@@ -84,44 +129,94 @@ class Analysis(Parameters):
         return window
 
     def check(self, arms: Mapping[str, Scenario]) -> None:
-        """Raise an InputError unless the window and every contrast suit these arms."""
+        """Raise an InputError unless the window suits these arms."""
         with blaming("analysis"):
             for scenario in arms.values():
                 self.steps([scenario])
-        self.comparisons(arms)
 
-    def comparisons(self, arms: Mapping[str, Scenario]) -> list[Comparison]:
-        """Return the contrasts between these arms, checked."""
-        planned = []
-        for name, contrast in (self.contrasts or dict(_usual_contrasts(arms))).items():
+    def planned(self, arms: Mapping[str, Scenario]) -> dict[str, Contrast]:
+        """Return the enabled contrasts by name: the scenario's own, or else the usual ones between these arms."""
+        return {name: each for name, each in (self.contrasts or dict(_usual_contrasts(arms))).items() if each.enabled}
+
+    def comparisons(self, points: Sequence[Point]) -> list[Comparison]:
+        """Return every contrast at each sweep point at which it is taken, checked."""
+        by_values = {tuple(point.values.values()): point for point in points}
+        named = {}
+        for name, contrast in self.planned(points[0].arms).items():
             with blaming(f"analysis.contrasts.{name}"):
-                planned += [self._comparison(name, contrast, arms)] if contrast.enabled else []
-        return planned
+                named[name] = _points_named(contrast, points)
+        found = []
+        for point in points:
+            at = "".join(f", {key} = {value!r}" for key, value in point.values.items())
+            for name, contrast in self.planned(point.arms).items():
+                only, versus = named.get(name, ({}, {}))
+                other = by_values[tuple((point.values | versus).values())]
+                if only.items() <= point.values.items() and not (versus and other is point):
+                    with blaming(f"analysis.contrasts.{name}{at}"):
+                        found.append(self._comparison(name, contrast, point, other))
+        return found
 
     def columns(self, arms: Mapping[str, Scenario]) -> dict[str, set[tuple[str, str]]]:
         """Return the tables and the measures, other than the usual one, that each arm must log."""
         needed = {arm: {("steps", self.measure)} for arm in arms}
-        for each in self.comparisons(arms):
-            for arm in (each.arm, each.baseline):
-                needed[arm].add(("steps" if each.cohort is None else "cohorts", each.measure))
+        for each in self.planned(arms).values():
+            for arm in _arms_named(each, arms):
+                needed[arm].add(("steps" if each.cohort is None else "cohorts", each.measure or self.measure))
         return {arm: {column for column in own if column[1] != USUAL_MEASURE} for arm, own in needed.items()}
 
-    def _comparison(self, name: str, contrast: Contrast, arms: Mapping[str, Scenario]) -> Comparison:
-        arm, baseline = contrast.arm, contrast.baseline or next(iter(arms))
-        for side in (arm, baseline):
-            if side not in arms:
-                raise unknown("arm", side, arms)
-            cohorts = [*arms[side].users, *arrivals(arms[side])]
+    def _comparison(self, name: str, contrast: Contrast, point: Point, other: Point) -> Comparison:
+        arm, baseline = _arms_named(contrast, point.arms)
+        scenarios = [each.arms[side] for each in (point, other) for side in (arm, baseline)]
+        for scenario in scenarios:
+            cohorts = [*scenario.users, *arrivals(scenario)]
             for cohort in (contrast.cohort, contrast.versus):
                 if cohort is not None and cohort not in cohorts:
                     raise unknown("cohort", cohort, cohorts)
-        if arm == baseline:
-            raise InputError(f"it compares the arm '{arm}' with itself. Name another baseline.")
+        if arm == baseline and not (contrast.versus_window or contrast.versus_point):
+            raise InputError(
+                f"it compares the arm '{arm}' with itself. Name another baseline, a versus_window or a versus_point."
+            )
         if contrast.versus is not None and contrast.cohort in (None, contrast.versus):
             raise InputError("versus compares two cohorts. Name the other as cohort.")
-        first, last = self.steps([arms[arm], arms[baseline]], contrast.window)
+        window = self.steps(scenarios, contrast.window)
+        versus_window = self.steps(scenarios, contrast.versus_window) if contrast.versus_window else None
+        if versus_window == window:
+            raise InputError(f"window and versus_window are both {list(window)}. Change one of them.")
         measure = contrast.measure or self.measure
-        return Comparison(name, measure, first, last, arm, baseline, contrast.cohort, contrast.versus)
+        return Comparison(
+            name,
+            measure,
+            window,
+            arm,
+            baseline,
+            contrast.cohort,
+            contrast.versus,
+            versus_window,
+            point.values,
+            {key: value for key, value in other.values.items() if value != point.values[key]},
+            contrast.margin or (self.margin if measure == self.measure else None),
+        )
+
+
+def _arms_named(contrast: Contrast, arms: Mapping[str, Scenario]) -> tuple[str, str]:
+    """Return a contrast's arm and its baseline."""
+    if contrast.arm is None and len(arms) > 1:
+        raise InputError(f"arm: this key is required. Choices: {', '.join(arms)}.")
+    first = next(iter(arms))
+    sides = contrast.arm or first, contrast.baseline or first
+    for side in sides:
+        if side not in arms:
+            raise unknown("arm", side, arms)
+    return sides
+
+
+def _points_named(contrast: Contrast, points: Sequence[Point]) -> tuple[dict[str, Label], dict[str, Label]]:
+    """Return a contrast's `point` and its `versus_point`, as the tables write them."""
+    only, versus = labels_of(contrast.point, points), labels_of(contrast.versus_point, points)
+    taken = [point.values for point in points if only.items() <= point.values.items()]
+    if versus and all(versus.items() <= values.items() for values in taken):
+        raise InputError("it compares a sweep point with itself. Give versus_point another value.")
+    return only, versus
 
 
 def _logged_steps(scenario: Scenario, first: int, last: int) -> tuple[range, bool]:

@@ -10,7 +10,7 @@ from metasearch_sim.scenario.overrides import Key, Table, leaves
 Layer = dict[Key, Any]
 """Values by key."""
 
-ABOUT_THE_STUDY = ("arms", "sweep", "analysis")
+ABOUT_THE_STUDY = ("arms", "sweep", "analysis", "assumptions")
 _NAMED_TABLES = (("users",), ("engines",), ("experts",), ("events",), ("broker", "personalise"))
 
 

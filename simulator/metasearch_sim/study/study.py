@@ -11,11 +11,13 @@ from metasearch_agents.core.parameters import Parameters
 from metasearch_sim.scenario.overrides import leaves, override
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.analysis import Analysis
+from metasearch_sim.study.assumptions import Declared, read_assumptions
 from metasearch_sim.study.document import Document, Source, blaming
 from metasearch_sim.study.estimate import memory
 from metasearch_sim.study.layers import ABOUT_THE_STUDY, Changes, Layer, as_changes, under
 from metasearch_sim.study.origin import Origin
-from metasearch_sim.study.sweep import Label, Sweep
+from metasearch_sim.study.recipe import Recipe
+from metasearch_sim.study.sweep import Label, Point, Sweep
 
 MAX_SETTINGS = 10_000
 """The most sweep points times arms."""
@@ -24,14 +26,6 @@ MAX_RUNS = 100_000
 
 class _AnalysisOnly(Parameters):
     analysis: Analysis
-
-
-@dataclass(frozen=True)
-class Point:
-    """The arms at one combination of the swept keys' values."""
-
-    values: dict[str, Label]
-    arms: dict[str, Scenario]
 
 
 @dataclass(frozen=True)
@@ -60,6 +54,8 @@ class Study:
         sweep: Every point, or nothing if no key is swept.
         memory: Roughly the peak bytes of its largest run.
         origin: What it was read from.
+        assumptions: What its `[assumptions]` table declares.
+        recipes: For each point, how each arm was made.
     """
 
     name: str
@@ -70,6 +66,8 @@ class Study:
     sweep: Sequence[Point] = ()
     memory: float = 0
     origin: Origin | None = None
+    assumptions: Declared = field(default_factory=dict)
+    recipes: Sequence[dict[str, Recipe]] = ()
 
     @property
     def points(self) -> Sequence[Point]:
@@ -99,10 +97,11 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
                 raise unknown("key", key, (*Scenario.model_fields, *ABOUT_THE_STUDY))
         sweep = Sweep(tables.pop("sweep", {}), under(settings, "sweep"))
         analysis = _analysis(tables.pop("analysis", {}), settings)
+        assumed = read_assumptions(tables.pop("assumptions", {}), under(settings, "assumptions"))
         plan = Changes(tables.pop("arms", {}), settings, tables)
-        _check_size(sweep.size * len(plan.arms), MAX_SETTINGS, "sweep points times arms")
+        check_size(sweep.size * len(plan.arms), MAX_SETTINGS, "sweep points times arms")
 
-    points, most_memory = [], 0.0
+    points, recipes, most_memory = [], [], 0.0
     for values, swept in sweep:
         at = "".join(f", {key} = {value!r}" for key, value in values.items())
         scenarios, merged = {}, {}
@@ -113,14 +112,18 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
             nodes = len(document.surroundings.taxonomy or ())
             most_memory = max(most_memory, memory(scenarios[arm], nodes))
         with blaming(label + at):
-            _check_size(sweep.size * len(scenarios) * scenarios[arm].replicates, MAX_RUNS, "runs")
+            check_size(sweep.size * len(scenarios) * scenarios[arm].replicates, MAX_RUNS, "runs")
             plan.check_effect(merged, swept)
             analysis.check(scenarios)
         points.append(Point(values, scenarios))
+        recipes.append({arm: Recipe(scenarios[arm], document, plan, arm, swept) for arm in plan.arms})
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
+        analysis.comparisons(points)
     inputs, swept_points = sorted(set(document.surroundings.inputs)), points if points[0].values else ()
-    return Study(document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory, origin)
+    return Study(
+        document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory, origin, assumed, recipes
+    )
 
 
 def _analysis(table: Any, settings: Layer) -> Analysis:
@@ -129,6 +132,7 @@ def _analysis(table: Any, settings: Layer) -> Analysis:
     return analysis if analysis.enabled else Analysis()
 
 
-def _check_size(size: int, most: int, what: str) -> None:
+def check_size(size: int, most: int, what: str) -> None:
+    """Raise an InputError if a study has more than `most` of something."""
     if size > most:
         raise InputError(f"this makes {size:,} {what}, but the limit is {most:,}. Split the study.")

@@ -2,17 +2,26 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
 
-from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.scenario.overrides import Key, leaves, split_key
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.layers import Layer, dotted, in_force
 
 Label = bool | int | float | str
 """A swept value as it stands in the tables."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """The arms at one combination of the swept keys' values."""
+
+    values: dict[str, Label]
+    arms: dict[str, Scenario]
 
 
 class Sweep:
@@ -58,8 +67,25 @@ class Sweep:
                     )
 
 
+def labels_of(wanted: Mapping[str, Any], points: Sequence[Point]) -> dict[str, Label]:
+    """Return some swept keys' values as they stand in the tables, given them as a scenario writes them."""
+    found = {}
+    for key, value in leaves(wanted):
+        if not points[0].values:
+            raise InputError("it names a sweep point, but nothing is swept. Add a [sweep], or disable the contrast.")
+        name = dotted((*split_key(key[0]), *key[1:]))
+        if name not in points[0].values:
+            raise unknown("swept key", name, points[0].values)
+        labels = list(dict.fromkeys(point.values[name] for point in points))
+        matches = [each for each in labels if each in (value, json.dumps(value, ensure_ascii=False, default=str))]
+        if not matches:
+            raise InputError(f"{name} is never {value!r}. Choices: {', '.join(map(str, labels))}.")
+        found[name] = matches[0]
+    return found
+
+
 def _listed(key: Key, values: Any) -> list[Any]:
-    if key[0] in ("replicates", "analysis", "sweep", "description"):
+    if key[0] in ("replicates", "analysis", "assumptions", "sweep", "description"):
         raise InputError(f"sweep: {dotted(key)} belongs to the whole study, so it cannot be swept.")
     values = values.tolist() if hasattr(values, "tolist") else values
     if not isinstance(values, list | tuple | range) or not values:

@@ -75,3 +75,92 @@ def test_in_a_trec_world_the_interval_allows_for_the_topics(tmp_path):
     expected = stats.ttest_1samp(1 - 1 / np.log2(ranks + 1), 0).confidence_interval()
     assert row["over"] == "replicates and topics"
     assert (row["low"], row["high"]) == pytest.approx(expected, abs=0.01)
+
+
+COUNT = "users.fans.count"
+
+
+@pytest.fixture(scope="module")
+def swept():
+    contrasts = {
+        "lasts": {"arm": "personal", "window": [5, 6], "versus_window": [1, 2]},
+        "grows": {"arm": "plain", "window": [5, 6], "versus_window": [1, 2], "point": {COUNT: 10}},
+        "scales": {"arm": "personal", "versus_point": {"users": {"fans": {"count": 10}}}},
+        "small": {"arm": "personal", "point": {COUNT: 20}, "margin": 0.5},
+        "tiny": {"arm": "personal", "point": {COUNT: 20}, "margin": 1e-4},
+    }
+    return sim.run(SMALL | {"sweep": {COUNT: [10, 20]}, "analysis": {"contrasts": contrasts}})
+
+
+def effect(results, first, last, count):
+    personal, plain = (
+        means(results.steps, "ndcg", first, last, arm=a, **{COUNT: count}) for a in ("personal", "plain")
+    )
+    return personal - plain
+
+
+def assert_paired(rows, wanted, subtracted):
+    test = stats.ttest_rel(wanted, subtracted)
+    expected = ((wanted - subtracted).mean(), *test.confidence_interval(), test.pvalue)
+    assert rows.select("difference", "low", "high", "p").rows() == [pytest.approx(expected)]
+
+
+def test_an_effect_in_one_window_is_set_against_that_in_another(swept):
+    rows = swept.contrasts.filter(contrast="lasts", **{COUNT: 20})
+    assert_paired(rows, effect(swept, 5, 6, 20), effect(swept, 1, 2, 20))
+
+
+def test_an_arm_is_set_against_itself_earlier(swept):
+    late, early = (means(swept.steps, "ndcg", *span, arm="plain", **{COUNT: 10}) for span in ((5, 6), (1, 2)))
+    rows = swept.contrasts.filter(contrast="grows")
+    assert_paired(rows, late, early)
+    assert rows.select("arm_mean", "baseline_mean").row(0) == pytest.approx((late.mean(), early.mean()))
+
+
+def test_an_effect_at_each_other_point_is_set_against_that_at_one(swept):
+    assert_paired(swept.contrasts.filter(contrast="scales"), effect(swept, 5, 6, 20), effect(swept, 5, 6, 10))
+
+
+def test_equivalence_is_two_one_sided_tests_with_a_correction_of_their_own(swept):
+    differences = effect(swept, 5, 6, 20)
+    above = stats.ttest_1samp(differences, -0.5, alternative="greater").pvalue
+    below = stats.ttest_1samp(differences, 0.5, alternative="less").pvalue
+    rows = swept.contrasts.drop_nulls("margin")
+    assert rows["equivalent"].to_list() == [True, False]
+    assert rows["p_equivalent"][0] == pytest.approx(2 * max(above, below))
+
+
+def test_the_columns_of_unused_kinds_of_contrast_are_left_out():
+    assert sim.run(SMALL, {"steps": 1, "replicates": 1}).contrasts.columns[-1] == "note"
+
+
+@pytest.mark.parametrize(
+    ("contrast", "message"),
+    [
+        ({"versus_window": 2}, "arm: this key is required"),
+        ({"arm": "personal", "window": 2, "versus_window": [5, 6]}, r"both \[5, 6\]"),
+        ({"arm": "personal", "versus_window": [5, 9]}, "after the last step"),
+        ({"arm": "personal", "point": {"steps": 6}}, "unknown swept key 'steps'"),
+        ({"arm": "personal", "versus_point": {COUNT: 15}}, "never 15. Choices: 10, 20"),
+        ({"arm": "personal", "point": {COUNT: 10}, "versus_point": {COUNT: 10}}, "a sweep point with itself"),
+        ({"arm": "personal", "margin": 0}, "margin"),
+    ],
+)
+def test_refusals(contrast, message):
+    with pytest.raises(sim.InputError, match=message):
+        sim.run(SMALL | {"sweep": {COUNT: [10, 20]}, "analysis": {"contrasts": {"x": contrast}}})
+
+
+def test_a_point_at_which_an_event_never_happens_is_flagged():
+    late = {"events": {"freeze": {}}, "sweep": {"events.freeze.start": [2, 3]}, "steps": 2, "replicates": 2}
+    notes = dict(
+        sim.run(SMALL | late).contrasts.filter(contrast="personal vs plain")["events.freeze.start", "note"].rows()
+    )
+    assert notes[2] is None
+    assert "freeze never happened at events.freeze.start = 3" in notes[3]
+
+
+def test_the_favourite_categories_are_those_of_one_world():
+    one, three = (sim.run(SMALL, {"steps": 1, "replicates": count}).summary["preferences"] for count in (1, 3))
+    assert one == three
+    assert {row["replicate"] for row in three} == {1}

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import metasearch_sim as sim
+from metasearch_sim.analysis.power import plan
+from metasearch_sim.analysis.statistics import Interval, interval
+
+PILOT = {
+    "steps": 3,
+    "replicates": 4,
+    "world": {"documents": 400, "queries": 40},
+    "users": {"fans": {"count": 20}, "readers": {"count": 30}},
+    "engines": {"web": {"count": 3}},
+    "arms": {"a": {}, "b": {"seed": 1}},
+}
+
+
+@pytest.mark.parametrize(("size", "pairs"), [(0.2, 199), (0.5, 34), (0.8, 15)])
+def test_a_known_deviation_gives_the_textbook_sample_sizes(size, pairs):
+    """The sizes for a paired t test at 80%, as R's power.t.test gives them."""
+    count = 10**6
+    known = Interval(count, 0, 0, 0, 1, error=count**-0.5, freedom=count - 1)
+    assert plan(known, size)["replicates"] == pairs
+
+
+@pytest.mark.parametrize("pilot", [3, 10])
+def test_studies_planned_from_small_pilots_find_the_effect_as_often_as_promised(pilot):
+    random, found = np.random.default_rng(0), []
+    for _ in range(80):
+        count = plan(interval(random.normal(size=pilot)), 0.6)["replicates"]
+        found.append(np.mean(stats.ttest_1samp(random.normal(0.6, 1, (100, count)), 0, axis=1).pvalue < 0.05))
+    assert 0.72 < np.mean(found) < 0.88
+
+
+def test_no_replicates_make_up_for_too_few_topics():
+    pilot = Interval(5, 0, 0, 0, 1, error=0.11, freedom=20, of_topics=0.1**2, topics=20)
+    assert "topics are too few" in plan(pilot, 0.1)["note"]
+    assert plan(pilot, 0.35)["replicates"] > plan(pilot, 0.5)["replicates"]
+
+
+def test_the_command_plans_from_a_folder(cli, tmp_path):
+    pilot = sim.run(PILOT, out=tmp_path / "pilot", format="csv")
+    table = sim.power(tmp_path / "pilot", 0.05)
+    last = pilot.steps.filter(step=3).sort("replicate")
+    differences = last.filter(arm="b")["ndcg"] - last.filter(arm="a")["ndcg"]
+    assert table["deviation"][0] == pytest.approx(differences.std())
+    assert table["level"].to_list() == [0.025, 0.025]
+
+    done = cli("power", "pilot", "--effect", "-0.05", "--contrast", "b vs a")
+    assert f" {table['replicates'][0]} " in done.stdout
+    assert "fans" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("changes", "arguments", "message"),
+    [
+        ({"replicates": 1}, (0.1,), "one replicate"),
+        ({"arms": {}}, (0.1,), "no contrasts"),
+        ({}, (0,), "cannot be 0"),
+        ({}, (0.1, "b vs c"), "unknown contrast"),
+    ],
+)
+def test_refusals(changes, arguments, message):
+    with pytest.raises(sim.InputError, match=message):
+        sim.power(sim.run(PILOT | {"steps": 1, "replicates": 2} | changes), *arguments)
