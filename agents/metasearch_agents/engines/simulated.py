@@ -1,8 +1,11 @@
 """An engine that sees relevance and quality through noise."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
+from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
@@ -18,8 +21,12 @@ class SimulatedEngine(EngineAgent):
 
     class Params(EngineAgent.Params):
         coverage: Share = Field(0.6, description="Share of the documents that it indexes.")
-        noise: float = Field(0.3, ge=0, le=1000, description="Standard deviation of the noise in its scores.")
-        shared: Share = Field(0.3, description="Share of the noise's variance that all engines have in common.")
+        noise: Annotated[float, Plausible(0.15, 0.6)] = Field(
+            0.3, ge=0, le=1000, description="Standard deviation of the noise in its scores."
+        )
+        shared: Annotated[Share, Plausible(0, 0.7)] = Field(
+            0.3, description="Share of the noise's variance that all engines have in common."
+        )
         variety: float = Field(
             1.5, ge=1, le=100, description="With count above 1, noise runs from noise ÷ variety to noise × variety."
         )

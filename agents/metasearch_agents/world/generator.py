@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from functools import lru_cache
 from itertools import product
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
+from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
@@ -32,7 +33,9 @@ class Blueprint(Parameters):
         None, min_length=1, max_length=MAX_DEPTH, description="Children per node at each level; left out, a news tree."
     )
     candidates: int = Field(100, ge=1, le=10_000, description="Most documents with any relevance to a query.")
-    ambiguous: Share = Field(0.3, description="Share of queries that belong to two or three categories.")
+    ambiguous: Annotated[Share, Plausible(0.1, 0.5)] = Field(
+        0.3, description="Share of queries that belong to two or three categories."
+    )
     navigational: Share = Field(0.1, description="Share of queries with one document that everyone wants.")
     holdout: float = Field(0.0, ge=0, lt=1, description="Share of queries that nobody asks, scored as ndcg_unseen.")
     zipf: float = Field(1.0, ge=0, le=10, description="Exponent of the queries' Zipf popularity.")
@@ -42,7 +45,9 @@ class Blueprint(Parameters):
     supply: Literal["demand", "uniform"] | CategoryShares = Field(
         "demand", description="The categories' shares of documents: as the demand, uniform, or a table of shares."
     )
-    focus: float = Field(2.0, gt=0, le=100, description="Power to which closeness in the tree is raised.")
+    focus: Annotated[float, Plausible(1, 4)] = Field(
+        2.0, gt=0, le=100, description="Power to which closeness in the tree is raised."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
