@@ -90,7 +90,7 @@ async def test_any_text_is_taken(served, corpus):
             assert (await response.json())["query"] == "é"
 
 
-async def test_unknown_text_needs_known_queries_the_nearest_query_and_says_so(served):
+async def test_unknown_text_gets_the_nearest_query_and_says_so(served):
     own = await served(WEB)
     text = await known_query(own)
     (_, exact), (_, near), (_, none) = [await own.get(q=each) for each in (text, text.upper() + " zz", "zz")]

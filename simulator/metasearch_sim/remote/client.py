@@ -100,7 +100,7 @@ class Client:
                 elapsed = min(time.perf_counter() - sent, deadline)
         except Busy as reason:
             return Outcome(Status.SUSPENDED, str(reason))
-        outcome = reply if isinstance(reply, Outcome) else self._reader.read(reply, depth)
+        outcome = reply if isinstance(reply, Outcome) else self._reader.read(reply, depth, self.host.simulated)
         if outcome.hits:
             self._found_any = True
         elif outcome.good and not self._found_any and self.endpoint.advice_if_empty:

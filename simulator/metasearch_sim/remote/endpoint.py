@@ -144,9 +144,7 @@ class Endpoint(EngineAgent.Params):
         preset = PRESETS[self.preset]
         if not preset.fields_param or preset.fields_param in self.query_params:
             return ""
-        return (
-            f'Name the fields to search, as in params.{preset.fields_param} = "title text": the default may be empty.'
-        )
+        return f'Its default field may be empty. Name others, as in params.{preset.fields_param} = "title text".'
 
     @property
     def places_key(self) -> bool:

@@ -39,7 +39,7 @@ class Host:
     """The queue for one host. Of the limits of the engines that share it, the strictest holds."""
 
     def __init__(self, endpoints: Sequence[Endpoint]) -> None:
-        self._endpoints = endpoints
+        self._endpoints, self.simulated = endpoints, False
         self._local = is_loopback(URL(endpoints[0].url))
         usual = LOOPBACK_CONCURRENCY if self._local else POLITE_CONCURRENCY
         self.concurrency = min(each.concurrency or usual for each in endpoints)
@@ -53,7 +53,7 @@ class Host:
 
     def note_simulated(self) -> None:
         """Drop the caution owed to SearXNG, since this is `serve`, which keeps its own limits."""
-        self.rate = self._rate(relays=False)
+        self.rate, self.simulated = self._rate(relays=False), True
 
     def pause(self, retry_after: str) -> None:
         """Send nothing for as long as a `Retry-After` header says, in seconds or by a date; or for 1 s."""

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -32,8 +32,11 @@ class ReplyReader:
         self._named = [name for name in _FIELDS if getattr(self._paths, name) not in ("", getattr(self._usual, name))]
         self._seen: set[str] = set()
 
-    def read(self, body: bytes, depth: int) -> Outcome:
-        """Return the first `depth` results, in the server's order."""
+    def read(self, body: bytes, depth: int, simulated: bool = False) -> Outcome:
+        """Return the first `depth` results, with scores that agree with the server's order.
+
+        A `simulated` engine's scores are left as they are, so that a run through `serve` equals one in process.
+        """
         try:
             reply = json.loads(body)
         except (ValueError, RecursionError):
@@ -44,7 +47,7 @@ class ReplyReader:
             return self.settled(self._without_list(reply, results))
         self._seen.add("results")
         self._seen.update(f"partial {path}" for path in self._paths.partial if at(reply, path) is not None)
-        outcome = self._with_list(results, depth)
+        outcome = self._with_list(results[:depth], simulated)
         flag = next((path for path in self._paths.partial if at(reply, path)), None)
         return self.settled(self._partial(outcome, flag, at(reply, flag)) if flag and outcome.good else outcome)
 
@@ -70,16 +73,18 @@ class ReplyReader:
         problem = f"{failure.problem} If the server omits the list when nothing matches, try another query."
         return Outcome(Status.FAILED, problem, provisional=Provisional("results"))
 
-    def _with_list(self, results: list[Any], depth: int) -> Outcome:
+    def _with_list(self, results: list[Any], simulated: bool) -> Outcome:
         paths = self._paths
-        results = [each for each in results[:depth] if as_text(at(each, paths.id)) != _PADDING or at(each, paths.url)]
+        results = [each for each in results if as_text(at(each, paths.id)) != _PADDING or at(each, paths.url)]
         texts = {name: [as_text(at(each, getattr(paths, name))) for each in results] for name in _FIELDS[:-1]}
         scores = [_number(at(each, paths.score)) for each in results]
         self._seen.update(name for name, own in texts.items() if any(own))
         self._seen.update(["score"] if any(map(math.isfinite, scores)) else [])
+        if not (simulated and all(map(math.isfinite, scores))):
+            scores = _falling(scores)
         hits = [
             Hit(name, url, score, title[:SNIPPET], content[:SNIPPET], index)
-            for name, url, title, content, index, score in zip(*texts.values(), _falling(scores), strict=True)
+            for name, url, title, content, index, score in zip(*texts.values(), scores, strict=True)
             if name or url
         ]
         if results and not hits:
@@ -119,7 +124,7 @@ def at(value: Any, path: str) -> Any:
     return next((each for each in found if each is not None), None)
 
 
-def _falling(scores: Sequence[float]) -> Sequence[float]:
+def _falling(scores: list[float]) -> list[float]:
     """Return scores that agree with the server's order: its own, minus its distances, or minus the ranks."""
     if all(map(math.isfinite, scores)) and (len(scores) == 1 or len(set(scores)) > 1):
         for signed in (scores, [-score for score in scores]):

@@ -132,17 +132,14 @@ class SearchService:
     async def _answer(self, texts: dict[str, None], route: _Route) -> dict[str, Answer]:
         self._open.pop(route, None)
         asked = QueryBatch(self._model, self._known, list(texts), next(self._serials), self._wait_for_hosts)
-        lists, rows = await (
-            self._merged(asked, route.among) if route.alone is None else self._alone(asked, route.alone)
-        )
+        alone, among = route
+        lists, rows = await (self._merged(asked, among) if alone is None else self._alone(asked, alone))
         answers = {}
         for query, own, status, elapsed in zip(
             asked.queries.tolist(), rows, lists.status.T.tolist(), lists.elapsed.T.tolist(), strict=True
         ):
-            near = asked.nearest.get(query)
-            nearest_query = (
-                self._model.world.queries.texts[near] if self._needs_known_queries and near is not None else None
-            )
+            near = asked.nearest.get(query) if self._needs_known_queries else None
+            nearest_query = None if near is None else self._model.world.queries.texts[near]
             answers[asked.texts[query]] = Answer(own, status, elapsed, asked.problems, asked.hits, nearest_query)
         return answers
 
@@ -152,15 +149,10 @@ class SearchService:
         lists = await self._gather(asked, chosen, self._suspended(), self.settings.deadline)
         self._statuses.append(lists.status)
         ranking = broker.rank(lists)
-        rows, slots = np.nonzero(ranking.entries >= 0)
-        docs, scores, terms = (
-            ranking.docs[rows, slots],
-            ranking.scores[rows, slots],
-            attribute(broker.merge, ranking, rows, slots),
-        )
-        ranks = ranking.pool.ranks[ranking.entries[rows, slots]]
+        docs, scores, entries = (each[ranking.entries >= 0] for each in (ranking.docs, ranking.scores, ranking.entries))
+        ranks, terms = ranking.pool.ranks[entries], attribute(broker.merge, ranking.pool, entries, scores)
         # Indexing by arrays copies, so that an answer kept for paging does not keep its whole batch.
-        places = np.split(np.arange(len(rows)), ranking.sizes.cumsum()[:-1])
+        places = np.split(np.arange(len(docs)), ranking.sizes.cumsum()[:-1])
         return lists, [RankedList(docs[own], scores[own], ranks[own], terms.take(own)) for own in places]
 
     async def _alone(self, asked: QueryBatch, engine: int) -> tuple[Lists, list[RankedList]]:
