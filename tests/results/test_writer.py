@@ -1,6 +1,8 @@
 import json
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -10,11 +12,7 @@ from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim.execution.runner import RunFailed
 
 TINY = {"steps": 2, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 10}}}
-
-
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr("metasearch_sim.reporting.page.write_report", lambda folder: None)
+pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def contents(folder):
@@ -56,6 +54,31 @@ def test_a_forced_study_that_fails_leaves_the_earlier_results(tmp_path, monkeypa
     with pytest.raises(RunFailed, match="ZeroDivisionError"):
         sim.run(TINY, {"measures.broken": {}}, out=tmp_path, force=True)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("earlier_stop", [None, 3], ids=["finished", "unfinished"])
+def test_ctrl_c_during_force_keeps_the_earlier_results_until_resume_has_the_new_ones(
+    tmp_path, monkeypatch, earlier_stop
+):
+    class Stop(sim.Measure):
+        def record(self, day, log):
+            log.put("attempt", attempt)
+            if self.context.replicate == stop:
+                signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setitem(REGISTRY["measure"], "stop", Stop)
+    scenario = TINY | {"replicates": 3, "measures": {"stop": {}}}
+    attempt, stop = 1, earlier_stop
+    with suppress(KeyboardInterrupt):
+        sim.run(scenario, out=tmp_path)
+    before = contents(tmp_path)
+    attempt, stop = 2, 2
+    with pytest.raises(KeyboardInterrupt):
+        sim.run(scenario, out=tmp_path, force=True)
+    assert contents(tmp_path) == before
+    attempt, stop = 3, None
+    assert sim.run(scenario, out=tmp_path, resume=True).steps["attempt"].to_list() == [2, 2, 3, 3, 3, 3]
+    assert not list(tmp_path.glob("unfinished-*"))
 
 
 def test_an_input_that_changes_stops_the_study(tmp_path, monkeypatch):

@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+from metasearch_agents.core.compute import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+
+print(double(21), sum(double.stats.cache_hits.values()))
+"""
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="limits the size of files")]
+
+
+@pytest.fixture
+def answer(tmp_path):
+    """Run a kernel in a new process, and return its answer and how often it came from the cache."""
+    (tmp_path / "program.py").write_text(PROGRAM)
+    own = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+
+    def run(**options):
+        environment = own | {"HOME": str(tmp_path / "home"), "PYTHONDONTWRITEBYTECODE": "1"}
+        done = subprocess.run(
+            [sys.executable, tmp_path / "program.py"], env=environment, capture_output=True, **options
+        )
+        assert not done.stderr
+        return tuple(map(int, done.stdout.split()))
+
+    return run
+
+
+def test_kernels_run_with_nowhere_to_cache(answer, tmp_path):
+    for name in ("__pycache__", "home"):  # not even root can make a folder where a file is
+        (tmp_path / name).touch()
+    assert [answer(), answer()] == [(42, 0), (42, 0)]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_written_again(answer, tmp_path, suffix):
+    answer()
+    os.truncate(next(tmp_path.glob(f"__pycache__/*.{suffix}")), 40)
+    assert [answer(), answer()] == [(42, 0), (42, 1)]
+
+
+def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_its_old_code(answer, tmp_path):
+    import resource
+
+    answer()
+    (tmp_path / "program.py").write_text(PROGRAM.replace("2 * x", "10 * x"))
+    assert answer(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))) == (210, 0)
+    assert answer() == (210, 0)
