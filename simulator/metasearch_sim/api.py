@@ -1,7 +1,6 @@
 """`run` and `build`, for Python programs and notebooks."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +11,7 @@ from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
 from metasearch_sim.remote.access import grant
 from metasearch_sim.results.destination import Destination, Format
 from metasearch_sim.results.folder import Results
+from metasearch_sim.results.former_defaults import former_defaults
 from metasearch_sim.simulation.model import MetaSearchModel
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.estimate import refuse_if_too_big
@@ -23,12 +23,16 @@ def prepare(
     overrides: Mapping[str, Any] | None = None,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
+    replay: str | Path | None = None,
 ) -> Study:
-    """Load the plug-ins, and read and check a scenario."""
+    """Load the plug-ins, and return a checked scenario, with the defaults under which `replay` was recorded."""
     files = [Path(file) for file in plugins]
     plugin_loader.load(files)
     changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
-    return read_study(scenario, changes, [file.resolve() for file in files])
+    study = read_study(scenario, changes, [file.resolve() for file in files])
+    if replay is not None and study.origin and (former := former_defaults(study.origin, Path(replay))):
+        return read_study(scenario, changes | former, study.plugins)
+    return study
 
 
 def run(
@@ -66,15 +70,26 @@ def run(
         InputError: The scenario or an option is wrong.
         RunFailed: Some runs failed. Its `results` holds the others.
     """
-    study = prepare(scenario, overrides, seed, plugins)
-    run_into = partial(run_study, study, workers=workers, scheduler=scheduler, live=live, replay=replay)
+    study = prepare(scenario, overrides, seed, plugins, replay)
+    return run_into(study, out, force, resume, format, workers=workers, scheduler=scheduler, live=live, replay=replay)
+
+
+def run_into(
+    study: Study,
+    out: str | Path | None,
+    force: bool = False,
+    resume: bool = False,
+    format: Format | None = None,
+    **options: Any,
+) -> Results:
+    """Return a study's results, kept in the folder `out` or else only in memory. `options` go to `run_study`."""
     if out is not None:
-        return run_into(Destination(Path(out).expanduser(), force, resume, format))
+        return run_study(study, Destination(Path(out).expanduser(), force, resume, format), **options)
     if resume:
         raise InputError("resume needs the folder to carry on in. Give it as out.")
     with TemporaryDirectory() as scratch:
         try:
-            return run_into(Destination(Path(scratch), report=False)).in_memory()
+            return run_study(study, Destination(Path(scratch), report=False), **options).in_memory()
         except (RunFailed, Interrupted) as problem:
             problem.results = problem.results and problem.results.in_memory()
             raise
@@ -96,7 +111,7 @@ def build(
     Without `arm`, it is the first: the baseline. In a sweep it is at the first point; to choose another,
     override the list, as in `{"sweep.users.*.drift": [0.05]}`.
     """
-    study = prepare(scenario, overrides, seed, plugins)
+    study = prepare(scenario, overrides, seed, plugins, replay)
     arm = next(iter(study.arms)) if arm is None else arm
     if arm not in study.arms:
         raise unknown("arm", arm, study.arms)

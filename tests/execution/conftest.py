@@ -75,6 +75,7 @@ class Bench:
         """Start the command, and return when the fourth run waits in its third step."""
         self.order("wait")
         command = ["-m", "metasearch_sim", "run", self.scenario, "--plugin", self.plugin, "--out", self.out]
+        options = options or ("--workers", 1)
         process = self.python(*command, *options, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         self.until(lambda: (self.folder / "waiting").exists() or process.poll() is not None)
         assert process.poll() is None, process.communicate()
@@ -122,7 +123,7 @@ def bench(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def undisturbed(tmp_path_factory):
     """The study's results from one worker."""
-    return Bench(tmp_path_factory.mktemp("undisturbed")).run()
+    return Bench(tmp_path_factory.mktemp("undisturbed")).run(workers=1)
 
 
 @pytest.fixture(autouse=True)

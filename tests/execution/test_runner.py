@@ -8,8 +8,9 @@ import psutil
 import pytest
 
 import metasearch_sim as sim
+from metasearch_sim.api import prepare
 from metasearch_sim.execution import job
-from metasearch_sim.execution.runner import RunFailed
+from metasearch_sim.execution.runner import RunFailed, measure_runs
 from metasearch_sim.simulation.model import MetaSearchModel
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
@@ -38,6 +39,23 @@ def test_no_model_outlives_its_run(bench):
     before = models()
     bench.run({"replicates": 1})
     assert models() == before
+
+
+def test_the_callers_garbage_collector_is_left_as_it_was(bench):
+    gc.freeze()
+    try:
+        seen, threshold = [], gc.get_threshold()
+        study = prepare(bench.scenario, {"replicates": 1}, plugins=[bench.plugin])
+        frozen = gc.get_freeze_count()
+        measure_runs(study, on_steps=lambda steps: seen.append(gc.get_freeze_count()))
+        assert max(seen) <= frozen and gc.get_freeze_count() > frozen / 2 and gc.get_threshold() == threshold
+    finally:
+        gc.unfreeze()
+
+
+def test_measure_runs_gives_only_the_tables_asked_for(bench, undisturbed):
+    results = measure_runs(prepare(bench.scenario, plugins=[bench.plugin]), ["cohorts"])
+    assert list(results) == ["runs", "cohorts"] and results.cohorts.equals(undisturbed.cohorts)
 
 
 def test_a_failed_run_loses_no_other_and_enters_no_mean(bench, undisturbed):

@@ -20,7 +20,7 @@ def assert_same(study, other):
 
 @pytest.mark.parametrize("name", bundled.descriptions())
 def test_every_bundled_scenario_is_repeated(name, tmp_path):
-    study = prepare(name, {"users.*.count": 7}, seed=11)
+    study = prepare(name, {"users.*.votes": 0.7}, seed=11)
     assert_same(repeated(study, tmp_path), study)
 
 

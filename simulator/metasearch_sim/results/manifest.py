@@ -57,6 +57,8 @@ def describe_study(study: Study, folder: Path, derived: bool) -> dict[str, Any]:
 
 def first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     """Name something that has changed between two manifests."""
+    if new.keys() - old.keys():
+        return f"it was run with an earlier release, metasearch-sim {old['versions']['metasearch-sim']}"
     for package, then in old["versions"].items():
         if (now := new["versions"].get(package, then)) != then:
             return f"it was run with {package} {then}, and this is {now}, whose numbers may differ"

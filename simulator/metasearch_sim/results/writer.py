@@ -130,7 +130,7 @@ class ResultsWriter:
             state = ", which holds a finished study" if earlier["finished"] else ""
             raise InputError(
                 f"cannot resume {destination.folder}{state}: {first_difference(earlier, self._manifest)}. "
-                "Undo that, choose another --out, or start again with --force."
+                "Go back to what it was run with, choose another --out, or start again with --force."
             )
         elif not destination.resume and not destination.force:
             hint = "" if earlier["finished"] else ", finish them with --resume"

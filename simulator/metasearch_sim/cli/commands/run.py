@@ -41,7 +41,7 @@ def command(
     from metasearch_sim.results.destination import Destination, latest_folder, new_folder
     from metasearch_sim.scenario.overrides import parse_settings
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay)
     usual = Path("results")
     folder = out.expanduser() if out else latest_folder(study, usual) if force or resume else None
     if folder is None:  # there is nothing to replace or carry on, and nor may there come to be
