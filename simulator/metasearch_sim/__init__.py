@@ -11,6 +11,8 @@ _HOMES = {
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",
     "stress_test": "metasearch_sim.stress_testing.api",
+    "power": "metasearch_sim.analysis.power",
+    "Plausible": "metasearch_agents.core.assumptions",
     "read_run": "metasearch_sim.formats.trec",
     "check_merge": "metasearch_sim.testing",
     "register": "metasearch_sim.plugins",

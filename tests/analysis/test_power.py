@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import metasearch_sim as sim
-from metasearch_sim.analysis.power import plan, power
+from metasearch_sim.analysis.power import plan
 from metasearch_sim.analysis.statistics import Interval, interval
 
 PILOT = {
@@ -41,7 +41,7 @@ def test_no_replicates_make_up_for_too_few_topics():
 
 def test_the_command_plans_from_a_folder(cli, tmp_path):
     pilot = sim.run(PILOT, out=tmp_path / "pilot", format="csv")
-    table = power(tmp_path / "pilot", 0.05)
+    table = sim.power(tmp_path / "pilot", 0.05)
     last = pilot.steps.filter(step=3).sort("replicate")
     differences = last.filter(arm="b")["ndcg"] - last.filter(arm="a")["ndcg"]
     assert table["deviation"][0] == pytest.approx(differences.std())
@@ -63,4 +63,4 @@ def test_the_command_plans_from_a_folder(cli, tmp_path):
 )
 def test_refusals(changes, arguments, message):
     with pytest.raises(sim.InputError, match=message):
-        power(sim.run(PILOT | {"steps": 1, "replicates": 2} | changes), *arguments)
+        sim.power(sim.run(PILOT | {"steps": 1, "replicates": 2} | changes), *arguments)
