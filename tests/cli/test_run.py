@@ -1,4 +1,5 @@
 import re
+from importlib.metadata import version
 
 import pytest
 
@@ -26,6 +27,11 @@ def test_a_run_ends_with_a_summary_and_takes_the_next_free_folder(cli, tmp_path)
     assert re.search(rf"personal vs plain +\{personal[-1] - plain[-1]:+.4f} +none", done.stdout)
     assert "no interval with one replicate" in done.stdout and "\x1b" not in done.stdout
     assert (tmp_path / "results" / "mine-2" / "report.html").exists()
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert cli("--version").stdout == f"metasearch-sim {sim.__version__}\n"
+    assert sim.__version__ == version("metasearch-sim")
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import gc
 import importlib
 import pkgutil
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
 
+import metasearch_sim
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli import commands
 
@@ -24,7 +24,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"metasearch-sim {metadata.version('metasearch-sim')}")
+        typer.echo(f"metasearch-sim {metasearch_sim.__version__}")
         raise typer.Exit
 
 
