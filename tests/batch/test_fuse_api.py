@@ -32,6 +32,27 @@ def test_data_frames_come_back_as_they_came(library, names):
     assert {name: merged[name].to_list() for name in merged.columns} == {**columns(MERGED, names), "rank": [1, 2, 1]}
 
 
+@pytest.mark.parametrize("libraries", [("polars", "polars"), ("pandas", "pandas"), ("polars", "pandas")])
+def test_frames_keep_their_other_columns(libraries):
+    first, second = (pytest.importorskip(library).DataFrame for library in libraries)
+    lexical = first({"qid": [1, 1], "query": ["jaws"] * 2, "docno": ["a", "b"], "score": [2.0, 1.0]})
+    dense = second({"qid": [1, 1], "query": ["jaws"] * 2, "doc_id": ["b", "c"], "rank": [1, 2], "title": ["B", "C"]})
+    merged = fuse([lexical, dense], k=0, depth=2)
+    assert list(merged.columns) == ["qid", "docno", "query", "title", "rank", "score"]
+    assert [merged[name].to_list()[0] for name in merged.columns] == [1, "b", "jaws", "B", 1, 1.5]
+    assert merged["query"].to_list() == ["jaws"] * 2
+
+
+def test_a_window_cuts_the_inputs_and_a_depth_the_output():
+    runs = [list("aabx"), list("cdx")]
+    assert fuse(runs, k=10, depth=1) == {"x": 2 / 13}
+    assert fuse(runs, k=0, window=2) == {"a": 1, "c": 1, "b": 0.5, "d": 0.5}
+
+
+def test_the_padding_of_a_vector_index_is_no_document():
+    assert fuse([np.array([7, -1, -1]), {4: 0.5, -1: -np.inf}], k=0) == {4: 1, 7: 1}
+
+
 def test_a_frame_of_ranks_in_any_order():
     frame = pl.DataFrame({"query": [1, 2, 1], "doc": ["b", "c", "a"], "rank": [2, 1, 1]})
     assert fuse([frame], k=0).rows() == [(1, "a", 1, 1), (1, "b", 2, 0.5), (2, "c", 1, 1)]
@@ -73,10 +94,9 @@ def test_many_queries_of_uneven_size_agree_with_plain_python():
         ([{1: ["a"], "1": ["b"]}], "both as text and as a number"),
         ([[("a", 2.0), ("b", 1.0)]], "pairs into a dict"),
         ([{"a": 10**400}], "not a number"),
-        ([["a\0b"]], "NUL"),
         ([["a"], {"q": ["a"]}], "in one way"),
-        ([pl.DataFrame({"qid": ["q"], "score": [1]})], "no document column"),
-        ([pl.DataFrame({"qid": ["q", None], "doc": ["a", "b"], "score": [1, 2]})], "query id None"),
+        ([pl.DataFrame({"qid": ["q"], "score": [1]})], "the column 'doc_id' .* is missing"),
+        ([pl.DataFrame({"qid": ["q", None], "doc": ["a", "b"], "score": [1, 2]})], "row 2: the query is empty"),
     ],
 )
 def test_bad_runs_are_explained(runs, message):

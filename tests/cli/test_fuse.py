@@ -30,7 +30,7 @@ def files(tmp_path):
 def test_files_to_file_with_parameters_and_a_depth(cli, tmp_path):
     done = cli("fuse", "a.1.run", "b.run", "--out", "out", "--depth", 1, "--set", "k=0", "--set", "weights.a.1=2")
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "out").read_text() == "q1 Q0 x 1 2.5 rrf\nq9 Q0 x 1 2.0 rrf\n"
+    assert (tmp_path / "out").read_text() == "q1 Q0 x 1 2.5 msim-rrf\nq9 Q0 x 1 2.0 msim-rrf\n"
 
 
 def test_inputs_and_merges_side_by_side(cli):
@@ -62,7 +62,7 @@ def test_bad_input_leaves_the_output_alone(cli, tmp_path):
     (tmp_path / "b.run").write_text("q1 Q0 y 1 3 b\nq1 Q0 x 2 NaN b\n")
     (tmp_path / "out").write_text("precious")
     before = set(tmp_path.iterdir())
-    done = cli("fuse", "a.1.run", "b.run", "--out", "out")
+    done = cli("fuse", "a.1.run", "b.run", "--out", "out", "--force")
     assert (done.returncode, done.stderr[:23]) == (2, "error: b.run, line 2: t")
     assert (tmp_path / "out").read_text() == "precious"
     assert set(tmp_path.iterdir()) == before

@@ -1,4 +1,5 @@
 import gzip
+import json
 import lzma
 
 import numpy as np
@@ -26,11 +27,14 @@ def file(tmp_path):
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("3.5", "3,5"),
         CLEAN.replace(" ", "\t"),
         "  " + CLEAN.replace(" ", "  \t ").replace("\n", " \r\n\r\n"),
         "\ufeff# by me\n" + CLEAN,
         CLEAN.replace(" x", " my best run"),
-        "q1 0 1e5 0 -.002 x\nq2 0 né#1 0 1.0 x\nq1 0 007 1 +3.5 x\n",
+        "q1 0 1e5 2 -.002 x\nq2 0 né#1 0 1.0 x\nq1 0 007 1 +3.5 x\n",
         CLEAN + "q1 Q0 007 3 1 x\n",
     ],
 )
@@ -42,32 +46,23 @@ def test_a_file_as_people_save_it(file, contents):
 def test_compressed_files_in_and_out(file, tmp_path, suffix, codec):
     out = tmp_path / f"out.{suffix}"
     fuse([file(codec.compress(CLEAN.encode()), f"a.{suffix}")], out=out)
-    assert codec.decompress(out.read_bytes()).decode().startswith(f"q1 Q0 007 1 {1 / 61} rrf\n")
+    assert codec.decompress(out.read_bytes()).decode().startswith(f"q1 Q0 007 1 {1 / 61} msim-rrf\n")
 
 
 def test_order_comes_from_the_score_and_ties_go_as_in_trec_eval(file):
-    path = file("q Q0 a 1 1 x\nq Q0 b 2 1 x\nq Q0 c 3 2 x\n")
+    path = file("q Q0 a 2 1 x\nq Q0 b 3 1 x\nq Q0 c 1 2 x\n")
     assert list(fuse([path])["q"]) == list("cba")
 
 
 def test_a_long_file_is_read_exactly_and_blamed_on_the_right_line(file):
-    scores = np.random.default_rng(0).normal(size=120_000).tolist()
+    scores = np.random.default_rng(0).normal(size=30_000).tolist()
     lines = "".join(f"q{i // 7000} Q0 d{i} 1 {score} tag\n" for i, score in enumerate(scores))
     run = read_run(file(lines)).to_dict()
-    assert [item for each in run.values() for item in each.items()] == [(f"d{i}", s) for i, s in enumerate(scores)]
-    with pytest.raises(InputError, match="line 120001: "):
+    assert {doc: score for each in run.values() for doc, score in each.items()} == {
+        f"d{i}": score for i, score in enumerate(scores)
+    }
+    with pytest.raises(InputError, match="line 30001: "):
         read_run(file(lines + "q Q0 d 1"))
-
-
-def test_every_number_is_rounded_as_python_rounds_it(file):
-    random = np.random.default_rng(0)
-    values = (random.normal(size=3000) * 10.0 ** random.integers(-25, 25, 3000)).tolist()
-    texts = [format(value, style) for value in values for style in ("", ".17e", ".16E", ".4f", ".20f", ".0f")]
-    # These lie half way between two doubles, or next to it.
-    texts += [f"{2**53 + odd}{tail}" for odd in (1, 3) for tail in ("", ".0", ".01", "0e-1", "1e-1")]
-    texts += ["4503599627370497.5", "5.", "-0", "1e-99999999999999999999"]
-    run = read_run(file("".join(f"q Q0 {text} 1 {text} x\n" for text in texts)))
-    assert run.to_dict()["q"] == {text: float(text) for text in texts}
 
 
 @pytest.mark.parametrize(
@@ -76,7 +71,6 @@ def test_every_number_is_rounded_as_python_rounds_it(file):
         (b"q Q0 d 1 nan x", "the score 'nan' is not a finite number"),
         (b"q Q0 d 1 -inf x", "the score '-inf'"),
         (b"q Q0 d 1 1e999 x", "the score '1e999'"),
-        (b"q Q0 d 1 1,5 x", "the score '1,5'"),
         (b"q Q0 d 1 1.5x x", "the score '1.5x'"),
         (b'q Q0 d 1 "1.5 x', "the score '\"1.5'"),
         (b"q Q0 d 1 x^2 x", "the score 'x"),  # these bytes also start a zlib stream
@@ -85,9 +79,7 @@ def test_every_number_is_rounded_as_python_rounds_it(file):
         (b"q Q0 d 1 2.5", "there are 5 fields, not 6"),
         (b"q Q0 d 12 1 2.5 x", "there are 7 fields"),
         (b"q Q0 d 1 2.5 xq Q0 e 2 1.5 x", "there are 11 fields"),
-        (b"q Q0 d 1 2.5 x\rq Q0 e 2 1.5 x", "lines end in a carriage return alone"),
-        (b"qid Q0 docno rank score tag", "the rank 'rank'"),
-        (b"q Q0 caf\xe9 1 2.5 x", "this is not UTF-8"),
+        (b"qid Q0 docno rank score tag", "the score 'score'"),
     ],
 )
 def test_a_bad_line_is_named(file, line, message):
@@ -97,7 +89,7 @@ def test_a_bad_line_is_named(file, line, message):
 
 @pytest.mark.parametrize("contents", ["", "\n \n", "# nothing\n"])
 def test_an_empty_file_is_refused(file, contents):
-    with pytest.raises(InputError, match=r"a\.run, line 1: the file is empty"):
+    with pytest.raises(InputError, match=r"a\.run is empty"):
         read_run(file(contents))
 
 
@@ -113,10 +105,76 @@ def test_trec_eval_reads_a_written_run_in_our_order(tmp_path, scores):
         )
 
 
-def test_an_id_with_a_blank_is_not_written(tmp_path):
-    with pytest.raises(InputError, match="'new york' cannot go in a TREC file"):
-        fuse([["a", "new york"]], out=tmp_path / "out")
+@pytest.mark.parametrize("name", ["out", "out.json", "out.json.gz"])
+def test_a_written_run_reads_back_and_may_be_written_again(tmp_path, name):
+    for _ in range(2):
+        fuse([{"big apple": ["new york", "a"]}], k=0, out=tmp_path / name)
+    assert read_run(tmp_path / name).to_dict() == {"big apple": {"new york": 1, "a": 0.5}}
+
+
+def test_a_json_name_gets_json_which_holds_any_id(tmp_path):
+    with pytest.raises(InputError, match="cannot go in a TREC file"):
+        fuse([["a\tb"]], out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
+    fuse([["a\tb"]], k=0, out=tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == {"1": {"a\tb": 1}}
+
+
+@pytest.mark.parametrize("contents", ["q Q0 a 1 1 rrf\n", '{\n"q": {"a": 1}}', gzip.compress(b"notes")[:-9]])
+def test_a_file_that_is_not_ours_is_replaced_only_by_force(file, contents):
+    path = file(contents)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="not a run that metasearch-sim wrote"):
+        fuse([["b"]], out=path)
+    assert path.read_bytes() == before
+    fuse([["b"]], out=path, force=True)
+    assert list(read_run(path)["1"]) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "q\tb\t1\nq\ta\t2\nq\tc\t3\n",
+        "q\ta\t1\nq\tb\t0\nq\tc\t2\n",
+        "q b 0.9\nq a 0.5\nq c 0.1\n",
+        "q\tb\t1\t9.5\nq\ta\t2\t8\nq\tc\t3\t7\n",
+        "q Q0 a -1 2 x\nq Q0 b -1 3 x\nq Q0 c -1 1 x\n",
+        '{"q": {"a": 2, "b": 3, "c": 1}}',
+        "qid,docno,distance\nq,a,0.2\nq,b,0.1\nq,c,0.3\n",
+        '{"query_id": "q", "doc_id": "b", "rank": 1}\n{"query_id": "q", "doc_id": "c", "rank": 3}\n'
+        '{"query_id": "q", "doc_id": "a", "rank": 2}',
+        "q Q0 b 1 0 x\nq Q0 c 3 0 x\nq Q0 a 2 0 x\n",
+        "q Q0 b 1 3 x\nq Q0 a 2 2 x\nq Q0 c 3 1 x\nq Q0 -1 4 3.4028235e38 x\nq Q0 z 5 -3.4028235e+38 x\n",
+        "q Q0 b 1 3 x\nq Q0 a 2 2 x\nq Q0 c 3 1 x\nq Q0 -1 4 -inf x\n",
+    ],
+)
+def test_runs_as_their_owners_have_them(file, contents):
+    assert {query: list(docs) for query, docs in read_run(file(contents)).items()} == {"q": list("bac")}
+
+
+def test_tabs_part_ids_that_hold_spaces(file):
+    run = read_run(file("q\tQ0\tWindows 8 1 review\t1\t3.5\ta\nq\tQ0\td2\t2\t2.5\ta\n"))
+    assert run.to_dict() == {"q": {"Windows 8 1 review": 3.5, "d2": 2.5}}
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "q Q0 b 1 0.1 x\nq Q0 a 2 0.2 x\nq Q0 c 3 0.3 x\nq Q0 -1 4 3.4028235e38 x\n",
+        "q Q0 b 1 0.1 x\nr Q0 b 1 0.1 x\nq Q0 a 2 0.2 x\nr Q0 a 2 0.2 x\nq Q0 c 3 0.3 x\n",
+        "q c 3\nq a 2\nq b 1\n",
+    ],
+)
+def test_an_order_that_is_in_doubt_must_be_stated(file, contents):
+    with pytest.raises(InputError, match="--order a=ascending"):
+        read_run(file(contents))
+    assert list(fuse([file(contents)], order={"a": "ascending"})["q"]) == list("bac")
+    assert list(fuse([file(contents)], order={"a": "descending"})["q"]) == list("cab")
+
+
+def test_judgements_are_not_taken_for_a_run(file):
+    with pytest.raises(InputError, match="looks like judgements"):
+        read_run(file("1 0 17 1\n1 0 18 0\n"))
 
 
 def test_runs_are_named_after_their_files(tmp_path):

@@ -8,7 +8,7 @@ from pytest import approx
 
 import metasearch_sim
 from metasearch_sim import InputError
-from metasearch_sim.formats.trec import read_qrels
+from metasearch_sim.formats.judgements import read_qrels
 
 QUERIES = [f"q{number}" for number in range(1, 11)]
 BEST_DCG = 2 + 1 / log2(3) + 1 / 2

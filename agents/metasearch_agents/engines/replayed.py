@@ -1,6 +1,7 @@
 """An engine that gives the lists that a real system once gave."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -9,15 +10,22 @@ from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
-from metasearch_agents.messages.lists import NO_DOC, Lists
-from metasearch_agents.messages.pool import Pool
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import World
+
+
+class Replay(NamedTuple):
+    """One system's lists, laid end to end. Query `q` has the distinct results `starts[q]:starts[q + 1]`, best first."""
+
+    starts: Ints
+    docs: Ints
+    scores: Floats
 
 
 class ReplayedWorld(World):
     """A world that comes with some systems' lists for all of its queries."""
 
-    def __init__(self, runs: Lists, *arguments: Any) -> None:
+    def __init__(self, runs: Mapping[str, Replay], *arguments: Any) -> None:
         super().__init__(*arguments)
         self.runs = runs
 
@@ -41,16 +49,12 @@ class Replayed(EngineAgent):
 
     world: ReplayedWorld
 
-    def setup(self) -> None:
-        runs = self.world.runs
-        number = runs.engines.index(self.params.run or self.name)
-        self._docs, self._scores = runs.docs[number], runs.scores[number]
-
     def rank(self, depth: int) -> tuple[Ints, Floats]:
-        published = np.where(self.world.published[self._docs], self._docs, NO_DOC)
-        pool = Pool(Lists.of([self.name], published[None], self._scores[None]))
-        docs, scores = np.full((len(published), depth), NO_DOC, np.int32), np.zeros((len(published), depth))
-        entries = pool.entries[0, :, :depth]
-        docs[:, : entries.shape[1]] = np.append(pool.docs, NO_DOC)[entries]
-        scores[:, : entries.shape[1]] = np.nan_to_num(pool.given[0, :, :depth])
-        return docs, scores
+        starts, docs, scores = self.world.runs[self.params.run or self.name]
+        queries, kept = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.world.published[docs]
+        before = np.append(0, np.cumsum(kept))
+        places = before[:-1] - before[starts[queries]]
+        kept = kept & (places < depth)
+        lists, given = np.full((len(starts) - 1, depth), NO_DOC, np.int32), np.zeros((len(starts) - 1, depth))
+        lists[queries[kept], places[kept]], given[queries[kept], places[kept]] = docs[kept], scores[kept]
+        return lists, given

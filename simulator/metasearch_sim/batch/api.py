@@ -8,29 +8,37 @@ from typing import Any
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.merging import find_merge, merge_runs
-from metasearch_sim.batch.shapes import Shapes, is_frame
-from metasearch_sim.formats.trec import run_names, write_run
+from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
+from metasearch_sim.formats.tables import DataFrame
+from metasearch_sim.formats.trec import Order, run_names
 
 
 def fuse(
     runs: Iterable[Any] | Mapping[str, Any],
     method: str = "rrf",
     *,
+    window: int | None = None,
     depth: int | None = None,
+    order: Mapping[str, Order] | None = None,
     clicks: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    force: bool = False,
     **parameters: Any,
 ) -> Any:
     """Merge several runs into one, best first.
 
     Args:
         runs: A list of runs, or a dict of them by name. A run is `{query: {doc: score}}`, `{query: [docs]}`,
-            a polars or pandas frame, a TREC file's path, what `read_run` returns, or a `ranx.Run`. For a
+            a polars or pandas frame, a file's path, what `read_run` returns, or a `ranx.Run`. For a
             single query it may be just `{doc: score}` or `[docs]`.
         method: The name of a merge.
-        depth: Keep this many results for each query.
+        window: Merge only the top so many results of each run.
+        depth: Keep this many merged results for each query.
+        order: `ascending` for each run, by name, whose smallest score is its best, as with distances.
         clicks: A click log, for a merge that learns.
-        out: Also write the result to this TREC file.
+        out: Also write the result to this file, as JSON if it ends in `.json` and else in TREC's format.
+        force: Replace `out` even if it is not a run that we wrote.
         **parameters: The merge's own. `weights` may be a list, in the order of the runs.
 
     Returns:
@@ -38,8 +46,9 @@ def fuse(
         `{query: {doc: score}}`.
     """
     named = _named(runs)
-    if depth is not None and (not isinstance(depth, Integral) or depth < 1):
-        raise InputError(f"depth must be a whole number from 1, but is {depth!r}.")
+    for name, count in ("window", window), ("depth", depth):
+        if count is not None and (not isinstance(count, Integral) or count < 1):
+            raise InputError(f"{name} must be a whole number from 1, but is {count!r}.")
     weights = parameters.get("weights")
     if isinstance(weights, Iterable) and not isinstance(weights, Mapping):
         if len(weights := list(weights)) != len(named):
@@ -47,11 +56,14 @@ def fuse(
         parameters["weights"] = dict(zip(named, weights, strict=True))
     spec = find_merge({**parameters, "kind": method})
     if out is not None:
-        keep_inputs(Path(out), [*named.values(), clicks])
-    shapes = Shapes(named)
-    (merged,) = merge_runs(shapes.runs, [spec], depth, Path(clicks) if clicks else None)
+        keep_inputs(Path(out), [*named.values(), clicks, method])
+        if not force:
+            refuse_to_replace(Path(out))
+    shapes = Shapes(named, order)
+    inputs = {name: run.top(window) for name, run in shapes.runs.items()}
+    (merged,) = merge_runs(inputs, [spec], depth, Path(clicks) if clicks else None)
     if out is not None:
-        write_run(merged, Path(out), method)
+        write_run(merged, Path(out), spec.kind)
     return shapes.like_inputs(merged)
 
 
@@ -63,7 +75,7 @@ def keep_inputs(out: Path, inputs: Iterable[Any]) -> None:
 
 
 def _named(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(runs, str | PathLike) or is_frame(runs) or not isinstance(runs, Iterable):
+    if isinstance(runs, str | PathLike | DataFrame) or not isinstance(runs, Iterable):
         raise InputError("give the runs in a list, or in a dict by name.")
     if isinstance(runs, Mapping):
         named = {str(name): run for name, run in runs.items()}

@@ -1,22 +1,22 @@
 """Merging whole runs."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from pydantic import ValidationError
 
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import Spec, create, lookup, resolve
-from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
-from metasearch_sim.formats.ids import Ids, unpack
-from metasearch_sim.formats.runs import NO_RESULTS, Run, in_query_order, stack, starts_of
+from metasearch_sim.formats.runs import Run, in_query_order, stack, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
 
@@ -48,12 +48,18 @@ def find_merges(methods: Sequence[str], settings: Iterable[str]) -> list[Spec]:
     table = override({}, {re.sub(r"\bweights\.([^'\"]+)$", r"weights.'\1'", key): value for key, value in changes})
     if table.keys() & Spec.model_fields:
         raise InputError("--set takes a merge's own parameters. Choose the merge with --method.")
-    keys = [lookup("merge", method).Params.model_fields for method in methods]
+    keys = [_keys_of(method) for method in methods]
     strays = table.keys() - set().union(*keys)
     return [
         find_merge({key: value for key, value in table.items() if key in own or key in strays} | {"kind": method})
         for method, own in zip(methods, keys, strict=True)
     ]
+
+
+def _keys_of(method: str) -> Collection[str]:
+    """Return the parameters of a merge, which may be a saved one's path."""
+    kind = find_merge({"kind": method}).kind if method.lower().endswith(".json") else method
+    return lookup("merge", kind).Params.model_fields
 
 
 def merge_runs(runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: Path | None) -> list[Run]:
@@ -79,18 +85,35 @@ def _chain(spec: Spec) -> list[Spec]:
 
 def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth: int | None) -> Run:
     """Take a few queries of like size at a time, few enough to stay in the cache and for a pool not to split."""
-    longest = {query: max(len(run.get(query, NO_RESULTS).scores) for run in runs.values()) for query in queries}
-    blocks: list[list[str]] = [[]]
-    for query in sorted(queries, key=longest.__getitem__):
-        if blocks[-1] and (len(blocks[-1]) + 1) * len(runs) * longest[query] > LEAST_BLOCK:
-            blocks.append([])
-        blocks[-1].append(query)
 
     def merge_block(block: list[str]) -> Run:
-        return _merged(merge, block, *stack(runs, block, apart=True), depth)
+        lists, names = stack(runs, block)
+        pool = Pool(lists)
+        return merged_run(block, pool, merge.checked_scores(pool), names, depth)
 
-    merged = {query: results for part in map_ahead(merge_block, blocks) for query, results in part.items()}
-    return Run((query, merged[query]) for query in queries)
+    return _joined(list(map_ahead(merge_block, _blocks(runs, queries, LEAST_BLOCK))), queries)
+
+
+def _blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[list[str]]:
+    """Group queries of like size, so that a group's lists take at most so many places with their padding."""
+    longest = np.max([run.sizes(queries) for run in runs.values()], axis=0)
+    blocks: list[list[str]] = [[]]
+    for number in np.argsort(longest, kind="stable").tolist():
+        if blocks[-1] and (len(blocks[-1]) + 1) * len(runs) * longest[number] > places:
+            blocks.append([])
+        blocks[-1].append(queries[number])
+    return blocks
+
+
+def _joined(parts: Sequence[Run], queries: list[str]) -> Run:
+    """Return one run of the queries that some parts share out."""
+    run = Run(
+        [query for part in parts for query in part],
+        starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
+        pl.concat([part.docs for part in parts], rechunk=True),
+        np.concatenate([part.scores for part in parts]),
+    )
+    return run if run.queries == queries else run.select(queries)
 
 
 def _all_at_once(
@@ -109,7 +132,7 @@ def _all_at_once(
     taxonomy, categories = Taxonomy.from_paths(["documents"]), np.ones(len(names), np.int32)
     context = Context(taxonomy, categories, queries, list(runs), len(users), Draws.root(0), learning=False)
     if log:
-        ids = unpack(names.packed())
+        ids = names.to_list()
         log = log.known("doc", ids)
         context.page = int(log.rows["rank"].to_numpy().max())
     merges = [create("merge", spec, context) for spec in specs]
@@ -122,13 +145,13 @@ def _all_at_once(
         for feedback in log.feedback(lists, *numbers, context.page):
             context.teach(feedback, stages)
             lists = replace(lists, step=feedback.step + 1)
-    return [_merged(merge, queries, lists, names, depth) for merge in merges]
-
-
-def _merged(merge: Merge, queries: Sequence[str], lists: Lists, names: Ids, depth: int | None) -> Run:
     pool = Pool(lists)
-    scores, most = merge.checked_scores(pool), int(np.diff(pool.starts).max(initial=0))
+    return [merged_run(queries, pool, merge.checked_scores(pool), names, depth) for merge in merges]
+
+
+def merged_run(queries: Sequence[str], pool: Pool, scores: Floats, names: pl.Series, depth: int | None) -> Run:
+    """Return the run that scores for a pool's entries make, given the queries and names of its `stack`."""
+    most = int(np.diff(pool.starts).max(initial=0))
     top = pool.top(scores, min(depth or most, most))
-    sizes = np.minimum(np.diff(pool.starts), top.shape[1])
-    entries = top[top >= 0]
-    return Run.of(queries, starts_of(sizes), names.take(pool.docs.take(entries)).packed(), scores.take(entries))
+    sizes, entries = np.minimum(np.diff(pool.starts), top.shape[1]), top[top >= 0]
+    return Run(queries, starts_of(sizes), names.gather(pool.docs.take(entries)), scores.take(entries))

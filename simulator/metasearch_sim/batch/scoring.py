@@ -45,7 +45,7 @@ class Judge:
 
     def ranked(self, run: Run) -> Ranked:
         """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
-        lists = ((query, run[query].as_dict()) for query in self.qrels if query in run)
+        lists = ((query, run[query]) for query in self.qrels if query in run)
         return {
             query: [doc for _, doc in sorted(zip(each.values(), each, strict=True), reverse=True)]
             for query, each in lists

@@ -4,30 +4,27 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import polars as pl
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.ids import pack, unpack
-from metasearch_sim.formats.runs import NO_RESULTS, Results, Run
-from metasearch_sim.formats.trec import read_runs
-
-_COLUMNS = {
-    "query": ("query_id", "q_id", "qid", "query"),
-    "document": ("doc_id", "docno", "docid", "doc"),
-    "score": ("score", "rank"),
-}
-"""The names that ir_measures, ranx and PyTerrier use, the surest first."""
+from metasearch_sim.formats.runs import Run, is_padding
+from metasearch_sim.formats.tables import LINE, DataFrame, read_table
+from metasearch_sim.formats.threads import map_ahead
+from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
 
 _ONLY_QUERY = "1"
 
 
-def is_frame(thing: object) -> bool:
-    """Tell a polars or pandas data frame, without importing either."""
-    return hasattr(thing, "columns") and hasattr(thing, "shape")
+@runtime_checkable
+class Nestable(Protocol):
+    """Another library's run, such as ranx's."""
+
+    def to_dict(self) -> Any:
+        """Return `{query: {doc: score}}`."""
 
 
 class Shapes:
@@ -37,18 +34,12 @@ class Shapes:
         runs: The converted runs, by name.
     """
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], order: Mapping[str, Order] | None = None) -> None:
         self._given = list(given.values())
         self._numbers: dict[str, dict[str, int]] = {"query": {}, "document": {}}
         self._single: set[bool] = set()
-        paths = {name: Path(run) for name, run in given.items() if isinstance(run, str | PathLike)}
-        files = dict(zip(paths, read_runs(list(paths.values())), strict=True))
-        self.runs: dict[str, Run] = {}
-        for name, run in given.items():
-            try:
-                self.runs[name] = self._convert(files.get(name, run))
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
+        work = zip(given, given.values(), orders_of(list(given), order), strict=True)
+        self.runs: dict[str, Run] = dict(zip(given, map_ahead(lambda each: self._named(*each), work), strict=True))
         if len(self._single) > 1:
             raise InputError("some runs are one query's results, and others are by query. Give all in one way.")
 
@@ -56,93 +47,101 @@ class Shapes:
         """Return a merged run in the shape that the inputs had."""
         if all(isinstance(run, Run) for run in self._given):
             return merged
-        queries = self._restored("query", list(merged))
-        if all(map(is_frame, self._given)):
-            return self._frame_of(merged, queries)
-        nested = {
-            query: dict(zip(self._restored("document", unpack(ids)), scores.tolist(), strict=True))
-            for query, (ids, scores) in zip(queries, merged.values(), strict=True)
-        }
-        return nested[_ONLY_QUERY] if True in self._single else nested
+        if all(isinstance(run, DataFrame) for run in self._given):
+            return _as_frame(merged, self._given)
+        nested: dict[Any, Any] = merged.to_dict()
+        queries, docs = self._numbers.values()
+        if docs:
+            nested = {query: {docs.get(doc, doc): each[doc] for doc in each} for query, each in nested.items()}
+        return nested[_ONLY_QUERY] if True in self._single else {queries.get(q, q): each for q, each in nested.items()}
 
-    def _convert(self, run: Any) -> Run:
-        if is_frame(run):
-            run = self._from_frame(run)
-        elif not isinstance(run, Mapping) and hasattr(run, "to_dict"):
-            run = run.to_dict()
-        if isinstance(run, Mapping) and not run:
-            return Run()
-        single = not isinstance(run, Mapping) or not isinstance(next(iter(run.values())), Collection)
-        self._single.add(single)
-        if isinstance(run, Run):
+    def _named(self, name: str, run: Any, order: Order | None) -> Run:
+        """Convert a run, and say which it is in any error that does not name its file."""
+        try:
+            return self._convert(run, order)
+        except InputError as error:
+            raise error if isinstance(run, str | PathLike) else InputError(f"{name}: {error}") from None
+
+    def _convert(self, run: Any, order: Order | None) -> Run:
+        if isinstance(run, DataFrame) and not run.shape[0]:
+            run = {}
+        if isinstance(run, str | PathLike | DataFrame):
+            run, order = read_run(run, order), None
+        if isinstance(run, Run) and order != "ascending":
+            self._single.add(False)
             return run
-        nested = {_ONLY_QUERY: run} if single else run
-        queries = unpack(self._packed("query", nested))
+        nested = run.to_dict() if isinstance(run, Nestable) else run
+        if not isinstance(nested, Mapping) or nested:
+            single = not isinstance(nested, Mapping) or not isinstance(next(iter(nested.values())), Collection)
+            self._single.add(single)
+            nested = {_ONLY_QUERY: nested} if single else nested
+        queries = self._ids("query", nested).to_list()
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
-        return Run(zip(queries, map(self._results, nested, nested.values()), strict=True))
+        scores = np.concatenate([[], *(_scores(query, results, order) for query, results in nested.items())])
+        sizes = np.array([len(results) for results in nested.values()], int)
+        listed: list[Any] = []
+        for results in nested.values():
+            listed.extend(results)
+        docs = self._ids("document", listed)
+        for bad in np.flatnonzero(~np.isfinite(scores) & ~is_padding(docs, scores))[:1].tolist():
+            query = queries[np.searchsorted(sizes.cumsum(), bad, "right")]
+            raise InputError(f"query {query!r}: the score of {listed[bad]!r} is {scores[bad]}, not a finite number.")
+        return Run.of(queries, sizes, docs, scores)
 
-    def _results(self, query: object, results: Any) -> Results:
-        if isinstance(results, Mapping):
-            return Results(self._packed("document", results), _finite(results.values(), results, query))
-        if isinstance(results, str) or not isinstance(results, Sequence | np.ndarray):
-            raise InputError(f"query {query!r} needs {{doc: score}} or a list of docs, not {results!r:.40}.")
-        return Results(self._packed("document", results), -np.arange(1.0, len(results) + 1))
-
-    def _from_frame(self, frame: Any) -> Run:
-        query, doc, score = _columns(frame)
-        queries, docs = frame[query].to_numpy(), frame[doc].to_list()
-        scores = _finite(frame[score].to_list(), docs) * (-1 if score == "rank" else 1)
-        if not len(docs):
-            return Run()
-        starts = np.concatenate([[0], np.flatnonzero(queries[1:] != queries[:-1]) + 1, [len(docs)]])
-        named = unpack(self._packed("query", queries[starts[:-1]].tolist()))
-        return Run.of(named, starts, self._packed("document", docs), scores)
-
-    def _frame_of(self, merged: Run, queries: list[Any]) -> Any:
-        (query, doc, _), sizes = _columns(self._given[0]), [len(each.scores) for each in merged.values()]
-        ids, scores = Results.joined([NO_RESULTS, *merged.values()])
-        columns = {
-            query: np.repeat(np.array(queries, object), sizes).tolist(),
-            doc: self._restored("document", unpack(ids)),
-            "rank": np.concatenate([np.arange(1, size + 1) for size in [0, *sizes]]),
-            "score": scores,
-        }
-        return type(self._given[0])(columns)
-
-    def _packed(self, what: str, ids: Collection[Any]) -> Ints:
-        try:
-            return pack(ids)
-        except TypeError:
+    def _ids(self, what: str, ids: Collection[Any]) -> pl.Series:
+        ids = list(ids)
+        if set(map(type, ids)) - {str}:
             for each in ids:
                 if isinstance(each, Integral):
                     self._numbers[what][str(each)] = int(each)
                 elif isinstance(each, tuple) and what == "document":
-                    raise InputError(f"{each!r:.40} is no id. Turn (doc, score) pairs into a dict.") from None
+                    raise InputError(f"{each!r:.40} is no id. Turn (doc, score) pairs into a dict.")
                 elif not isinstance(each, str):
-                    raise InputError(f"the {what} id {each!r:.40} is neither text nor a whole number.") from None
-            return pack(list(map(str, ids)))
-
-    def _restored(self, what: str, ids: list[str]) -> list[Any]:
-        return list(map(self._numbers[what].get, ids, ids)) if self._numbers[what] else ids
+                    raise InputError(f"the {what} id {each!r:.40} is neither text nor a whole number.")
+            ids = list(map(str, ids))
+        return pl.Series(ids, dtype=pl.String)
 
 
-def _columns(frame: Any) -> list[str]:
-    found = []
-    for what, names in _COLUMNS.items():
-        found.append(next((name for name in names if name in frame.columns), ""))
-        if not found[-1]:
-            raise InputError(f"the data frame has no {what} column. Call it one of: {', '.join(names)}.")
-    return found
+def _scores(query: object, results: Any, order: Order | None) -> Floats:
+    """Return the scores of `{doc: score}`, higher for better results, or minus the ranks of a list of documents."""
+    if isinstance(results, Mapping):
+        try:
+            return np.fromiter(results.values(), np.float64, len(results)) * (-1 if order == "ascending" else 1)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"query {query!r}: a score is not a number ({error}).") from None
+    if isinstance(results, str) or not isinstance(results, Sequence | np.ndarray):
+        raise InputError(f"query {query!r} needs {{doc: score}} or a list of docs, not {results!r:.40}.")
+    return -np.arange(1.0, len(results) + 1)
 
 
-def _finite(values: Collection[Any], docs: Collection[Any], query: object = None) -> Floats:
-    where = "" if query is None else f"query {query!r}: "
-    try:
-        scores = np.fromiter(values, np.float64, len(values))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{where}a score is not a number ({error}).") from None
-    if not np.isfinite(scores).all():
-        bad = int(np.isfinite(scores).argmin())
-        raise InputError(f"{where}the score of {list(docs)[bad]!r} is {scores[bad]}, not a finite number.")
-    return scores
+def _as_frame(merged: Run, frames: Sequence[Any]) -> Any:
+    """Return a merged run as a frame like the first. Other columns take their values from the first to have one."""
+    owners = np.repeat(np.arange(len(merged)), np.diff(merged.starts))
+    queries = pl.Series(merged.queries, dtype=pl.String).gather(owners)
+    results = pl.DataFrame({"query_id": queries, "doc_id": merged.docs}).with_row_index("result")
+    parts, keys = [], None
+    for frame in frames:
+        own = {name: frame.columns[place] for name, place in COLUMNS.found(list(frame.columns)).items()}
+        ids = [own[name] for name in COLUMNS.wanted]
+        keys = keys or ids
+        rows = read_table(frame, COLUMNS.wanted, aliases=COLUMNS.aliases).join(results, on=COLUMNS.wanted)
+        lines, result = rows.sort(LINE).select(pl.col(LINE) - 1, "result").to_numpy().T
+        columns = dict(zip(keys, ids, strict=True)) | {name: name for name in frame.columns if name not in own.values()}
+        parts.append(
+            (type(frames[0])({new: _taken(frame[old], lines, frames[0]) for new, old in columns.items()}), result)
+        )
+    result = np.concatenate([result for _, result in parts])
+    added = {"rank": np.arange(1, len(owners) + 1) - merged.starts[owners], "score": merged.scores}
+    if isinstance(frames[0], pl.DataFrame):
+        groups = pl.concat([part for part, _ in parts], how="diagonal_relaxed").group_by(pl.Series("#result", result))
+        return groups.agg(pl.all().drop_nulls().first()).sort("#result").drop("#result").with_columns(**added)
+    import pandas
+
+    return pandas.concat([part for part, _ in parts]).groupby(result).first().reset_index(drop=True).assign(**added)
+
+
+def _taken(column: Any, rows: Any, like: DataFrame) -> Any:
+    """Return some rows of a polars or pandas column, in a form that a frame like `like` can be made of."""
+    taken = column.gather(rows) if isinstance(column, pl.Series) else column.iloc[rows].reset_index(drop=True)
+    return taken if isinstance(column, pl.Series) == isinstance(like, pl.DataFrame) else taken.to_list()

@@ -37,7 +37,7 @@ _CODECS: dict[str, tuple[bytes, Callable[..., Any]]] = {
 """For each suffix, how such a file starts and what opens it."""
 
 _DAMAGE = EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, RuntimeError, OSError
-_CHUNK_BYTES = 1 << 26
+_CHUNK_BYTES = 1 << 27
 
 
 def uncompressed(path: Path) -> Path:
@@ -64,6 +64,15 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
             raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
         raise InputError(f"{path} is cut short, damaged or encrypted ({error}). Fetch it again.") from None
     return b"".join(chunks)
+
+
+def read_start(path: Path) -> bytes:
+    """Return the first few thousand bytes that `read_bytes` would, or `?` if the file is damaged."""
+    try:
+        with path.open("rb") as raw, _decompressed(path, raw) as file:
+            return file.read(io.DEFAULT_BUFFER_SIZE)
+    except (*_DAMAGE, InputError):
+        return b"?"
 
 
 def decode(path: Path, data: bytes) -> str:

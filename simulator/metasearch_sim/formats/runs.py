@@ -1,67 +1,150 @@
 """A run in memory, and the way from several runs to the numbered lists that merges take."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC, Lists
-from metasearch_agents.messages.pool import sort_groups
-from metasearch_sim.formats.ids import NO_IDS, Ids, cut, unpack
 
 MAX_PLACES = 400_000_000
 """The most that runs × queries × the longest list may come to, where all queries are held at once."""
 
 _MOST_NAMED = 10
+_NO_LABEL = "-1", str(2**64 - 1)
+_NO_SCORE = 3.4028e38, 3.4029e38
+"""A vector index fills a short list with the label -1, signed or not, and the largest single-precision number."""
 
 
-class Results(NamedTuple):
-    """One query's results: packed ids, and a score for each."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Mapping[str, dict[str, float]]):
+    """One system's results. `run[query]` is `{doc: score}`, best first.
 
-    ids: Ints
+    Attributes:
+        queries: Their ids.
+        starts: The results of query `q` are `starts[q]:starts[q + 1]`, best first. A document may come twice.
+        docs: Each result's id.
+        scores: Each result's score.
+        unranked: The queries whose results have equal scores and no ranks, so that their order means nothing.
+    """
+
+    queries: Sequence[str]
+    starts: Ints
+    docs: pl.Series
     scores: Floats
-
-    @staticmethod
-    def joined(parts: Sequence["Results"]) -> "Results":
-        """Lay several end to end."""
-        if len(parts) == 1:
-            return parts[0]
-        return Results(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def as_dict(self) -> dict[str, float]:
-        """Return each id's score. An id that is listed twice keeps its better one."""
-        ids, scores = unpack(self.ids), self.scores.tolist()
-        once = dict(zip(ids, scores, strict=True))
-        return once if len(once) == len(ids) else dict(sorted(zip(ids, scores, strict=True)))
-
-
-class Run(dict[str, Results]):
-    """One system's results, by query."""
+    unranked: Collection[str] = field(default_factory=frozenset)
 
     @classmethod
-    def of(cls, queries: Sequence[str], starts: Ints, ids: Ints, scores: Floats) -> "Run":
-        """Make a run in which `queries[g]` has the results `starts[g]:starts[g + 1]`, and may come again."""
+    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> "Run":
+        """Return the run of some stretches of results in any order, each with a query and a size.
+
+        A list goes by falling score, and equal scores by falling id, as in trec_eval. One whose scores are all
+        equal goes by its `ranks`, if it has any. The padding of a vector index is dropped.
+        """
         numbers = {query: number for number, query in enumerate(dict.fromkeys(queries))}
-        owners, sizes = np.array([numbers[query] for query in queries], np.int64), np.diff(starts)
-        if (np.diff(owners) < 0).any():
-            order = np.argsort(np.repeat(owners, sizes), kind="stable")
-            ids, scores = Ids.of(ids).take(order).packed(), scores[order]
-        starts = starts_of(np.bincount(owners, sizes).astype(np.int64))
-        parts = (scores[start:stop] for start, stop in pairwise(starts.tolist()))
-        return cls(zip(numbers, map(Results, cut(ids, starts), parts), strict=True))
+        owners = np.repeat(np.array([numbers[query] for query in queries], np.int32), sizes)
+        docs, rows = docs.rechunk(), np.flatnonzero(~is_padding(docs, scores))
+        ranks = np.broadcast_to(0.0, len(docs)) if ranks is None else ranks
+        if len(rows) < len(docs):
+            owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
+        if len(numbers) < len(queries) or ((scores[1:] > scores[:-1]) & (owners[1:] == owners[:-1])).any():
+            rows = (
+                pl.select(pl.arg_sort_by(pl.lit(owners), pl.lit(-scores), maintain_order=True)).to_series().to_numpy()
+            )
+            owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
+        run = cls(list(numbers), np.searchsorted(owners, np.arange(len(numbers) + 1, dtype=np.int32)), docs, scores)
+        tied = np.append(False, (scores[1:] == scores[:-1]) & (owners[1:] == owners[:-1]))
+        return run._with_ties_sorted(tied, owners, ranks) if tied.any() else run
+
+    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> "Run":
+        """`tied` tells the results that score as the one above does."""
+        rows, flat = np.flatnonzero(tied | np.roll(tied, -1)), np.isin(self.queries, self.flat())
+        owner = owners[rows]
+        ties = pl.DataFrame(
+            {
+                "row": rows,
+                "tie": np.cumsum(~tied[rows]),
+                "rank": ranks[rows] * flat[owner],
+                "doc": self.docs.gather(rows),
+            }
+        )
+        order = np.arange(len(tied))
+        order[rows] = ties.sort("tie", "rank", "doc", descending=[False, False, True])["row"]
+        level = ties.select(pl.col("rank").min().over("tie") == pl.col("rank").max().over("tie")).to_series().to_numpy()
+        unranked = {self.queries[number] for number in np.unique(owner[flat[owner] & level])}
+        return replace(self, docs=self.docs.gather(order), unranked=unranked)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {query: number for number, query in enumerate(self.queries)}
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.queries)
+
+    def __contains__(self, query: object) -> bool:
+        return query in self._numbers
+
+    def __getitem__(self, query: str) -> dict[str, float]:
+        start, stop = self.starts[self._numbers[query] :][:2].tolist()
+        return _scored(self.docs.slice(start, stop - start).to_list(), self.scores[start:stop].tolist())
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """Return the nested dict that ranx, pytrec_eval and ir_measures take."""
-        return {query: results.as_dict() for query, results in self.items()}
+        docs, scores, spans = self.docs.to_list(), self.scores.tolist(), pairwise(self.starts.tolist())
+        return {query: _scored(docs[a:b], scores[a:b]) for query, (a, b) in zip(self.queries, spans, strict=True)}
+
+    def flat(self) -> list[str]:
+        """Return the queries that have several results, all with one score."""
+        several = np.flatnonzero(np.diff(self.starts) > 1)
+        equal = self.scores[self.starts[several]] == self.scores[self.starts[several + 1] - 1]
+        return [self.queries[number] for number in several[equal]]
+
+    def sizes(self, queries: Sequence[str]) -> Ints:
+        """Return how many results each of some queries has."""
+        return np.diff(self.starts, append=self.starts[-1])[[self._numbers.get(query, -1) for query in queries]]
+
+    def select(self, queries: Sequence[str]) -> "Run":
+        """Return the run of just these queries, in their order. One that it lacks has no results."""
+        sizes = self.sizes(queries)
+        starts = starts_of(sizes)
+        shifts = self.starts[[self._numbers.get(query, -1) for query in queries]] - starts[:-1]
+        rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
+        return Run(queries, starts, self.docs.gather(rows), self.scores[rows], self.unranked)
+
+    def top(self, count: int | None) -> "Run":
+        """Return the first `count` distinct results of each query, or the run itself for None."""
+        if count is None:
+            return self
+        rows = pl.DataFrame({"query": np.repeat(np.arange(len(self)), np.diff(self.starts)), "doc": self.docs})
+        new = rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+        before = starts_of(new)
+        kept = new & (before[1:] - np.repeat(before[self.starts[:-1]], np.diff(self.starts)) <= min(count, len(new)))
+        return Run(self.queries, starts_of(kept)[self.starts], self.docs.filter(kept), self.scores[kept], self.unranked)
 
 
-NO_RESULTS = Results(NO_IDS, np.empty(0))
+def _scored(docs: list[str], scores: list[float]) -> dict[str, float]:
+    """A document that comes twice keeps its first place and score."""
+    once = dict(zip(docs, scores, strict=True))
+    return once if len(once) == len(docs) else once | dict(zip(docs[::-1], scores[::-1], strict=True))
 
 
-def starts_of(sizes: Ints | Sequence[int]) -> Ints:
+def is_padding(docs: pl.Series, scores: Floats) -> Bools:
+    """Tell which results only fill up a vector index's short list."""
+    padding = ((docs == _NO_LABEL[0]) | (docs == _NO_LABEL[1])).fill_null(False).to_numpy()
+    sizes = np.abs(scores)
+    return padding | (sizes > _NO_SCORE[0]) & (sizes < _NO_SCORE[1])
+
+
+def starts_of(sizes: Ints | Bools | Sequence[int]) -> Ints:
     """Return where each of some consecutive groups starts, and where the last one ends."""
     return np.append(0, np.cumsum(sizes, dtype=np.int64))
 
@@ -72,7 +155,7 @@ def in_query_order(queries: Iterable[str]) -> list[str]:
 
 
 def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
-    """Name the judged queries that each run lacks, and the queries that nobody judged."""
+    """Return notes on the judged queries that each run lacks or leaves unordered, and on those that nobody judged."""
 
     def listed(queries: Iterable[str]) -> str:
         names = in_query_order(queries)
@@ -89,52 +172,36 @@ def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
         for name, run in runs.items()
         if (missing := set(judged) - run.keys())
     ]
+    notes += [
+        f"{name} has lists of equal scores, which are scored by id as in trec_eval, but not merged so: {listed(flat)}."
+        for name, run in runs.items()
+        if (flat := run.flat())
+    ]
     if unjudged := answered.difference(judged):
         notes.append(f"Skipped in scoring, as nobody judged them: {listed(unjudged)}.")
     return notes
 
 
-def stack(
-    runs: Mapping[str, Run], queries: Sequence[str], *, apart: bool = False, others: Ints = NO_IDS
-) -> tuple[Lists, Ids]:
-    """Number the documents in the order of their ids, and sort every list.
+def numbered(docs: Sequence[pl.Series]) -> tuple[list[Ints], pl.Series]:
+    """Return the numbers of each series of ids, which rise with their text, and the id that has each number."""
+    together = pl.concat(docs, rechunk=True)
+    names = together.unique().sort(multithreaded=False)
+    numbers = together.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    return np.split(numbers, np.cumsum([len(each) for each in docs[:-1]], dtype=int)), names
 
-    A list goes by falling score, and equal scores by falling id, which is how trec_eval reads a run.
 
-    Args:
-        runs: Each becomes an engine.
-        queries: The rows of the lists.
-        apart: Number each query's documents apart from the other queries', which is much faster.
-        others: Packed ids that need a number too. Not with `apart`.
-
-    Returns:
-        The lists, and the id with each number.
-    """
-    results = [run.get(query, NO_RESULTS) for query in queries for run in runs.values()]
-    starts = starts_of([len(each.scores) for each in results])
-    depth = int(np.diff(starts).max(initial=0))
-    if len(results) * depth > MAX_PLACES:
+def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Series]:
+    """Return the lists that the runs, as engines, have for some queries, and the id of each document's number."""
+    parts = [run.select(queries) for run in runs.values()]
+    sizes = np.array([np.diff(part.starts) for part in parts])
+    depth = int(sizes.max(initial=0))
+    if sizes.size * depth > MAX_PLACES:
         raise InputError(
             f"{len(runs):,} runs × {len(queries):,} queries × a longest list of {depth:,} is more than the "
-            f"limit of {MAX_PLACES:,} results held at once. Use fewer queries or shorter lists."
+            f"limit of {MAX_PLACES:,} results held at once. Use fewer queries, or a window."
         )
-    ids = Ids.of(*(each.ids for each in results), others)
-    numbers, names = ids.number(starts[:: len(runs)].copy() if apart else np.array([0, len(ids)]))
-    scores = np.concatenate([each.scores for each in [NO_RESULTS, *results]])
-    order = np.empty((len(results), depth), np.int32)
-    sort_groups(starts, scores, -numbers, order)
-    shape = len(runs), len(queries), depth
-    docs, given = np.empty(shape, np.int32), np.empty(shape)
-    _lay_out(order, numbers, scores, docs, given)
-    return Lists.of(list(runs), docs, given), names
-
-
-@kernel
-def _lay_out(order: Ints, numbers: Ints, scores: Floats, docs: Ints, given: Floats) -> None:
-    """Turn rows of indices, which go query by query, into (engines, queries, depth) lists."""
-    for row in range(len(order)):
-        query, engine = divmod(row, len(docs))
-        own_docs, own_scores = docs[engine, query], given[engine, query]
-        for rank, i in enumerate(order[row]):
-            own_docs[rank] = numbers[np.uint32(i)] if i >= 0 else NO_DOC
-            own_scores[rank] = scores[np.uint32(i)] if i >= 0 else 0
+    numbers, names = numbered([part.docs for part in parts])
+    filled = np.arange(depth) < sizes[:, :, None]
+    docs, scores = np.full(filled.shape, NO_DOC, np.int32), np.zeros(filled.shape)
+    docs[filled], scores[filled] = np.concatenate(numbers), np.concatenate([part.scores for part in parts])
+    return Lists.of(list(runs), docs, scores), names

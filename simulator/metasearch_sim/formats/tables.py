@@ -18,9 +18,6 @@ from metasearch_sim.formats.files import ZIP, decode, format_suffix, read_bytes,
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
-BINARY = _PARQUET, ZIP, _OLD_WORKBOOK
-"""How the files that are not text start."""
-
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
 _ROWS_SEARCHED_FOR_HEADER = 50
@@ -44,7 +41,11 @@ Source = str | PathLike[str] | DataFrame
 
 
 class MissingColumn(InputError):
-    """A table lacks a column that is needed."""
+    """A table lacks a column that is needed. `header` has the names of those that it holds."""
+
+    def __init__(self, message: str, header: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.header = list(header)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ class Columns:
             if name not in places:
                 others = f" (or {', '.join(self.aliases[name])})" if self.aliases.get(name) else ""
                 has = ", ".join(str(title)[:40] for title in header[:30] if title)
-                raise MissingColumn(f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}.")
+                message = f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}."
+                raise MissingColumn(message, list(map(str, header)))
         for place in places.values():
             if (count := keys.count(keys[place])) > 1:
                 raise InputError(f"{named(source)} has {count} columns called '{header[place]}'. Keep one.")
@@ -103,10 +105,14 @@ def read_table(source: Source, wanted: Sequence[str], optional: Sequence[str] = 
 
 def load(source: Source) -> DataFrame | bytes | str:
     """Return a frame as it is, the bytes of a Parquet file or a workbook, or any other file's text."""
-    if isinstance(source, DataFrame):
-        return source
-    data = read_bytes(Path(source))
-    return data if data.startswith(BINARY) else unfenced(decode(Path(source), data))
+    return contents_of(source, source if isinstance(source, DataFrame) else read_bytes(Path(source)))
+
+
+def contents_of(source: Source, data: DataFrame | bytes) -> DataFrame | bytes | str:
+    """Return what `load` does, given a frame or a file's bytes."""
+    if isinstance(data, bytes) and not data.startswith((_PARQUET, ZIP, _OLD_WORKBOOK)):
+        return unfenced(decode(Path(named(source)), data))
+    return data
 
 
 def unfenced(text: str) -> str:

@@ -1,61 +1,42 @@
-"""TREC run files and judgements, read as trec_eval reads them.
-
-Fields are parted by any blanks, ids stay text, a line that starts with `#` is a comment, and a run's order
-comes from its scores alone.
-"""
+"""Reading runs, as TREC, MS MARCO, ranx and tables have them."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from io import BytesIO
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.files import read_bytes, write_chunks
-from metasearch_sim.formats.ids import Ids, pack, unpack
-from metasearch_sim.formats.judgements import Qrels as Qrels
-from metasearch_sim.formats.judgements import read_qrels as read_qrels
-from metasearch_sim.formats.runs import Results, Run, starts_of
+from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.formats.files import read_bytes, uncompressed
+from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
+from metasearch_sim.formats.runs import Run, is_padding
+from metasearch_sim.formats.tables import Columns, DataFrame, MissingColumn, Source, contents_of, named, refuse_rows
 from metasearch_sim.formats.threads import map_ahead
-from metasearch_sim.formats.trec_lines import BLANK, join, split
+from metasearch_sim.formats.values import numbers
 
-MAX_GRADE = 1_000
-MAX_LINE = 1_000_000
+Order = Literal["descending", "ascending"]
+"""How a run's scores go from its best result to its worst. Distances are ascending."""
 
-_SUFFIXES = (".gz", ".xz"), (".txt", ".run", ".trec", ".dat", ".res", ".tsv")
-_LINES_PER_BLOCK = 65_536
-_END = b"\n"
-
-
-@dataclass(frozen=True)
-class _Layout:
-    fields: tuple[str, ...]
-    value: int
-
-
-class _Records(NamedTuple):
-    """Some stretches of lines, each with one query and a size. The other fields have an item for every line."""
-
-    queries: list[str]
-    sizes: Ints
-    ids: Ints
-    values: Floats
-    lines: Ints
-
-    def rows(self) -> Iterator[tuple[str, str, float, int]]:
-        queries = np.repeat(np.array(self.queries, object), self.sizes)
-        return zip(queries, unpack(self.ids), self.values.tolist(), self.lines, strict=True)
-
-
-_RUN = _Layout(("query", "Q0", "document", "rank", "score", "tag"), 4)
-_QRELS = _Layout(("query", "0", "document", "grade"), 3)
+COLUMNS = Columns(
+    ("query_id", "doc_id"),
+    ("score", "distance", "rank"),
+    {"query_id": QUERY_NAMES, "doc_id": DOC_NAMES, "score": ("similarity",), "rank": ("position",)},
+)
+_LAYOUT = Layout(
+    COLUMNS,
+    {
+        6: ("query_id", "Q0", "doc_id", "rank", "score", "tag"),
+        4: ("query_id", "doc_id", "rank", "score"),
+        3: ("query_id", "doc_id", "rank_or_score"),
+    },
+    "score",
+)
+_NUMBERS = "score", "distance", "rank", "rank_or_score"
+_SUFFIXES = ".txt", ".run", ".trec", ".dat", ".res", ".tsv", ".csv", ".json", ".jsonl", ".parquet", ".xlsx"
 
 
 def run_names(paths: Sequence[Path]) -> dict[str, Path]:
@@ -63,137 +44,127 @@ def run_names(paths: Sequence[Path]) -> dict[str, Path]:
     for path, times in Counter(path.resolve() for path in paths).items():
         if times > 1:
             raise InputError(f"{path} is given {times} times. Give it once, and a weight if it counts for more.")
-    names = []
-    for name in paths:
-        for suffixes in _SUFFIXES:
-            name = name.with_suffix("") if name.suffix.lower() in suffixes else name
-        names.append(name.name)
+    names = [path.stem if path.suffix.lower() in _SUFFIXES else path.name for path in map(uncompressed, paths)]
     if len(set(names)) < len(names):
         top = os.path.commonpath([path.absolute() for path in paths])
         names = [path.absolute().relative_to(top).as_posix() for path in paths]
     return dict(zip(names, paths, strict=True))
 
 
-def read_runs(paths: Sequence[Path]) -> list[Run]:
-    """Read several run files, in threads."""
-    return list(map_ahead(read_run, paths))
+def read_runs(paths: Sequence[Path], order: Mapping[str, Order] | None = None) -> list[Run]:
+    """Return the runs in several files, read in threads. `order` goes by the names that `run_names` gives."""
+    orders = orders_of(list(run_names(paths)), order) if order else [None] * len(paths)
+    return list(map_ahead(lambda pair: read_run(*pair), zip(paths, orders, strict=True)))
 
 
-def read_run(path: str | Path) -> Run:
-    """Read lines of `query Q0 document rank score tag`."""
-    parts: dict[str, list[Results]] = {}
-    for each in _read(Path(path), _RUN):
-        for query, results in Run.of(each.queries, starts_of(each.sizes), each.ids, each.values).items():
-            parts.setdefault(query, []).append(results)
-    return Run(zip(parts, map(Results.joined, parts.values()), strict=True))
+def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[Order | None]:
+    """Return the order that was stated for each of some runs, if any."""
+    for name, direction in (order or {}).items():
+        if name not in names:
+            raise unknown("run", name, names)
+        if direction not in ("descending", "ascending"):
+            raise unknown("order", direction, ("descending", "ascending"))
+    return [(order or {}).get(name) for name in names]
 
 
-def write_run(run: Run, path: Path, tag: str) -> None:
-    """Write a run whose lists are best first, whole or not at all, with scores from `_untied`."""
-    items = list(run.items())
-    lines = sum(len(results.scores) for results in run.values())
-    block = max(_LINES_PER_BLOCK * len(items) // max(lines, 1), 1)
-    blocks = (items[start : start + block] for start in range(0, len(items), block))
-    write_chunks(path, map_ahead(lambda some: _lines(some, "_".join(tag.split())), blocks))
+def read_run(source: Source, order: Order | None = None) -> Run:
+    """Return the run in a file or a data frame.
 
-
-def _untied(scores: Floats, starts: Ints) -> Floats:
-    """Lower some scores of lists that are best first, by as little as keeps their order in trec_eval.
-
-    It holds scores in single precision, and sorts equal ones by id.
+    Args:
+        source: TREC's six columns, MS MARCO's three, ranx's JSON, or a table of queries, documents and scores,
+            distances or ranks.
+        order: How the scores go, where they disagree with the ranks. Ascending ones are negated.
     """
-    scores = scores.clip(-1e38, 1e38)
-    single = scores.astype(np.float32)
-    return _untie(scores, single, single.view(np.int32), starts)
-
-
-def _read(path: Path, layout: _Layout) -> Iterator[_Records]:
-    """Yield a file's records, a few thousand at a time, so that the work stays in the processor's cache."""
-    line, rest, empty = 1, b"", True
-    for chunk in chain([read_bytes(path)], [b"\n"]):
-        contents, ended, rest = (rest + chunk).rpartition(b"\n")
-        if len(rest) > MAX_LINE:
-            line += (contents + ended).count(b"\n")
-            raise InputError(f"{path}, line {line}: this is longer than the limit of {MAX_LINE:,} bytes.")
-        if ended:
-            records, line = _parse(path, contents, line, layout)
-            if len(records.values):
-                empty = False
-                yield records
-    if empty:
-        raise InputError(f"{path}, line 1: the file is empty. Expected lines of: {' '.join(layout.fields)}.")
-
-
-def _parse(path: Path, contents: bytes, line: int, layout: _Layout) -> tuple[_Records, int]:
-    """Return the records in some whole lines, of which the first is number `line`, and the next line's number."""
-    if not contents.isascii():
-        try:
-            contents = contents.decode().replace("\N{BYTE ORDER MARK}", "").encode()
-        except UnicodeDecodeError as error:
-            line += contents.count(b"\n", 0, error.start)
-            raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    fields, done = split(contents, len(layout.fields), layout.value)
-    values = fields.values.copy()
-    if len(fields.left):
-        values[np.isnan(values)] = _numbers(fields.left.tobytes())
-    finite = np.isfinite(values)
-    if done < 0 or not finite.all():
-        bad = ~done if finite.all() else int(fields.lines[finite.argmin()])
-        raise InputError(f"{path}, line {line + bad}: {_fault(contents.split(_END)[bad], layout)}")
-    queries, sizes = fields.queries.tobytes().decode().split("\0")[:-1], np.diff(fields.starts, append=len(values))
-    return _Records(queries, sizes, fields.ids.view(np.uint64).copy(), values, fields.lines + line), line + done
-
-
-def _numbers(lines: bytes) -> Floats:
-    """Parse a number a line, giving NaN for anything else."""
-    frame = pl.read_csv(
-        b"value\n" + lines, schema={"value": pl.Float64}, separator=" ", quote_char=None, ignore_errors=True
-    )
-    return frame["value"].to_numpy()
-
-
-def _fault(line: bytes, layout: _Layout) -> str:
-    fields, wanted = line.decode().split(), layout.fields
-    if b"\r" in line.strip():
-        return "lines end in a carriage return alone. Save the file with Unix or Windows line ends."
-    if len(fields) != len(wanted):
-        problem = f"there are {len(fields)} fields, not {len(wanted)}"
-    elif layout is _RUN and not fields[3][0].isdigit():
-        problem = f"the rank {fields[3][:40]!r} is not a number"
+    data = source if isinstance(source, DataFrame) else read_bytes(Path(source))
+    if not isinstance(data, bytes) or (frame := _read_regular(data)) is None:
+        frame = _read_any(source, parse_records(source, contents_of(source, data), _LAYOUT))
+    if "rank_or_score" in frame:
+        frame = frame.rename({"rank_or_score": "rank" if _are_ranks(source, frame, order) else "score"})
+    stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"]
+    ranks = frame["rank"].to_numpy() if "rank" in frame else None
+    if "score" in frame:
+        scores = frame["score"].to_numpy()
+        if ranks is not None and order is None:
+            _refuse_rising(source, frame)
+        scores = 0 - scores if order == "ascending" else scores
     else:
-        problem = f"the {wanted[layout.value]} {fields[layout.value][:40]!r} is not a finite number"
-    return f"{problem}. Expected, with blanks between and no header: {' '.join(wanted)}."
+        scores = 0 - frame["distance" if "distance" in frame else "rank"].to_numpy()
+    return Run.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks)
 
 
-def _lines(items: Sequence[tuple[str, Results]], tag: str) -> Ints:
-    sizes = np.array([len(results.scores) for _, results in items])
-    ids, scores = Results.joined([results for _, results in items])
-    scores = _untied(scores, starts_of(sizes))
-    numbers = BytesIO()
-    pl.DataFrame({"score": scores}).write_csv(numbers, include_header=False, line_terminator="\0")
-    queries = _writable(pack([query for query, _ in items]))
-    return join(queries, sizes, _writable(ids), np.frombuffer(numbers.getvalue(), np.uint8), tag)
+def _read_regular(data: bytes) -> pl.DataFrame | None:
+    """Return the records of a file as programs write it, with one blank between fields, or None for any other.
+
+    `parse_records` gives the same, and names what is wrong, but takes many times as long.
+    """
+    separator, other = (b"\t", b" ") if b"\t" in data else (b" ", b"\t")
+    fields = _LAYOUT.fields.get(data[: data.find(b"\n")].count(separator) + 1, ())
+    if len(fields) not in (3, 6) or other in data or not data.isascii():
+        return None
+    schema = {name: pl.Float64 if name in _NUMBERS else pl.String for name in fields}
+    try:
+        frame = pl.read_csv(
+            data, has_header=False, schema=schema, separator=separator.decode(), quote_char=None, comment_prefix="#"
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    finite = all(frame[name].is_finite().all() for name in fields if name in _NUMBERS)
+    sound = len(frame) and finite and not any(frame.null_count().row(0))
+    return frame.drop("Q0", "tag", strict=False).rechunk() if sound else None
 
 
-def _writable(packed: Ints) -> Ints:
-    """Return the bytes of some packed ids, unless one is empty or holds a blank."""
-    text = packed.view(np.uint8)
-    if not packed[Ids.of(packed).begins].all() or (text - 1 < BLANK).any():
-        odd = next(each for each in unpack(packed) if min(each, default=" ") <= " ")
-        raise InputError(f"the id {odd!r} cannot go in a TREC file, whose fields are parted by blanks.")
-    return text
+def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
+    """Turn the columns of numbers from text, and refuse any row that cannot be ranked."""
+    columns = [name for name in _NUMBERS if name in frame]
+    if not columns:
+        raise MissingColumn(f"{named(source)}: a column 'score', 'distance' or 'rank' is missing.")
+    if len(frame.columns) == 5 and "Q0" not in frame and frame["doc_id"].is_in(["0", "Q0"]).all():
+        raise InputError(f"{named(source)} looks like judgements, not a run. Give it as the qrels.")
+    refuse_rows(source, frame, pl.col("doc_id").is_null(), "the document is empty. Fill it in or remove the row.")
+    labelled = ~is_padding(frame["doc_id"], np.zeros(len(frame)))
+    for name in columns:
+        values = numbers(source, frame, name)
+        bad = ~values.is_finite().fill_null(False) & labelled
+        if name != columns[0] and frame[name].is_null().all():
+            frame = frame.drop(name)
+            continue
+        refuse_rows(source, frame, bad, f"the {name.replace('_', ' ')} {{{name}!r:.40}} is not a finite number.")
+        frame = frame.with_columns(values.fill_null(0).alias(name))
+    return frame
 
 
-@kernel
-def _untie(scores: Floats, single: Floats, bits: Ints, starts: Ints) -> Floats:
-    """`bits` is a view of `single`. Steps count the single-precision numbers from 0."""
-    for query in range(len(starts) - 1):
-        above = 0x7F800000  # infinity
-        for i in range(starts[query], starts[query + 1]):
-            steps = bits[i] if bits[i] >= 0 else -(bits[i] & 0x7FFFFFFF)
-            if steps >= above:
-                steps = above - 1
-                bits[i] = steps if steps >= 0 else -steps - 2**31
-                scores[i] = single[i]
-            above = steps
-    return scores
+def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None) -> bool:
+    """Tell whether the last of three columns holds ranks, as MS MARCO's does, and not scores."""
+    value = pl.col("rank_or_score")
+    if order or not frame.select((value % 1 == 0).all()).item():
+        return False
+    steps = value.diff().filter(pl.col("query_id") == pl.col("query_id").shift())
+    if frame.select(value.min().is_between(0, 1) & (steps != 0).all() & (steps.is_empty() | (steps > 0).any())).item():
+        return True
+    raise InputError(f"{named(source)}: the third column may hold ranks or scores. {_how_to_order(source)}")
+
+
+def _refuse_rising(source: Source, frame: pl.DataFrame) -> None:
+    """Refuse scores that mostly rise with the ranks. Those that bear no relation to them are trusted."""
+    scores: Floats = frame["score"].to_numpy()
+    ranks, queries = frame["rank"].to_numpy(), frame["query_id"]
+    padding = is_padding(frame["doc_id"], scores)
+    alike = (queries[1:] == queries[:-1]).to_numpy() & ~padding[1:] & ~padding[:-1]
+    later, earlier = alike & (ranks[1:] > ranks[:-1]), alike & (ranks[1:] < ranks[:-1])
+    higher, lower = scores[1:] > scores[:-1], scores[1:] < scores[:-1]
+    rises, falls = (
+        np.count_nonzero(later & higher | earlier & lower),
+        np.count_nonzero(later & lower | earlier & higher),
+    )
+    if 2 * np.count_nonzero(alike) < len(frame) and not queries.is_sorted():
+        _refuse_rising(source, frame.sort("query_id"))
+    elif rises > 3 * falls:
+        raise InputError(f"{named(source)}: the scores rise with the rank, as distances do. {_how_to_order(source)}")
+
+
+def _how_to_order(source: Source) -> str:
+    name = "RUN" if isinstance(source, DataFrame) else next(iter(run_names([Path(source)])))
+    return (
+        f'If the smallest is the best, give --order {name}=ascending, or order = {{"{name}" = "ascending"}} in a '
+        "scenario's world (a dict in Python). If the largest is the best, say descending."
+    )

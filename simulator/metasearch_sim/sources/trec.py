@@ -1,6 +1,7 @@
 """The `trec` world."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from glob import glob
@@ -8,22 +9,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import polars as pl
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from metasearch_agents.core.compute import Bools
+from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.engines.agent import MAX_ENGINES
-from metasearch_agents.engines.replayed import ReplayedWorld
-from metasearch_agents.messages.lists import Lists
+from metasearch_agents.engines.replayed import Replay, ReplayedWorld
 from metasearch_agents.world.world import Documents, Needs, Queries, Relevance, World
 from metasearch_sim.formats.clicks import NOT_TRUTH
-from metasearch_sim.formats.ids import pack, unpack
+from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.formats.runs import in_query_order, mismatches, stack
-from metasearch_sim.formats.trec import read_qrels, read_runs, run_names
+from metasearch_sim.formats.runs import Run, in_query_order, mismatches, numbered
+from metasearch_sim.formats.trec import Order, read_runs, run_names
 from metasearch_sim.formats.versions import Version
 from metasearch_sim.sources.source import WorldSource
 
@@ -57,6 +58,9 @@ class TrecWorld(WorldSource):
             min_length=1, max_length=MAX_ENGINES, description="Run files: a pattern, a folder or a list."
         )
         qrels: InputFile = Field(description="The judgements.")
+        order: dict[str, Order] = Field(
+            {}, description="`ascending` for each run, by name, whose smallest score is its best, as with distances."
+        )
         holdout: float = Field(
             0.0, ge=0, lt=1, description="Share of queries that nobody asks. Each replicate takes the next fold."
         )
@@ -75,7 +79,8 @@ class TrecWorld(WorldSource):
             return table
 
     def setup(self) -> None:
-        self._collection = _read(tuple(map(Version.of, self.params.runs)), Version.of(self.params.qrels))
+        files, order = tuple(map(Version.of, self.params.runs)), tuple(self.params.order.items())
+        self._collection = _read(files, Version.of(self.params.qrels), order)
         count, holdout = len(self._collection.queries), self.params.holdout
         if holdout and not 1 <= round(holdout * count, 9) <= count - 1:
             raise InputError(
@@ -86,7 +91,7 @@ class TrecWorld(WorldSource):
         return Taxonomy.from_paths(["documents"])
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
-        return {name: {} for name in self._collection.lists.engines}
+        return {name: {} for name in self._collection.runs}
 
     def build(self, draws: Draws, replicate: int) -> World:
         collection = self._collection
@@ -96,7 +101,7 @@ class TrecWorld(WorldSource):
         popularity = (1.0 + draws.stream("popularity").permutation(count)) ** -self.params.zipf
         needs = Needs(np.arange(count, dtype=np.int32), np.ones(count, np.int32), popularity)
         return ReplayedWorld(
-            collection.lists, self.taxonomy(), documents, queries, needs, collection.relevance, np.array([0.0, 1.0])
+            collection.runs, self.taxonomy(), documents, queries, needs, collection.relevance, np.array([0.0, 1.0])
         )
 
     def _fold(self, count: int, replicate: int) -> Bools:
@@ -109,14 +114,14 @@ class TrecWorld(WorldSource):
 class _Collection:
     queries: list[str]
     ids: list[str]
-    lists: Lists
+    runs: dict[str, Replay]
     relevance: Relevance
 
 
 @lru_cache(maxsize=1)
-def _read(files: tuple[Version, ...], judgements: Version) -> _Collection:
+def _read(files: tuple[Version, ...], judgements: Version, order: tuple[tuple[str, Order], ...]) -> _Collection:
     qrels, paths = read_qrels(judgements.path), run_names([file.path for file in files])
-    runs = dict(zip(paths, read_runs(list(paths.values())), strict=True))
+    runs = dict(zip(paths, read_runs(list(paths.values()), dict(order)), strict=True))
     for note in mismatches(runs, qrels):
         logging.getLogger(__name__).warning(note)
     queries = in_query_order(qrels)
@@ -124,12 +129,25 @@ def _read(files: tuple[Version, ...], judgements: Version) -> _Collection:
     grades = np.array([grade for query in queries for grade in qrels[query].values()]).clip(0)
     if not grades.any():
         raise InputError(f"{judgements.path}: no document has a grade above 0, so no page could score.")
-    lists, names = stack(runs, queries, others=pack(judged))
-    ids = unpack(names.packed())
-    numbers = {doc: number for number, doc in enumerate(ids)}
+    replays, numbers, ids = replays_of(runs, queries, judged)
+    if not any(np.isin(replay.docs, numbers).any() for replay in replays.values()):
+        raise InputError(
+            f"no retrieved document is judged: {judgements.path} has ids such as {judged[0]!r}, and the runs such as "
+            f"{next(run.docs[0] for run in runs.values() if len(run.docs))!r}. Name documents in the same way in both."
+        )
     relevance = Relevance(
         np.repeat(np.arange(len(queries), dtype=np.int32), [len(qrels[query]) for query in queries]),
-        np.array([numbers[doc] for doc in judged], np.int32),
+        numbers,
         (grades / grades.max()).astype(np.float32),
     )
-    return _Collection(queries, ids, lists, relevance)
+    return _Collection(queries, ids, replays, relevance)
+
+
+def replays_of(
+    runs: Mapping[str, Run], queries: Sequence[str], others: Sequence[str]
+) -> tuple[dict[str, Replay], Ints, list[str]]:
+    """Return the runs' lists for some queries, the numbers of some other documents, and each number's id."""
+    parts = [run.select(queries).top(len(run.docs)) for run in runs.values()]
+    (*numbers, own), names = numbered([*(part.docs for part in parts), pl.Series(others, dtype=pl.String)])
+    replays = (Replay(part.starts, docs, part.scores) for part, docs in zip(parts, numbers, strict=True))
+    return dict(zip(runs, replays, strict=True)), own, names.to_list()

@@ -1,21 +1,31 @@
 """`metasearch-sim fuse`."""
 
 import gc
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from metasearch_sim.cli.options import Plugins
 
 
+class Style(StrEnum):
+    """How a table is printed."""
+
+    text = "text"
+    markdown = "markdown"
+    latex = "latex"
+
+
 def command(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="TREC run files: plain, .gz or .xz.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs: TREC, MS MARCO, ranx JSON or tables.")],
     method: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="The merge; rrf if left out. With --qrels, several: rrf,combsum."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the merged run here.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace --out even if it is not a run of ours.")] = False,
     qrels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Judgements, to score the inputs and the merges.")
     ] = None,
@@ -23,14 +33,20 @@ def command(
         list[str] | None, typer.Option(metavar="NAME", help="In place of nDCG@10, AP and P@10. May be repeated.")
     ] = None,
     clicks: Annotated[Path | None, typer.Option(metavar="FILE", help="A click log, for merges that learn.")] = None,
-    depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N results for each query.")] = None,
+    window: Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the top N of each run.")] = None,
+    depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N merged results a query.")] = None,
+    order: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RUN=ascending", help="For a run whose smallest score is its best. May be repeated."),
+    ] = None,
+    style: Annotated[Style, typer.Option("--format", help="How to print the scores.")] = Style.text,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A parameter, such as k=20 or weights.RUN=2. May be repeated."),
     ] = None,
     plugins: Plugins = None,
 ) -> None:
-    """Merge TREC run files into one, and score them side by side."""
+    """Merge runs into one, and score them side by side."""
     # Looking for garbage among freshly imported modules would take a quarter of a small job's time.
     gc.set_threshold(500_000)
 
@@ -38,8 +54,10 @@ def command(
     from metasearch_sim import plugins as loader
     from metasearch_sim.batch.api import keep_inputs
     from metasearch_sim.batch.merging import find_merges, learns, merge_runs
+    from metasearch_sim.formats.judgements import read_qrels
+    from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
     from metasearch_sim.formats.runs import mismatches
-    from metasearch_sim.formats.trec import read_qrels, read_runs, run_names, write_run
+    from metasearch_sim.formats.trec import read_runs, run_names
 
     methods = list(dict.fromkeys(name.strip() for names in method or ["rrf"] for name in names.split(",")))
     if out is None and qrels is None:
@@ -49,26 +67,31 @@ def command(
     if measure and qrels is None:
         raise InputError("--measure needs judgements. Give --qrels FILE.")
     if out is not None:
-        keep_inputs(out, [*runs, qrels, clicks, *(plugins or ())])
+        keep_inputs(out, [*runs, qrels, clicks, *methods, *(plugins or ())])
+        if not force:
+            refuse_to_replace(out)
     loader.load(plugins or (), ())
     specs = find_merges(methods, settings or ())
     if qrels is not None:
         from metasearch_sim.batch.scoring import Judge
 
         judge = Judge(read_qrels(qrels), measure or (), depth)
-    inputs = dict(zip(run_names(runs), read_runs(runs), strict=True))
+    if any("=" not in each for each in order or ()):
+        raise InputError("--order takes a run's name and its order, as in dense=ascending.")
+    orders: dict[str, Any] = dict(each.rsplit("=", 1) for each in order or ())
+    inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
     notes = mismatches(inputs, judge.qrels) if qrels is not None else []
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
     ]
     merged = merge_runs(inputs, specs, depth, clicks)
     if qrels is not None:
-        typer.echo(judge.table(inputs, dict(zip(methods, merged, strict=True))))
+        typer.echo(judge.table(inputs, dict(zip(methods, merged, strict=True)), style))
     elif clicks is not None:
         from metasearch_sim.formats.clicks import NOT_TRUTH
 
         notes.append(f"Nothing is scored without --qrels: {NOT_TRUTH}.")
     if out is not None:
-        write_run(merged[0], out, methods[0])
+        write_run(merged[0], out, specs[0].kind)
         notes.append(f"The merged run is in {out}")
     typer.echo("\n".join(notes), nl=bool(notes))

@@ -1,0 +1,87 @@
+"""Writing a merged run, in TREC's format or as ranx's JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.files import format_suffix, read_start, write_chunks
+from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.threads import map_ahead
+
+_LINES_PER_BLOCK = 262_144
+_TAG, _JSON_START = "msim-", "{\t\n"
+_OURS = re.compile(rf"\Z|{re.escape(_JSON_START)}|.*[ \t]{_TAG}\S+\n".encode())
+"""How a file starts if it is empty or one of ours. JSON has no tag, so its mark is a tab that no reader minds."""
+
+
+def refuse_to_replace(path: Path) -> None:
+    """Raise if there is a file at `path` which `write_run` did not write."""
+    if path.is_file() and not _OURS.match(read_start(path)):
+        raise InputError(
+            f"{path} exists, and is not a run that metasearch-sim wrote. Name a new file after --out, "
+            "or give --force to replace this one."
+        )
+
+
+def write_run(run: Run, path: Path, tag: str) -> None:
+    """Write a run, whole or not at all: as `{query: {doc: score}}` if the name ends in `.json`, or else as TREC's.
+
+    trec_eval 9 holds scores in single precision, and sorts equal ones by id. So some scores are lowered, by as
+    little as keeps their order there.
+    """
+    scores = run.scores.clip(-1e38, 1e38)
+    single = scores.astype(np.float32)
+    run = replace(run, scores=_untie(scores, single, single.view(np.int32), run.starts))
+    write_chunks(path, _json(run) if format_suffix(path) == ".json" else _trec(run, _TAG + "_".join(tag.split())))
+
+
+def _json(run: Run) -> Iterator[bytes]:
+    yield _JSON_START.encode()
+    for number, query in enumerate(run):
+        yield (",\n" * bool(number) + f"{json.dumps(query)}: {json.dumps(run[query])}").encode()
+    yield b"\n}\n"
+
+
+def _trec(run: Run, tag: str) -> Iterator[bytes]:
+    """Part the fields with spaces, or with tabs if an id holds a space."""
+    queries = pl.Series(run.queries, dtype=pl.String)
+    odd = pl.concat([ids.filter(ids.str.contains(r"[\x00- ]") | (ids == "")) for ids in (queries, run.docs)])
+    unfit = odd.filter(odd.str.contains(r"[\x00-\x1f]|^ | $|^$")).append(queries.filter(queries.str.starts_with("#")))
+    if len(unfit):
+        raise InputError(f"the id {unfit[0]!r} cannot go in a TREC file. Write a .json file.")
+    owners = np.repeat(np.arange(len(run), dtype=np.uint32), np.diff(run.starts))
+
+    def lines(start: int) -> bytes:
+        rows, text = slice(start, start + _LINES_PER_BLOCK), BytesIO()
+        own = owners[rows]
+        ranks = np.arange(start + 1, start + 1 + len(own)) - run.starts[own]
+        columns = {"query": queries.gather(own), "Q0": "Q0", "doc": run.docs[rows], "rank": ranks}
+        pl.DataFrame({**columns, "score": run.scores[rows], "tag": tag}).write_csv(
+            text, include_header=False, separator="\t" if len(odd) else " ", quote_style="never"
+        )
+        return text.getvalue()
+
+    return map_ahead(lines, range(0, len(owners), _LINES_PER_BLOCK))
+
+
+@kernel
+def _untie(scores: Floats, single: Floats, bits: Ints, starts: Ints) -> Floats:
+    """`bits` is a view of `single`. Steps count the single-precision numbers from 0."""
+    for query in range(len(starts) - 1):
+        above = 0x7F800000  # infinity
+        for i in range(starts[query], starts[query + 1]):
+            steps = bits[i] if bits[i] >= 0 else -(bits[i] & 0x7FFFFFFF)
+            if steps >= above:
+                steps = above - 1
+                bits[i] = steps if steps >= 0 else -steps - 2**31
+                scores[i] = single[i]
+            above = steps
+    return scores
