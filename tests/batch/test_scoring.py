@@ -131,7 +131,7 @@ def test_trec_evals_own_sample(data):
     scores = Judge(read_qrels(folder / "qrels.test"), list(names)).score(read_run(folder / "results.test"))
     assert [f"{score:.4f}" for score in scores] == [expected[name] for name in names.values()]
     assert read_qrels(folder / "qrels.test.with-comments").keys() == {"301", "302", "303"}
-    assert sum(len(each.scores) for each in read_run(folder / "results.trunc").values()) == 584
+    assert sum(len(each) for each in read_run(folder / "results.trunc").values()) == 584
 
 
 @pytest.mark.realdata

@@ -54,9 +54,7 @@ class Run(Mapping[str, dict[str, float]]):
         if len(rows) < len(docs):
             owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
         if len(numbers) < len(queries) or ((scores[1:] > scores[:-1]) & (owners[1:] == owners[:-1])).any():
-            rows = (
-                pl.select(pl.arg_sort_by(pl.lit(owners), pl.lit(-scores), maintain_order=True)).to_series().to_numpy()
-            )
+            rows = np.lexsort((-scores, owners))
             owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
         run = cls(list(numbers), np.searchsorted(owners, np.arange(len(numbers) + 1, dtype=np.int32)), docs, scores)
         tied = np.append(False, (scores[1:] == scores[:-1]) & (owners[1:] == owners[:-1]))

@@ -124,7 +124,7 @@ def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     labelled = ~is_padding(frame["doc_id"], np.zeros(len(frame)))
     for name in columns:
         values = numbers(source, frame, name)
-        bad = ~values.is_finite().fill_null(False) & labelled
+        bad = ~values.is_finite().fill_null(False) & pl.Series(labelled)
         if name != columns[0] and frame[name].is_null().all():
             frame = frame.drop(name)
             continue
