@@ -35,13 +35,16 @@ def cli(tmp_path):
 
 @pytest.fixture
 def small():
-    """Return a function that builds a small model, with some dotted keys changed, and steps it."""
+    """Return a function that builds a small model of textbook users, with some dotted keys changed, and steps it."""
     import metasearch_sim
 
     models = []
 
     def build(changes=None, steps=0, **options):
-        scenario = {"world": {"documents": 1500, "queries": 80}, "users": {"everyone": {"count": 200}}}
+        scenario = {
+            "world": {"documents": 1500, "queries": 80},
+            "users": {"everyone": {"count": 200, "habits": "textbook"}},
+        }
         models.append(metasearch_sim.build(scenario, changes, **options))
         for _ in range(steps):
             models[-1].step()

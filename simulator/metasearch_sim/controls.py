@@ -62,12 +62,12 @@ class Ideal(Control, Merge):
 
     def reveal(self, model: "MetaSearchModel") -> None:
         """Keep the world."""
-        self._world = model.world
+        self._world, self._queries = model.world, model.wordings.queries
 
     def scores(self, pool: Pool) -> Floats:
         if self._version != self._world.version:
             self._worth, self._version = self._expected_worth(), self._world.version
-        return self._worth.get(pool.queries, pool.docs)[:, 0]
+        return self._worth.get(pool.queries % self._queries, pool.docs)[:, 0]
 
     def _expected_worth(self) -> PairTable:
         """Return each candidate's gain over the ideal DCG, averaged over the needs behind its query."""

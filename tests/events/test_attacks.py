@@ -41,7 +41,7 @@ def judged(tmp_path):
         qrels = tmp_path / f"qrels{only_relevant}"
         qrels.write_text("\n".join(f"q{q} 0 d{d} {g}" for q in range(4) for d, g in enumerate(grades)))
         world = {"kind": "trec", "runs": str(tmp_path / "run*"), "qrels": str(qrels)}
-        return metasearch_sim.build({"world": world, "users": {"all": {"count": 100}}}, changes)
+        return metasearch_sim.build({"world": world, "users": {"all": {"count": 100, "habits": "textbook"}}}, changes)
 
     return build
 

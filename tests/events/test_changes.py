@@ -10,7 +10,10 @@ from metasearch_sim.api import prepare
 
 SMALL = {
     "world": {"documents": 600, "queries": 60},
-    "users": {"fans": {"count": 20, "interests": {"Sport/Curling": 1}}, "others": {"count": 20}},
+    "users": {
+        "fans": {"count": 20, "habits": "textbook", "interests": {"Sport/Curling": 1}},
+        "others": {"count": 20, "habits": "textbook"},
+    },
     "broker": {"personalise": {"interest-tree": {}}},
 }
 ALPHA = "personalise.interest-tree.alpha"

@@ -31,7 +31,8 @@ def test_two_clusters_find_two_publics(small, seed):
 
 def test_the_lists_follow_from_the_feedback_alone(small):
     lived, told = (small({"experts.crowd": {"kind": "cluster", "length": 10}}) for _ in range(2))
-    told.population.interests[:], told.world.documents.quality[:] = np.nan, np.nan
+    told.population.interests[:] = np.nan
+    told.world.set_quality(slice(None), 0)
     for _ in range(5):
         lived.step()
         for expert in told.experts:

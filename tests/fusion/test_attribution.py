@@ -16,7 +16,7 @@ from metasearch_sim.fusion.ranks import Borda
 
 DOCS = [[[5, 6, 7], [0, 1, 2]], [[-1, -1, -1], [1, 3, -1]], [[-1, -1, -1], [-1, -1, -1]]]
 SUMS = ["rrf", "rbc", "isr", "log-isr", "searxng", "borda", "combsum", "combmnz", "combgmnz", "combanz", "combmin"]
-BLENDS = ["rank-secount", "popularity", "propensity-weighted", "topsis", "adaptive"]
+BLENDS = ["rank-secount", "popularity", "propensity-weighted", "topsis", "rank-value", "adaptive"]
 
 
 def terms(cls, doc, **params):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-EXPERTS = {"experts.e.count": 3, "users.more.count": 20}
+EXPERTS = {"experts.e.count": 3, "users.more": {"count": 20, "habits": "textbook"}}
 
 
 def test_trust_starts_at_the_given_confidence_and_shares_add_up(small):

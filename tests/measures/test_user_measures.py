@@ -17,7 +17,10 @@ from metasearch_sim.measures.shares import distance
 
 SMALL = {
     "world": {"documents": 600, "queries": 60},
-    "users": {"busy": {"count": 30}, "quiet": {"count": 12, "activity": 0.5, "interests": "niche"}},
+    "users": {
+        "busy": {"count": 30, "habits": "textbook"},
+        "quiet": {"count": 12, "habits": "textbook", "activity": 0.5, "interests": "niche"},
+    },
     "broker": {"personalise": {"interest-tree": {}}},
 }
 
@@ -184,7 +187,7 @@ def test_overlap_is_the_jaccard_index_of_neighbours():
 def test_a_perfect_engine_homogenises_nobody():
     perfect = {
         "world": {"documents": 2000, "queries": 30, "ambiguous": 0, "branching": [1]},
-        "users": {"all": {"count": 40}},
+        "users": {"all": {"count": 40, "habits": "textbook"}},
         "engines": {"oracle": {"noise": 0, "coverage": 1}},
         "broker": {"merge": "rrf"},
         "measures": {"homogenisation": {}},

@@ -11,7 +11,7 @@ from metasearch_agents.core.registry import create, resolve
 
 SMALL = {
     "world": {"documents": 300, "queries": 40, "candidates": 30},
-    "users": {"all": {"count": 40}},
+    "users": {"all": {"count": 40, "habits": "textbook"}},
     "broker": {"page": 8, "candidates": 20},
 }
 
@@ -29,7 +29,7 @@ def model():
 @pytest.fixture
 def candidates(model):
     day = model.day
-    return model.broker.candidates(model.population.requests(day.searches), day.pages.rows, day.ranking)
+    return model.broker.candidates(model.population.requests(day.searches, 10), day.pages.rows, day.ranking)
 
 
 def orders(model, candidates, **spec):

@@ -15,7 +15,11 @@ import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import Merge, register
 
-SMALL = {"steps": 4, "world": {"documents": 1500, "queries": 80}, "users": {"everyone": {"count": 200}}}
+SMALL = {
+    "steps": 4,
+    "world": {"documents": 1500, "queries": 80},
+    "users": {"everyone": {"count": 200, "habits": "textbook"}},
+}
 PERSONAL = {"broker.personalise.interest-tree.alpha": 0.3}
 
 

@@ -19,7 +19,8 @@ SMALL = {"world": {"documents": 300, "queries": 40}, "users": {"all": {"count": 
 )
 def test_bots_that_are_still_to_come_change_no_page(changes):
     later = {"events.click-fraud": {"start": 9, "share": 0.3}}
-    clean, attacked = (metasearch_sim.build(SMALL, changes | event) for event in ({}, later))
+    study = SMALL | {"arms": {"clean": {}, "attacked": later}}
+    clean, attacked = (metasearch_sim.build(study, changes, arm=arm) for arm in study["arms"])
     assert not np.array_equal(clean.population.accounts, attacked.population.accounts)
     for _ in range(4):
         clean.step()

@@ -31,7 +31,9 @@ class Convert(UserAgent):
 
 def test_a_subclass_changes_its_own_cohort_under_a_data_collector(small):
     register("behaviour", "convert")(Convert)
-    model = small({"users.converts": {"count": 30, "behaviour": "convert", "interests": {"Film": 1}}})
+    model = small(
+        {"users.converts": {"count": 30, "habits": "textbook", "behaviour": "convert", "interests": {"Film": 1}}}
+    )
     collector = mesa.DataCollector(
         model_reporters={"ndcg": lambda model: model.log.latest["ndcg"]},
         agenttype_reporters={UserAgent: {"cohort": "cohort", "ndcg": "ndcg"}},

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
-from metasearch_agents.users.signals import DWELL_SECONDS
+from metasearch_agents.users.sessions import Searches
 
 USERS = 20_000
 ERROR = 4 * 0.5 / np.sqrt(USERS)
@@ -10,13 +11,14 @@ GAINS = [0.5, 0.0, 1.0, 0.25]
 
 @pytest.fixture
 def react(small):
-    def run(clicks, gains=GAINS, bait=0.0):
-        model = small({"users.everyone": {"count": USERS, "clicks": clicks}})
-        model.world.bait[:] = bait
+    def run(clicks, gains=GAINS, bait=0.0, **habits):
+        model = small({"users.everyone": {"count": USERS, "clicks": clicks, **habits}})
+        model.world.set_bait(slice(None), bait)
         docs = np.tile(np.arange(len(gains), dtype=np.int32), (USERS, 1))
         gains = np.tile(np.float32(gains), (USERS, 1))
-        signals = model.population.react(1, np.arange(USERS), docs, gains)
-        return signals, model.population.click_models[0].propensities(gains[:1], gains[:1])[0]
+        users, searches = model.population, Searches.plain(np.arange(USERS), np.zeros(USERS, np.int32))
+        attraction = users.readers[0].attraction(users.views(searches, docs, gains))
+        return users.browse(1, searches, docs, gains)[0], users.readers[0].model.propensities(gains, attraction)[0]
 
     return run
 
@@ -30,6 +32,15 @@ ULTRA = np.array([0.4, 0.1, 1.0, 0.1 + 0.9 * (2**0.5 - 1) / 3])
         ("position", ULTRA, [0.68, 0.61, 0.48, 0.34]),
         ({"kind": "position", "eta": 2}, ULTRA, [0.68**2, 0.61**2, 0.48**2, 0.34**2]),
         ({"kind": "dbn", "gamma": 0.8}, ULTRA, [1, 0.8 * (1 - 0.4 * 0.5), 0.8 * 0.8 * 0.8, 0]),
+        ({"kind": "dbn", "gamma": 1, "satisfaction": [0.5]}, ULTRA, np.cumprod([1, 0.8, 0.95, 0.5])),
+        ({"kind": "dcm", "persistence": [0.5, 0.2]}, ULTRA, np.cumprod([1, 1 - 0.4 * 0.5, 1 - 0.1 * 0.8, 0.2])),
+        ({"kind": "pbm", "examination": [1, 0.6], "pull": [-2, 0, 1]}, expit([0, -2, 1, -1]), [1, 0.6, 0.4, 0.3]),
+        # Rank 2 follows a click on rank 1 with the chance .4. Rank 3 is sure to be clicked if it is examined.
+        (
+            {"kind": "ubm", "examination": [[1], [0.5, 0.25], [1, 1, 1], [0.7, 0, 0, 0]]},
+            ULTRA,
+            [1, 0.4 * 0.5 + 0.6 * 0.25, 1, 0.7],
+        ),
         ("perfect", [0.5, 0, 1, 0.25], [1, 1, 1, 1]),
         ("navigational", [0.5, 0.05, 0.95, 0.275], np.cumprod([1, 1 - 0.5 * 0.5, 1 - 0.05 * 0.2, 1 - 0.95 * 0.9])),
         ("informational", [0.7, 0.4, 0.9, 0.55], np.cumprod([1, 1 - 0.7 * 0.3, 1 - 0.4 * 0.1, 1 - 0.9 * 0.5])),
@@ -44,7 +55,7 @@ def test_click_rates_are_examination_times_attraction(react, model, attraction, 
 def test_clicks_follow_appeal_and_the_other_signals_follow_gain(react):
     signals, _ = react("perfect", [0.0, 1.0], bait=1.0)
     assert signals.clicks.all()
-    assert np.median(signals.dwell, axis=0) == pytest.approx(DWELL_SECONDS, rel=0.03)
+    assert np.median(signals.dwell, axis=0) == pytest.approx((5, 120), rel=0.03)
     assert signals.downloads.mean(axis=0) == pytest.approx([0, 0.3], abs=ERROR)
     assert signals.plus.mean(axis=0) == pytest.approx([0, 0.2], abs=ERROR)
     assert signals.minus.mean(axis=0) == pytest.approx([0.2, 0], abs=ERROR)
@@ -54,3 +65,27 @@ def test_nothing_follows_without_a_click(react):
     signals, _ = react("position")
     assert np.array_equal(signals.dwell > 0, signals.clicks)
     assert not ((signals.downloads | signals.plus | signals.minus) & ~signals.clicks).any()
+
+
+def test_trust_bias_draws_clicks_to_the_top_whatever_is_there(react):
+    signals, _ = react("perfect", [0.0, 1.0, 0.5], trust=1)
+    assert signals.clicks.mean(axis=0) == pytest.approx([0.65, 0.97, 0.5 * 0.96 + 0.5 * 0.65 / 3], abs=ERROR)
+
+
+@pytest.mark.parametrize(("dwell", "medians"), [([20], [20, 20, 20]), ([10, 50, 60], [10, 30, 60])])
+def test_dwell_says_as_much_as_it_is_asked_to(react, dwell, medians):
+    signals, _ = react("perfect", [0.0, 0.25, 1.0], bait=1.0, dwell=dwell, dwell_shape=1.5)
+    assert np.median(signals.dwell, axis=0) == pytest.approx(medians, rel=0.05)
+    assert np.quantile(signals.dwell[:, 0], 0.9) == pytest.approx(medians[0] * 9 ** (1 / 1.5), rel=0.08)
+
+
+def test_a_snippet_misleads_everyone_alike_on_every_day(small):
+    even = {"clicks": {"kind": "pbm", "pull": [0]}, "snippet": 1.5}
+    users = small({"users.everyone": even, "users.others": {"count": 5, **even}}).population
+    docs = np.tile(np.arange(1500, dtype=np.int32), (3, 1))
+    needs = np.unique(users.world.needs.queries, return_index=True)[1][[0, 0, 1]]
+    views = users.views(Searches.plain(np.array([0, 201, 0]), needs), docs, np.zeros(docs.shape, np.float32))
+    first, second = (logit(reader.attraction(views)) for reader in users.readers)
+    assert np.array_equal(first[0], second[1])
+    assert (first[0].mean(), first[0].std()) == pytest.approx((0, 1.5), abs=0.12)
+    assert abs(np.corrcoef(first[0], first[2])[0, 1]) < 0.1

@@ -69,3 +69,27 @@ def test_an_added_cohort_changes_nobody_elses_searches(small):
     alone = small(steps=2)
     joined = small({"users.others.count": 50}, steps=2)
     assert np.array_equal(alone.day.searches.needs, joined.day.searches.needs[:200])
+
+
+def test_niche_users_favour_only_categories_that_can_serve_them(small):
+    supply = {"Film": 100, "NBA": 30, "Curling": 0.5, "Space": 0.3}
+    model = small({"world.demand": supply, "users.everyone.interests": "niche"})
+    shares = model.population.interests.mean(axis=0)[[model.world.taxonomy.find(name) for name in supply]]
+    assert shares == pytest.approx([30 / 130, 100 / 130, 0, 0], abs=0.06)
+
+
+@pytest.mark.parametrize("interests", ["popular", "niche", "uniform"])
+def test_a_cohort_can_keep_to_a_branch(small, interests):
+    model = small({"users.everyone": {"interests": interests, "branch": "Sport", "favourites": 2}})
+    tree, shares = model.world.taxonomy, model.population.interests
+    assert shares[:, tree.branch(tree.find("Sport"))].sum(axis=1) == pytest.approx(1)
+    assert interests == "uniform" or (shares > 0).sum(axis=1).max() == 2
+
+
+def test_a_bare_shift_redraws_each_cohort_by_its_own_rule(small):
+    users = {"niche": {"count": 2000, "interests": "niche"}, "fans": {"count": 5, "interests": {"Film": 1}}}
+    population = small({"users": users, "events.shift": {}}, steps=1).population
+    _, niche, fans = population.members()
+    assert not np.array_equal(population.interests[niche], population.initial[niche])
+    assert population.interests[niche].mean(axis=0) == pytest.approx(population.initial[niche].mean(axis=0), abs=0.03)
+    assert np.array_equal(population.interests[fans], population.initial[fans])

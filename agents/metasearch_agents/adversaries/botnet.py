@@ -13,12 +13,11 @@ from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.parameters import Parameters
-from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Pages, Requests, Signals
 from metasearch_agents.users.cohort import MAX_USERS
 from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population
-from metasearch_agents.users.signals import follow_clicks
+from metasearch_agents.users.reactions import Views
 
 _DEEP_TARGETS = 3
 
@@ -103,21 +102,19 @@ class Botnet(mesa.Agent):
         users, draws, signals = self.users, self.draws.stream("react", step), Signals.blank(pages.docs)
         queries, gains = users.world.needs.queries[self._needs], users.world.gains(self._needs, pages.docs)
         targets = self._targets(queries, pages.docs)
-        usual = int(np.diff(users.starts).argmax())
-        habits, bots = users.click_models[usual], self._bots
-        attraction = habits.attraction(users.world.appeal(pages.docs, gains))
-        attracted = (draws.stream("attraction").uniform(bots, pages.docs) < attraction) & (pages.docs != NO_DOC)
-        chances = draws.stream("examination").uniform(bots, pages.docs.shape[1])
-        examined = habits.examined(gains, attracted, chances)
+        reader, views = (
+            users.readers[int(np.diff(users.starts).argmax())],
+            Views(self._bots, queries, pages.docs, gains),
+        )
+        examined, clicked = reader.scan(views, draws)
         if self.tactics.stealth:
             targets &= examined
         self.pushed.insert(queries[targets.nonzero()[0]], pages.docs[targets])
         signals.clicks[:] = targets
         if self.tactics.camouflage:
-            signals.clicks[:: self._views] |= (attracted & examined)[:: self._views]
+            signals.clicks[:: self._views] |= clicked[:: self._views]
             gains[targets] = 1
-        cohort = users.cohorts[users.names[usual]]
-        follow_clicks(signals, gains, self._bots, draws, cohort.downloads, cohort.votes)
+        reader.follow(signals, views, draws)
         return signals, Signals.blank(pages.recommended)
 
     def _targets(self, queries: Ints, docs: Ints) -> Bools:

@@ -1,13 +1,14 @@
 """A search engine as a Mesa agent, with simulated latency and failures."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import mesa
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec
@@ -48,6 +49,11 @@ class EngineAgent(mesa.Agent):
         self._ranked: tuple[tuple[int, int], Ints, Floats] | None = None
         self.setup()
 
+    @property
+    def waits(self) -> bool:
+        """Whether answering may really wait for something, and so needs an event loop."""
+        return (type(self).respond, type(self).search) != (EngineAgent.respond, EngineAgent.search)
+
     def setup(self) -> None:
         """Create this engine's state."""
 
@@ -59,7 +65,7 @@ class EngineAgent(mesa.Agent):
         raise NotImplementedError
 
     def ranked(self, depth: int) -> tuple[Ints, Floats]:
-        """Return `rank(depth)`, which is worked out again only when the published documents change."""
+        """Return `rank(depth)`, which is worked out again only when the world's documents change."""
         key = depth, self.world.version
         if self._ranked is None or self._ranked[0] != key:
             self._ranked = key, *self.rank(depth)
@@ -79,8 +85,15 @@ class EngineAgent(mesa.Agent):
         return Reply(docs.take(batch.queries, axis=0), scores.take(batch.queries, axis=0), status, elapsed)
 
     async def search(self, batch: Batch) -> Reply:
-        """Answer a batch, with today's faults."""
-        reply = await self.respond(batch)
+        """Answer a batch, with today's faults. Every wording of a query borrows the reply to that query."""
+        wordings, numbers = self.model.wordings, batch.queries
+        if numbers.max(initial=0) < wordings.queries:
+            reply = await self.respond(batch)
+        else:
+            batch = replace(batch, queries=numbers % wordings.queries)
+            asked = np.bincount(batch.queries) > 0
+            reply = await self.respond(replace(batch, queries=np.flatnonzero(asked).astype(np.int32)))
+            reply = wordings.borrowed(reply, asked.cumsum().take(batch.queries) - 1, numbers)
         for fault in self.faults:
             reply = fault(batch, reply)
         return reply
@@ -106,11 +119,20 @@ def best_per_query(queries: Ints, docs: Ints, scores: Floats, shape: tuple[int, 
 
     Ties go to the smaller document.
     """
-    order = np.lexsort((docs, -scores, queries))
-    rows = queries[order]
-    places = np.arange(len(rows)) - np.searchsorted(rows, np.arange(shape[0]))[rows]
-    kept = places < shape[1]
     lists, listed_scores = np.full(shape, NO_DOC, np.int32), np.zeros(shape)
-    lists[rows[kept], places[kept]] = docs[order[kept]]
-    listed_scores[rows[kept], places[kept]] = scores[order[kept]]
+    _insert(np.array(queries, np.int32), np.array(docs, np.int32), np.array(scores, float), lists, listed_scores)
     return lists, listed_scores
+
+
+@kernel
+def _insert(queries: Ints, docs: Ints, scores: Floats, lists: Ints, listed_scores: Floats) -> None:
+    sizes, depth = np.zeros(len(lists), np.int32), lists.shape[1]
+    for i, query in enumerate(queries):
+        row, row_scores, place = lists[query], listed_scores[query], sizes[query]
+        while place and (scores[i], row[place - 1]) > (row_scores[place - 1], docs[i]):
+            if place < depth:
+                row[place], row_scores[place] = row[place - 1], row_scores[place - 1]
+            place -= 1
+        if place < depth:
+            row[place], row_scores[place] = docs[i], scores[i]
+        sizes[query] = min(sizes[query] + 1, depth)

@@ -91,6 +91,8 @@ class Lists:
     scores: Floats
     status: Ints
     elapsed: Floats
+    unranked: Bools | None = None
+    """(engines, queries): the lists whose order means nothing, as in a run with equal scores and no ranks."""
 
     @property
     def answered(self) -> Bools:

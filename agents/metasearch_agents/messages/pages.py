@@ -1,7 +1,7 @@
 """What passes between the broker and its users. Each row is one view of one page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -21,9 +21,13 @@ class Rows:
     def __getitem__(self, rows: slice | Ints | Bools) -> Self:
         return type(self)(*(column[rows] for column in self.columns()))
 
+    def take(self, rows: Ints) -> Self:
+        """Return these rows: a quicker `self[rows]`."""
+        return type(self)(*(column.take(rows, axis=0) for column in self.columns()))
+
     def columns(self) -> list[Any]:
         """Return the arrays, in the order of the fields."""
-        return [getattr(self, field.name) for field in fields(self)]
+        return [getattr(self, name) for name in self.__dataclass_fields__]
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,6 +1,8 @@
 """The union of the engines' lists for each query: the one shape that every merge scores."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +54,13 @@ class Pool:
             _shift(self.entries, rows.start, rows.stop, first)
 
         self.map_rows(pack)
+
+    def renumbered(self, queries: Ints) -> "Pool":
+        """Return this pool, with other numbers for its rows' queries. The arrays are shared."""
+        pool = copy(self)
+        pool.lists = replace(self.lists, queries=queries)
+        vars(pool).pop("queries", None)
+        return pool
 
     def map_rows(self, work: Callable[[slice], object]) -> None:
         """Call `work` on a few slices that cover the rows of the lists, in threads."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import mesa
@@ -11,6 +10,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.hooks import refuse_uncalled
 from metasearch_agents.core.registry import Spec, register
 
 if TYPE_CHECKING:
@@ -56,13 +56,13 @@ class UserAgent(mesa.Agent):
 
     Params: ClassVar[type[Spec]] = Spec
 
-    activity = _cell("activity", "Chance of one search on a given day.")
+    activity = _cell("activity", "Chance of a session on a given day.")
     stray = _cell("stray", "Chance that a search is about any category.")
     drift = _cell("drift", "How far a day's reading pulls true interests.")
     anchor = _cell("anchor", "How far true interests return each day to those of the first.")
     boredom = _cell("boredom", "How much a day's reading of a category puts the user off it.")
     recovery = _cell("recovery", "Share of that boredom that wears off each day.")
-    ndcg = _cell("ndcg", "nDCG@10 of the last page seen; NaN before the first.", writable=False)
+    ndcg = _cell("ndcg", "nDCG@10 of the first page of the last session; NaN before the first.", writable=False)
     searches = _cell("searches", "How many searches the user has made.", writable=False)
 
     def __init__(self, model: Any, population: "Population", index: int) -> None:
@@ -71,14 +71,7 @@ class UserAgent(mesa.Agent):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        for name in vars(cls):
-            if name.startswith("_") or name in (*HOOKS, "Params", "remove"):
-                continue
-            if hasattr(UserAgent, name) or get_close_matches(name, HOOKS, cutoff=0.9):
-                raise InputError(
-                    f"{cls.__name__}.{name} would never be used by a step. The hooks are {', '.join(HOOKS)}; "
-                    "set attributes on the instance, in __init__ or in a hook."
-                )
+        refuse_uncalled(cls, HOOKS, set(dir(UserAgent)) - {"Params", "remove"})
 
     def choose_intent(self, intent: str) -> str:
         """Return the category to search for today, given the one drawn from the user's interests."""
@@ -126,7 +119,7 @@ class UserAgent(mesa.Agent):
         taxonomy = self.population.world.taxonomy
         if learned:
             account = self.population.accounts[self.index]
-            return taxonomy.weighted(self.model.broker.context.trees.weights(account, self.model.steps))
+            return taxonomy.weighted(self.model.view.trees.weights(account, self.model.steps))
         weights = self.interests @ taxonomy.paths
         weights[0] = self.interests.sum()
         return taxonomy.weighted(weights)

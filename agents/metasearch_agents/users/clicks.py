@@ -4,22 +4,28 @@ A grade is twice the gain, so it runs from 0 to 2. Attraction follows appeal; sa
 """
 
 import math
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from metasearch_agents.core.compute import Bools, Floats
+from metasearch_agents.core.compute import Bools, Floats, kernel
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Component, Spec, register
+from metasearch_agents.users.presets import preset
 
 EXAMINATION = (0.68, 0.61, 0.48, 0.34, 0.28, 0.20, 0.11, 0.10, 0.08, 0.06)
+
+Chances = Annotated[list[Share], Field(min_length=1, max_length=1000)]
 
 
 class ClickModel(Component):
     """A user who scans down the page, and after each result goes on with the chance `persistence`.
 
-    Every array is (pages, places). A result is clicked if it is examined and it attracts.
+    Every array is (pages, places). A result is clicked if it is examined and it attracts. The cohort's snippet
+    effect and trust bias are applied to what `attraction` returns.
     """
 
     def attraction(self, appeal: Floats) -> Floats:
@@ -36,38 +42,147 @@ class ClickModel(Component):
         examined[:, 1:] = np.logical_and.accumulate(uniforms < self.persistence(gains, attracted), axis=1)[:, :-1]
         return examined
 
-    def propensities(self, gains: Floats, appeal: Floats) -> Floats:
+    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
         """Return the chance that each result is examined, before any click is known."""
         chances = np.ones(gains.shape)
-        chances[:, 1:] = np.cumprod(self.persistence(gains, self.attraction(appeal)), axis=1)[:, :-1]
+        chances[:, 1:] = np.cumprod(self.persistence(gains, attraction), axis=1)[:, :-1]
         return chances
 
 
-@register("clicks", "position")
-class Position(ClickModel):
-    """Each rank is examined with a fixed chance, whatever else is on the page. Past rank 10 it falls as 1/rank."""
+class Fittable(ClickModel):
+    """A click model whose attraction can be fitted to a log: sigmoid(pull), with pull interpolated over gains."""
 
     class Params(Spec):
+        pull: list[Annotated[float, Field(ge=-20, le=20)]] | None = Field(
+            None,
+            min_length=1,
+            max_length=20,
+            description="Log-odds of a click once examined, at evenly spaced gains; left out, those of the habits.",
+        )
+
+    def attraction(self, appeal: Floats) -> Floats:
+        if self.params.pull is None:
+            return super().attraction(appeal)
+        return 1 / (1 + np.exp(-by_gain(self.params.pull, appeal)))
+
+
+@register("clicks", "position")
+class Position(Fittable):
+    """Each rank is examined with a fixed chance, whatever else is on the page. Past the last it falls as 1/rank."""
+
+    class Params(Fittable.Params):
         eta: float = Field(1.0, ge=0, le=100, description="Power of the examination chances; 0 removes the bias.")
+        examination: Chances = Field(list(EXAMINATION), description="The chance for each rank.")
 
     def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
         return uniforms < self.propensities(gains, gains)
 
-    def propensities(self, gains: Floats, appeal: Floats) -> Floats:
-        chances = EXAMINATION[-1] * len(EXAMINATION) / np.arange(1, gains.shape[1] + 1)
-        chances[: len(EXAMINATION)] = EXAMINATION[: len(chances)]
+    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
+        given = self.params.examination
+        chances = given[-1] * len(given) / np.arange(1, gains.shape[1] + 1)
+        chances[: len(given)] = given[: len(chances)]
         return np.broadcast_to(chances**self.params.eta, gains.shape)
 
 
-@register("clicks", "dbn")
-class DynamicBayesian(ClickModel):
-    """A click satisfies with a chance equal to its gain; an unsatisfied user goes on with the chance gamma."""
+@register("clicks", "pbm")
+class PositionBased(Position):
+    """The position-based model: as `position`, but with the examination of a real log."""
 
-    class Params(Spec):
-        gamma: Share = Field(0.9, description="Chance that an unsatisfied user examines the next result.")
+    class Params(Position.Params):
+        examination: Chances | None = Field(None, description="The chance for each rank; left out, as in tasks.")
+
+        @model_validator(mode="after")
+        def _fill(self) -> Self:
+            self.examination = self.examination or preset("tasks")["clicks"]["examination"]
+            return self
+
+
+@register("clicks", "ubm")
+class UserBrowsing(Fittable):
+    """The user browsing model: the chance of examining a rank depends on how far above it the last click was.
+
+    From Dupret and Piwowarski, 2008. Ranks past the table take its last row, falling as 1/rank.
+    """
+
+    class Params(Fittable.Params):
+        examination: list[Chances] | None = Field(
+            None,
+            min_length=1,
+            description="A row for each rank, with a chance for each distance from the last click, and last the "
+            "chance with no click above; left out, as in web.",
+        )
+
+        @model_validator(mode="after")
+        def _fill(self) -> Self:
+            self.examination = self.examination or preset("web")["clicks"]["examination"]
+            if any(len(row) != rank for rank, row in enumerate(self.examination, 1)):
+                raise InputError("examination needs one chance in its first row, two in its second, and so on.")
+            return self
+
+    def setup(self) -> None:
+        self._tables: dict[int, Floats] = {}
+
+    def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
+        return _browse(self._table(gains.shape[1]), attracted, uniforms)
+
+    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
+        table, chances = self._table(gains.shape[1]), np.empty(gains.shape)
+        last = np.zeros((len(gains), gains.shape[1] + 1))  # the chance of each rank being the last one clicked
+        last[:, 0] = 1
+        for place, row in enumerate(table):
+            examined = last[:, :-1] * row
+            chances[:, place] = examined.sum(axis=1)
+            last[:, :-1] -= examined * attraction[:, place, None]
+            last[:, place + 1] = chances[:, place] * attraction[:, place]
+        return chances
+
+    def _table(self, places: int) -> Floats:
+        """Return the chances by place, and by the rank of the last click, which is 0 for none."""
+        if places not in self._tables:
+            rows, table = self.params.examination, np.zeros((places, places))
+            for rank in range(1, places + 1):
+                row = np.array(rows[min(rank, len(rows)) - 1]) * min(len(rows) / rank, 1)
+                table[rank - 1, :rank] = row[np.minimum(np.arange(rank, 0, -1), max(len(row) - 1, 1)) - 1]
+                table[rank - 1, 0] = row[-1]
+            self._tables[places] = table
+        return self._tables[places]
+
+
+@kernel
+def _browse(table: Floats, attracted: Bools, uniforms: Floats) -> Bools:
+    examined = np.empty(attracted.shape, np.bool_)
+    for page in range(len(examined)):
+        last = 0
+        for place in range(examined.shape[1]):
+            seen = uniforms[page, place] < table[place, np.uint32(last)]
+            examined[page, place] = seen
+            last = max(last, (place + 1) * (seen & attracted[page, place]))
+    return examined
+
+
+@register("clicks", "dcm")
+class DependentClicks(Fittable):
+    """The dependent click model: the user reads down the page, and may stop only after a click (Guo et al., 2009)."""
+
+    class Params(Fittable.Params):
+        persistence: Chances = Field(
+            [0.5], description="The chance of going on after a click at each rank; the last serves for the rest."
+        )
 
     def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
-        return self.params.gamma * (1 - clicks * gains)
+        return 1 - clicks * (1 - np.take(self.params.persistence, np.arange(gains.shape[1]), mode="clip"))
+
+
+@register("clicks", "dbn")
+class DynamicBayesian(Fittable):
+    """A click ends the reading of a page with the chance `satisfaction`; otherwise it goes on with the chance gamma."""
+
+    class Params(Fittable.Params):
+        gamma: Share = Field(0.9, description="Chance that an unsatisfied user examines the next result.")
+        satisfaction: Chances = Field([0.0, 1.0], description="That chance, at evenly spaced gains from 0 to 1.")
+
+    def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
+        return self.params.gamma * (1 - clicks * by_gain(self.params.satisfaction, gains))
 
 
 class Cascade(ClickModel):
@@ -77,10 +192,10 @@ class Cascade(ClickModel):
     stop: ClassVar[tuple[float, float, float]]
 
     def attraction(self, appeal: Floats) -> Floats:
-        return _by_grade(self.click, appeal)
+        return by_gain(self.click, appeal)
 
     def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
-        return 1 - clicks * _by_grade(self.stop, gains)
+        return 1 - clicks * by_gain(self.stop, gains)
 
 
 @register("clicks", "perfect")
@@ -104,6 +219,10 @@ class Informational(Cascade):
     click, stop = (0.4, 0.7, 0.9), (0.1, 0.3, 0.5)
 
 
-def _by_grade(table: tuple[float, float, float], gains: Floats) -> Floats:
-    low, middle, high = table
-    return low + 2 * (middle - low) * gains + (high - 2 * middle + low) * np.maximum(2 * gains - 1, 0)
+def by_gain(table: Sequence[float], gains: Floats) -> Floats:
+    """Return a table's values at some gains, interpolated. Its entries are for evenly spaced gains from 0 to 1."""
+    spans = len(table) - 1
+    values = table[0] + spans * (table[min(spans, 1)] - table[0]) * gains
+    for knot in range(1, spans):  # ten times as quick as np.interp
+        values += (table[knot + 1] - 2 * table[knot] + table[knot - 1]) * np.maximum(spans * gains - knot, 0)
+    return values

@@ -1,31 +1,34 @@
 """The parameters that a group of users shares."""
 
+import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
+from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.parameters import CategoryShares, Parameters, Share
+from metasearch_agents.core.parameters import Category, CategoryShares, Parameters, Share, Surroundings
 from metasearch_agents.core.registry import OneOf
+from metasearch_agents.users.habits import USUAL, Habits, overridden, read_habits
+from metasearch_agents.users.presets import NAMES
 
 MAX_USERS = 10_000_000
 
 
-class Cohort(Parameters):
-    """One `[users.NAME]` table."""
-
+class _People(Parameters):
     count: int = Field(1000, ge=0, le=MAX_USERS, description="How many users there are.")
-    activity: Share = Field(1.0, description="Chance of one search on a given day.")
+    activity: Share = Field(1.0, description="Chance of a session of searches on a given day.")
     interests: Literal["popular", "niche", "uniform"] | CategoryShares = Field(
         "popular",
         description="Favourites drawn by the demand (popular) or by its inverse (niche); "
         "equal interest in everything (uniform); or a table of shares for all of the cohort.",
     )
+    branch: Category | None = Field(None, description="Keep popular, niche or uniform interests within this branch.")
     favourites: int = Field(4, ge=1, le=100, description="Draws of a favourite category, for popular and niche.")
-    stray: Share = Field(0.05, description="Chance that a search is about any category, whatever the interests.")
-    clicks: Annotated[Any, OneOf("clicks", "position")] = Field("position", description="The click model.")
-    downloads: Share = Field(0.3, description="Chance of a download after a click on a document of gain 1.")
-    votes: Share = Field(0.2, description="Chance of a vote after a click.")
+    stray: Annotated[Share, Plausible(0, 0.3)] = Field(
+        0.05, description="Chance that a session is about any category, whatever the interests."
+    )
     drift: Share = Field(0.0, description="How far a day's reading pulls true interests towards it.")
     anchor: Share = Field(0.0, description="How far true interests return each day to those of the first.")
     boredom: Share = Field(0.0, description="How much a day's reading of a category puts a user off searching for it.")
@@ -33,9 +36,30 @@ class Cohort(Parameters):
     behaviour: Annotated[Any, OneOf("behaviour", "standard")] = Field(
         "standard", description="A registered subclass of UserAgent."
     )
+    habits: Annotated[str, Plausible(among=NAMES)] = Field(
+        USUAL, description="web, tasks, textbook, or a file that `fit` wrote. It gives the keys below their defaults."
+    )
+
+
+class Cohort(Habits, _People):
+    """One `[users.NAME]` table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_habits(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        name, surroundings = table.get("habits", USUAL), info.context or Surroundings()
+        if not isinstance(name, str | os.PathLike):
+            raise InputError(f"habits should be {', '.join(NAMES)} or a file name, but is {name!r}.")
+        keys, path = read_habits(os.fspath(name), surroundings.folder)
+        surroundings.inputs += [path] if path else []
+        return overridden(keys, table) | {"habits": str(path or os.fspath(name).casefold())}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.drift + self.anchor > 1 + 1e-9:
             raise InputError("drift and anchor add up to more than 1. Lower one of them.")
+        if self.branch and isinstance(self.interests, dict):
+            raise InputError("a table of interests names its own categories. Remove branch.")
         return self

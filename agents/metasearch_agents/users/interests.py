@@ -6,10 +6,13 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.draws import Draws, pick
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.world.world import World
 
 _GROUP = 16
+SERVABLE = 20
+"""The documents that a category needs before niche users can favour it: two pages of them."""
 
 
 def draw_interests(out: Floats, cohort: Cohort, world: World, keys: Ints, draws: Draws) -> None:
@@ -17,12 +20,10 @@ def draw_interests(out: Floats, cohort: Cohort, world: World, keys: Ints, draws:
     if isinstance(cohort.interests, dict):
         out[:] = world.taxonomy.spread(cohort.interests, world.askable)
         return
+    chances = _chances(cohort, world)
     if cohort.interests == "uniform":
-        out[:] = world.askable / world.askable.sum()
+        out[:] = chances / chances.sum()
         return
-    chances = world.demand
-    if cohort.interests == "niche":
-        chances = np.divide(1, chances, out=np.zeros(len(chances)), where=chances > 0)
 
     def fill(block: slice) -> None:
         favourites = pick(chances, draws.stream("favourites").uniform(keys[block], cohort.favourites))
@@ -32,6 +33,19 @@ def draw_interests(out: Floats, cohort: Cohort, world: World, keys: Ints, draws:
             out[block][np.arange(len(weight)), favourite] += weight
 
     map_blocks(fill, len(keys))
+
+
+def _chances(cohort: Cohort, world: World) -> Floats:
+    """Return how likely each category is to be a favourite, up to a factor."""
+    within = world.askable & world.taxonomy.branch(world.taxonomy.find(cohort.branch) if cohort.branch else 0)
+    chances = within * (1.0 if cohort.interests == "uniform" else world.demand)
+    if not chances.any():
+        raise InputError(f"the branch '{cohort.branch}' has no documents or no queries. Choose another.")
+    if cohort.interests != "niche":
+        return chances
+    sizes = np.bincount(world.documents.categories[: world.genuine], minlength=len(chances)) * (chances > 0)
+    servable = sizes >= (SERVABLE if sizes.max() >= SERVABLE else 0)
+    return np.divide(1, chances, out=np.zeros(len(chances)), where=servable & (chances > 0))
 
 
 def draw_intents(interests: Floats, users: Ints, askable: Bools, stray: Floats, uniforms: Floats) -> Ints:

@@ -1,7 +1,6 @@
 """All the users, as arrays, and their part of a day."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,23 +9,17 @@ import numpy as np
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, map_blocks
 from metasearch_agents.core.draws import Draws, key_of
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.registry import create, lookup
+from metasearch_agents.core.registry import lookup
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.messages.pages import Requests, Rows, Signals
+from metasearch_agents.messages.pages import Requests, Signals
+from metasearch_agents.messages.wordings import Wordings
+from metasearch_agents.users import sessions
 from metasearch_agents.users.agent import Result, UserAgent
-from metasearch_agents.users.clicks import ClickModel
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.interests import Reading, draw_intents, draw_interests, drift, tire
-from metasearch_agents.users.signals import follow_clicks
+from metasearch_agents.users.reactions import Reader, Views
+from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
-
-
-@dataclass(frozen=True)
-class Searches(Rows):
-    """Who searches today, in the order of the users, and for which of the world's needs."""
-
-    users: Ints
-    needs: Ints
 
 
 class Population:
@@ -39,10 +32,12 @@ class Population:
         present: Who exists today.
         interests: (users, categories) true shares.
         fatigue: How tired each user is of each category, from 0 to 1. None until anyone can be bored.
+        readers: How each cohort behaves on a page.
     """
 
     def __init__(self, model: Any, cohorts: Mapping[str, Cohort]) -> None:
         self.world: World = model.world
+        self.wordings: Wordings = model.wordings
         self.draws: Draws = model.draws.stream("users")
         self.cohorts, self.names = dict(cohorts), list(cohorts)
         counts = [cohort.count for cohort in cohorts.values()]
@@ -60,7 +55,8 @@ class Population:
         self.ndcg, self.searches = np.full(size, np.nan), np.zeros(size, np.int32)
         self.interests = np.zeros((size, len(self.world.taxonomy)), np.float32)
         self.fatigue: Floats | None = None
-        self.click_models: list[ClickModel] = [create("clicks", cohort.clicks) for cohort in cohorts.values()]
+        self.readers = [Reader(cohort, self.world, model.draws.stream("snippets")) for cohort in cohorts.values()]
+        self._last_need, self._last_find = np.full((2, size), -1, np.int32)
         self._classes = [lookup("behaviour", cohort.behaviour.kind) for cohort in cohorts.values()]
         self.agents: list[UserAgent] = []
         for cohort, cls, members in zip(cohorts.values(), self._classes, self.members(), strict=True):
@@ -81,14 +77,20 @@ class Population:
         return self.interests.copy()
 
     def search(self, step: int) -> Searches:
-        """Decide who searches today, and for what."""
+        """Return every search that today's users would make if nothing satisfied them."""
         self.initial  # noqa: B018 - taken now, so that it includes whatever was set by hand before the first step
         active = self.present & (self.draws.stream("activity", step).uniform(self.keys) < self.activity)
         users = np.flatnonzero(active).astype(np.int32)
-        intents = self.intents(step, users, self.interests)
+        intents, back = self.intents(step, users, self.interests), self._going_back(step, users)
+        last_needs = self._last_need.take(users.take(back))
+        intents[back] = last_intents = self.world.needs.intents.take(last_needs)
         for _, rows in self._hooked("choose_intent", users):
             intents[rows] = list(map(self._chosen_intent, users[rows].tolist(), intents[rows].tolist()))
-        return self.ask(step, users, intents)
+        needs = self.draw_needs(step, users, intents)
+        needs[back] = np.where(intents.take(back) == last_intents, last_needs, needs.take(back))
+        first, draws = Searches.plain(users, needs), self.draws.stream("session", step)
+        own = zip(self.cohorts.values(), self.members(users), strict=True)
+        return Searches.join([sessions.plan(first[rows], self.keys, cohort, draws) for cohort, rows in own])
 
     def intents(self, step: int, users: Ints, interests: Floats) -> Ints:
         """Return the categories that these users would search for on a day, if everyone had these interests."""
@@ -104,42 +106,72 @@ class Population:
 
         return np.concatenate(map_blocks(choose, len(users)))
 
-    def ask(self, step: int, users: Ints, intents: Ints) -> Searches:
-        """Choose a query for each intent."""
+    def draw_needs(self, step: int, users: Ints, intents: Ints) -> Ints:
+        """Return the need that each of these users would have on a day, with these intents."""
         draws = self.draws.stream("query", step)
 
         def choose(block: slice) -> Ints:
             return self.world.draw_needs(intents[block], draws.uniform(self.keys.take(users[block])))
 
-        return Searches(users, np.concatenate(map_blocks(choose, len(users), 2 * BLOCK)))
+        return np.concatenate(map_blocks(choose, len(users), 2 * BLOCK))
 
-    def requests(self, searches: Searches) -> Requests:
-        """Return what the broker gets to see of some searches."""
-        queries = self.world.needs.queries.take(searches.needs)
-        return Requests(self.accounts.take(searches.users), queries, np.zeros(len(searches), np.int32))
+    def requests(self, searches: Searches, page: int) -> Requests:
+        """Return what the broker gets to see of some searches, when a page holds `page` results."""
+        queries = self.wordings.numbers(self.world.needs.queries.take(searches.needs), searches.forms)
+        return Requests(self.accounts.take(searches.users), queries, searches.pages * np.int32(page))
 
-    def react(self, step: int, users: Ints, docs: Ints, gains: Floats, place: str = "results") -> Signals:
-        """Let each user scan, click, dwell on, download and vote on the documents shown in one `place`."""
-        signals, draws = Signals.blank(docs), self.draws.stream(place, step)
-        hooked = dict(self._hooked("click", users))
+    def views(self, searches: Searches, docs: Ints, gains: Floats) -> Views:
+        """Return some searches' pages as their users meet them."""
+        return Views(searches.keys(self.keys), self.world.needs.queries.take(searches.needs), docs, gains)
 
-        def react_block(number: int, rows: slice, block: slice) -> None:
-            part = slice(rows.start + block.start, rows.start + block.stop)
-            own, keys = signals[part], self.keys.take(users[part])
-            model, cohort = self.click_models[number], self.cohorts[self.names[number]]
-            appeal = self.world.appeal(own.docs, gains[part])
-            attracted = draws.stream("attraction").uniform(keys, own.docs) < model.attraction(appeal)
-            examined = model.examined(gains[part], attracted, draws.stream("examination").uniform(keys, docs.shape[1]))
-            own.clicks[:] = attracted & examined & (own.docs != NO_DOC)
-            for row, user in enumerate(users[part].tolist() if number in hooked else ()):
-                self._choose_clicks(user, own.docs[row], gains[part][row], appeal[row], own.clicks[row])
-            follow_clicks(own, gains[part], keys, draws, cohort.downloads, cohort.votes)
+    def browse(self, step: int, searches: Searches, docs: Ints, gains: Floats) -> tuple[Signals, Ints, Bools]:
+        """Let users work through the pages of their planned searches, until they are satisfied or give up.
 
-        for number, rows in enumerate(self.members(users) if docs.size else ()):
-            if number in hooked:
-                react_block(number, rows, slice(0, rows.stop - rows.start))
-            else:
-                map_blocks(partial(react_block, number, rows), rows.stop - rows.start)
+        Returns:
+            What was done on each page, the document on it that satisfied or `NO_DOC`, and which searches were
+            really made. The first two mean nothing for the other searches.
+        """
+        signals, draws, fate = (
+            Signals.blank(docs),
+            self.draws.stream("results", step),
+            self.draws.stream("session", step),
+        )
+        finds, going_on = np.empty(len(docs), np.int32), np.zeros(len(docs), bool)
+
+        def settle(reader: Reader, rows: slice, own: Signals) -> None:
+            keys = self.keys.take(searches.users[rows])
+            finds[rows] = sessions.found(own, gains[rows], keys, fate)
+            if reader.habits.reword:
+                going_on[rows] = sessions.go_on(searches[rows], own, finds[rows], keys, reader.habits, fate)
+
+        def browse_block(reader: Reader, hooked: bool, rows: slice) -> None:
+            own, views = signals[rows], self.views(searches[rows], docs[rows], gains[rows])
+            own.clicks[:] = reader.scan(views, draws, self._sought(searches[rows]) if reader.habits.refind else None)[1]
+            for row in range(rows.start, rows.stop) if hooked else ():
+                if searches.turns[row] == 1 or going_on[row - 1]:  # a hook never meets a page that nobody saw
+                    self._choose_clicks(searches.users[row], docs[row], gains[row], signals.clicks[row])
+                    if row + 1 < rows.stop and searches.turns[row + 1] > 1:
+                        settle(reader, slice(row, row + 1), signals[row : row + 1])
+            reader.follow(own, views, draws)
+            settle(reader, rows, own)
+
+        self._by_cohort(searches.users, browse_block)
+        return signals, finds, sessions.reached(searches, going_on) if going_on.any() else searches.turns == 1
+
+    def browse_recommended(self, step: int, searches: Searches, docs: Ints, gains: Floats) -> Signals:
+        """Return what users do with the recommended block. It never ends or prolongs a session."""
+        signals, draws = Signals.blank(docs), self.draws.stream("recommended", step)
+
+        def browse_block(reader: Reader, hooked: bool, rows: slice) -> None:
+            own, keys = signals[rows], searches[rows].keys(self.keys)
+            views = Views(keys, np.full(len(keys), -1), docs[rows], gains[rows])
+            own.clicks[:] = reader.scan(views, draws)[1]
+            for row in range(rows.start, rows.stop) if hooked else ():
+                self._choose_clicks(searches.users[row], docs[row], gains[row], signals.clicks[row])
+            reader.follow(own, views, draws)
+
+        if docs.size:
+            self._by_cohort(searches.users, browse_block)
         return signals
 
     def recommended_gains(self, users: Ints, docs: Ints) -> Floats:
@@ -148,9 +180,15 @@ class Population:
         interest = self.interests[users[:, None], documents.categories[docs]].clip(0, 1)
         return interest * documents.quality[docs] * (self.world.published[docs] & (docs != NO_DOC))
 
-    def end_day(self, users: Ints, ndcg: Floats, seen: list[Signals]) -> None:
-        """Let users drift towards what they read and tire of it, and run the `end_of_day` hooks."""
-        self.ndcg.put(users, ndcg)
+    def end_day(self, searches: Searches, ndcg: Floats, finds: Ints, seen: list[Signals]) -> None:
+        """Let users remember what they found, drift towards what they read and tire of it, and run their hooks."""
+        users, first = searches.users, searches.turns == 1
+        self.ndcg.put(users[first], ndcg[first])
+        if any(cohort.refind for cohort in self.cohorts.values()):
+            last = np.flatnonzero(np.diff(users, append=-1))
+            own, finds = searches.take(last), finds.take(last)
+            self._last_find[own.users] = np.where(finds == NO_DOC, self._sought(own), finds)
+            self._last_need[own.users] = own.needs
         np.add.at(self.searches, users, np.int32(1))
         if self.drift.any() or self.anchor.any():
             drift(self.interests, self.initial, self.drift, self.anchor, self.reading(users, seen))
@@ -179,6 +217,32 @@ class Population:
         readers, dwell = readers[kept], dwell[kept]
         return Reading(readers, categories[kept], dwell / np.bincount(readers, dwell)[readers])
 
+    def _going_back(self, step: int, users: Ints) -> Ints:
+        """Return the rows of the users who return to their last need. No page has a say in it, so arms stay paired."""
+        chances = np.array([cohort.refind for cohort in self.cohorts.values()])
+        if not chances.any():
+            return np.empty(0, np.int64)
+        willing = self.draws.stream("refind", step).uniform(self.keys.take(users)) < chances[self.cohort_of.take(users)]
+        return np.flatnonzero(willing & (self._last_need.take(users) >= 0))
+
+    def _sought(self, searches: Searches) -> Ints:
+        """Return the document that satisfied each user's last session, if that had the same need."""
+        same = self._last_need.take(searches.users) == searches.needs
+        return np.where(same, self._last_find.take(searches.users), NO_DOC)
+
+    def _by_cohort(self, users: Ints, work: Callable[[Reader, bool, slice], None]) -> None:
+        """Call `work` on blocks of each cohort's rows: in threads, or all at once if it has a `click` hook."""
+        hooked = dict(self._hooked("click", users))
+
+        def shifted(reader: Reader, start: int, block: slice) -> None:
+            work(reader, False, slice(start + block.start, start + block.stop))
+
+        for number, (reader, rows) in enumerate(zip(self.readers, self.members(users), strict=True)):
+            if number in hooked:
+                work(reader, True, rows)
+            else:
+                map_blocks(partial(shifted, reader, rows.start), rows.stop - rows.start)
+
     def _hooked(self, hook: str, users: Ints | None = None) -> Iterator[tuple[int, slice]]:
         """Yield the number and the slice of each cohort whose class overrides a hook."""
         for number, (cls, rows) in enumerate(zip(self._classes, self.members(users), strict=True)):
@@ -194,8 +258,8 @@ class Population:
             raise InputError(f"choose_intent returned '{name}', which has no queries of its own. Choose another.")
         return intent
 
-    def _choose_clicks(self, user: int, docs: Ints, gains: Floats, appeal: Floats, clicks: Bools) -> None:
-        documents, names = self.world.documents, self.world.taxonomy.names
+    def _choose_clicks(self, user: int, docs: Ints, gains: Floats, clicks: Bools) -> None:
+        documents, names, appeal = self.world.documents, self.world.taxonomy.names, self.world.appeal(docs, gains)
         shown = zip(docs.tolist(), gains.tolist(), appeal.tolist(), clicks.tolist(), strict=True)
         page = [
             Result(rank, documents.ids[doc], names[documents.categories[doc]], *judgement)

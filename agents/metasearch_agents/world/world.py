@@ -1,16 +1,19 @@
 """The ground truth: what exists, what people look for, and what each document is worth to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows
 
+HOW_TO_CHANGE = "Change the world with its methods: publish, set_quality, set_bait and set_popularity."
 CUTOFF = 10
 DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 _GUIDES = 8
@@ -63,14 +66,25 @@ class World:
 
     Closeness is the Wu-Palmer similarity in the tree, raised to the power `focus`.
 
+    Its arrays are read-only, as gains and engines' lists are worked out from them and kept. It changes through
+    `publish`, `set_quality`, `set_bait` and `set_popularity`.
+
     Attributes:
         demand: How popular each category is with the public. It sums to 1.
         askable: Which categories have a query that people ask.
-        published: Which documents exist today. Change it with `publish`.
-        version: Goes up whenever `published` changes.
+        published: Which documents exist today.
+        version: Goes up whenever the documents or their worth change.
         genuine: How many documents the world began with. Those after them were injected.
         bait: The least appeal that each document has, whatever its gain: above 0 for clickbait.
     """
+
+    documents: Documents
+    queries: Queries
+    relevance: Relevance
+    needs: Needs
+    closeness: Floats
+    published: Bools
+    bait: Floats
 
     def __init__(
         self,
@@ -82,19 +96,29 @@ class World:
         demand: Floats,
         focus: float = 2.0,
     ) -> None:
-        self.taxonomy, self.documents, self.queries, self.relevance = taxonomy, documents, queries, relevance
-        self.needs = needs[np.lexsort((needs.queries, needs.intents))]
-        self.closeness = taxonomy.similarity() ** np.float32(focus)
-        self.published = np.ones(len(documents.ids), bool)
-        self.bait = np.zeros(len(documents.ids), np.float32)
+        self.taxonomy = taxonomy
+        self._fix(
+            documents=documents,
+            queries=queries,
+            relevance=relevance,
+            needs=needs[np.lexsort((needs.queries, needs.intents))],
+            closeness=taxonomy.similarity() ** np.float32(focus),
+            published=np.ones(len(documents.ids), bool),
+            bait=np.zeros(len(documents.ids), np.float32),
+        )
         self.version, self.genuine = 0, len(documents.ids)
         self.candidate_starts = np.searchsorted(relevance.queries, np.arange(len(queries.texts) + 1))
         self.set_popularity(self.needs.popularity)
         self.demand = demand * self.askable / (demand * self.askable).sum()
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in World.__annotations__:
+            raise InputError(f"world.{name} cannot be replaced. {HOW_TO_CHANGE}")
+        super().__setattr__(name, value)
+
     def set_popularity(self, popularity: Floats) -> None:
         """Change how often each need is chosen among those with the same intent."""
-        self.needs.popularity[:] = popularity
+        self._fix(needs=replace(self.needs, popularity=_with(self.needs.popularity, slice(None), popularity)))
         weights = np.where(self.queries.held_out[self.needs.queries], 0.0, popularity)
         self.askable = np.bincount(self.needs.intents, weights, len(self.taxonomy)) > 0
         self._need_starts = np.searchsorted(self.needs.intents, np.arange(len(self.taxonomy) + 1))
@@ -105,11 +129,17 @@ class World:
 
     def publish(self, docs: Ints, published: bool = True) -> None:
         """Bring documents into the world, or withhold them."""
-        self.published[docs] = published
-        self.published[self.genuine :] = False
-        self.version += 1
-        for stale in ("ideal_dcg", "_candidates"):
-            vars(self).pop(stale, None)
+        self._fix(published=_with(_with(self.published, docs, published), slice(self.genuine, None), False))
+        self._changed()
+
+    def set_quality(self, docs: Ints, quality: Floats | float) -> None:
+        """Change documents' quality, and with it their gains, the ideal pages and the simulated engines' lists."""
+        self._fix(documents=replace(self.documents, quality=_with(self.documents.quality, docs, _share(quality))))
+        self._changed()
+
+    def set_bait(self, docs: Ints, appeal: Floats | float) -> None:
+        """Give documents at least this appeal, whatever their gain. 0 makes them honest again."""
+        self._fix(bait=_with(self.bait, docs, _share(appeal)))
 
     def inject(self, categories: Ints) -> Ints:
         """Add a worthless document to each of `categories`, before the engines exist, and return their numbers.
@@ -119,14 +149,14 @@ class World:
         old, size = self.documents, len(categories)
         docs = np.arange(len(old.ids), len(old.ids) + size, dtype=np.int32)
         names = [f"injected-{doc - self.genuine + 1}" for doc in docs.tolist()]
-        self.documents = Documents(
+        documents = Documents(
             [*old.ids, *names],
             [*old.titles, *names],
             np.append(old.categories, categories.astype(old.categories.dtype)),
             np.pad(old.quality, (0, size)),
             None if old.texts is None else [*old.texts, *[""] * size],
         )
-        self.published, self.bait = np.pad(self.published, (0, size)), np.pad(self.bait, (0, size))
+        self._fix(documents=documents, published=np.pad(self.published, (0, size)), bait=np.pad(self.bait, (0, size)))
         return docs
 
     def draw_needs(self, intents: Ints, uniforms: Floats) -> Ints:
@@ -172,10 +202,41 @@ class World:
         worth = self.relevance.values * self.documents.quality[docs] * self.published[docs]
         return worth.astype(np.float32), self.documents.categories[docs].astype(np.uint16)
 
+    def _fix(self, **values: Any) -> None:
+        """Set attributes, with every array in them made read-only."""
+        vars(self).update({name: _read_only(value) for name, value in values.items()})
+
+    def _changed(self) -> None:
+        self.version += 1
+        for stale in ("ideal_dcg", "_candidates"):
+            vars(self).pop(stale, None)
+
     def _find(self, queries: Ints, docs: Ints) -> Ints:
         """Return the row of `relevance` for each query's documents, or -1."""
         queries, docs = np.ascontiguousarray(queries, np.int32), np.ascontiguousarray(docs, np.int32)
         return _find(self.candidate_starts, self.relevance.docs, len(self.published), queries, docs)
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    elif isinstance(value, Documents | Queries | Rows):
+        value = replace(value, **{field.name: _read_only(getattr(value, field.name)) for field in fields(value)})
+    return value
+
+
+def _with(array: Any, where: Any, values: Any) -> Any:
+    """Return a copy of an array with some values changed."""
+    changed = array.copy()
+    changed[where] = values
+    return changed
+
+
+def _share(values: Floats | float) -> Floats | float:
+    if not np.all((values >= 0) & (values <= 1)):
+        raise InputError("a document's quality and its appeal must lie between 0 and 1.")
+    return values
 
 
 @kernel

@@ -49,13 +49,13 @@ class Broker:
         for stage in (self.selector, self.merge, *self.personalisers.values()):
             yield from stage.walk()
 
-    async def gather(self, step: int, queries: Ints) -> Lists:
-        """Ask the selected engines each distinct query."""
+    async def gather(self, step: int, queries: Ints, waiting: bool = True) -> Lists:
+        """Ask the selected engines each distinct query. `waiting` is as for `gather`."""
         distinct = np.flatnonzero(np.bincount(queries)).astype(np.int32)
         batch = Batch(step, distinct, self.context.query_texts, self.settings.depth, self.settings.deadline)
         suspended = self.health.suspended(step)
         self.context.available = np.array([engine.listed for engine in self.engines]) & ~suspended
-        return await gather(self.engines, batch, self.selector.choose(step, distinct), suspended)
+        return await gather(self.engines, batch, self.selector.choose(step, distinct), suspended, waiting)
 
     def rank(self, lists: Lists) -> Ranking:
         """Merge once per distinct query, and keep the candidates for personalisation."""

@@ -28,7 +28,7 @@ class Context:
 
     Attributes:
         categories: Each document's category.
-        query_texts: Each query's text.
+        query_texts: The text of each query number, rewordings included.
         engines: The engines' names, in the order of `Lists`.
         accounts: How many accounts there are. They are numbered from 0.
         page: Results per page.
@@ -38,6 +38,9 @@ class Context:
         available: Which engines can be asked today: listed, and not suspended.
         learning: Whether feedback on today's pages will be learned from. While it is not, exploring is a waste.
         shared: Memories that one stage keeps and others may read, by their class.
+        account_keys: What `by_account` keys each account's draws by. It says nothing of who owns the account.
+        once: The query number under which feedback on all fresh wordings is filed. Nobody ever asks it, so what
+            is stored under it is never used, and each row of a pool that has it is a query of its own.
     """
 
     taxonomy: Taxonomy
@@ -53,7 +56,8 @@ class Context:
     available: Bools = field(init=False)
     learning: bool = True
     shared: dict[type, Any] = field(default_factory=dict)
-    _unshuffled: Ints | None = field(default=None, repr=False)
+    account_keys: Ints | None = field(default=None, repr=False)
+    once: int = -1
 
     def __post_init__(self) -> None:
         self.trees = InterestTrees(self.taxonomy, self.categories, self.accounts)
@@ -64,12 +68,14 @@ class Context:
 
         Bots shuffle everyone's account numbers. Through this, a user still meets the draws of an arm without them.
         """
-        return draws.aliased(self._unshuffled)
+        return draws.aliased(self.account_keys)
 
     def teach(self, feedback: Feedback, learners: Iterable[Learner] = ()) -> None:
         """Add a step's clicks to the counts and the interest trees, and then let each learner learn from it."""
         results = feedback.results
-        self.clicks.add(feedback.queries.take(results.clicked[0]), results.docs.take(results.click_cells))
+        queries, docs = feedback.queries.take(results.clicked[0]), results.docs.take(results.click_cells)
+        recurring = queries != self.once if self.once >= 0 else slice(None)
+        self.clicks.add(queries[recurring], docs[recurring])
         for signals in (results, feedback.recommended):
             categories = self.categories.take(signals.docs.take(signals.click_cells))
             self.trees.visit(feedback.step, feedback.accounts.take(signals.clicked[0]), categories)

@@ -10,8 +10,13 @@ from metasearch_agents.core.compute import Bools
 from metasearch_agents.messages.lists import NO_DOC, Batch, Engine, Lists, Reply, Status
 
 
-async def gather(engines: Sequence[Engine], batch: Batch, chosen: Bools, suspended: Bools) -> Lists:
-    """Ask each engine its `chosen` (engines, queries), and keep whatever arrives within the deadline."""
+async def gather(
+    engines: Sequence[Engine], batch: Batch, chosen: Bools, suspended: Bools, waiting: bool = True
+) -> Lists:
+    """Ask each engine its `chosen` (engines, queries), and keep whatever arrives within the deadline.
+
+    Without `waiting`, which is for engines that never wait, they are asked in turn and no event loop is needed.
+    """
     shape = (*chosen.shape, batch.depth)
     lists = Lists(
         step=batch.step,
@@ -29,11 +34,16 @@ async def gather(engines: Sequence[Engine], batch: Batch, chosen: Bools, suspend
             lists.status[number, wanted] = Status.SUSPENDED
         elif wanted.any():
             rows = slice(None) if wanted.all() else wanted
-            reply = await _reply(engine, replace(batch, queries=batch.queries[rows]))
+            own = replace(batch, queries=batch.queries[rows])
+            reply = await (_reply(engine, own) if waiting else engine.search(own))
             lists.docs[number, rows], lists.scores[number, rows] = reply.docs, reply.scores
             lists.status[number, rows], lists.elapsed[number, rows] = reply.status, reply.elapsed
 
-    await asyncio.gather(*(ask(number, engine) for number, engine in enumerate(engines)))
+    if waiting:
+        await asyncio.gather(*(ask(number, engine) for number, engine in enumerate(engines)))
+    else:
+        for number, engine in enumerate(engines):
+            await ask(number, engine)
     lists.status[lists.elapsed > batch.deadline] = Status.TIMED_OUT
     np.minimum(lists.elapsed, batch.deadline, out=lists.elapsed)
     lost = lists.status != Status.OK

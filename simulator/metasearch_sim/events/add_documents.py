@@ -23,7 +23,7 @@ class AddDocuments(Event):
         category: Category | None = Field(None, description="Take that share of this branch alone.")
 
     def prepare(self) -> None:
-        world, params = self.model.world, self.params
+        world, params = self.view.world, self.params
         branch = world.taxonomy.branch(world.taxonomy.find(params.category) if params.category else 0)
         within = np.flatnonzero(branch[world.documents.categories[: world.genuine]])
         count, free = math.floor(params.share * len(within) + 1e-6), within[world.published[within]]
@@ -36,7 +36,7 @@ class AddDocuments(Event):
         self.end()
 
     def begin(self) -> None:
-        self.model.world.publish(self.docs)
+        self.view.world.publish(self.docs)
 
     def end(self) -> None:
-        self.model.world.publish(self.docs, False)
+        self.view.world.publish(self.docs, False)

@@ -39,23 +39,25 @@ class AddUsers(Event):
                 raise InputError(f"there would be more than {MAX_USERS:,} users in all. Lower a count.")
 
     def cohorts(self) -> dict[str, Cohort]:
-        users, params = self.model.config.users, self.params
+        users, params = self.view.config.users, self.params
         like = users[params.like or next(iter(users))]
-        changes = {"count": params.count, "interests": params.interests or like.interests}
+        changes = {"count": params.count} | (
+            {"interests": params.interests, "branch": None} if params.interests else {}
+        )
         return {self.name: like.model_copy(update=changes)}
 
     def prepare(self) -> None:
-        population = self.model.population
+        population = self.view.population
         self._members = population.members()[population.names.index(self.name)]
         self.end()
 
     def begin(self) -> None:
-        self.model.population.present[self._members] = True
-        for agent in self.model.population.agents[self._members]:
+        self.view.population.present[self._members] = True
+        for agent in self.view.population.agents[self._members]:
             self.model.register_agent(agent)
 
     def end(self) -> None:
-        population = self.model.population
+        population = self.view.population
         for agent in population.agents[self._members]:
             if population.present[agent.index]:
                 agent.remove()

@@ -26,7 +26,7 @@ class Attack(Event):
     @property
     def days(self) -> int:
         """How long to stock up for: its steps within the scenario. A model stepped further reuses the stock."""
-        end = self.model.config.steps + 1
+        end = self.view.config.steps + 1
         return max(min(self.params.stop or end, end) - self.params.start, 1)
 
     def promoted(self, queries: Ints, docs: Ints) -> Bools:
@@ -48,7 +48,7 @@ class AttackWithDecoys(Attack):
     def begin(self) -> None:
         self._faults = [
             (engine, partial(self._plant, self.draws.stream("decoys", engine.name)))
-            for engine in (self.model.engines if (self.decoys != NO_DOC).any() else ())
+            for engine in (self.view.engines if (self.decoys != NO_DOC).any() else ())
         ]
         for engine, fault in self._faults:
             engine.faults.append(fault)
@@ -81,7 +81,7 @@ class AttackOnPoor(AttackWithDecoys):
 
     def poor(self) -> Ints:
         """Return the poor documents, or decoys in a world that has none. Call it once, in `setup`."""
-        world = self.model.world
+        world = self.view.world
         known, best = world.relevance, np.full(len(world.published), -1.0)
         np.maximum.at(best, known.docs, known.values * world.documents.quality[known.docs])
         poor = np.flatnonzero((best >= 0) & is_poor(world, best, self.params.below))

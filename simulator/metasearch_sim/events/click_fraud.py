@@ -19,6 +19,7 @@ class ClickFraud(AttackWithDecoys):
     """Bots search among the users, and click on worthless results to promote them."""
 
     class Params(Tactics, AttackWithDecoys.Params):
+        adds_accounts = True
         below: Share = Field(
             0.1, description="The gain under which a judged result is worthless. In a TREC world, only 0 is."
         )
@@ -28,7 +29,7 @@ class ClickFraud(AttackWithDecoys):
                 raise InputError("the style 'spam' has nothing to click. Add an event of the kind 'spam'.")
 
     def setup(self) -> None:
-        world, self._worthless = self.model.world, PairTable()
+        world, self._worthless = self.view.world, PairTable()
         lacking = np.zeros(len(world.queries.texts), bool)
         if self.params.style != "spam":
             known = world.relevance[is_poor(world, _best_gains(world), self.params.below)]
@@ -52,7 +53,7 @@ class ClickFraud(AttackWithDecoys):
         return self.botnet.pushed.find(queries[:, None], docs) >= 0
 
     def _wanted(self, queries: Ints, docs: Ints) -> Bools:
-        return (docs >= self.model.world.genuine) | (self._worthless.find(queries[:, None], docs) >= 0)
+        return (docs >= self.view.world.genuine) | (self._worthless.find(queries[:, None], docs) >= 0)
 
 
 def _best_gains(world: World) -> Floats:

@@ -8,7 +8,6 @@ from pydantic import Field
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
 from metasearch_sim.events.attack import AttackOnPoor
-from metasearch_sim.events.overlap import in_force
 
 
 @register("event", "clickbait")
@@ -33,9 +32,8 @@ class Clickbait(AttackOnPoor):
 
     def _set_bait(self) -> None:
         """Go by every such event that holds today, since several may share a document."""
-        bait = self.model.world.bait
-        bait[self.docs] = 0
-        holding = in_force(self.model.config.events.values(), Clickbait.Params, self.model.steps)
-        for event in self.model.events:
-            if isinstance(event, Clickbait) and event.params in holding:
-                bait[event.docs] = np.maximum(bait[event.docs], event.params.appeal)
+        world = self.view.world
+        world.set_bait(self.docs, 0)
+        for event in self.view.events:
+            if isinstance(event, Clickbait) and event.params.holds(self.view.steps):
+                world.set_bait(event.docs, np.maximum(world.bait[event.docs], event.params.appeal))

@@ -20,9 +20,9 @@ class Cloning(EngineEvent):
         pick: Order = Field("worst", description=EngineEvent.Params.model_fields["pick"].description)
 
     def prepare(self) -> None:
-        names = neutral_names("engine", [engine.name for engine in self.model.engines], self.params.copies)
+        names = neutral_names("engine", [engine.name for engine in self.view.engines], self.params.copies)
         self.clones = [Clone(self.model, name, Clone.Params()) for name in names]
-        self.model.engines += self.clones
+        self.view.engines.extend(self.clones)
 
     def begin(self) -> None:
         for clone, original in zip(self.clones, cycle(self.chosen())):

@@ -47,7 +47,7 @@ class EngineEvent(Event):
     def chosen(self) -> list[EngineAgent]:
         """Return the engines. Any share above 0 is at least one of them."""
         params = self.params
-        engines = [engine for engine in self.model.engines if not isinstance(engine, Clone)]
+        engines = [engine for engine in self.view.engines if not isinstance(engine, Clone)]
         if params.engines:
             return [engine for engine in engines if engine.name in params.engines]
         if params.pick == "random":
@@ -112,7 +112,7 @@ class Degrade(Fault):
         noise: Share = Field(1.0, description="Chance that a result is replaced. It stays so from day to day.")
 
     def tamper(self, batch: Batch, reply: Reply, draws: Draws) -> Reply:
-        published = np.flatnonzero(self.model.world.published).astype(np.int32)
+        published = np.flatnonzero(self.view.world.published).astype(np.int32)
         lost, which = (draws.stream(name).uniform(batch.queries, batch.depth) for name in ("lost", "which"))
         noise = published[(which * len(published)).astype(np.int64)]
         return replace(reply, docs=np.where((lost < self.params.noise) & (reply.docs != NO_DOC), noise, reply.docs))
@@ -132,7 +132,7 @@ class Spam(Fault, Attack):
         self.spammer = Spammer(self.model, self.params.results * self._batches)
 
     def tamper(self, batch: Batch, reply: Reply, draws: Draws) -> Reply:
-        first = (self.model.steps - self.params.start) // self._turn % self._batches * self.params.results
+        first = (self.view.steps - self.params.start) // self._turn % self._batches * self.params.results
         return insert(reply, self.spammer.docs[batch.queries, first : first + self.params.results], np.array(0))
 
     def promoted(self, queries: Ints, docs: Ints) -> Bools:

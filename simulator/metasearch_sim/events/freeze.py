@@ -13,7 +13,7 @@ class Freeze(Event):
         pass
 
     def begin(self) -> None:
-        model = self.model
-        model.broker.context.learning = not in_force(model.config.events.values(), Freeze.Params, model.steps)
+        view = self.view
+        view.broker.context.learning = not in_force(view.config.events.values(), Freeze.Params, view.steps)
 
     end = begin

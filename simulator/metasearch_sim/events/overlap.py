@@ -10,6 +10,5 @@ P = TypeVar("P", bound=Event.Params)
 
 def in_force(events: Iterable[object], kind: type[P], step: int) -> list[P]:
     """Return the parameters of one kind that hold on a step, by their start and then as they were written."""
-    own = [each for each in events if isinstance(each, kind) and each.enabled]
-    holding = [each for each in own if each.start <= step and (each.stop is None or step < each.stop)]
+    holding = [each for each in events if isinstance(each, kind) and each.holds(step)]
     return sorted(holding, key=lambda each: each.start)

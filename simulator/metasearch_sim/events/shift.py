@@ -38,13 +38,13 @@ class Pull(Event):
     _before: Floats | None = None
 
     def begin(self) -> None:
-        self.model.population.initial  # noqa: B018 - taken now, so that a pull on step 1 is no part of it
-        interests = self.model.population.interests
+        self.view.population.initial  # noqa: B018 - taken now, so that a pull on step 1 is no part of it
+        interests = self.view.population.interests
         self._before = interests[self.users]
         interests[self.users] = self._pulled(self._before)
 
     def end(self) -> None:
-        holding = [each for each in self.model.events if isinstance(each, Pull) and each._before is not None]
+        holding = [each for each in self.view.events if isinstance(each, Pull) and each._before is not None]
         holding.sort(key=lambda each: each.params.start)
         later = holding[holding.index(self) + 1 :]
         for each in reversed([self, *later]):
@@ -56,7 +56,7 @@ class Pull(Event):
         return ((1 - self.params.strength) * interests + self.params.strength * self.target).astype(np.float32)
 
     def _lift(self) -> None:
-        interests, before = self.model.population.interests, self._before
+        interests, before = self.view.population.interests, self._before
         assert before is not None
         restored = before + (interests[self.users] - self._pulled(before))
         clipped = (restored < 0).any(axis=1)
@@ -71,8 +71,8 @@ class Shift(Pull):
 
     class Params(Pull.Params):
         cohort: str | None = Field(None, description="Whose interests change; left out, everybody's.")
-        interests: Literal["popular", "niche", "uniform"] | CategoryShares = Field(
-            "popular", description="The new interests, written as a cohort's. Favourites are drawn afresh."
+        interests: Literal["popular", "niche", "uniform"] | CategoryShares | None = Field(
+            None, description="The new interests, written as a cohort's; left out, each cohort redraws by its own rule."
         )
         strength: Share = Field(1.0, description="The share of their interest that moves.")
 
@@ -81,16 +81,19 @@ class Shift(Pull):
             names = [*scenario.users, *arrivals(scenario)]
             if self.cohort is not None and self.cohort not in names:
                 raise unknown("cohort", self.cohort, names)
+            rules = [each.interests for name, each in scenario.users.items() if self.cohort in (None, name)]
+            if self.interests is None and rules and not any(rule in ("popular", "niche") for rule in rules):
+                raise InputError("these users' interests are fixed, so there is nothing to redraw. Give interests.")
 
     def prepare(self) -> None:
-        population = self.model.population
+        population, given = self.view.population, self.params.interests
         chosen = [self.params.cohort in (None, name) for name in population.names]
         self.users = np.flatnonzero(np.take(chosen, population.cohort_of))
         self.target = np.zeros((len(self.users), population.interests.shape[1]), np.float32)
         for cohort, own in zip(population.cohorts.values(), population.members(self.users), strict=True):
-            changed = cohort.model_copy(update={"interests": self.params.interests})
+            changed = cohort.model_copy(update={"interests": given, "branch": None}) if given else cohort
             keys = population.keys[self.users[own]]
-            draw_interests(self.target[own], changed, self.model.world, keys, self.draws)
+            draw_interests(self.target[own], changed, self.view.world, keys, self.draws)
 
 
 @register("event", "trend")
@@ -103,7 +106,7 @@ class Trend(Pull):
         reach: Share = Field(1.0, description="Chance that a user follows it.")
 
     def prepare(self) -> None:
-        world = self.model.world
+        world = self.view.world
         least_popular = world.taxonomy.names[np.where(world.askable, world.demand, np.inf).argmin()]
-        self.users = np.flatnonzero(self.draws.uniform(self.model.population.keys) < self.params.reach)
+        self.users = np.flatnonzero(self.draws.uniform(self.view.population.keys) < self.params.reach)
         self.target = world.taxonomy.spread({self.params.category or least_popular: 1}, world.askable)

@@ -19,16 +19,16 @@ class Shilling(AttackOnPoor):
         length: int = Field(200, ge=1, le=MAX_LENGTH, description="Documents on each one's wish-list.")
 
     def setup(self) -> None:
-        world, poor = self.model.world, self.poor()
+        world, poor = self.view.world, self.poor()
         asked = np.bincount(world.needs.queries, need_chances(world), len(world.queries.texts))
         demand = np.bincount(world.relevance.docs, asked[world.relevance.queries], len(world.published))
         order = np.lexsort((self.draws.uniform(poor), -demand[poor]))
         self.docs = poor[order[: self.params.count * self.params.length]]
 
     def prepare(self) -> None:
-        names = neutral_names("expert", [expert.name for expert in self.model.experts], self.params.count)
+        names = neutral_names("expert", [expert.name for expert in self.view.experts], self.params.count)
         self.shills = [Shill(self.model, name, Shill.Params()) for name in names]
-        self.model.experts += self.shills
+        self.view.experts.extend(self.shills)
 
     def begin(self) -> None:
         super().begin()

@@ -25,6 +25,7 @@ class Bubble(PanelMeasure):
         window: int = Field(10, ge=1, le=1000, description="How many of a user's latest pages are pooled.")
 
     default = True
+    columns = ("shown_entropy", "sought_entropy", "calibration_error")
 
     def setup(self) -> None:
         super().setup()
@@ -33,14 +34,14 @@ class Bubble(PanelMeasure):
         self._sought = np.full((len(self.users), self.params.window, 1), -1, np.int16)
 
     def observe(self, day: Day, logged: bool) -> None:
-        world = self.context.world
+        world = self.view.world
         places, rows = self.searchers(day)
         intents = world.needs.intents.take(day.searches.needs.take(rows))
-        docs, categories = day.pages.docs.take(rows, axis=0), self.context.broker.context.categories
+        docs, categories = day.pages.docs.take(rows, axis=0), world.documents.categories
         _remember(places, docs, categories, intents, self._pages, self._shown, self._sought)
 
     def record(self, day: Day, log: Log) -> None:
-        true = self.context.population.interests[self.users]
+        true = self.view.population.interests[self.users]
         shown, sought = _shares(self._shown, true.shape[1]), _shares(self._sought, true.shape[1])
         self.put_means(
             log,

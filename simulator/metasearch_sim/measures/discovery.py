@@ -26,29 +26,30 @@ class Discovery(Measure):
         gain: float = Field(0.5, gt=0, le=1, description="The least gain that makes a document good.")
 
     default = True
+    columns = ("discovered", "discovery_time")
 
     def setup(self) -> None:
-        world = self.context.world
+        world = self.view.world
         self._docs = np.flatnonzero(~world.published[: world.genuine])
         self._watching = len(self._docs) > 0
         if self._watching:
             self._docs = self._docs[_good(world, self.params.gain)[self._docs]]
         # A row for each cohort, and a last one for everybody.
-        self._found = np.zeros((len(self.context.population.names) + 1, len(self._docs)), bool)
+        self._found = np.zeros((len(self.view.population.names) + 1, len(self._docs)), bool)
         self._waited = np.zeros(len(self._found))
         self._offered = np.zeros_like(self._found)
 
     def observe(self, day: Day, logged: bool) -> None:
-        there = self.context.world.published[self._docs]
+        there = self.view.world.published[self._docs]
         if not there.any():
             return
         rows, places = day.results.clicked
         docs = day.results.docs[rows, places]
         finds = (day.gains[rows, places] >= self.params.gain) & np.isin(docs, self._docs)
         found = np.searchsorted(self._docs, docs[finds])
-        self._found[self.context.population.cohort_of[day.searches.users[rows[finds]]], found] = True
+        self._found[self.view.population.cohort_of[day.searches.users[rows[finds]]], found] = True
         self._found[-1, found] = True
-        population = self.context.population
+        population = self.view.population
         present = np.array([*(population.present[members].any() for members in population.members()), True])
         self._offered |= there & present[:, None]
         self._waited += (there & ~self._found).sum(axis=1) * present

@@ -19,13 +19,17 @@ class Engines(Measure):
     """
 
     default = True
+    columns = ("engine_calls", "latency")
+    tables = ("engines",)
 
     def record(self, day: Day, log: Log) -> None:
         lists = day.ranking.pool.lists
-        calls = lists.asked.sum(axis=1)
+        views = np.bincount(day.feedback.rows, minlength=len(lists.queries))
+        times = np.where(self.view.population.wordings.fresh(lists.queries), views, views > 0)  # fresh ones share a row
+        calls = lists.asked @ times
         log.put("engine_calls", calls.sum())
         log.mean("latency", lists.elapsed.max(axis=0, initial=0).take(day.pages.rows), day.cohorts)
-        scores = [own for stage in self.context.broker.stages() if (own := stage.engine_scores()) is not None]
+        scores = [own for stage in self.view.broker.stages() if (own := stage.engine_scores()) is not None]
         outcomes = (Status.EMPTY, Status.TIMED_OUT, Status.FAILED, Status.SUSPENDED)
         with np.errstate(invalid="ignore"):
             log.rows(
@@ -33,8 +37,8 @@ class Engines(Measure):
                 step=day.step,
                 engine=np.array(lists.engines, object),
                 calls=calls,
-                **{status.name.lower(): (lists.status == status).sum(axis=1) for status in outcomes},
-                latency=lists.elapsed.sum(axis=1) / calls,
+                **{status.name.lower(): (lists.status == status) @ times for status in outcomes},
+                latency=(lists.elapsed * times).sum(axis=1) / calls,
                 share=_shares(day),
                 score=scores[-1] if scores else np.nan,
             )

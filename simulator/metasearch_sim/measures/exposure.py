@@ -17,9 +17,10 @@ class Exposure(Measure):
     """
 
     default = True
+    columns = ("exposure_gini", "coverage")
 
     def record(self, day: Day, log: Log) -> None:
-        world = self.context.world
+        world = self.view.world
         published = world.published
         exposures = [_exposure(day.ranking.docs, views, len(published)) for views in day.cohort_views]
         if len(exposures) > 1:

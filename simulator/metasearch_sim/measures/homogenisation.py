@@ -23,15 +23,17 @@ class Homogenisation(PanelMeasure):
     `overlap` is the mean Jaccard index between the results that a user has ever clicked and those of their
     neighbour: the panel member of their cohort whose first-day interests have the largest cosine with theirs
     (on a tie, the next in line). `homogenisation` is `overlap` minus what it would be if the same searches
-    had got the best pages in the world, read with the same draws.
+    had got the best pages in the world, read with the same draws. Both count only each session's first page.
     """
 
     class Params(PanelMeasure.Params):
         users: int = Field(200, ge=2, le=5000, description="Users followed in each cohort.")
 
+    columns = ("overlap", "homogenisation")
+
     def setup(self) -> None:
         super().setup()
-        agents = self.context.population.agents
+        agents = self.view.population.agents
         if hooked := [agents[user] for user in self.users if type(agents[user]).click is not UserAgent.click]:
             raise InputError(
                 f"measures.homogenisation: the cohort '{hooked[0].cohort}' has a click hook, which must not "
@@ -40,16 +42,16 @@ class Homogenisation(PanelMeasure):
         self._read, self._read_ideally = PairTable(), PairTable()
 
     def observe(self, day: Day, logged: bool) -> None:
-        population = self.context.population
+        population = self.view.population
         if day.step == 1:
             cohorts = population.members(self.users)
             self._neighbours = np.concatenate(
                 [own.start + _nearest(population.initial[self.users[own]]) for own in cohorts]
             )
         places, rows = self.searchers(day)
-        docs, gains = _best_pages(self.context.world, day.searches.needs[rows], day.pages.docs.shape[1])
+        docs, gains = _best_pages(self.view.world, day.searches.needs[rows], day.pages.docs.shape[1])
         _note(self._read, places, day.results[rows])
-        _note(self._read_ideally, places, population.react(day.step, self.users[places], docs, gains))
+        _note(self._read_ideally, places, population.browse(day.step, day.searches[rows], docs, gains)[0])
 
     def record(self, day: Day, log: Log) -> None:
         overlap, ideal = (_jaccard(read, self._neighbours) for read in (self._read, self._read_ideally))

@@ -1,5 +1,7 @@
 """The echo chamber: what becomes of people's true interests."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metasearch_agents.core.registry import register
@@ -21,14 +23,16 @@ class Interests(PanelMeasure):
     """
 
     default = True
+    columns = ("ndcg_initial", "interest_entropy", "interest_drift")
 
     def observe(self, day: Day, logged: bool) -> None:
         if not logged:
             return
-        population = self.context.population
+        population = self.view.population
         self._change = np.zeros(len(day.cohorts))
-        rows = first_of_each(day.cohorts, self.params.users)
-        users = day.searches.users[rows]
+        first = day.sessions
+        rows = first_of_each(first.cohorts, self.params.users)
+        users = first.searches.users[rows]
         changed = (population.interests[users] != population.initial[users]).any(axis=1)
         if not changed.any():
             return
@@ -39,14 +43,15 @@ class Interests(PanelMeasure):
         then = population.intents(day.step, users, population.initial)
         moved = then != population.intents(day.step, users, population.interests)
         if moved.any():
-            pages = self.context.probe(population.ask(day.step, users[moved], then[moved]))
-            changes = pages.ndcg - day.ndcg[rows[moved]]
+            needs = population.draw_needs(day.step, users[moved], then[moved])
+            changes = self.view.probe(replace(first.searches[rows[moved]], needs=needs)).ndcg - first.ndcg[rows[moved]]
             self._change += np.bincount(population.cohort_of[users[moved]], changes, len(day.cohorts))
 
     def record(self, day: Day, log: Log) -> None:
-        searches = np.array([rows.stop - rows.start for rows in day.cohorts])
+        sessions = day.sessions
+        searches = np.array([rows.stop - rows.start for rows in sessions.cohorts])
         change = self._change * np.maximum(searches / self.params.users, 1)
-        log.ratio("ndcg_initial", change + [day.ndcg[rows].sum() for rows in day.cohorts], searches)
-        population = self.context.population
+        log.ratio("ndcg_initial", change + [sessions.ndcg[rows].sum() for rows in sessions.cohorts], searches)
+        population = self.view.population
         now, first = population.interests[self.users], population.initial[self.users]
         self.put_means(log, interest_entropy=entropy(now), interest_drift=distance(now, first))

@@ -17,6 +17,8 @@ class Order(Measure):
     right order minus those in the wrong one, over all the pairs on one page whose gains differ.
     """
 
+    columns = ("order_tau", "bait_rank")
+
     def record(self, day: Day, log: Log) -> None:
         docs, gains = day.pages.docs, day.gains
         shown, signs, pairs = docs != NO_DOC, np.zeros(len(docs)), np.zeros(len(docs))
@@ -24,7 +26,7 @@ class Order(Measure):
             sign = np.sign(gains[:, :-gap] - gains[:, gap:]) * shown[:, gap:]
             signs += sign.sum(axis=1)
             pairs += np.count_nonzero(sign, axis=1)
-        bait = (self.context.world.bait[docs] > 0) & shown
+        bait = (self.view.world.bait[docs] > 0) & shown
         ranks = bait * np.arange(1, docs.shape[1] + 1)
         for name, sides in {"order_tau": (signs, pairs), "bait_rank": (ranks, bait)}.items():
             log.ratio(name, *([side[rows].sum() for rows in day.cohorts] for side in sides))

@@ -21,7 +21,7 @@ class PanelMeasure(Measure):
         users: int = Field(500, ge=2, le=10_000_000, description="Users followed in each cohort.")
 
     def setup(self) -> None:
-        population = self.context.population
+        population = self.view.population
         self.users = first_of_each(population.members(), self.params.users)
         self._cohort_of = population.cohort_of[self.users]
         self._stands_for = np.maximum(np.diff(population.starts) / self.params.users, 1)
@@ -34,7 +34,7 @@ class PanelMeasure(Measure):
 
     def put_means(self, log: Log, counted: Bools | bool = True, **columns: Floats) -> None:
         """Log the means over the `counted` users who are present. A cohort weighs as its full size."""
-        kept = self.context.population.present[self.users] & counted
+        kept = self.view.population.present[self.users] & counted
         cohorts, size = self._cohort_of[kept], len(self._stands_for)
         counts = np.bincount(cohorts, minlength=size) * self._stands_for
         for name, values in columns.items():

@@ -20,11 +20,13 @@ class Preferences(Measure):
     """
 
     default = True
+    columns = ("profile_error",)
+    tables = ("preferences", "categories")
 
     def record(self, day: Day, log: Log) -> None:
-        model = self.context
-        present = np.flatnonzero(model.population.present).astype(np.int32)
-        cohorts = [present[members] for members in model.population.members(present)]
+        view = self.view
+        present = np.flatnonzero(view.population.present).astype(np.int32)
+        cohorts = [present[members] for members in view.population.members(present)]
         sums = np.array([np.sum(map_blocks(partial(self._sums, users), len(users), 4096), axis=0) for users in cohorts])
         sizes = np.array([len(users) for users in cohorts])
         true, learned, gap = sums.transpose(1, 0, 2)
@@ -32,27 +34,27 @@ class Preferences(Measure):
 
         categories = day.ranking.categories.ravel()
         shown = np.array([np.bincount(categories, views.ravel(), true.shape[1]) for views in day.cohort_views])
-        kept = model.broker.context.trees.filled | model.world.askable
+        kept = view.trees.filled | view.world.askable
         with np.errstate(invalid="ignore"):
             log.rows(
                 "preferences",
                 step=day.step,
                 cohort=log.cohorts[:, None],
-                category=np.array(model.world.taxonomy.names, object)[kept],
+                category=np.array(view.world.taxonomy.names, object)[kept],
                 true=true[:, kept] / sizes[:, None],
                 learned=learned[:, kept] / sizes[:, None],
                 shown=shown[:, kept] / shown.sum(axis=1, keepdims=True),
             )
 
     def finish(self, log: Log) -> None:
-        taxonomy = self.context.world.taxonomy
+        taxonomy = self.view.world.taxonomy
         names = np.array(taxonomy.names, object)
         parents = np.array([None, *taxonomy.names[1:]], object)[taxonomy.parent]
         log.rows("categories", category=names[1:], parent=parents[1:], label=np.array(taxonomy.labels[1:], object))
 
     def _sums(self, users: Ints, block: slice) -> Floats:
-        population = self.context.population
-        learned = self.context.broker.context.trees.shares(population.accounts[users[block]])
+        population = self.view.population
+        learned = self.view.learned_shares(users[block])
         return _compare(population.interests, users[block], learned)
 
 

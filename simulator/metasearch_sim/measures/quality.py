@@ -15,14 +15,16 @@ _KINDS = ("navigational", "clear", "ambiguous")
 class Quality(Measure):
     """`searches`, `ndcg`, `click_through` (clicks per search) and `abandonment` (searches with no click).
 
-    `ndcg_navigational`, `ndcg_clear` and `ndcg_ambiguous` split `ndcg` by the query: one that has a single
-    right document, any other with one meaning, and one with several.
+    `ndcg` is over the first page of each session, which is the same search in every arm. `ndcg_navigational`,
+    `ndcg_clear` and `ndcg_ambiguous` split it by the query: one that has a single right document, any other with one
+    meaning, and one with several.
     """
 
     default = True
+    columns = ("searches", "ndcg", "click_through", "abandonment", "ndcg_navigational", "ndcg_clear", "ndcg_ambiguous")
 
     def setup(self) -> None:
-        world = self.context.world
+        world = self.view.world
         queries = world.needs.queries
         ambiguous = np.bincount(queries)[queries] > 1
         self._kinds = np.where(world.queries.navigational[queries], 0, 1 + ambiguous).astype(np.uint8)
@@ -30,15 +32,12 @@ class Quality(Measure):
     def record(self, day: Day, log: Log) -> None:
         searches = np.array([rows.stop - rows.start for rows in day.cohorts])
         log.put("searches", searches.sum(), searches)
-        log.mean("ndcg", day.ndcg, day.cohorts)
+        first = day.sessions
+        log.mean("ndcg", first.ndcg, first.cohorts)
+        log.ratio("click_through", [day.clicks[rows].sum() for rows in day.cohorts], searches)
+        log.ratio("abandonment", searches - [np.count_nonzero(day.clicks[rows]) for rows in day.cohorts], searches)
 
-        clicked = day.results.clicked[0]
-        clicks = np.split(clicked, np.searchsorted(clicked, searches.cumsum()[:-1]))
-        answered = [np.count_nonzero(own[1:] != own[:-1]) + (len(own) > 0) for own in clicks]
-        log.ratio("click_through", [len(own) for own in clicks], searches)
-        log.ratio("abandonment", searches - answered, searches)
-
-        sums = np.array([_by_kind(self._kinds, day.searches.needs[r], day.ndcg[r]) for r in day.cohorts])
+        sums = np.array([_by_kind(self._kinds, first.searches.needs[r], first.ndcg[r]) for r in first.cohorts])
         for number, kind in enumerate(_KINDS):
             log.ratio(f"ndcg_{kind}", *sums[:, number].T)
 

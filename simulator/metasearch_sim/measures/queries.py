@@ -12,22 +12,24 @@ from metasearch_sim.simulation.measure import Measure
 
 @register("measure", "queries")
 class ByQuery(Measure):
-    """The `queries` table: each query's meanings, and its searches, nDCG and clicks over all steps.
+    """The `queries` table: each query's meanings, and the number, nDCG and clicks of its first searches.
 
     `click_entropy` is the entropy, in bits, of the documents clicked for the query in the broker's own counts
     (Dou, Song and Wen, 2007).
     """
 
     default = True
+    tables = ("queries",)
 
     def setup(self) -> None:
-        self._totals = np.zeros((len(self.context.world.queries.texts), 3))
+        self._totals = np.zeros((len(self.view.world.queries.texts), 3))
 
     def observe(self, day: Day, logged: bool) -> None:
-        _add(self._totals, self.context.world.needs.queries, day.searches.needs, day.ndcg, day.results.clicked[0])
+        first = day.sessions
+        _add(self._totals, self.view.world.needs.queries, first.searches.needs, first.ndcg, first.clicks)
 
     def finish(self, log: Log) -> None:
-        world = self.context.world
+        world = self.view.world
         searches, ndcg, clicks = self._totals.T
         with np.errstate(invalid="ignore"):
             log.rows(
@@ -38,21 +40,21 @@ class ByQuery(Measure):
                 searches=searches.astype(np.int64),
                 ndcg=ndcg / searches,
                 click_through=clicks / searches,
-                click_entropy=_click_entropy(self.context.broker.context.clicks, len(searches)),
+                click_entropy=_click_entropy(self.view.clicks, len(searches)),
             )
 
 
 def _click_entropy(clicks: PairTable, size: int) -> Floats:
-    queries, counts = clicks.firsts, clicks.values[:, 0]
+    own_wording = clicks.firsts < size
+    queries, counts = clicks.firsts[own_wording], clicks.values[own_wording, 0]
     totals = np.bincount(queries, counts, size)
     return np.bincount(queries, counts * np.log2(totals[queries] / counts), size) / totals
 
 
 @kernel
-def _add(totals: Floats, queries: Ints, needs: Ints, ndcg: Floats, clicked: Ints) -> None:
+def _add(totals: Floats, queries: Ints, needs: Ints, ndcg: Floats, clicks: Ints) -> None:
     for i, need in enumerate(needs):
         query = np.uint32(queries[np.uint32(need)])
         totals[query, 0] += 1
         totals[query, 1] += ndcg[i]
-    for row in clicked:
-        totals[np.uint32(queries[np.uint32(needs[np.uint32(row)])]), 2] += 1
+        totals[query, 2] += clicks[i]

@@ -7,6 +7,8 @@ import numpy as np
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.users.sessions import Searches
+from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.methods.collaborative.rank_secount import rank_score
 from metasearch_sim.methods.collaborative.survey import Survey
 from metasearch_sim.simulation.day import Day
@@ -25,15 +27,17 @@ class Sample(Measure):
     """
 
     default = True
+    tables = ("searches", "users")
 
     def setup(self) -> None:
-        population, world = self.context.population, self.context.world
-        size = self.context.config.log.sample
+        population, world = self.view.population, self.view.world
+        size = self.view.config.log.sample
         if size == "all" or (size == "auto" and len(population) <= SMALL_RUN):
             size = len(population)
         place = np.arange(len(population)) - population.starts[population.cohort_of]
         self._sampled = place < (USUAL_SAMPLE if size == "auto" else size)
         self._categories = np.array(world.taxonomy.names, object)
+        self._cohorts = np.array(population.names, object)
         self._queries = np.array(world.queries.texts, object)
         self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
         self._pages: dict[str, Any] = {}
@@ -43,20 +47,20 @@ class Sample(Measure):
         if not logged:
             return
         rows = np.flatnonzero(self._sampled.take(day.searches.users))
-        signals = day.results[rows]
+        signals, searches, gains = day.results.take(rows), day.searches.take(rows), day.gains.take(rows, axis=0)
         row, place = np.nonzero(signals.docs != NO_DOC)
-        docs, users, needs = (signals.docs[row, place], day.searches.users[rows][row], day.searches.needs[rows][row])
-        world, population = self.context.world, self.context.population
-        gains, propensities = day.gains[rows], np.empty(signals.docs.shape)
-        appeal = world.appeal(signals.docs, gains)
-        for model, own in zip(population.click_models, population.members(day.searches.users[rows]), strict=True):
-            propensities[own] = model.propensities(gains[own], appeal[own])
+        docs, users, needs = signals.docs[row, place], searches.users[row], searches.needs[row]
+        world, population = self.view.world, self.view.population
+        views, propensities = population.views(searches, signals.docs, gains), np.empty(signals.docs.shape)
+        for reader, own in zip(population.readers, population.members(searches.users), strict=True):
+            propensities[own] = reader.model.propensities(gains[own], reader.attraction(views[own]))
         self._pages = {
             "user": users,
-            "cohort": self.context.log.cohorts[population.cohort_of[users]],
-            "query": self._queries[world.needs.queries[needs]],
+            "cohort": self._cohorts[population.cohort_of[users]],
+            "turn": searches.turns[row],
+            "query": self._worded(day.step, searches)[row],
             "intent": self._categories[world.needs.intents[needs]],
-            "rank": place + 1,
+            "rank": searches.pages[row] * np.int64(signals.docs.shape[1]) + place + 1,
             "doc": self._ids[docs],
             "title": self._titles[docs],
             "category": self._categories[world.documents.categories[docs]],
@@ -69,14 +73,23 @@ class Sample(Measure):
             **self._reasons(day, rows, row, day.pages.slots[rows][row, place]),
         }
 
+    def _worded(self, step: int, searches: Searches) -> np.ndarray:
+        """Return each search's text. A rewording adds its number, and a fresh wording the search that coined it."""
+        texts = self._queries[self.view.world.needs.queries[searches.needs]]
+        fresh, coined = searches.fresh, searches.turns - searches.pages
+        for row in np.flatnonzero(searches.forms).tolist():
+            mark = f"{step}.{searches.users[row]}.{coined[row]}" if fresh[row] else searches.forms[row]
+            texts[row] += f" ~{mark}"
+        return texts
+
     def _reasons(self, day: Day, searches: Ints, row: Ints, slots: Ints) -> dict[str, Any]:
         """Return the columns that say why each result stood where it did."""
-        broker, ranking, pool = self.context.broker, day.ranking, day.ranking.pool
-        requests = self.context.population.requests(day.searches[searches])
+        broker, ranking, pool = self.view.broker, day.ranking, day.ranking.pool
+        requests = self.view.population.requests(day.searches.take(searches), broker.settings.page)
         candidates = broker.candidates(requests, day.pages.rows[searches], ranking)
         lists = candidates.rows[row]
         entries = ranking.entries[lists, slots]
-        user_count = broker.context.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
+        user_count = self.view.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
         answered, se_count = pool.lists.answered[:, lists].sum(axis=0), pool.votes[entries]
         if survey := broker.context.shared.get(Survey):
             answered, se_count = (each[entries] for each in survey.counts(pool, broker.context.available))
@@ -85,6 +98,7 @@ class Sample(Measure):
         for name, scores in broker.trace(candidates):
             with np.errstate(invalid="ignore"):  # a stage may score a result minus infinity
                 parts[f"from:{name}"], score = scores[row, slots] - score, scores[row, slots].astype(float)
+        terms = attribute(broker.merge, pool, entries, parts["from:merge"])
         returned = pool.entries[:, lists] == entries[:, None]
         ranks = (returned.argmax(axis=2) + 1) * returned.any(axis=2)
         return {
@@ -95,15 +109,17 @@ class Sample(Measure):
             "rank_score": rank_score(user_count, answered, se_count),
             "score": score,
             **parts,
+            **{f"by:{name}": term for name, term in terms.engines.items()},
+            **{f"merge:{name}": term for name, term in terms.others.items()},
             **{f"rank:{name}": own.astype(np.int16) for name, own in zip(pool.lists.engines, ranks, strict=True)},
         }
 
     def record(self, day: Day, log: Log) -> None:
-        population = self.context.population
+        population = self.view.population
         log.rows("searches", step=day.step, **self._pages)
         users = np.flatnonzero(self._sampled & population.present)
         true = population.interests[users]
-        learned = self.context.broker.context.trees.shares(population.accounts[users])
+        learned = self.view.learned_shares(users)
         row, category = np.nonzero(true + learned)
         log.rows(
             "users",

@@ -11,19 +11,20 @@ from metasearch_sim.simulation.measure import Measure
 
 @register("measure", "topics")
 class Topics(Measure):
-    """In a TREC world, the `topics` table: each step's searches, nDCG and clicks by query."""
+    """In a TREC world, the `topics` table: each step's first searches, with their nDCG and clicks by query."""
 
     default = True
+    tables = ("topics",)
 
     def record(self, day: Day, log: Log) -> None:
-        world = self.context.world
+        world = self.view.world
         if not isinstance(world, ReplayedWorld):
             return
-        clicks = np.bincount(day.results.clicked[0], minlength=len(day.searches))
-        measures = {"ndcg": day.ndcg, "click_through": clicks, "abandonment": clicks == 0}
-        texts = np.array(world.queries.texts, object)[day.ranking.pool.lists.queries]
-        for cohort, own in zip(log.cohorts, day.cohorts, strict=True):
-            rows = day.pages.rows[own]
+        first = day.sessions
+        measures = {"ndcg": first.ndcg, "click_through": first.clicks, "abandonment": first.clicks == 0}
+        texts = np.array(world.queries.texts, object)
+        for cohort, own in zip(log.cohorts, first.cohorts, strict=True):
+            rows = world.needs.queries.take(first.searches.needs[own])
             searches = np.bincount(rows)
             asked = np.flatnonzero(searches)
             means = {name: np.bincount(rows, values[own])[asked] / searches[asked] for name, values in measures.items()}

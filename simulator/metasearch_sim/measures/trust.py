@@ -21,9 +21,11 @@ class Trust(PanelMeasure):
     """
 
     default = True
+    columns = ("recommended_gain", "recommended_clicks")
+    tables = ("trust",)
 
     def record(self, day: Day, log: Log) -> None:
-        broker, population = self.context.broker, self.context.population
+        broker, population = self.view.broker, self.view.population
         experts = broker.context.wishes.experts
         if not experts:
             return

@@ -5,7 +5,7 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.replayed import ReplayedWorld
-from metasearch_agents.users.population import Searches
+from metasearch_agents.users.sessions import Searches
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
@@ -16,9 +16,10 @@ class Unseen(Measure):
     """`ndcg_unseen`: the mean nDCG of the pages that held-out queries would get, in a world that has any."""
 
     default = True
+    columns = ("ndcg_unseen",)
 
     def setup(self) -> None:
-        world = self.context.world
+        world = self.view.world
         self._needs = np.flatnonzero(world.queries.held_out[world.needs.queries]).astype(np.int32)
         self._texts = np.array(world.queries.texts, object)[world.needs.queries[self._needs]]
         self._ndcg: Floats = np.empty(0)
@@ -26,11 +27,11 @@ class Unseen(Measure):
     def observe(self, day: Day, logged: bool) -> None:
         """Probe each held-out need once, as someone who might have it."""
         if logged and len(self._needs):
-            self._ndcg = self.context.probe(Searches(self._askers(), self._needs)).ndcg
+            self._ndcg = self.view.probe(Searches.plain(self._askers(), self._needs)).ndcg
 
     def _askers(self) -> Ints:
         """Spread the needs evenly over the users who are present, each weighing as their interest in its intent."""
-        population, intents = self.context.population, self.context.world.needs.intents[self._needs]
+        population, intents = self.view.population, self.view.world.needs.intents[self._needs]
         users = np.empty(len(intents), np.int32)
         for intent in np.unique(intents):
             own, interest = np.flatnonzero(intents == intent), population.interests[:, intent] * population.present
@@ -41,5 +42,5 @@ class Unseen(Measure):
     def record(self, day: Day, log: Log) -> None:
         if len(self._needs):
             log.put("ndcg_unseen", self._ndcg.mean())
-            if isinstance(self.context.world, ReplayedWorld):
+            if isinstance(self.view.world, ReplayedWorld):
                 log.rows("topics", step=day.step, query=self._texts, searches=1, ndcg_unseen=self._ndcg)

@@ -45,6 +45,9 @@ class Scenario(Parameters):
         {}, description="Measures to add to the default ones, to change, or to disable."
     )
     log: Logging = Field(default_factory=Logging, description="What goes into the results tables.")
+    mask_accounts: bool = Field(
+        False, description="Key the broker's draws as in a run with bots. A study with bots sets it in every arm."
+    )
 
     @property
     def engine_names(self) -> list[str]:

@@ -9,30 +9,53 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.pages import Feedback, Pages, Requests, Signals
 from metasearch_agents.messages.pool import Pool
+from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.population import Population
+from metasearch_sim.broker.broker import Broker
+from metasearch_sim.broker.stages import Ranking
 
 
-def open_accounts(groups: Sequence[Population | Visitors], spare: int, draws: Draws) -> Ints:
+def open_accounts(groups: Sequence[Population | Visitors], spare: int, masked: bool, draws: Draws) -> Ints:
     """Deal out account numbers at random among the groups, with `spare` more after them.
 
     Returns:
-        For each account, the number that it would have had without the shuffle.
+        What each account's draws are keyed by. With visitors, or if `masked`, it is a random number that stays
+        with its user in every arm and says nothing of who that is. Otherwise it is the account's own number.
     """
     edges = np.cumsum([len(group.accounts) for group in groups])
+    if len(groups) == 1 and not masked:
+        return np.arange(edges[-1] + spare)
     if len(groups) > 1:
         numbers = draws.permutation(int(edges[-1])).astype(np.int32)
         for group, own in zip(groups, np.split(numbers, edges[:-1]), strict=True):
             group.accounts = np.sort(own)
-    return np.argsort(np.concatenate([*(group.accounts for group in groups), edges[-1] + np.arange(spare)]))
+    keys = np.empty(edges[-1] + spare, np.int64)
+    for number, accounts in enumerate([edges[-1] + np.arange(spare), *(group.accounts for group in groups)]):
+        keys[accounts] = draws.stream("keys", number).uniform(len(accounts)) * 2**52
+    return keys
 
 
-def pooled_feedback(
-    pool: Pool, requests: list[Requests], pages: list[Pages], reactions: list[tuple[Signals, Signals]]
+def mixed_pages(broker: Broker, requests: list[Requests], ranking: Ranking) -> list[Pages]:
+    """Return each group's pages. The broker meets all the requests together, in the order of the accounts."""
+    if len(requests) == 1:
+        return [broker.pages(requests[0], ranking)]
+    asked = Requests.join(requests)
+    order = np.argsort(asked.accounts, kind="stable")
+    pages, places = broker.pages(asked.take(order), ranking), np.argsort(order)
+    return [pages.take(own) for own in np.split(places, np.cumsum([len(each) for each in requests[:-1]]))]
+
+
+def mixed_feedback(
+    pool: Pool, wordings: Wordings, groups: Sequence[tuple[Requests, Pages, Signals, Signals]]
 ) -> Feedback:
-    """Put every group's page views together, in the order of the accounts."""
+    """Put every group's page views together, in the order of the accounts, and file fresh wordings as seen once."""
+    requests, pages, *reactions = zip(*groups, strict=True)
     asked, rows = Requests.join(requests), np.concatenate([each.rows for each in pages])
-    results, recommended = (Signals.join(parts) for parts in zip(*reactions, strict=True))
-    if len(requests) > 1:
+    results, recommended = map(Signals.join, reactions)
+    if len(groups) > 1:
         order = np.argsort(asked.accounts, kind="stable")
-        asked, rows, results, recommended = asked[order], rows[order], results[order], recommended[order]
-    return Feedback(pool.lists.step, asked.accounts, asked.queries, asked.offsets, results, recommended, pool, rows)
+        asked, rows, results, recommended = asked.take(order), rows[order], results.take(order), recommended.take(order)
+    if wordings.fresh(pool.lists.queries).any():
+        pool = pool.renumbered(wordings.filed(pool.lists.queries))
+    queries = pool.lists.queries.take(rows)
+    return Feedback(pool.lists.step, asked.accounts, queries, asked.offsets, results, recommended, pool, rows)

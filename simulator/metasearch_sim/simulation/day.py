@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from metasearch_agents.core.compute import BLOCK, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
-from metasearch_agents.users.population import Searches
+from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
 from metasearch_sim.broker.stages import Ranking
 
@@ -24,20 +24,43 @@ class Shown:
 
     @classmethod
     def judged(cls, world: World, searches: Searches, ranking: Ranking, pages: Pages) -> "Shown":
-        """Work out the gains: once for each distinct need's candidates, and from those for every page."""
-        needs = np.flatnonzero(np.bincount(searches.needs))
-        rows = np.searchsorted(ranking.pool.lists.queries, world.needs.queries[needs])
-        table = world.gains(needs, ranking.docs.take(rows, axis=0))
-        row_of = np.zeros(len(world.needs), np.int32)
-        row_of[needs] = np.arange(len(needs))
+        """Work out the gains: once for the candidates of each need in each wording, and from those for every page."""
+        asked = searches.needs + searches.forms * np.int32(len(world.needs))
+        row_of = np.full(asked.max(initial=0) + 1, -1, np.int32)
+        row_of[asked] = pages.rows
+        distinct = np.flatnonzero(row_of >= 0)
+        table = world.gains(distinct % len(world.needs), ranking.docs.take(row_of.take(distinct), axis=0))
+        row_of[distinct] = np.arange(len(distinct))
         gains, ndcg = np.empty(pages.docs.shape, np.float32), np.empty(len(searches))
 
         def judge(block: slice) -> None:
-            _look_up(table, row_of.take(searches.needs[block]), pages.slots[block], gains[block])
+            _look_up(table, row_of.take(asked[block]), pages.slots[block], gains[block])
             ndcg[block] = world.ndcg(searches.needs[block], gains[block])
 
         map_blocks(judge, len(searches), 2 * BLOCK)
         return cls(searches, ranking, pages, gains, ndcg)
+
+    def take(self, rows: Ints) -> "Shown":
+        """Return some of the searches."""
+        gains = self.gains.take(rows, axis=0)
+        return Shown(self.searches.take(rows), self.ranking, self.pages.take(rows), gains, self.ndcg.take(rows))
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """A day's sessions, each with its first search.
+
+    Rankings are scored on these. Which later searches are made depends on the pages, so it differs between arms.
+    """
+
+    rows: Ints
+    """The rows of the first searches in the day."""
+    searches: Searches
+    ndcg: Floats
+    clicks: Ints
+    """How many results of the first page were clicked."""
+    cohorts: list[slice]
+    """Each cohort's rows here."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +74,22 @@ class Day(Shown):
     feedback: Feedback
     cohorts: list[slice]
     """Each cohort's rows."""
+    satisfied: Bools
+    """Which searches ended their session with a click that satisfied."""
+
+    @cached_property
+    def clicks(self) -> Ints:
+        """How many results of each page were clicked."""
+        return np.bincount(self.results.clicked[0], minlength=len(self.searches))
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        """The first search of each user who searched."""
+        rows = np.flatnonzero(self.searches.turns == 1)
+        if len(rows) == len(self.searches):
+            return Sessions(rows, self.searches, self.ndcg, self.clicks, self.cohorts)
+        cohorts = [slice(*np.searchsorted(rows, [own.start, own.stop]).tolist()) for own in self.cohorts]
+        return Sessions(rows, self.searches.take(rows), self.ndcg.take(rows), self.clicks.take(rows), cohorts)
 
     @cached_property
     def cohort_views(self) -> Ints:

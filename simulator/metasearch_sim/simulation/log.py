@@ -55,8 +55,9 @@ class Log:
 
     def ratio(self, name: str, totals: ArrayLike, counts: ArrayLike) -> None:
         """Put each cohort's total over its count, and the same for all together. A count of 0 gives null."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            self.put(name, np.divide(np.sum(totals), np.sum(counts)), np.divide(totals, counts))
+        above, below = np.ravel(totals).tolist(), np.ravel(counts).tolist()
+        self._overall[name] = _over(sum(above), sum(below))
+        self._by_cohort[name] = list(map(_over, above, below))
 
     def mean(self, name: str, values: Floats, cohorts: Sequence[slice]) -> None:
         """Put the mean of `values`, given each cohort's slice of them."""
@@ -91,6 +92,10 @@ class Log:
         tables = self.tables()
         self._chunks, self.cells = [], 0
         return tables
+
+
+def _over(total: float, count: float) -> float:
+    return total / count if count else np.nan
 
 
 def _frame(chunks: list[Chunk]) -> pl.DataFrame:

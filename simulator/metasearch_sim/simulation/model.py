@@ -1,5 +1,6 @@
 """The Mesa model. One step is one day."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,25 +10,30 @@ import numpy as np
 from metasearch_agents.adversaries.visitor import Visitors
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create, lookup
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.experts.agent import ExpertAgent
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Requests
 from metasearch_agents.messages.wishes import WishLists
-from metasearch_agents.users.population import Population, Searches
-from metasearch_agents.world.world import World
+from metasearch_agents.messages.wordings import Wordings
+from metasearch_agents.users.population import Population
+from metasearch_agents.users.sessions import Searches
+from metasearch_agents.world.world import HOW_TO_CHANGE, World
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Control, Ranking
 from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.simulation.access import Access
-from metasearch_sim.simulation.accounts import open_accounts, pooled_feedback
-from metasearch_sim.simulation.background import wait_for
+from metasearch_sim.simulation.accounts import mixed_feedback, mixed_pages, open_accounts
+from metasearch_sim.simulation.background import finish, wait_for
 from metasearch_sim.simulation.day import Day, Shown
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.view import ModelView
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class MetaSearchModel(mesa.Model):
         config: The resolved scenario. (`scenario` is Mesa's own name.)
         access: What `http` engines may reach. It comes from the caller, never from the scenario.
         log: The rows measured so far. `log.latest` has the last logged step's figures.
+        view: What events and measures see of it.
         day: The last step, in full.
     """
 
@@ -56,6 +63,8 @@ class MetaSearchModel(mesa.Model):
         self.config, self.replicate, self.access = config, replicate, access or Access()
         source = create("world", config.world)
         self.world: World = source.make(self.draws.stream("world"), replicate)
+        self.wordings = Wordings(self.world.queries.texts, self.draws.stream("wordings"))
+        self.view = ModelView(self)
         self.events: list[Event] = [
             lookup("event", spec.kind)(spec, self, name) for name, spec in config.events.items() if spec.enabled
         ]
@@ -66,9 +75,10 @@ class MetaSearchModel(mesa.Model):
         self.experts: list[ExpertAgent] = self._agents_of("expert", config.experts)
         self.visitors: list[Visitors] = []
         for event in self.events:
-            event.prepare()
-        accounts = open_accounts([self.population, *self.visitors], source.strangers, self.draws.stream("accounts"))
-        self.broker = Broker(config.broker, self.engines, self._public_facts(accounts, spare or Spare()))
+            _act(event, event.prepare)
+        groups: list[Population | Visitors] = [self.population, *self.visitors]
+        keys = open_accounts(groups, source.strangers, config.mask_accounts, self.draws.stream("accounts"))
+        self.broker = Broker(config.broker, self.engines, self._public_facts(keys, spare or Spare()))
         self.configure(config.broker)
         self.measures: list[Measure] = [
             create("measure", spec, self) for spec in config.measures.values() if spec.enabled
@@ -79,36 +89,48 @@ class MetaSearchModel(mesa.Model):
 
     def step(self) -> None:
         """Live one day. Everyone meets the state that it began with."""
-        step, users = self.steps, self.population
         self._begin_day()
+        step, users, page = self.steps, self.population, self.broker.settings.page
 
-        searches = users.search(step)
-        requests = [users.requests(searches), *(visitors.requests(step) for visitors in self.visitors)]
+        planned = users.search(step)
+        requests = [users.requests(planned, page), *(visitors.requests(step) for visitors in self.visitors)]
         ranking = self._gather_and_merge(Requests.join(requests))
-        pages = [self.broker.pages(each, ranking) for each in requests]
+        pages = mixed_pages(self.broker, requests, ranking)
 
-        shown = Shown.judged(self.world, searches, ranking, pages[0])
-        results = users.react(step, searches.users, pages[0].docs, shown.gains)
-        extra_gains = users.recommended_gains(searches.users, pages[0].recommended)
-        recommended = users.react(step, searches.users, pages[0].recommended, extra_gains, "recommended")
-        reactions = [(results, recommended), *(v.react(step, p) for v, p in zip(self.visitors, pages[1:], strict=True))]
-        feedback = pooled_feedback(ranking.pool, requests, pages, reactions)
+        shown = Shown.judged(self.world, planned, ranking, pages[0])
+        results, finds, made = users.browse(step, planned, shown.pages.docs, shown.gains)
+        if not made.all():
+            rows = np.flatnonzero(made)
+            shown, results, finds, requests[0] = (
+                shown.take(rows),
+                results.take(rows),
+                finds[rows],
+                requests[0].take(rows),
+            )
+        searches, block = shown.searches, shown.pages.recommended
+        block_gains = users.recommended_gains(searches.users, block)
+        recommended = users.browse_recommended(step, searches, block, block_gains)
+        visits = [(r, p, *v.react(step, p)) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
+        feedback = mixed_feedback(
+            ranking.pool, self.wordings, [(requests[0], shown.pages, results, recommended), *visits]
+        )
 
         self.day = day = Day(
             **vars(shown),
             step=step,
             results=results,
             recommended=recommended,
-            recommended_gains=extra_gains,
+            recommended_gains=block_gains,
             feedback=feedback,
             cohorts=users.members(searches.users),
+            satisfied=finds != NO_DOC,
         )
         logged = step % self.config.log.every == 0 or step == self.config.steps
         for measure in self.measures:
             measure.observe(day, logged)
 
         self.broker.learn(feedback, self.experts)
-        users.end_day(searches.users, shown.ndcg, [results, recommended])
+        users.end_day(searches, shown.ndcg, finds, [results, recommended])
 
         if logged:
             with self.log.step(step):
@@ -118,7 +140,7 @@ class MetaSearchModel(mesa.Model):
 
     def probe(self, searches: Searches) -> Shown:
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""
-        requests = self.population.requests(searches)
+        requests = self.population.requests(searches, self.broker.settings.page)
         ranking = self._gather_and_merge(requests)
         return Shown.judged(self.world, searches, ranking, self.broker.pages(requests, ranking))
 
@@ -148,17 +170,22 @@ class MetaSearchModel(mesa.Model):
         getattr(mesa.Agent, "_ids", {}).pop(self, None)  # through this, Mesa 3.3 keeps every model alive
 
     def _begin_day(self) -> None:
-        """Stop and start the events due today, and hand the broker the experts' wish-lists."""
+        """Stop, start and step the events due today, and hand the broker the experts' wish-lists."""
         for event in reversed(self.events):
             if event.params.stop == self.steps:
-                event.end()
+                _act(event, event.end)
         for event in self.events:
             if event.params.start == self.steps:
-                event.begin()
+                _act(event, event.begin)
+        for event in self.events:
+            if event.params.holds(self.steps):
+                _act(event, event.step)
         self.broker.context.wishes = self._wishes()
 
     def _gather_and_merge(self, requests: Requests) -> Ranking:
-        return self.broker.rank(wait_for(self.broker.gather(self.steps, requests.queries)))
+        waiting = any(engine.waits for engine in self.engines)
+        gathering = self.broker.gather(self.steps, requests.queries, waiting)
+        return self.broker.rank(wait_for(gathering) if waiting else finish(gathering))
 
     def _wishes(self) -> WishLists:
         return WishLists.of({expert.name: expert.wish_list() for expert in self.experts})
@@ -166,16 +193,28 @@ class MetaSearchModel(mesa.Model):
     def _agents_of(self, family: str, tables: dict[str, Any]) -> list[Any]:
         return [lookup(family, spec.kind)(self, name, spec, number) for name, spec, number in numbered(tables)]
 
-    def _public_facts(self, accounts: Ints, spare: Spare) -> Context:
+    def _public_facts(self, account_keys: Ints, spare: Spare) -> Context:
         """Return all that the broker may know."""
+        varied = not spare.queries and any(each.fresh or each.reword for each in self.population.cohorts.values())
         return Context(
             taxonomy=self.world.taxonomy,
             categories=np.pad(self.world.documents.categories.astype(np.int32), (0, spare.documents)),
-            query_texts=[*self.world.queries.texts, *[""] * spare.queries],
+            query_texts=self.wordings if varied else [*self.world.queries.texts, *[""] * spare.queries],
             engines=[engine.name for engine in self.engines],
-            accounts=len(accounts),
+            accounts=len(account_keys),
             draws=self.draws.stream("broker"),
             page=self.config.broker.page,
             wishes=self._wishes(),
-            _unshuffled=accounts,
+            account_keys=account_keys,
+            once=self.wordings.once if varied else -1,
         )
+
+
+def _act(event: Event, hook: Callable[[], None]) -> None:
+    """Call an event's hook. If it writes into one of the world's arrays, say how the world is changed."""
+    try:
+        hook()
+    except ValueError as error:
+        if "read-only" not in str(error):
+            raise
+        raise InputError(f"events.{event.name}: {error}. {HOW_TO_CHANGE}") from error

@@ -10,7 +10,7 @@ from metasearch_sim.scenario.schema import Logging, Scenario, numbered
 from metasearch_sim.stress_testing.suite import Trial, suite
 from metasearch_sim.study.analysis import Analysis, Contrast
 from metasearch_sim.study.document import blaming
-from metasearch_sim.study.study import Study
+from metasearch_sim.study.study import Study, masked_alike
 
 CLEAN = "clean"
 _LEAST_ENGINES = 3
@@ -80,7 +80,7 @@ def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), 
         cell.arm: Contrast(arm=cell.arm, baseline=cell.clean.arm) for cell in scenarios if cell.attack != CLEAN
     }
     analysis = Analysis(window=(window[0], window[-1]), contrasts=contrasts)
-    arms = {cell.arm: scenario for cell, scenario in scenarios.items()}
+    arms = masked_alike({cell.arm: scenario for cell, scenario in scenarios.items()})
     return Plan(replace(study, arms=arms, analysis=analysis, sweep=()), list(scenarios), window)
 
 

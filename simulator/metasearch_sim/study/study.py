@@ -10,6 +10,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
 from metasearch_sim.scenario.overrides import leaves, override
 from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.simulation.event import Event
 from metasearch_sim.study.analysis import Analysis
 from metasearch_sim.study.assumptions import Declared, read_assumptions
 from metasearch_sim.study.document import Document, Source, blaming
@@ -115,7 +116,7 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
             check_size(sweep.size * len(scenarios) * scenarios[arm].replicates, MAX_RUNS, "runs")
             plan.check_effect(merged, swept)
             analysis.check(scenarios)
-        points.append(Point(values, scenarios))
+        points.append(Point(values, masked_alike(scenarios)))
         recipes.append({arm: Recipe(scenarios[arm], document, plan, arm, swept) for arm in plan.arms})
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
@@ -124,6 +125,14 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     return Study(
         document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory, origin, assumed, recipes
     )
+
+
+def masked_alike(arms: Mapping[Any, Scenario]) -> dict[Any, Scenario]:
+    """Return some arms, all with masked accounts if any has bots, so that the broker's draws stay paired."""
+    events = [event for arm in arms.values() for event in arm.events.values() if isinstance(event, Event.Params)]
+    if not any(event.adds_accounts for event in events):
+        return dict(arms)
+    return {name: arm.model_copy(update={"mask_accounts": True}) for name, arm in arms.items()}
 
 
 def _analysis(table: Any, settings: Layer) -> Analysis:

@@ -119,7 +119,11 @@ def test_results_outside_the_pool_and_a_new_page_length_do_no_harm():
 @pytest.mark.realdata
 def test_it_reaches_its_target_on_clef(data):
     world = {"kind": "trec", "runs": str(data / "clef2015/runs"), "qrels": str(data / "clef2015/qrels.txt")}
-    tables = {"world": world, "users": {"all": {"count": 25 * 66}}, "broker": {"depth": 50, "merge": "adaptive"}}
+    tables = {
+        "world": world,
+        "users": {"all": {"count": 25 * 66, "habits": "textbook"}},
+        "broker": {"depth": 50, "merge": "adaptive"},
+    }
     model = metasearch_sim.build(tables | {"steps": 40})
     model.run_model()
     assert model.log.latest["ndcg"] > 0.78

@@ -10,6 +10,7 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import OneOf, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.methods.collaborative.keywords import KeywordStage
 
@@ -44,6 +45,14 @@ class RankValue(KeywordStage, Merge):
         self.keywords.learn(feedback.pool)
 
     def scores(self, pool: Pool) -> Floats:
+        base = pool.scaled(self.base.checked_scores(pool))
+        return max(self.params.a, _TIE_BREAK) * base + self.params.b * self._values(pool)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        base = self.base.scaled_contributions(pool).times(max(self.params.a, _TIE_BREAK))
+        return base.plus("clicks", self.params.b * self._values(pool))
+
+    def _values(self, pool: Pool) -> Floats:
         params, clicks = self.params, self.context.clicks
         queries, counts = clicks.firsts, clicks.values[:, 0]
         least = np.full(len(self.context.query_texts), np.inf)
@@ -53,7 +62,7 @@ class RankValue(KeywordStage, Merge):
         value = params.d1 * own
         if params.d2:
             value -= params.d2 * np.expm1(-params.e * self._from_others(pool, direct, own))
-        return max(params.a, _TIE_BREAK) * pool.scaled(self.base.checked_scores(pool)) + params.b * value
+        return value
 
     def _from_others(self, pool: Pool, direct: Floats, own: Floats) -> Floats:
         """Return each entry's Σ Sim·Direct. Keywords at one node of the tree are added up first."""

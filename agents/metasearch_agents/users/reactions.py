@@ -1,0 +1,89 @@
+"""What people with given habits do on a page. Honest users and bots in disguise both go through this."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.registry import create
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Rows, Signals
+from metasearch_agents.users.clicks import ClickModel, by_gain
+from metasearch_agents.users.habits import Habits
+from metasearch_agents.world.world import World
+
+_QUANTILES = np.array([NormalDist().inv_cdf((each + 0.5) / 1024) for each in range(1024)])
+"""Looking a normal number up in this is ten times as quick as working it out."""
+
+
+@dataclass(frozen=True)
+class Views(Rows):
+    """Pages in front of people. `docs` and `gains` are (pages, places)."""
+
+    keys: Ints
+    """What each view's draws are keyed by."""
+    queries: Ints
+    """The world's query behind each page, whatever its wording; -1 for the recommended block."""
+    docs: Ints
+    gains: Floats
+
+
+class Reader:
+    """Scans, clicks, dwells and votes as some habits say.
+
+    Args:
+        snippets: The stream of the snippet effect. Everyone shares it, so a snippet misleads everyone alike.
+    """
+
+    def __init__(self, habits: Habits, world: World, snippets: Draws) -> None:
+        self.habits, self._world, self._snippets = habits, world, snippets
+        self.model: ClickModel = create("clicks", habits.clicks)
+        self._odds_ratios = np.exp(habits.snippet * _QUANTILES).astype(np.float32)
+
+    def attraction(self, views: Views) -> Floats:
+        """Return each result's chance of a click once it is examined.
+
+        The click model's log-odds are moved by snippet × u, where u is normal and fixed for the query and the
+        document. Full trust bias then turns a chance a at rank k into a·(1 - (k+1)/100) + (1-a)·.65/k.
+        """
+        chances = self.model.attraction(self._world.appeal(views.docs, views.gains))
+        if self.habits.snippet:
+            chances = np.array(np.broadcast_to(chances, views.docs.shape), np.float32)
+            _mislead(chances.ravel(), self._snippets.uniform(views.queries, views.docs).ravel(), self._odds_ratios)
+        if self.habits.trust:
+            ranks = np.minimum(np.arange(1, views.docs.shape[1] + 1, dtype=np.float32), 20)
+            chances = chances + self.habits.trust * ((1 - chances) * 0.65 / ranks - chances * (ranks + 1) / 100)
+        return chances
+
+    def scan(self, views: Views, draws: Draws, sought: Ints | None = None) -> tuple[Bools, Bools]:
+        """Return which results are examined, and which are clicked. A page's `sought` document always attracts."""
+        attracted = draws.stream("attraction").uniform(views.keys, views.docs) < self.attraction(views)
+        if sought is not None:
+            attracted |= views.docs == sought[:, None]
+        uniforms = draws.stream("examination").uniform(views.keys, views.docs.shape[1])
+        examined = self.model.examined(views.gains, attracted, uniforms)
+        return examined, attracted & examined & (views.docs != NO_DOC)
+
+    def follow(self, signals: Signals, views: Views, draws: Draws) -> None:
+        """Fill in dwell, downloads and votes for the clicks in `signals`. They follow the gain, not the appeal.
+
+        A click leads to a download with the chance `downloads` × gain, and to a vote with the chance `votes`.
+        A vote is a plus with a chance equal to the gain.
+        """
+        habits, rows, flat = self.habits, signals.clicked[0], signals.click_cells
+        gain, keys, docs = views.gains.take(flat), views.keys.take(rows), signals.docs.take(flat)
+        stay, keep, vote = (draws.stream(name).uniform(keys, docs) for name in ("dwell", "download", "vote"))
+        odds = (stay / (1 - stay)).astype(np.float32)
+        signals.dwell.ravel()[flat] = by_gain(habits.dwell, gain) * np.exp(np.log(odds) / habits.dwell_shape)
+        signals.downloads.ravel()[flat] = keep < habits.downloads * gain
+        signals.plus.ravel()[flat] = vote < habits.votes * gain
+        signals.minus.ravel()[flat] = (vote >= habits.votes * gain) & (vote < habits.votes)
+
+
+@kernel
+def _mislead(chances: Floats, uniforms: Floats, odds_ratios: Floats) -> None:
+    for i, chance in enumerate(chances):
+        raised = chance * odds_ratios[np.uint32(uniforms[i] * len(odds_ratios))]
+        chances[i] = raised / (np.float32(1) - chance + raised)

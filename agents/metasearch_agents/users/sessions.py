@@ -1,0 +1,95 @@
+"""Sessions: an unsatisfied user rewords the query, turns the page or gives up.
+
+A day's draws say in advance what each user would try next, so all those searches go to the broker together. The
+ones that turn out not to be needed are dropped before anything learns from them or measures them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Rows, Signals
+from metasearch_agents.messages.wordings import VARIANTS
+from metasearch_agents.users.habits import Habits
+
+MOST_TURNS = 8
+_KEYS_PER_TURN = 2**40
+
+
+@dataclass(frozen=True)
+class Searches(Rows):
+    """Who searches today for which of the world's needs, in the order of the users and then of their turns."""
+
+    users: Ints
+    needs: Ints
+    turns: Ints
+    """Which of the user's searches that day it is, from 1."""
+    forms: Ints
+    """How the need's query is worded; see `Wordings`."""
+    pages: Ints
+    """0 for the first page of results, and 1 for the second."""
+
+    @classmethod
+    def plain(cls, users: Ints, needs: Ints) -> "Searches":
+        """Return first searches, in the world's own wording."""
+        zeros = np.zeros(len(users), np.int8)
+        return cls(users, needs, zeros + np.int8(1), zeros, zeros)
+
+    @property
+    def fresh(self) -> Bools:
+        """Which searches are in a wording that nobody has used."""
+        return self.forms >= VARIANTS
+
+    def keys(self, user_keys: Ints) -> Ints:
+        """Return what each search's draws are keyed by, given every user's key."""
+        return user_keys.take(self.users) + (self.turns - 1).astype(np.int64) * _KEYS_PER_TURN
+
+
+def plan(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Searches:
+    """Return every search that the sessions opened by `first` would make if nothing satisfied them."""
+    if not (habits.fresh or habits.reword):
+        return first
+    willing = draws.stream("again").uniform(user_keys.take(first.users), MOST_TURNS) < habits.reword * max(habits.again)
+    willing[:, -1] = False
+    lengths = willing.argmin(axis=1) + 1
+    sessions = np.repeat(np.arange(len(first)), lengths)
+    rows, starts = np.arange(len(sessions)), (lengths.cumsum() - lengths).take(sessions)
+    searches = Searches.plain(first.users.take(sessions), first.needs.take(sessions))
+    searches.turns[:] = rows - starts + 1
+    turning, novelty = draws.stream("wording").uniform(searches.keys(user_keys), 2).T
+    paging = (turning < habits.next_page) & (rows > starts)
+    paging[1:] &= ~paging[:-1]  # nobody goes past the second page
+    wordings = np.cumsum(~paging)
+    forms = (wordings - wordings.take(starts)) % VARIANTS + VARIANTS * (novelty < habits.fresh)
+    return Searches(
+        searches.users, searches.needs, searches.turns, forms.take(rows - paging).astype(np.int8), paging.view(np.int8)
+    )
+
+
+def found(signals: Signals, gains: Floats, user_keys: Ints, draws: Draws) -> Ints:
+    """Return, for each page, a clicked document that satisfied its user, or `NO_DOC`.
+
+    A click satisfies with a chance equal to its gain. The draw is the user's for the day, so a document that
+    failed once fails again in the same session.
+    """
+    rows, docs = signals.clicked[0], signals.docs.take(signals.click_cells)
+    good = draws.stream("satisfaction").uniform(user_keys.take(rows), docs) < gains.take(signals.click_cells)
+    finds = np.full(len(signals), NO_DOC, np.int32)
+    np.maximum.at(finds, rows[good], docs[good])
+    return finds
+
+
+def go_on(searches: Searches, signals: Signals, finds: Ints, user_keys: Ints, habits: Habits, draws: Draws) -> Bools:
+    """Return after which searches the user would search again."""
+    chances = np.full(len(searches), habits.reword * habits.again[0])
+    chances[signals.clicked[0]] = habits.reword * habits.again[1]
+    return (finds == NO_DOC) & (draws.stream("again").uniform(user_keys, searches.turns - 1) < chances)
+
+
+def reached(searches: Searches, going_on: Bools) -> Bools:
+    """Return which planned searches are made: those whose user went on after every earlier one."""
+    stops = np.cumsum(~going_on) - ~going_on
+    return stops == stops.take(np.arange(len(stops)) - (searches.turns - 1))
