@@ -14,6 +14,7 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import Spec, create, lookup, resolve
+from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
 from metasearch_sim.formats.runs import Run, in_query_order, stack, starts_of
@@ -74,6 +75,11 @@ def merge_runs(runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None
     return _all_at_once(runs, queries, specs, depth, clicks)
 
 
+def load_kernels() -> None:
+    """Start numba, which takes a third of a second that can be spent while files are being read."""
+    Pool(Lists.of(["engine"], np.zeros((1, 1, 1), np.int32)))
+
+
 def learns(spec: Spec) -> bool:
     """Tell whether a merge or one that it builds on has a use for clicks."""
     return any(lookup("merge", part.kind).learns for part in _chain(spec))
@@ -110,7 +116,7 @@ def _joined(parts: Sequence[Run], queries: list[str]) -> Run:
     run = Run(
         [query for part in parts for query in part],
         starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
-        pl.concat([part.docs for part in parts], rechunk=True),
+        pl.concat([part.docs for part in parts]),
         np.concatenate([part.scores for part in parts]),
     )
     return run if run.queries == queries else run.select(queries)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,9 +49,9 @@ class Run(Mapping[str, dict[str, float]]):
         """
         numbers = {query: number for number, query in enumerate(dict.fromkeys(queries))}
         owners = np.repeat(np.array([numbers[query] for query in queries], np.int32), sizes)
-        docs, rows = docs.rechunk(), np.flatnonzero(~is_padding(docs, scores))
         ranks = np.broadcast_to(0.0, len(docs)) if ranks is None else ranks
-        if len(rows) < len(docs):
+        if (padding := is_padding(docs, scores)).any():
+            rows = np.flatnonzero(~padding)
             owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
         if len(numbers) < len(queries) or ((scores[1:] > scores[:-1]) & (owners[1:] == owners[:-1])).any():
             rows = np.lexsort((-scores, owners))
@@ -108,24 +108,28 @@ class Run(Mapping[str, dict[str, float]]):
 
     def sizes(self, queries: Sequence[str]) -> Ints:
         """Return how many results each of some queries has."""
-        return np.diff(self.starts, append=self.starts[-1])[[self._numbers.get(query, -1) for query in queries]]
+        numbers = np.array([self._numbers.get(query, -1) for query in queries], int)
+        return (self.starts[numbers + 1] - self.starts[numbers]) * (numbers >= 0)
 
     def select(self, queries: Sequence[str]) -> "Run":
         """Return the run of just these queries, in their order. One that it lacks has no results."""
         sizes = self.sizes(queries)
         starts = starts_of(sizes)
         shifts = self.starts[[self._numbers.get(query, -1) for query in queries]] - starts[:-1]
-        rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
-        return Run(queries, starts, self.docs.gather(rows), self.scores[rows], self.unranked)
+        if len(set(shifts.tolist())) == 1:
+            rows: Any = slice(shifts[0], shifts[0] + starts[-1])
+        else:
+            rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
+        return Run(queries, starts, self.docs[rows], self.scores[rows], self.unranked)
 
-    def top(self, count: int | None) -> "Run":
-        """Return the first `count` distinct results of each query, or the run itself for None."""
-        if count is None:
+    def top(self, most: int | None) -> "Run":
+        """Return the first `most` distinct results of each query, or the run itself for None."""
+        if most is None:
             return self
         rows = pl.DataFrame({"query": np.repeat(np.arange(len(self)), np.diff(self.starts)), "doc": self.docs})
         new = rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
         before = starts_of(new)
-        kept = new & (before[1:] - np.repeat(before[self.starts[:-1]], np.diff(self.starts)) <= min(count, len(new)))
+        kept = new & (before[1:] - np.repeat(before[self.starts[:-1]], np.diff(self.starts)) <= min(most, len(new)))
         return Run(self.queries, starts_of(kept)[self.starts], self.docs.filter(kept), self.scores[kept], self.unranked)
 
 
@@ -138,8 +142,8 @@ def _scored(docs: list[str], scores: list[float]) -> dict[str, float]:
 def is_padding(docs: pl.Series, scores: Floats) -> Bools:
     """Tell which results only fill up a vector index's short list."""
     padding = ((docs == _NO_LABEL[0]) | (docs == _NO_LABEL[1])).fill_null(False).to_numpy()
-    sizes = np.abs(scores)
-    return padding | (sizes > _NO_SCORE[0]) & (sizes < _NO_SCORE[1])
+    low, high = _NO_SCORE
+    return padding | (scores > low) & (scores < high) | (scores < -low) & (scores > -high)
 
 
 def starts_of(sizes: Ints | Bools | Sequence[int]) -> Ints:
@@ -183,8 +187,14 @@ def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
 def numbered(docs: Sequence[pl.Series]) -> tuple[list[Ints], pl.Series]:
     """Return the numbers of each series of ids, which rise with their text, and the id that has each number."""
     together = pl.concat(docs, rechunk=True)
-    names = together.unique().sort(multithreaded=False)
-    numbers = together.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    for seed in count():  # sorting hashes takes half the time of a cast to `pl.Enum`, and they all but never collide
+        hashes, places = np.unique(together.hash(seed).to_numpy(), return_inverse=True)
+        rows = np.empty(len(hashes), np.uint32)
+        rows[places] = np.arange(len(places), dtype=np.uint32)
+        names = together.gather(rows).sort(multithreaded=False)
+        numbers = names.hash(seed).to_numpy().argsort().astype(np.int32)[places]
+        if names.gather(numbers).equals(together):
+            break
     return np.split(numbers, np.cumsum([len(each) for each in docs[:-1]], dtype=int)), names
 
 

@@ -80,12 +80,12 @@ def read_run(source: Source, order: Order | None = None) -> Run:
         frame = _read_any(source, parse_records(source, contents_of(source, data), _LAYOUT))
     if "rank_or_score" in frame:
         frame = frame.rename({"rank_or_score": "rank" if _are_ranks(source, frame, order) else "score"})
-    stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"]
+    stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"].rechunk()
     ranks = frame["rank"].to_numpy() if "rank" in frame else None
     if "score" in frame:
         scores = frame["score"].to_numpy()
         if ranks is not None and order is None:
-            _refuse_rising(source, frame)
+            _refuse_rising(source, stretches, docs, scores, ranks)
         scores = 0 - scores if order == "ascending" else scores
     else:
         scores = 0 - frame["distance" if "distance" in frame else "rank"].to_numpy()
@@ -102,15 +102,21 @@ def _read_regular(data: bytes) -> pl.DataFrame | None:
     if len(fields) not in (3, 6) or other in data or not data.isascii():
         return None
     schema = {name: pl.Float64 if name in _NUMBERS else pl.String for name in fields}
+    lines = pl.scan_csv(
+        data,
+        has_header=False,
+        schema=schema | ({"rank": pl.Int32} if "rank" in fields else {}),
+        separator=separator.decode(),
+        quote_char=None,
+        comment_prefix="#" if b"#" in data else None,
+    )
+    # Every field is looked at, or polars would pass over a line that has too many.
+    sound = pl.all_horizontal(pl.all().is_not_null()) & pl.all_horizontal(pl.selectors.float().is_finite())
     try:
-        frame = pl.read_csv(
-            data, has_header=False, schema=schema, separator=separator.decode(), quote_char=None, comment_prefix="#"
-        )
+        frame = lines.select(pl.exclude("Q0", "tag"), sound=sound).collect(engine="streaming")
     except (pl.exceptions.PolarsError, OSError):
         return None
-    finite = all(frame[name].is_finite().all() for name in fields if name in _NUMBERS)
-    sound = len(frame) and finite and not any(frame.null_count().row(0))
-    return frame.drop("Q0", "tag", strict=False).rechunk() if sound else None
+    return frame if len(frame) and frame["sound"].all() else None
 
 
 def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
@@ -144,21 +150,16 @@ def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None) -> bool
     raise InputError(f"{named(source)}: the third column may hold ranks or scores. {_how_to_order(source)}")
 
 
-def _refuse_rising(source: Source, frame: pl.DataFrame) -> None:
+def _refuse_rising(source: Source, stretches: pl.DataFrame, docs: pl.Series, scores: Floats, ranks: Floats) -> None:
     """Refuse scores that mostly rise with the ranks. Those that bear no relation to them are trusted."""
-    scores: Floats = frame["score"].to_numpy()
-    ranks, queries = frame["rank"].to_numpy(), frame["query_id"]
-    padding = is_padding(frame["doc_id"], scores)
-    alike = (queries[1:] == queries[:-1]).to_numpy() & ~padding[1:] & ~padding[:-1]
-    later, earlier = alike & (ranks[1:] > ranks[:-1]), alike & (ranks[1:] < ranks[:-1])
-    higher, lower = scores[1:] > scores[:-1], scores[1:] < scores[:-1]
-    rises, falls = (
-        np.count_nonzero(later & higher | earlier & lower),
-        np.count_nonzero(later & lower | earlier & higher),
-    )
-    if 2 * np.count_nonzero(alike) < len(frame) and not queries.is_sorted():
-        _refuse_rising(source, frame.sort("query_id"))
-    elif rises > 3 * falls:
+    owners = np.repeat(stretches["value"].rank("dense").to_numpy(), stretches["len"].to_numpy())
+    usual = (ranks[1:] > ranks[:-1]) & (scores[1:] <= scores[:-1]) | (owners[1:] != owners[:-1])
+    if usual.all() and stretches["value"].is_unique().all():
+        return
+    rows = np.flatnonzero(~is_padding(docs, scores))
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    trends = (np.sign(np.diff(scores[rows] / 2)) * np.diff(ranks[rows]))[np.diff(owners[rows]) == 0]
+    if (trends > 0).sum() > 3 * (trends < 0).sum():
         raise InputError(f"{named(source)}: the scores rise with the rank, as distances do. {_how_to_order(source)}")
 
 

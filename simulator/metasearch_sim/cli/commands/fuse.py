@@ -1,6 +1,7 @@
 """`metasearch-sim fuse`."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,7 +54,7 @@ def command(
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
     from metasearch_sim.batch.api import keep_inputs
-    from metasearch_sim.batch.merging import find_merges, learns, merge_runs
+    from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
     from metasearch_sim.formats.runs import mismatches
@@ -79,7 +80,9 @@ def command(
     if any("=" not in each for each in order or ()):
         raise InputError("--order takes a run's name and its order, as in dense=ascending.")
     orders: dict[str, Any] = dict(each.rsplit("=", 1) for each in order or ())
-    inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(load_kernels)
+        inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
     notes = mismatches(inputs, judge.qrels) if qrels is not None else []
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
