@@ -10,6 +10,8 @@ from metasearch_sim.remote.urls import normalise
     [
         ("http://a.example/p?id=1&utm_source=x", "http://a.example/p?id=1"),
         ("http://a.example/p", "https://www.a.example/p#top"),
+        ("http://a.example/p", "http://a.example/p#:~:text=cats"),
+        ("http://a.example/", "http://a.example/#/"),
         ("HTTPS://A.Example:443/guide/", "http://a.example:80/guide"),
         ("http://a.example/?b=2&a=1&gclid=9", "http://a.example?a=1&b=2"),
         ("http://a.example/caf%c3%a9?q=a+b", "http://a.example/café?q=a%20b"),
@@ -29,6 +31,10 @@ def test_the_same_page(one, other):
         ("http://a.example/p?a=1", "http://a.example/p%3Fa=1"),
         ("http://a.example/%e9", "http://a.example/%e8"),
         ("http://a.example/?a=1&a=2", "http://a.example/?a=2&a=1"),
+        ("http://a.example/#/one", "http://a.example/#/two"),
+        ("http://a.example/#!one", "http://a.example/"),
+        ("http://a.example/p#id=1", "http://a.example/p#id=2"),
+        ("http://a.example/a%2Fb", "http://a.example/a/b"),
         ("doc#1", "doc#2"),
     ],
 )

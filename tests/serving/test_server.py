@@ -174,3 +174,33 @@ async def test_a_port_in_use_is_refused_with_a_way_out(service):
     async with serving(service({"web": {}})) as url:
         with pytest.raises(InputError, match=r"in use.*--port 0"):
             await serving(service({"web": {}}), port=url.port).__aenter__()
+
+
+async def test_langchains_request_gets_text_and_only_the_engines_that_it_names(served):
+    own = await served(WEB, broker={"merge": "rrf"})
+    request = {"q": await known_query(own), "language": "en", "format": "json"}  # as SearxSearchWrapper.run sends it
+    results = (await own.get("/", **request))[1]["results"]
+    assert len(results) == 10 and all(result["title"] in result["content"] for result in results)
+    for page in (1, 2):
+        chosen = (await own.get("/", **request, engines="web-1, web-3", pageno=page))[1]["results"]
+        assert {engine for result in chosen for engine in result["engines"]} == {"web-1", "web-3"}
+    status, reply = await own.get("/", **request, engines="web1")
+    assert status == 400 and "web-1" in reply["error"]
+
+
+async def test_a_body_that_is_not_gzip_is_a_bad_request(served, caplog):
+    own = await served(WEB)
+    async with own.session.post("/search", data={"q": "a"}, headers={"Content-Encoding": "gzip"}) as response:
+        assert response.status == 400 and not caplog.records
+
+
+async def test_only_a_browser_or_format_html_gets_the_page(served):
+    own = await served(WEB)
+    for accept, params, kind in [
+        ("text/html,*/*;q=0.8", {}, "text/html"),
+        ("text/html,*/*;q=0.8", {"format": "json"}, "application/json"),
+        ("*/*", {}, "application/json"),
+        ("*/*", {"format": "html"}, "text/html"),
+    ]:
+        async with own.session.get("/search", params={"q": "a"} | params, headers={"Accept": accept}) as response:
+            assert (response.status, response.content_type) == (200, kind)

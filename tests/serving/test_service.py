@@ -117,3 +117,19 @@ async def test_every_merge_and_selector_takes_unknown_text_and_unknown_results(s
             if stage.__module__.startswith("metasearch_sim.") and kind != "best-engine":  # it asks every query
                 own = service({"real": real.table}, broker={key: kind}, experts={"editor": {}})
                 assert {url[-1] for url, _ in await merged(own, "never heard of")} == {"1", "2"}, kind
+
+
+async def test_adaptive_does_not_explore_where_it_cannot_learn(service, tmp_path):
+    plain = service({"web": {"count": 3}})
+    text = plain.examples[0]
+    shown = [result.hit.id for result in plain.results(await plain.search(text), 0, 10)]
+    page = [f"{text},{doc},{rank},{int(rank == 2)}" for rank, doc in enumerate(shown, 1)]
+    rows = [f"2024-03-01,u{user},{row}" for user in range(50) for row in page]
+    (tmp_path / "log.csv").write_text("\n".join(["time,user,query,doc,rank,clicked", *rows]))
+
+    async def scores(**params):
+        world = {"documents": 900, "queries": 40, "log": str(tmp_path / "log.csv")}
+        own = service({"web": {"count": 3}}, world=world, broker={"merge": {"kind": "adaptive"} | params})
+        return [(result.hit.id, result.score) for result in own.results(await own.search(text), 0, 20)]
+
+    assert await scores() == await scores(exploration=0) != await scores(exploration=1.2)

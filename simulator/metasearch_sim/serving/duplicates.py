@@ -1,7 +1,7 @@
 """Which results from servers are one page, where the world cannot say."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from metasearch_sim.remote.replies import Hit
@@ -22,18 +22,24 @@ def page_numbers(results: Sequence[Returned]) -> list[int]:
     Results are one page if their normalised URLs, or ids where they have no URL, are equal and nothing shows
     that they differ. Numbers rise with those keys.
     """
-    pages: dict[str, list[list[Returned]]] = defaultdict(list)
-    for result in sorted(results):
-        alike = pages[normalise(result.hit.url or result.hit.id)]
-        possible = [page for page in alike if not any(_differ(result, other) for other in page)]
-        exact = [page for page in possible if any(_name(result) == _name(other) for other in page)]
-        if possible:
-            (exact or possible)[0].append(result)
-        else:
-            alike.append([result])
-    in_order = (page for key in sorted(pages) for page in pages[key])
-    numbers = {result: number for number, page in enumerate(in_order) for result in page}
+    same_spelling = _joined([[result] for result in sorted(results)], _name)
+    pages = _joined(same_spelling, lambda result: normalise(_name(result)))
+    numbers = {result: number for number, page in enumerate(pages) for result in page}
     return [numbers[result] for result in results]
+
+
+def _joined(groups: list[list[Returned]], key: Callable[[Returned], str]) -> list[list[Returned]]:
+    """Return the groups by rising key, each joined to the first with its key from which it does not differ."""
+    by_key: dict[str, list[list[Returned]]] = defaultdict(list)
+    for group in groups:
+        alike = by_key[key(group[0])]
+        for earlier in alike:
+            if not any(_differ(one, other) for one in group for other in earlier):
+                earlier.extend(group)
+                break
+        else:
+            alike.append(list(group))
+    return [group for each in sorted(by_key) for group in by_key[each]]
 
 
 def _name(result: Returned) -> str:
