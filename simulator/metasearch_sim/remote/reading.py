@@ -135,8 +135,8 @@ def _falling(scores: list[float]) -> list[float]:
 
 def _told_apart(hits: list[Hit]) -> list[Hit]:
     """Return the hits, with `index/id` for an id that comes from several indices."""
-    indices = Counter(name for name, _ in {(hit.id, hit.index) for hit in hits if hit.id})
-    return [hit._replace(id=f"{hit.index}/{hit.id}") if indices[hit.id] > 1 else hit for hit in hits]
+    indices = Counter(name for name, _ in {(hit.id, hit.index_name) for hit in hits if hit.id})
+    return [hit._replace(id=f"{hit.index_name}/{hit.id}") if indices[hit.id] > 1 else hit for hit in hits]
 
 
 def _number(value: Any) -> float:

@@ -18,7 +18,7 @@ class Hit(NamedTuple):
     score: float
     title: str = ""
     content: str = ""
-    index: str = ""
+    index_name: str = ""
 
 
 class Provisional(NamedTuple):

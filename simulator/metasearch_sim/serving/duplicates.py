@@ -51,7 +51,7 @@ def _differ(one: Returned, other: Returned) -> bool:
     a, b = one.hit, other.hit
     if one.engine == other.engine:
         return a.id != b.id and _name(one) != _name(other)
-    if a.url or b.url or not (a.index and b.index) or a.index == b.index:
+    if a.url or b.url or not (a.index_name and b.index_name) or a.index_name == b.index_name:
         return False
     first, second = (a.title, b.title) if a.title and b.title else (a.content, b.content)
     return bool(first and second) and first != second

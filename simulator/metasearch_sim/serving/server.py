@@ -78,7 +78,7 @@ class _Handlers:
             return _reply(_as_searxng(search.text, answer, results, reports))
         merged = f"merged by {service.settings.merge.kind}"
         source = merged if search.engine is None else f"from {service.engines[search.engine]}"
-        values = {"answer": answer, "results": results, "reports": reports, "source": source}
+        values: dict[str, Any] = {"answer": answer, "results": results, "reports": reports, "source": source}
         return self._page(form, first=first, number=search.page, path=request.path, **values)
 
     def _validated(self, form: Mapping[str, Any], alone: str | None) -> _Search:

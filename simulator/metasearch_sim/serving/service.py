@@ -149,7 +149,8 @@ class SearchService:
         lists = await self._gather(asked, chosen, self._suspended(), self.settings.deadline)
         self._statuses.append(lists.status)
         ranking = broker.rank(lists)
-        docs, scores, entries = (each[ranking.entries >= 0] for each in (ranking.docs, ranking.scores, ranking.entries))
+        listed = ranking.entries >= 0
+        docs, scores, entries = ranking.docs[listed], ranking.scores[listed], ranking.entries[listed]
         ranks, terms = ranking.pool.ranks[entries], attribute(broker.merge, ranking.pool, entries, scores)
         # Indexing by arrays copies, so that an answer kept for paging does not keep its whole batch.
         places = np.split(np.arange(len(docs)), ranking.sizes.cumsum()[:-1])
