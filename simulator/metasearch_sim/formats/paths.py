@@ -12,6 +12,11 @@ def existing_file(path: Path) -> Path:
     """Return `path`, or say which files lie where it was looked for."""
     if path.is_file():
         return path
+    if not str(path).isprintable():
+        raise InputError(
+            f"there is no file {str(path)!r}. In double quotes a backslash starts an escape, such as \\n or \\t. "
+            "Put a Windows path in single quotes."
+        )
     if not path.parent.is_dir():
         raise InputError(f"there is no file '{path}', nor a folder '{path.parent}'. Check the path.")
     beside = sorted(each.name for each in path.parent.iterdir() if each.is_file())

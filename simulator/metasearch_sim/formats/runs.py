@@ -212,4 +212,5 @@ def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Se
     filled = np.arange(depth) < sizes[:, :, None]
     docs, scores = np.full(filled.shape, NO_DOC, np.int32), np.zeros(filled.shape)
     docs[filled], scores[filled] = np.concatenate(numbers), np.concatenate([part.scores for part in parts])
-    return Lists.of(list(runs), docs, scores), names
+    unranked = np.array([[query in part.unranked for query in queries] for part in parts], bool)
+    return replace(Lists.of(list(runs), docs, scores), unranked=unranked if unranked.any() else None), names

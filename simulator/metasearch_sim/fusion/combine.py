@@ -40,8 +40,12 @@ class Values:
 
 
 def combine(pool: Pool, values: Values, reduction: Reduction) -> Floats:
-    """Return one score for each entry. An empty list gives no values."""
+    """Return one score for each entry. An empty list gives no values, and an unranked one their mean."""
     present = np.broadcast_to(values.present, pool.entries.shape)
+    if (unranked := pool.lists.unranked) is not None:
+        present, held = present.copy(), pool.entries[unranked] >= 0
+        totals = np.where(held, present[unranked], 0).cumsum(axis=1)[:, -1:]
+        present[unranked] = totals / np.maximum(held.sum(axis=1, keepdims=True), 1)
     present = np.require(present, np.float64, ["C", "W"])
     absent = np.ascontiguousarray(np.where(pool.lengths > 0, values.absent, np.nan))
     scores, most = np.empty(len(pool.docs)), int(np.diff(pool.starts).max(initial=0))

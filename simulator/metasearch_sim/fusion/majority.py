@@ -43,7 +43,8 @@ class Majority(Weighted):
         weights = self.weights(pool.lists.engines)
         # As whole numbers, weights add up exactly and in any order: 0.1 and 0.2 tie with 0.3. The 9 is for thirds.
         whole = np.rint(weights * 9 * 10 ** np.floor(np.log10(2e8 / len(weights) / weights.max())))
-        votes = pool.entries, pool.starts, whole.astype(np.int32), self.params.missing == "last"
+        unranked = np.zeros(pool.entries.shape[:2], bool) if pool.lists.unranked is None else pool.lists.unranked
+        votes = pool.entries, pool.starts, unranked, whole.astype(np.int32), self.params.missing == "last"
         scores = np.empty(len(pool.docs))
         map_blocks(
             lambda rows: count(votes, rows.start, rows.stop, scores, *arguments),
@@ -105,14 +106,14 @@ class LocalKemeny(Majority):
 @kernel
 def _ballots(votes: Any, query: int) -> Ballots:
     """Where missing results come last, a result's head start is the weight of the lists that hold it."""
-    entries, starts, weights, missing_last = votes
+    entries, starts, unranked, weights, missing_last = votes
     size = starts[query + 1] - starts[query]
     ranks, head_starts = np.zeros((len(weights), size), np.int32), np.zeros(size, np.int32)
     for engine in range(len(weights)):
         for rank in range(entries.shape[2]):
             result = entries[engine, query, rank] - starts[query]
             if result >= 0:
-                ranks[engine, result] = rank + 1
+                ranks[engine, result] = 1 if unranked[engine, query] else rank + 1
                 head_starts[result] += weights[engine] * missing_last
     return ranks, weights, head_starts
 

@@ -28,8 +28,25 @@ def borda_points(pool: Pool) -> Values:
     return Values(sizes[:, None] + 1 - ranks_of(pool), (sizes - pool.lengths + 1) / 2)
 
 
+def _given(pool: Pool) -> Floats:
+    """Return the engines' scores. A list of equal ones counts down from its length, or all would be its best."""
+    flat = (_worst(pool.given) == np.fmax.reduce(pool.given, axis=2, keepdims=True, initial=-np.inf)) & (
+        _lengths(pool) > 1
+    )
+    return (
+        np.where(flat & (pool.entries >= 0), _lengths(pool) + 1 - ranks_of(pool), pool.given)
+        if flat.any()
+        else pool.given
+    )
+
+
+def _worst(scores: Floats) -> Floats:
+    return np.fmin.reduce(scores, axis=2, keepdims=True, initial=np.inf)
+
+
 def _above_worst(pool: Pool) -> Floats:
-    return pool.given - np.fmin.reduce(pool.given, axis=2, keepdims=True, initial=np.inf)
+    scores = _given(pool)
+    return scores - _worst(scores)
 
 
 def _best(scores: Floats) -> Floats:
@@ -51,7 +68,7 @@ def _min_max(pool: Pool) -> Values:
 
 
 def _max(pool: Pool) -> Values:
-    scores = lifted(pool.given)
+    scores = lifted(_given(pool))
     return _divided(scores, _best(scores), 1.0)
 
 
@@ -66,7 +83,7 @@ def _sum(pool: Pool) -> Values:
 
 
 def _z_score(pool: Pool) -> Values:
-    scores = _min_max(pool).present  # equal scores become exactly 1, and squares cannot overflow
+    scores = _min_max(pool).present  # so that squares cannot overflow
     scores[pool.entries < 0] = np.nan
     scores -= _total(scores) / _lengths(pool)
     return _divided(scores, np.sqrt(_total(scores**2) / _lengths(pool)), 0.0)

@@ -6,6 +6,7 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.combine import Reduction, Values, combine
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.weights import Weighted
 
@@ -16,7 +17,9 @@ def ranks_of(pool: Pool) -> Floats:
 
 
 def add_points(pool: Pool, weights: Floats, points: Floats) -> Floats:
-    """Return each entry's sum of the engine's weight × the rank's points."""
+    """Return each entry's sum of the engine's weight × the rank's points. Unranked results share theirs."""
+    if pool.lists.unranked is not None:
+        return combine(pool, Values(points).weighted(weights), Reduction.SUM)
     totals, lightest_first = np.zeros(len(pool.docs)), np.argsort(weights)
     pool.map_rows(lambda rows: _add(pool.entries, rows.start, rows.stop, lightest_first, weights, points, totals))
     return totals

@@ -1,6 +1,5 @@
 """A scenario's own tables, and the checked scenario that some changes make of them."""
 
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Surroundings, describe
 from metasearch_agents.core.registry import REGISTRY, OneOf, Spec, create
+from metasearch_sim.formats.settings import read_toml
 from metasearch_sim.scenario.overrides import Table, override
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.sources.source import WorldSource
@@ -43,7 +43,7 @@ class Document:
             self.name, self.label, self.tables, folder = "scenario", "scenario", dict(source), Path()
         else:
             self.path = path = bundled.locate(source)
-            self.name, self.label, self.tables = path.stem, str(source), with_nulls(_parse(path))
+            self.name, self.label, self.tables = path.stem, str(source), with_nulls(read_toml(path))
             folder = Path() if path.parent == bundled.FOLDER else path.parent
         self.settings, start = self.tables.pop("set", {}), self.tables.pop("paths_from", "")
         if not isinstance(self.settings, Mapping):
@@ -107,15 +107,6 @@ def blaming(label: str) -> Iterator[None]:
         raise InputError(f"{label}: {describe(error)}") from None
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
-
-
-def _parse(path: Path) -> Table:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: this is not valid TOML: {error}. Text needs quotes, as in kind = 'rrf'.") from None
 
 
 def _with_engine_kinds(tables: Table, source: WorldSource) -> Table:
