@@ -182,7 +182,8 @@ class ResultsWriter:
             else:
                 write_parquet(table, path, row_group_size=_ROWS_PER_GROUP)
             columns = {column: str(kind.base_type()) for column, kind in table.collect_schema().items()}
-            self._manifest["tables"][name] = entry = {"file": path.name, "columns": columns}
+            entry: dict[str, Any] = {"file": path.name, "columns": columns}
+            self._manifest["tables"][name] = entry
             if path.suffix == ".csv":
                 entry |= {"rows": table.lazy().select(pl.len()).collect().item(), "bytes": path.stat().st_size}
 
