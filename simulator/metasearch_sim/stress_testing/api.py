@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from metasearch_sim.api import prepare
-from metasearch_sim.execution.runner import run_study
+from metasearch_sim.api import prepare, run_into
 from metasearch_sim.results.folder import Results
-from metasearch_sim.results.writer import Destination
 from metasearch_sim.stress_testing.plan import plan
 from metasearch_sim.stress_testing.tables import tables
 from metasearch_sim.study.document import Source
@@ -24,7 +21,7 @@ def stress_test(
     breaking: bool = False,
     out: str | Path | None = None,
     force: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
 ) -> Results:
@@ -38,13 +35,9 @@ def stress_test(
         breaking: Also seek the least strength of each attack that costs 10%, as the table `breaking`.
         out: A folder to keep the results in. Left out, they are only in memory.
         force: Replace the results in `out`.
-        workers: How many local processes to use.
+        workers: How many local processes to use. Left out, other cores join in when the runs are small.
         seed: Use this in place of the scenario's.
         plugins: Python files that register more parts.
     """
     planned = plan(prepare(scenario, overrides, seed, plugins), merges, attacks, breaking)
-    run_into = partial(run_study, planned.study, workers=workers, derive=partial(tables, planned))
-    if out is not None:
-        return run_into(Destination(Path(out).expanduser(), force))
-    with TemporaryDirectory() as scratch:
-        return run_into(Destination(Path(scratch), report=False)).in_memory()
+    return run_into(planned.study, out, force, workers=workers, derive=partial(tables, planned))

@@ -8,10 +8,6 @@ import typer
 
 from metasearch_sim.cli.options import Force, Live, Plugins, Replay, ScenarioName, Seed, Settings
 
-_MOST_WORKERS = 4
-_SMALL = 5e8
-"""The bytes of a run of which several may be held at once, unasked."""
-
 
 def command(
     scenario: ScenarioName,
@@ -30,7 +26,7 @@ def command(
     resume: Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")] = False,
     workers: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, up to 4, for a small scenario."),
+        typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small."),
     ] = None,
     live: Live = False,
     replay: Replay = None,
@@ -39,22 +35,17 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Put merges through a suite of faults and attacks, and rank them by their worst case."""
-    from numba import config
-
     from metasearch_sim.api import prepare
     from metasearch_sim.cli.stress_summary import sections
     from metasearch_sim.cli.summary import print_sections
     from metasearch_sim.cli.waiting import run_in_view
-    from metasearch_sim.results.writer import Destination
+    from metasearch_sim.results.destination import Destination
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.stress_testing.plan import plan
     from metasearch_sim.stress_testing.tables import tables
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay)
     planned, folder = plan(study, _names(merges), _names(attacks), breaking), out.expanduser()
-    if workers is None:
-        cores = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        workers = 1 if live or study.memory > _SMALL else min(cores, _MOST_WORKERS)
     destination = Destination(folder, force, resume)
     results = run_in_view(
         planned.study, destination, workers=workers, live=live, replay=replay, derive=partial(tables, planned)
