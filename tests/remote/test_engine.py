@@ -17,6 +17,7 @@ from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.cautions import cautions
 
 KEY = "s3cret-do-not-show"
+TEXTBOOK = {"everyone": {"count": 60, "habits": "textbook"}}  # who never reword, which would reorder a list
 run = partial(asyncio.to_thread, metasearch_sim.run)
 
 
@@ -47,7 +48,7 @@ async def test_a_query_is_asked_once_a_run_or_once_a_step(server, scenario, simu
             model.probe(model.day.searches)
             asked.update(model.world.queries.texts[q] for q in set(model.day.feedback.queries))
 
-    tables = await simulate(scenario({"mine": own.table | {"reuse": reuse}}, steps=4), probe_yesterday)
+    tables = await simulate(scenario({"mine": own.table | {"reuse": reuse}}, steps=4, users=TEXTBOOK), probe_yesterday)
     seen, replies = Counter(request.query["q"] for request in own.seen), tables["replies"]
     assert max(asked.values()) == 3 and seen.keys() >= asked.keys()
     assert max(seen.values()) == (1 if reuse else 4)
@@ -88,7 +89,8 @@ async def test_a_control_that_asks_before_the_first_step_is_recorded(server, sce
 async def test_results_match_by_id_or_url_and_the_rest_are_counted(server, scenario, simulate):
     urls = ["http://www.site.example/doc/d007/?utm_source=x#top", "https://site.example/other/d008"]
     own = await server({"results": [{"id": "d900"}, {"id": "d005"}, *({"url": url} for url in urls)]})
-    tables = await simulate(scenario({"mine": own.table | {"document_url": "https://site.example/doc/{id}"}}))
+    table = own.table | {"document_url": "https://site.example/doc/{id}"}
+    tables = await simulate(scenario({"mine": table}, users=TEXTBOOK))
     assert set(tables["replies"].select("returned", "unmatched").rows()) == {(4, 2)}
     assert set(tables["searches"].select("rank", "doc").rows()) == {(1, "d005"), (2, "d007")}
 

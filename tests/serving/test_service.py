@@ -133,3 +133,14 @@ async def test_adaptive_does_not_explore_where_it_cannot_learn(service, tmp_path
         return [(result.hit.id, result.score) for result in own.results(await own.search(text), 0, 20)]
 
     assert await scores() == await scores(exploration=0) != await scores(exploration=1.2)
+
+
+async def test_search_gives_the_contributions_that_a_run_logs_for_explain(service, scenario, simulate):
+    engines, tables = {"web": {"count": 3}}, {"steps": 1, "broker": {"merge": "combmnz"}}
+    own, searches = service(engines, **tables), (await simulate(scenario(engines, **tables)))["searches"]
+    logged = searches.filter(searches["query"].is_in(own.examples))
+    assert len(logged) >= 10
+    for row in logged.head(20).iter_rows(named=True):
+        (result,) = own.results(await own.search(row["query"]), row["merged_rank"] - 1, 1)
+        added = {name: row[f"by:{name}"] for name in own.engines if row[f"rank:{name}"]}
+        assert (result.hit.id, result.engines) == (row["doc"], pytest.approx(added))
