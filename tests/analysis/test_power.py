@@ -10,7 +10,7 @@ PILOT = {
     "steps": 3,
     "replicates": 4,
     "world": {"documents": 400, "queries": 40},
-    "users": {"fans": {"count": 20}, "readers": {"count": 30}},
+    "users": {"everyone": {"count": 30}},
     "engines": {"web": {"count": 3}},
     "arms": {"a": {}, "b": {"seed": 1}},
 }
@@ -40,16 +40,16 @@ def test_no_replicates_make_up_for_too_few_topics():
 
 
 def test_the_command_plans_from_a_folder(cli, tmp_path):
-    pilot = sim.run(PILOT, out=tmp_path / "pilot", format="csv")
+    pilot = sim.run(PILOT, {"arms.same": {}}, out=tmp_path / "pilot", format="csv")
     table = sim.power(tmp_path / "pilot", 0.05)
     last = pilot.steps.filter(step=3).sort("replicate")
     differences = last.filter(arm="b")["ndcg"] - last.filter(arm="a")["ndcg"]
     assert table["deviation"][0] == pytest.approx(differences.std())
-    assert table["level"].to_list() == [0.025, 0.025]
+    assert table["level"][0] == 0.05 / 2  # the arm that is the same as the baseline is never significant
 
     done = cli("power", "pilot", "--effect", "-0.05", "--contrast", "b vs a")
     assert f" {table['replicates'][0]} " in done.stdout
-    assert "fans" not in done.stdout
+    assert "same" not in done.stdout
 
 
 @pytest.mark.parametrize(

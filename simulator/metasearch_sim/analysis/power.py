@@ -106,7 +106,7 @@ def _chance(pilot: Interval, variances: Floats, count: int, effect: float, level
         return 1.0
     freedom = count - 1.0
     if pilot.of_topics:  # Satterthwaite's, with the variance as the pilot estimates it
-        own = np.median(variances) / count
+        own = float(np.median(variances)) / count
         freedom = (pilot.of_topics + own) ** 2 / (pilot.of_topics**2 / (pilot.topics - 1) + own**2 / freedom)
     thresholds = stdtrit(freedom, 1 - level / 2) * np.sqrt(chdtri(freedom, _QUANTILES) / freedom)
     return float(ndtr((effect / np.sqrt(total))[:, None] - thresholds).mean())

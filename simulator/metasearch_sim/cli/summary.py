@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import polars as pl
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -29,13 +30,17 @@ def print_summary(results: Results) -> None:
     failed = f", {runs['failed']} failed" if runs["failed"] else ""
     state = "" if summary["finished"] else "UNFINISHED: "
     console.print(f"{printable(summary['name'])}: {state}{runs['finished']} of {runs['planned']} runs done{failed}")
-    arms = list(results.manifest["scenario"].values())
-    has_tastes = arms[0]["world"]["kind"] != "trec"  # one category
-    preferences = summary["preferences"] if has_tastes else []
-    sparse = any(arm["log"]["every"] > 1 for arm in arms)
-    print_sections(
-        [_quality(summary, swept, has_tastes, sparse), _preferences(preferences), _contrasts(summary, swept)]
-    )
+    if "verdicts" in results:
+        print_sections([_contrasts(summary, swept)])
+        _print_verdicts(results["verdicts"])
+    else:
+        arms = list(results.manifest["scenario"].values())
+        has_tastes = arms[0]["world"]["kind"] != "trec"  # one category
+        preferences = summary["preferences"] if has_tastes else []
+        sparse = any(arm["log"]["every"] > 1 for arm in arms)
+        print_sections(
+            [_quality(summary, swept, has_tastes, sparse), _preferences(preferences), _contrasts(summary, swept)]
+        )
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
@@ -58,6 +63,17 @@ def print_sections(sections: Iterable[Section]) -> None:
         more = [f"... and {len(rows) - _MOST_ROWS} more in the results folder"] if len(rows) > _MOST_ROWS else []
         for line in (*more, *footer):
             console.print(printable(line))
+
+
+def _print_verdicts(verdicts: pl.DataFrame) -> None:
+    console = _console()
+    console.print("\nUnder other assumptions", style="bold")
+    for sentence in verdicts["sentence"]:
+        console.print(f"{printable(sentence)}\n", soft_wrap=not console.is_terminal)
+    for (keys,), rows in verdicts.drop_nulls("left_alone").partition_by("left_alone", as_dict=True).items():
+        console.print(
+            printable(f"Left alone, as part of the design of {', '.join(_distinct(rows['contrast']))}: {keys}")
+        )
 
 
 def _console() -> Console:

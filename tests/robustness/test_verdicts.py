@@ -1,0 +1,68 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from metasearch_sim.analysis.differences import Sample
+from metasearch_sim.robustness.verdicts import Evidence, judge
+
+
+def study(random, effect, alone, together, replicates=4, margin=None, noise=1.0):
+    """Draw a study with these true effects. The worlds of `alone` share half the noise of the study as written."""
+    luck = random.normal(size=replicates)
+
+    def sample(true, shared):
+        own = np.sqrt(shared) * luck + np.sqrt(1 - shared) * random.normal(size=replicates)
+        return Sample(true + own * noise * random.lognormal(0, 0.5))
+
+    written = sample(effect, 0.5)
+    worlds = [sample(each, 0.5) for each in alone], [sample(each, 0) for each in together]
+    return Evidence(written, *worlds, written.interval.p < 0.05, margin)
+
+
+def verdicts(count, *effects, **options):
+    random = np.random.default_rng(0)
+    return Counter(judge(study(random, *effects, **options))[0] for _ in range(count))
+
+
+def test_without_any_effect_nothing_holds_or_reverses():
+    found = verdicts(100, 0, [0] * 25, [0] * 16, replicates=3)
+    assert found["holds"] + found["reverses"] <= 2
+    assert found["not found"] >= 85
+
+
+def test_noise_does_not_pass_for_a_reversal_where_an_effect_only_vanishes():
+    """Uncorrected tests of the 20 worlds without an effect would find a reversal in about a third of the studies."""
+    found = verdicts(100, 10, [10] * 10 + [0] * 10, [10] * 6 + [0] * 10)
+    assert found["reverses"] <= 9
+    assert found["weakens"] >= 85
+
+
+@pytest.mark.parametrize(
+    ("effect", "alone", "together", "margin", "expected"),
+    [
+        (1, [1, 0.7, 3], [0.2, 0.8, 1, 1.5, 2], None, ("holds", [])),
+        (-1, [-1, -0.3], [-1] * 5, None, ("weakens", [1])),
+        (1, [1, -0.2, 1], [1] * 5, None, ("reverses", [1])),
+        (1, [1, 1], [1, 1, 1, 1, -1], None, ("reverses", [6])),
+        (0.1, [0.2, -0.3], [0.1] * 5, 0.5, ("absent", [])),
+        (0.1, [0.2, -0.6], [0.1] * 5, 0.5, ("appears", [1])),
+    ],
+)
+def test_verdicts_with_little_noise(effect, alone, together, margin, expected):
+    assert judge(study(np.random.default_rng(0), effect, alone, together, 8, margin, noise=0.01)) == expected
+
+
+def samples(*means):
+    return [Sample(mean + np.array([-0.1, 0, 0.1])) for mean in means]
+
+
+def test_an_effect_that_was_not_found_as_written_appears_or_takes_both_signs():
+    written, near_zero = samples(0.01)[0], samples(0.01, -0.01, 0.02, -0.02, 0)
+    assert judge(Evidence(written, samples(0, -5), near_zero, False)) == ("appears", [1])
+    assert judge(Evidence(written, samples(5, -5), near_zero, False)) == ("reverses", [1])
+
+
+def test_a_world_too_noisy_to_judge_leaves_the_verdict_open():
+    noisy = Sample(np.array([-9.0, 8, 0]))
+    assert judge(Evidence(samples(1)[0], [noisy], samples(1, 1.1, 1.2, 1, 1), True)) == ("unclear", [])
