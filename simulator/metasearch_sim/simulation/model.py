@@ -77,7 +77,7 @@ class MetaSearchModel(mesa.Model):
         for event in self.events:
             _act(event, event.prepare)
         groups: list[Population | Visitors] = [self.population, *self.visitors]
-        keys = open_accounts(groups, source.strangers, config.mask_accounts, self.draws.stream("accounts"))
+        keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
         self.broker = Broker(config.broker, self.engines, self._public_facts(keys, spare or Spare()))
         self.configure(config.broker)
         self.measures: list[Measure] = [

@@ -38,13 +38,13 @@ class History:
     """The searches that happened before the first step. Those for held-out queries are never used.
 
     Attributes:
-        strangers: How many accounts to open for the log's users.
+        accounts: How many to open for the log's users.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._log = _read(Version.of(path))
+    def __init__(self, paths: list[Path], topics: Path | None) -> None:
+        self._log = _read(tuple(map(Version.of, paths)), topics and Version.of(topics))
         self._users = self._log.distinct("user")
-        self.strangers = len(self._users)
+        self.accounts = len(self._users)
 
     def set_frequencies(self, world: World) -> None:
         """Share each query's searches among its meanings, in the world's own proportions."""
@@ -59,7 +59,7 @@ class History:
         """Give the log, a day at a time, to everything that learns. All of it counts as step 0."""
         broker, world, own = model.broker, model.world, model.population.accounts
         log = self._log.known("doc", world.documents.ids).first_pages(broker.settings.page)
-        accounts = log.numbered("user", self._users) + (broker.context.accounts - self.strangers)
+        accounts = log.numbered("user", self._users) + (broker.context.accounts - self.accounts)
         if log.simulated:
             users = log.numbered("user", list(map(str, range(len(own)))))
             accounts = np.where(users >= 0, own[users], accounts)
@@ -87,5 +87,5 @@ def _askable(world: World) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _read(version: Version) -> ClickLog:
-    return read_clicks(version.path)
+def _read(files: tuple[Version, ...], topics: Version | None) -> ClickLog:
+    return read_clicks([each.path for each in files], topics and topics.path)

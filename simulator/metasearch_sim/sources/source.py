@@ -1,8 +1,8 @@
 """What every kind of world provides."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import Component, Spec
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
 
 
+def _listed(files: Any) -> Any:
+    return files if isinstance(files, list | tuple) else [files]
+
+
 class WorldSource(Component):
     """Makes a `World` for each replicate, from parameters or from files."""
 
@@ -22,13 +26,16 @@ class WorldSource(Component):
     """The kind of an `[engines.NAME]` table that gives none."""
 
     class Params(Spec):
-        log: InputFile | None = Field(
-            None, description="A click log, which sets how often queries are asked and is learned from first."
+        log: Annotated[list[InputFile], BeforeValidator(_listed)] | None = Field(
+            None, description="A click log's file or files. It sets how often queries are asked, and is learned first."
+        )
+        topics: InputFile | None = Field(
+            None, description="Queries' ids and text, for a log that has the one where the world has the other."
         )
 
     def __init__(self, params: Any, context: Any = None) -> None:
         super().__init__(params, context)
-        self._history = History(params.log) if getattr(params, "log", None) else None
+        self._history = History(params.log, params.topics) if getattr(params, "log", None) else None
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
         """Return the `[engines]` tables of a scenario that has none."""
@@ -50,9 +57,9 @@ class WorldSource(Component):
         return world
 
     @property
-    def strangers(self) -> int:
+    def log_accounts(self) -> int:
         """How many accounts the log's users need, after everyone else's."""
-        return self._history.strangers if self._history else 0
+        return self._history.accounts if self._history else 0
 
     def begin(self, model: "MetaSearchModel") -> None:
         """Do whatever must happen to the assembled model before its first step."""

@@ -1,0 +1,143 @@
+"""A click log that has been read, and the feedback that it gives to a broker."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.compute import Bools, Ints
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.messages.lists import NO_DOC, Lists
+from metasearch_agents.messages.pages import Feedback, Signals
+from metasearch_agents.messages.pool import Pool
+from metasearch_sim.formats.clicks.columns import per_value
+
+NOT_TRUTH = "clicks follow position and appeal as well as relevance, so they cannot stand in for judgements"
+
+_SIGNALS = ("dwell", "downloaded", "vote")
+
+
+@dataclass(frozen=True)
+class ClickLog:
+    """The rows of a log, one for each result shown, in the order of their days, searches and ranks.
+
+    Attributes:
+        name: What messages call it.
+        rows: `day` (from 1), `search` (a number), `user`, `query`, `doc`, `rank` (from 1) and `clicked`, with any
+            of `time`, `session`, `turn`, `query_id`, `dwell`, `downloaded`, `vote`, `grade` and `gain` that the
+            files have. Text is categorical. In our own table, `wording` is the text that stood for `query`.
+        given: The columns that came from the files. A log without users or days has them made up.
+        simulated: Whether this is one of our own `searches` tables, whose users are a scenario's.
+        topics: The `id` and the text, `query`, of some queries.
+    """
+
+    name: str
+    rows: pl.DataFrame
+    given: frozenset[str]
+    simulated: bool
+    topics: pl.DataFrame | None = None
+
+    def distinct(self, column: str) -> list[str]:
+        """Return the sorted values of `user`, `query` or `doc`."""
+        return self.rows[column].unique().cast(pl.String).sort().to_list()
+
+    def numbered(self, column: str, names: Sequence[str]) -> Ints:
+        """Return the place in `names` of each row's value, or -1."""
+        places = per_value(self.rows[column], lambda text: text.cast(pl.Enum(names), strict=False).to_physical())
+        return places.cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def named_as(self, queries: Sequence[str]) -> pl.Series:
+        """Return each row's query as it is named among `queries`, or null.
+
+        It is found by the log's `query` or `query_id`: as it is, in another letter case, or through the topics.
+        """
+        spellings = {query.lower(): query for query in queries}
+        if self.topics is not None:
+            for own, other in (*self.topics.rows(), *self.topics.select("query", "id").rows()):
+                if (query := spellings.get(other.lower())) is not None:
+                    spellings.setdefault(own.lower(), query)
+        exact = set(queries)
+
+        def find(texts: pl.Series) -> pl.Series:
+            found = [text if text in exact else spellings.get(text.lower()) for text in texts]
+            return pl.Series(found, dtype=pl.Categorical)
+
+        columns = [per_value(self.rows[name], find) for name in ("query", "query_id") if name in self.rows]
+        return min(columns, key=pl.Series.null_count).alias("query")
+
+    def known(self, column: str, names: Sequence[str]) -> "ClickLog":
+        """Keep the rows whose `query` or `doc` is among `names`. Queries are renamed as in `named_as`."""
+        found = self.named_as(names) if column == "query" else self.rows[column]
+        renamed = replace(self, rows=self.rows.with_columns(found))
+        kept = renamed.numbered(column, names) >= 0
+        if not kept.any():
+            hint = ", or give a topics file of their ids and text" if column == "query" and self.topics is None else ""
+            raise InputError(
+                f"{self.name}: no '{column}', such as {self.rows[column][0]!r}, is among those in use, "
+                f"such as {next(iter(names), '')!r}. Name them in the same way{hint}."
+            )
+        return renamed._keep(kept, f"their '{column}', such as {self.rows[column][int(kept.argmin())]!r}, is unknown")
+
+    def first_pages(self, page: int) -> "ClickLog":
+        """Keep the rows down to rank `page`."""
+        kept = self.rows["rank"].to_numpy() <= page
+        if not kept.any():
+            raise InputError(f"{self.name}: every rank is past {page}. A rank is a place on the page, from 1.")
+        return self._keep(kept, f"they lie past rank {page}")
+
+    def _keep(self, kept: Bools, why: str) -> "ClickLog":
+        if not kept.all():
+            note(f"{self.name}: {(~kept).sum():,} of {len(kept):,} rows are left out, as {why}.")
+        return replace(self, rows=self.rows.filter(kept))
+
+    def feedback(self, lists: Lists, accounts: Ints, queries: Ints, docs: Ints, page: int) -> Iterator[Feedback]:
+        """Yield each day's feedback, as if the pages had been made from `lists`, which must hold every query.
+
+        `accounts`, `queries` and `docs` number each row. A place for which there is no row holds `NO_DOC`.
+        """
+        signals_given = (
+            pl.col(name).fill_null(strategy="zero") if name in self.rows else pl.lit(0).alias(name) for name in _SIGNALS
+        )
+        rows = self.rows.select("day", "search", "rank", "clicked", *signals_given)
+        column = {each.name: each.to_numpy() for each in rows}
+        for start, stop in pairwise([*np.flatnonzero(np.diff(column["day"], prepend=0)), len(self.rows)]):
+            today = np.arange(start, stop)
+            _, firsts, views = np.unique(column["search"][today], return_index=True, return_inverse=True)
+            signals, at = (
+                Signals.blank(np.full((len(firsts), page), NO_DOC, np.int32)),
+                (views, column["rank"][today] - 1),
+            )
+            signals.docs[at], signals.clicks[at] = docs[today], column["clicked"][today]
+            signals.dwell[at], signals.downloads[at] = column["dwell"][today], column["downloaded"][today]
+            signals.plus[at], signals.minus[at] = column["vote"][today] > 0, column["vote"][today] < 0
+            order = np.argsort(accounts[today[firsts]], kind="stable")
+            heads, step = today[firsts[order]], int(column["day"][start])
+            asked, places = np.unique(queries[heads], return_inverse=True)
+            yield Feedback(
+                step=step,
+                accounts=accounts[heads],
+                queries=queries[heads],
+                offsets=np.zeros(len(heads), np.int32),
+                results=signals[order],
+                recommended=Signals.blank(np.empty((len(heads), 0), np.int32)),
+                pool=Pool(_some(lists, np.searchsorted(lists.queries, asked), step)),
+                rows=places.astype(np.int32),
+            )
+
+
+def _some(lists: Lists, rows: Ints, step: int) -> Lists:
+    arrays: Iterator[Any] = (
+        each.take(rows, axis=1) for each in (lists.docs, lists.scores, lists.status, lists.elapsed)
+    )
+    return Lists(step, lists.engines, lists.queries[rows], *arrays)
+
+
+@lru_cache
+def note(message: str) -> None:
+    """Warn once, however many runs use the log."""
+    logging.getLogger(__name__).warning(message)
