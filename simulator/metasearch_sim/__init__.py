@@ -7,6 +7,8 @@ _HOMES = {
     "run": "metasearch_sim.api",
     "build": "metasearch_sim.api",
     "load": "metasearch_sim.results.folder",
+    "load_merge": "metasearch_sim.tuning.loading",
+    "robust": "metasearch_sim.robustness.api",
     "fuse": "metasearch_sim.batch.api",
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",

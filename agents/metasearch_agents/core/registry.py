@@ -5,6 +5,7 @@ Built-ins and plug-ins both arrive through `register`.
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from os import PathLike, fspath
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field, GetCoreSchemaHandler, ValidationInfo
@@ -31,6 +32,9 @@ REGISTRY: dict[str, dict[str, Any]] = {
     )
 }
 """The registered classes, by family and name."""
+
+BY_SUFFIX: dict[tuple[str, str], Any] = {}
+"""The classes that are named by the path of a file, by family and the file's suffix."""
 
 _ESSENTIAL = ("world", "behaviour", "clicks")
 _PLAINEST = {"merge": "rrf", "selector": "all"}
@@ -62,10 +66,18 @@ def register(family: str, name: str) -> Callable[[C], C]:
 
 
 def lookup(family: str, name: object) -> Any:
-    """Return the class registered as `name`."""
+    """Return the class registered as `name`, or the one that reads a file of that name."""
+    for (own, suffix), cls in BY_SUFFIX.items():
+        if own == family and isinstance(name, str) and name.lower().endswith(suffix):
+            return cls
     if not isinstance(name, str) or name not in REGISTRY[family]:
         raise unknown(family, name, sorted(REGISTRY[family]))
     return REGISTRY[family][name]
+
+
+def parts_of(spec: Spec) -> list[Spec]:
+    """Return a spec, and those of everything that it builds on."""
+    return [spec, *(part for _, value in spec if isinstance(value, Spec) for part in parts_of(value))]
 
 
 def summary(cls: type) -> str:
@@ -77,12 +89,13 @@ def resolve(family: str, value: object, default: str | None = None, context: Any
     """Validate `"name"` or `{kind = "name", ...}` against the parameters of the class with that name."""
     if isinstance(value, Spec):
         return value
-    table = {"kind": value} if isinstance(value, str) else value
+    table = {"kind": value} if isinstance(value, str | PathLike) else value
     if not isinstance(table, Mapping):
         raise InputError(f"should be a table, or the name of a kind, but is {value!r}.")
     kind = table.get("kind", default)
     if kind is None:
         raise InputError(f"needs a kind. Choices: {', '.join(sorted(REGISTRY[family]))}.")
+    kind = fspath(kind) if isinstance(kind, PathLike) else kind
     spec = lookup(family, kind).Params.model_validate({**table, "kind": kind}, context=context)
     if not spec.enabled and family in _ESSENTIAL:
         raise InputError("this cannot be disabled. Choose another kind instead.")

@@ -97,6 +97,16 @@ class Merge(Stage):
         spans = np.maximum.reduceat(scores, starts) - np.minimum(np.minimum.reduceat(scores, starts), 0)
         return terms.times(np.repeat(1 / np.where(spans > 0, spans, 1), np.diff(starts, append=len(scores))))
 
+    def for_new_queries(self) -> Mapping[str, Any]:
+        """Return the table of a merge that does not learn, and ranks a query that nobody has asked as this one would.
+
+        It is what `tune` saves of a merge that has learned from a click log.
+        """
+        raise InputError(
+            f"'{self.params.kind}' learns nothing that carries over to new queries, so it cannot be tuned or saved. "
+            "Leave out --method, or use it with fuse --clicks."
+        )
+
     def _in_pool_order(self, merged: Merged, docs: list[int]) -> list[float]:
         if not isinstance(merged, Mapping):
             order = list(dict.fromkeys(merged))

@@ -125,5 +125,7 @@ def _known(name: str) -> str:
 
 
 Normalisation = Annotated[
-    str, AfterValidator(_known), Field(description=f"How each list's scores are rescaled: {', '.join(NORMALISATIONS)}.")
+    str,
+    AfterValidator(_known),
+    Field(description=f"How each list's scores are rescaled: {', '.join(NORMALISATIONS)}.", examples=[*NORMALISATIONS]),
 ]

@@ -25,6 +25,11 @@ def add_points(pool: Pool, weights: Floats, points: Floats) -> Floats:
     return totals
 
 
+def plain_rrf(pool: Pool) -> Floats:
+    """Return each entry's score under RRF with k = 60 and equal weights."""
+    return add_points(pool, np.ones(len(pool.entries)), 1 / (60 + ranks_of(pool)))
+
+
 def count_votes(pool: Pool, weights: Floats) -> Floats:
     """Return how many engines with a weight above 0 returned each entry."""
     if weights.all():

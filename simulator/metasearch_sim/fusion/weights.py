@@ -1,6 +1,6 @@
 """Merges in which one engine may count for more than another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,6 +10,23 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.fusion.merge import Merge
+
+BY_ENGINE = "by engine"
+"""Marks a parameter that is a list of engines' names or a table by them. One called `weights` needs no mark."""
+
+
+def with_copies(spec: Spec, originals: Mapping[str, str]) -> Spec:
+    """Return parameters in which each engine of `originals` has its original's, unless it has some of its own."""
+    changes: dict[str, Any] = {}
+    for key, value in spec:
+        by_engine = key == "weights" or BY_ENGINE in type(spec).model_fields[key].metadata
+        if isinstance(value, Spec):
+            changes[key] = with_copies(value, originals)
+        elif by_engine and isinstance(value, dict):
+            changes[key] = value | {new: value.get(new, value[old]) for new, old in originals.items() if old in value}
+        elif by_engine and isinstance(value, list):
+            changes[key] = value + [new for new, old in originals.items() if old in value and new not in value]
+    return spec.model_copy(update={key: value for key, value in changes.items() if value != getattr(spec, key)})
 
 
 class Weighted(Merge):

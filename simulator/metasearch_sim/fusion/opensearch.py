@@ -1,0 +1,71 @@
+"""The merges of OpenSearch's hybrid search, with the scores that the server gives."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.registry import register
+from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.combine import Reduction, Values, combine
+from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.normalise import normalised
+from metasearch_sim.fusion.positional import ranks_of
+from metasearch_sim.fusion.weights import Weighted
+
+MAX_CLAUSES = 5
+"""The most queries that one hybrid query may hold."""
+
+_WORST = 0.001
+"""What `min_max` gives in place of 0."""
+
+
+@register("merge", "opensearch")
+class OpenSearch(Weighted):
+    """OpenSearch's hybrid search: the weighted mean of `min_max` or `l2` scores, or of 1 / (rank_constant + rank).
+
+    A list that lacks a result gives it 0. Ties go to the smaller document id.
+    """
+
+    class Params(Weighted.Params):
+        technique: Literal["min_max", "l2", "rrf"] = Field("min_max", description="How each list is rescaled.")
+        rank_constant: int = Field(60, ge=1, le=10_000, description="The k of the technique rrf.")
+
+        def shares(self, engines: Sequence[str]) -> Floats:
+            """Return the weights of these engines, scaled to sum to 1 as the server demands."""
+            weights = self.of(engines)
+            return weights / np.sort(weights).sum()
+
+        def pipeline(self, engines: Sequence[str]) -> dict[str, Any]:
+            """Return the search pipeline for a hybrid query that has a clause for each engine, in this order."""
+            weights = {"parameters": {"weights": self.shares(engines).round(6).tolist()}}
+            if self.technique == "rrf":
+                combination = {"technique": "rrf", "rank_constant": self.rank_constant, **weights}
+                return {"phase_results_processors": [{"score-ranker-processor": {"combination": combination}}]}
+            processor = {
+                "normalization": {"technique": self.technique},
+                "combination": {"technique": "arithmetic_mean", **weights},
+            }
+            return {"phase_results_processors": [{"normalization-processor": processor}]}
+
+    def scores(self, pool: Pool) -> Floats:
+        """Return each entry's weighted mean."""
+        return combine(pool, Values(self._points(pool)), Reduction.SUM)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's term in the mean."""
+        return Contributions.of_places(pool, self._points(pool))
+
+    def _points(self, pool: Pool) -> Floats:
+        if self.params.technique == "rrf":
+            points = 1 / (self.params.rank_constant + ranks_of(pool))
+        elif self.params.technique == "min_max":
+            points = normalised(pool, "min-max").present
+            points[points == 0] = _WORST
+        else:
+            scores = np.fmax(pool.given, 0)  # Lucene has no negative scores
+            lengths = np.hypot.reduce(scores, axis=2, keepdims=True, initial=0)
+            points = scores / np.where(lengths > 0, lengths, 1)
+        return self.params.shares(pool.lists.engines)[:, None, None] * points
