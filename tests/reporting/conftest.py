@@ -13,8 +13,8 @@ def study(tmp_path_factory):
         "replicates": 4,
         "world": {"documents": 1500, "queries": 100},
         "users": {
-            "fans": {"count": 80, "interests": {"NBA": 0.75, "Film": 0.25}},
-            "rare": {"count": 40, "activity": 0.5},
+            "fans": {"count": 80, "habits": "textbook", "interests": {"NBA": 0.75, "Film": 0.25}},
+            "rare": {"count": 40, "habits": "textbook", "activity": 0.5},
         },
         "engines": {"web": {"count": 3}},
         "experts": {"editors": {"count": 2}},
@@ -38,7 +38,7 @@ def sweep():
         {
             "steps": 4,
             "world": {"documents": 300, "queries": 30},
-            "users": {"all": {"count": 20}},
+            "users": {"all": {"count": 20, "habits": "textbook"}},
             "engines": {"web": {"count": 2}},
             "arms": {"plain": {}, "personal": {"broker.personalise.interest-tree.alpha": 0.5}},
             "sweep": {"users.*.drift": [0, 0.2, 0.4], "broker.merge": ["rrf", "borda"], "broker.page": [5, 10]},

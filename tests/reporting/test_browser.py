@@ -1,58 +1,217 @@
-"""The report in headless Chromium."""
+"""The report in real browsers."""
 
+import re
+import subprocess
+from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
+from support.browser import PHONE, serious_faults
 
 import metasearch_sim
 
 pytestmark = pytest.mark.slow
+
+SMALL = {"replicates": 2, "world.documents": 1000, "world.queries": 60, "users.*.count": 30}
+ALPHA = "arms.personal.broker.personalise.interest-tree.alpha"
+
+
+@pytest.fixture(scope="module")
+def bundled(tmp_path_factory):
+    """Return a function that gives the results folder of a bundled scenario, made small."""
+    changes = {
+        "niche-trap": {f"events.{name}": {"kind": "freeze", "start": start} for name, start in (("a", 62), ("b", 70))},
+        "everything": {"steps": 3},
+        "quickstart": {"steps": 4, f'sweep."{ALPHA}"': [0.1, 0.3, 0.6]},
+    }
+    root = tmp_path_factory.mktemp("bundled")
+
+    def folder(name):
+        if not (root / name).exists():
+            metasearch_sim.run(name, SMALL | changes[name], out=root / name)
+        return root / name
+
+    return folder
+
+
+def visit(tab, folder):
+    tab.goto((folder / "report.html").as_uri())
+
+
+def words(text):
+    return " ".join(re.sub("[\u2068\u2069]", "", text).split())
 
 
 def shapes(tab, figure):
     return tab.locator(f"#{figure} .slice path").evaluate_all("all => all.map(path => path.getAttribute('d'))")
 
 
-def test_every_figure_draws_offline_and_the_controls_work(tab, study):
-    address = (study / "report.html").as_uri()
-    tab.goto(address)
+def numbers(tab, figure):
+    """Open a figure's table by keyboard, and return its rows."""
+    tab.locator(f"#{figure} summary").press("Enter")
+    tab.locator(f"#{figure} table").wait_for()
+    return tab.locator(f"#{figure} tr").evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.textContent))")
+
+
+def boxes(tab, selector):
+    return tab.locator(selector).evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+
+
+def overlap(a, b):
+    return a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+
+
+def test_every_figure_draws_offline_and_the_menus_work(tab, study):
+    visit(tab, study)
     assert tab.locator(".plot .svg-container").count() == tab.locator("figure").count() == 9
-
-    last = shapes(tab, "tree")
-    tab.locator("#tree .slider-rail-touch-rect").click(position={"x": 2, "y": 10}, force=True)
-    tab.locator("#tree").get_by_text("Step 1", exact=True).wait_for()
-    first = shapes(tab, "tree")
-    assert first != last
-
-    tab.select_option("#tree [name=cohort]", "rare")
-    assert shapes(tab, "tree") != first
-    tab.select_option("#tree [name=cohort]", "fans")
-    assert shapes(tab, "tree") == first  # the slider has stayed where it was
-
     tab.select_option("#measure [name=measure]", "click_through")
     tab.select_option("#measure [name=cohort]", "rare")
     expected = metasearch_sim.figure(study, "measure", measure="click_through", cohort="rare").data[-1].y
     assert tab.locator("#measure .plot").evaluate("plot => plot.data.at(-1).y") == list(expected)
-
-    for name, label in (("measure", "clicks per search"), ("user-tree", "Learned")):
-        with tab.expect_download() as saving:
-            tab.click(f"#{name} button")
-        assert saving.value.suggested_filename.endswith(".svg")
-        assert label in ElementTree.parse(saving.value.path()).getroot().itertext()
-
-    tab.set_viewport_size({"width": 380, "height": 800})
-    tab.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    assert serious_faults(tab) == []
     assert tab.errors == []
-    assert [url for url in tab.requests if not url.startswith("blob:")] == [address]
+    assert {url for url in tab.requests if not url.startswith(("blob:", "data:"))} <= {tab.url}
+
+
+def test_the_keyboard_reaches_and_works_every_control(tab, study):
+    visit(tab, study)
+    for _ in range(tab.locator(":is(select, input, button, summary, .scrolls):visible").count()):
+        tab.keyboard.press("Tab")
+        tab.evaluate("() => document.activeElement.dataset.reached = true")
+    assert tab.locator(":is(select, input, button, summary):not([data-reached]):visible").count() == 0
+
+    last = shapes(tab, "tree")
+    tab.locator("#tree [name=step]").press("Home")
+    assert tab.inner_text("#tree .step") == "1"
+    assert (first := shapes(tab, "tree")) != last
+    tab.locator("#tree [name=branch]").press("ArrowDown")
+    assert len(shapes(tab, "tree")) < len(first)
+    tab.locator("#quality").get_by_label("plain").press("Space")
+    assert tab.locator("#quality .js-line").count() == 1
+
+
+def test_after_a_drag_an_arrow_key_moves_the_slider(tab, study):
+    visit(tab, study)
+    tab.locator("#user-tree [name=user]").focus()
+    tab.locator("#user-tree [name=step]").click(position={"x": 2, "y": 8})
+    tab.keyboard.press("ArrowRight")
+    assert (tab.inner_text("#user-tree .step"), tab.input_value("#user-tree [name=user]")) == ("2", "0 (fans)")
+
+
+def test_a_click_opens_a_branch_and_the_centre_closes_it(tab, study):
+    visit(tab, study)
+    for branch in ("Sport", "all"):
+        label = tab.locator("#tree .slicetext", has_text="Sport").first
+        label.hover(force=True)
+        label.click(force=True)
+        assert tab.inner_text("#tree [name=branch] :checked") == branch
+
+
+def test_each_figures_numbers_are_in_a_table(tab, study):
+    visit(tab, study)
+    drawn = metasearch_sim.figure(study)
+    band, line = drawn.select_traces({"name": "plain"})
+    header, first, *_ = numbers(tab, "quality")
+    assert header == ["step (day)", "plain", "personal"]
+    assert first[:2] == ["1", f"{line.y[0]} ({band.y[0]} to {band.y[-1]})"]
+    tree = {row[0]: row[1] for row in numbers(tab, "tree")}
+    assert (tree["Sport"], tree["Culture / Film"]) == ("75.0%", "25.0%")
+    for name in ("learning", "measure", "difference", "user-tree", "diversity", "engines", "trust"):
+        assert re.match(r"-?\d", numbers(tab, name)[1][1])
+    assert serious_faults(tab) == []
+
+
+def test_choices_outlast_a_change_of_menu(tab, study):
+    visit(tab, study)
+    tab.locator("#measure").get_by_label("plain").uncheck()
+    tab.select_option("#measure [name=measure]", "click_through")
+    assert tab.locator("#measure .js-line").count() == 1
+
+    tab.locator("#tree [name=step]").press("Home")
+    tab.select_option("#tree [name=branch]", label="Sport")
+    before = shapes(tab, "tree")
+    tab.select_option("#tree [name=cohort]", "rare")
+    assert shapes(tab, "tree") != before
+    tab.select_option("#tree [name=cohort]", "fans")
+    assert shapes(tab, "tree") == before
+
+
+def test_a_swept_key_has_its_shortest_name(tab, bundled):
+    visit(tab, bundled("quickstart"))
+    assert tab.text_content("#sweep .xtitle") == "alpha"
+    assert tab.locator("#quality [name=point] option").all_text_contents() == [f"alpha = {a}" for a in (0.1, 0.3, 0.6)]
+    assert ALPHA in tab.inner_text("#design")
+    assert numbers(tab, "sweep")[0][1:] == ["0.1", "0.3", "0.6"]
+
+
+def test_every_contrast_says_what_it_compares(tab, bundled):
+    visit(tab, bundled("niche-trap"))
+    sentences = list(map(words, tab.locator("#findings li").all_inner_texts()))
+    rows = tab.locator("#findings tbody tr").all_inner_texts()
+    for place, row in enumerate(metasearch_sim.load(bundled("niche-trap")).contrasts.to_dicts()):
+        assert f"{row['arm']} vs {row['baseline']}\t{row['cohort']}" in rows[place]
+        assert all(f"“{row[key]}”" in sentences[place] for key in ("contrast", "arm", "baseline", "cohort"))
+
+
+def test_events_are_stated_and_their_labels_stay_apart(tab, bundled):
+    tab.set_viewport_size(PHONE)
+    visit(tab, bundled("niche-trap"))
+    said = "From step 61, the event “switch-off” sets broker.personalise.*.enabled = false."
+    assert said in words(tab.inner_text("#design"))
+    assert tab.locator("#quality .annotation-text").all_text_contents() == ["steps 61–62: switch-off, a", "step 70: b"]
+    assert not overlap(*boxes(tab, "#quality .annotation-text"))
+
+
+def test_the_baseline_is_always_offered(tab, bundled):
+    visit(tab, bundled("everything"))
+    assert tab.input_value("#user-tree [name=arm]") == tab.input_value("#tree [name=arm]") == "everything"
+
+
+def test_two_replicates_on_a_phone_are_legible(tab, bundled):
+    tab.set_viewport_size(PHONE)
+    visit(tab, bundled("quickstart"))
+    low, high = tab.locator("#quality .plot").evaluate("plot => plot.layout.yaxis.range")
+    assert -0.06 < low < high < 1.06
+    size = "text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getCTM().a, text.getCTM().b)"
+    assert min(filter(None, tab.locator(".plot text").evaluate_all(f"all => all.map({size})"))) >= 10.5
+    for figure in ("sweep", "sweep-contrasts"):
+        cells = boxes(tab, f"#{figure} .heatmap-label")
+        assert cells and not any(overlap(*pair) for pair in combinations(cells, 2))
+    assert tab.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    assert serious_faults(tab) == []
+
+
+def test_a4_holds_every_row_and_the_whole_of_each_figure(chromium_tab, bundled, tmp_path):
+    visit(chromium_tab, bundled("niche-trap"))
+    chromium_tab.pdf(path=tmp_path / "report.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "report.pdf", "-"], text=True)
+    for row in metasearch_sim.load(bundled("niche-trap")).contrasts.to_dicts():
+        assert f"{row['baseline_mean']:.4f}" in text  # the last column
+    assert "Learned" in text.split()  # the centre of the right-hand tree
+    assert text.count("step 70: b") == chromium_tab.get_by_text("step 70: b").count()
+
+
+def test_a_saved_tree_is_ready_for_a_paper(chromium_tab, study):
+    visit(chromium_tab, study)
+    chromium_tab.locator("#user-tree [name=step]").fill("4")
+    with chromium_tab.expect_download() as saving:
+        chromium_tab.click("#user-tree button")
+    svg = ElementTree.parse(saving.value.path()).getroot()
+    markup = ElementTree.tostring(svg, encoding="unicode")
+    assert "user: 0 (fans), arm: personal, step 5" in words(" ".join(svg.itertext()))
+    assert "Learned" in markup and "slider" not in markup
+    pixels = min(map(float, re.findall(r"font-size: ([\d.]+)px", markup)))
+    assert pixels / float(svg.get("width")) * 3.5 * 72 > 7  # points, in a column of 3.5 inches
 
 
 def test_names_stay_text(tab, marked_up, tmp_path):
     metasearch_sim.run(marked_up, out=tmp_path / "out")
-    tab.goto((tmp_path / "out" / "report.html").as_uri())
+    visit(tab, tmp_path / "out")
     assert {"<script>", "篮球", "کشتی"} <= set(tab.locator("#tree .slicetext").all_text_contents())
     assert "<a href='/x'>link</a>" in tab.locator("#tree .legendtext").all_text_contents()
-    assert tab.locator("#quality .legendtext").all_text_contents() == ["<i>plain</i>", "<a href='/y'>个性</a>"]
-    assert tab.locator("#quality .annotation-text").all_text_contents() == ["<b>pause</b>"]
+    arms = ["<i>plain</i>", "<a href='/y'>个性</a>"]
+    assert tab.locator("#quality .series").all_text_contents() == numbers(tab, "quality")[0][1:] == arms
+    assert tab.locator("#quality .annotation-text").all_text_contents() == ["step 4: <b>pause</b>"]
     assert tab.inner_text(".question") == "</script><script>window.ran = true</script>"
 
     tab.locator("#tree .slicetext", has_text="<script>").first.hover(force=True)

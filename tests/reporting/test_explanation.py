@@ -118,3 +118,24 @@ def test_a_user_who_left_on_the_first_day_was_sampled_all_the_same(monkeypatch):
     results = metasearch_sim.run({"steps": 2, "world": {"documents": 300, "queries": 30}, "users": users})
     with pytest.raises(InputError, match="Steps with a page: 1"):
         explain(results, 0, 2)
+
+
+def test_each_search_of_a_day_gets_its_own_page():
+    users = {"all": {"count": 30, "habits": "web"}}
+    results = metasearch_sim.run({"steps": 1, "world": {"documents": 300, "queries": 30}, "users": users})
+    user = results.searches.sort("turn")["user"][-1]
+    pages = results.searches.filter(user=user).sort("turn", "rank").partition_by("turn")
+    _, *printed = re.split(r"Search \d+ of the day", explain(results, user, 1))
+    assert len(printed) == len(pages) > 1
+    for text, page in zip(printed, pages, strict=True):
+        assert re.findall(r"\[(d\d+),", text) == page["doc"].to_list()
+
+
+def test_each_engine_adds_to_rrf_in_proportion_to_its_reciprocal_rank():
+    scenario = {"steps": 1, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 3}}}
+    results = metasearch_sim.run(scenario, {"broker.merge": "rrf"})
+    total, rest = re.search(r"Merge +(\S+) = (.*)", explain(results, results.searches["user"][0], 1)).groups()
+    terms = re.findall(r"([\d.]+) \S+ #(\d+)", rest)
+    scaled = [float(term) * (60 + int(rank)) for term, rank in terms]
+    assert len(terms) > 1 and scaled == pytest.approx([scaled[0]] * len(terms), abs=0.02)
+    assert sum(Decimal(term.replace(" ", "")) for term in re.findall(r"(?:^|[-+] )[\d.]+", rest)) == Decimal(total)

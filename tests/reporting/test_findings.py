@@ -20,7 +20,20 @@ def first_sentence(results, rows):
         ({}, "Over steps 10–12, nDCG@10 was 0.0200 lower in “personal” than in “plain” (95% interval -0.0300 to"),
         ({"p_holm": 0.08, "significant": False}, "was not significantly different in “personal” than in “plain”"),
         ({"difference": 0.02, "p": None, "significant": None}, "0.0200 higher in “personal” than in “plain”. With one"),
-        ({"cohort": "a", "versus": "b"}, "the effect of “personal” on nDCG@10 was 0.0200 lower for “a” than for “b”"),
+        (
+            {"cohort": "a", "versus": "b"},
+            "the effect of “personal” against “plain” on nDCG@10 was 0.0200 lower for “a” than for “b”",
+        ),
+        (
+            {"versus_first_step": 3, "versus_last_step": 3},
+            "The effect of “personal” against “plain” on nDCG@10 was 0.0200 lower over steps 10–12 than on step 3",
+        ),
+        (
+            {"baseline": "personal", "cohort": "a", "versus_first_step": 1, "versus_last_step": 2},
+            "nDCG@10 in “personal” for “a” was 0.0200 lower over steps 10–12 than over steps 1–2",
+        ),
+        ({"margin": 0.05, "equivalent": True}, "The difference was shown to be within ±0.05"),
+        ({"margin": 0.01, "equivalent": False}, "The difference was not shown to be within ±0.01"),
     ],
 )
 def test_a_contrast_is_claimed_only_as_far_as_it_goes(study, changes, said):
@@ -30,7 +43,7 @@ def test_a_contrast_is_claimed_only_as_far_as_it_goes(study, changes, said):
 def test_a_sweep_gives_its_range_and_counts_its_significant_points(sweep):
     rows = [CLEAR, CLEAR | {"difference": 0.5, "significant": False}, CLEAR | {"difference": 0.1}]
     said = first_sentence(sweep, rows)
-    assert "from -0.0200 (users.*.drift = 0.0, broker.merge = rrf, broker.page = 5) to +0.5000 (" in said
+    assert "from -0.0200 (drift = 0.0, merge = rrf, page = 5) to +0.5000 (" in said
     assert "significantly negative at 1 and significantly positive at 1 of 3 points" in said
 
 
@@ -41,6 +54,22 @@ def odd():
     events = {"arrive": {"kind": "add-users", "start": 2, "count": 7}, "late": {"kind": "add-users", "start": 9}}
     world = {"documents": 300, "queries": 30}
     return findings(metasearch_sim.run({"steps": 3, "world": world, "users": users, "events": events}))
+
+
+def test_a_contrast_between_points_names_both(sweep):
+    said = first_sentence(sweep, [CLEAR | {"versus_point": '{"users.*.drift": 0.4}'}])
+    assert said.startswith("On step 4 at merge = rrf, page = 5, the effect of “personal” against “plain” on nDCG@10")
+    assert "lower at drift = 0.0 than at drift = 0.4" in said
+
+
+def test_a_point_at_which_an_event_never_happens_is_flagged_and_never_the_best():
+    scenario = {"steps": 4, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 20}}}
+    scenario |= {"events": {"outage": {"share": 1}}, "sweep": {"events.outage.start": [2, 9]}}
+    results = metasearch_sim.run(scenario)
+    found = findings(results)
+    assert [warning.partition(":")[0] for warning in found.warnings] == ["The event outage never happened at start = 9"]
+    assert "start = 9" not in " ".join(found.sentences)
+    assert metasearch_sim.figure(results, "sweep").data[0].text == (["", "†"],)
 
 
 def test_no_top_interest_is_claimed_among_equals(odd):

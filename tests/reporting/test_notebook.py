@@ -38,12 +38,12 @@ def test_a_difference_is_paired(study):
 def test_an_event_is_marked_with_the_arm_that_has_it(study):
     layout = figure(study).layout
     assert [(shape.x0, shape.x1) for shape in layout.shapes] == [(5, 7), (5, 5)]
-    assert [note.text for note in layout.annotations] == ["pause (personal)"]
+    assert [note.text for note in layout.annotations] == ["step 5: pause (personal)"]
     assert not figure(study, "engines", arm="plain").layout.shapes
 
 
-def test_the_tree_has_the_true_shares_and_each_steps_learned_ones(study):
-    tree = figure(study, "tree", cohort="fans", arm="plain")
+def test_the_tree_has_the_true_shares_and_each_steps_learned_ones_of_one_replicate(study):
+    tree = figure(study, "tree", cohort="fans", arm="plain", replicate=3)
     true = tree.data[0]
     assert {name: share for name, share in zip(true.labels, true.values, strict=True) if share} == {
         "NBA": 0.75,
@@ -53,7 +53,7 @@ def test_the_tree_has_the_true_shares_and_each_steps_learned_ones(study):
     assert true.labels[true.ids.index(true.parents[nba])] == "Basketball"
     rows = metasearch_sim.load(study).preferences.filter(cohort="fans", category="Sport/Basketball/NBA")
     drawn = [step.args[0]["values"][1][nba] for step in tree.layout.sliders[0].steps]
-    assert drawn == pytest.approx(by_replicate(rows, "learned", arm="plain").mean(axis=0), abs=2e-5)
+    assert drawn == pytest.approx(by_replicate(rows, "learned", arm="plain")[2], abs=2e-5)
 
 
 def test_diversity_is_drawn_against_quality_over_the_window(study):

@@ -61,7 +61,7 @@ def test_runs_that_stopped_early_are_left_out(study, tmp_path):
     results = metasearch_sim.load(study)
     status = pl.when(replicate=1, arm="plain").then(pl.lit("finished")).otherwise(pl.lit("unfinished"))
     results.runs.with_columns(status=status).write_parquet(folder / "runs.parquet")
-    (folder / "manifest.json").write_text(json.dumps(results.manifest | {"finished": False}))
+    (folder / "manifest.json").write_text(json.dumps(results.manifest | {"finished": False, "files": []}))
     (folder / "summary.json").unlink()
     write_report(folder)
 
@@ -74,7 +74,9 @@ def test_runs_that_stopped_early_are_left_out(study, tmp_path):
 
 def test_steps_alone_are_enough_as_an_interrupted_stress_test_leaves_them(study, tmp_path):
     folder, manifest = shutil.copytree(study, tmp_path / "copy"), metasearch_sim.load(study).manifest
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"tables": {"steps": manifest["tables"]["steps"]}}))
+    (folder / "manifest.json").write_text(
+        json.dumps(manifest | {"files": [], "tables": {"steps": manifest["tables"]["steps"]}})
+    )
     (folder / "summary.json").unlink()
     write_report(folder)
     assert list(read(folder)[1]) == ["quality", "learning", "measure", "difference"]

@@ -22,3 +22,8 @@ def test_variants_larger_than_the_first_still_fit():
     (drawn,) = draw_all([growing], room=5000)
     assert len(drawn.figures) > 1
     assert sum(map(len, drawn.figures)) <= 5000
+
+
+def test_two_arms_are_offered_however_little_room_there_is():
+    (drawn,) = draw_all([panel("trees", 1000, user=10, arm=7)], room=10)
+    assert [(each["user"], each["arm"]) for each in map(json.loads, drawn.figures)] == [(0, 0), (0, 1)]

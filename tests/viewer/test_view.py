@@ -1,19 +1,32 @@
-"""`view`, as a real server in headless Chromium."""
+"""`view`, as a real server in real browsers."""
 
-import re
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from io import BytesIO
 from urllib.parse import urlsplit
 
 import pytest
+from support.browser import PHONE, serious_faults
 
 import metasearch_sim
 
 pytestmark = pytest.mark.slow
+
+SCENARIO = """
+steps = 30
+world = { documents = 500, queries = 40 }
+users.fans = { count = 20, drift = 0.004 }
+users.readers = { count = 20, drift = 0.004 }
+experts.editors.count = 3
+broker.personalise.yoda = {}
+broker.personalise.interest-tree.alpha = 0.33
+events.switch = { kind = "set", start = 8, broker = { merge = "borda", personalise."*".enabled = false } }
+analysis.measure = "click_through"
+"""
 
 
 @contextmanager
@@ -28,9 +41,28 @@ def viewing(*arguments):
     assert complaints == ""
 
 
-def drawn_ndcg(tab, steps):
-    tab.wait_for_function(f"() => document.querySelectorAll('.js-plotly-plot')[1]?.data[0].y.length === {steps}")
-    return tab.locator(".js-plotly-plot").nth(1).evaluate("plot => plot.data[0].y")
+@pytest.fixture(scope="module")
+def scenario(tmp_path_factory):
+    path = tmp_path_factory.mktemp("view") / "watched.toml"
+    path.write_text(SCENARIO)
+    return path
+
+
+@pytest.fixture(scope="module")
+def address(scenario):
+    with viewing(scenario) as address:
+        yield address
+
+
+def press(tab, button, until):
+    tab.get_by_role("button", name=button).click()
+    tab.get_by_text(until).wait_for()
+
+
+def curves(tab, steps):
+    """Return the first figure's curves by name, once they have some steps."""
+    tab.wait_for_function(f"() => document.querySelector('#primary .plot')?.data?.[0].y.length === {steps}")
+    return dict(tab.locator("#primary .plot").evaluate("plot => plot.data.map(({name, y}) => [name, y])"))
 
 
 def status(address, path="/", **headers):
@@ -42,46 +74,78 @@ def status(address, path="/", **headers):
         connection.close()
 
 
-def test_the_buttons_run_the_same_model_as_run_does(tab, marked_up):
-    expected = metasearch_sim.run(marked_up).steps["ndcg"].to_list()
-    changes = {
-        "arms.<i>plain</i>.broker.merge": "borda",
-        "arms.<i>plain</i>.broker.personalise.interest-tree.alpha": 0.35,
-    }
-    changed = metasearch_sim.run(marked_up, changes | {"users.*.drift": 0.01}).steps["ndcg"].to_list()
-    tab.set_default_timeout(60_000)
-    with viewing(marked_up) as address:
-        tab.goto(address)
-        tab.get_by_text(re.compile("(Step|Time): 0")).wait_for()
-        tab.get_by_role("button", name="Step").click()
-        tab.get_by_text(re.compile("(Step|Time): 1")).wait_for()
-        assert drawn_ndcg(tab, 1) == expected[4:5]
-        first = tab.locator(".sunburstlayer").first.inner_html()
-        tab.get_by_role("button", name="▶").click()
-        assert drawn_ndcg(tab, 4) == expected[4:]
-        assert tab.locator(".sunburstlayer").first.inner_html() != first
+def test_it_draws_the_scenarios_own_measure_by_cohort_and_stops_at_the_end(tab, address, scenario):
+    tab.goto(address)
+    tab.fill("[name=interval]", "7")
+    press(tab, "Step", "Step 7 of 30")
+    assert "merge rank-secount; personalisers yoda, interest-tree (alpha 0.33)" in tab.inner_text(".status")
+    press(tab, "▶", "Step 30 of 30. The run has ended.")
+    assert "merge borda; personalisers none; drift 0.004; events switch" in tab.inner_text(".status")
+
+    drawn, results = curves(tab, 30), metasearch_sim.run(scenario)
+    assert drawn["all users"] == pytest.approx(results.steps["click_through"].to_list(), rel=1e-3)
+    assert drawn["fans"] == pytest.approx(results.cohorts.filter(cohort="fans")["click_through"].to_list(), rel=1e-3)
+    assert tab.locator("#trust .series").all_text_contents() == ["editors-1", "editors-2", "editors-3"]
+    assert serious_faults(tab) == []
+    assert tab.errors == []
+    assert all(url.startswith((address, "blob:", "data:")) for url in tab.requests)
+
+
+def test_reset_applies_only_the_controls_that_were_moved(tab, address, scenario):
+    tab.goto(address)
+    assert [tab.input_value(f"[name={name}]") for name in ("alpha", "drift")] == ["0.33", "0.004"]
+    tab.fill("[name=alpha]", "7")
+    tab.get_by_text("less than or equal to 1").wait_for()
+    tab.fill("[name=alpha]", "0.5")
+    tab.select_option("[name=merge]", "isr")
+    tab.fill("[name=interval]", "3")
+    tab.get_by_text("Reset applies").wait_for()
+    press(tab, "Reset", "merge isr; personalisers yoda, interest-tree (alpha 0.5); drift 0.004")
+    press(tab, "Step", "Step 3 of 30")
+    changed = metasearch_sim.run(scenario, {"broker.merge": "isr", "broker.personalise.interest-tree.alpha": 0.5})
+    assert curves(tab, 3)["all users"] == pytest.approx(changed.steps["click_through"][:3].to_list(), rel=1e-3)
+
+
+def test_a_second_view_in_the_same_tab_has_charts_and_its_names_stay_text(tab, address, marked_up):
+    with viewing(marked_up) as second:
+        for each in (address, second):
+            tab.goto(each)
+            press(tab, "Step", "Step 1 of")
+            drawn = curves(tab, 1)
+        assert len(drawn) == 3
+        assert "<img src=x onerror='window.ran=true'>" in tab.locator("#primary .series").all_text_contents()
         assert "<script>" in tab.locator(".legendtext").all_text_contents()
-
-        for slider in ("alpha", "drift"):
-            tab.locator(".v-input__slider", has_text=slider).get_by_role("slider").press("ArrowRight")
-        tab.locator(".v-select", has_text="merge").click()
-        tab.get_by_role("option", name="borda", exact=True).click()
-        tab.get_by_role("button", name="Reset").click()
-        tab.get_by_text("Running with alpha 0.35, drift 0.01, merge borda").wait_for()
-        tab.get_by_role("button", name="▶").click()
-        assert drawn_ndcg(tab, 4) == changed[:4] != expected[4:]
-
-        tab.locator(".v-select", has_text="Cohort").click()
-        tab.get_by_role("option", name="<img src=x").wait_for()
         assert tab.evaluate("() => window.ran") is None
-        assert tab.errors == []
-        assert all(url.startswith((address, "blob:")) for url in tab.requests)
 
-        assert status(address) == 200
-        assert status(address, Host="elsewhere.invalid") == 403
-        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
-        upgrade |= {"Sec-WebSocket-Key": "A" * 22 + "==", "Origin": "http://elsewhere.invalid"}
-        assert status(address, "/jupyter/api/kernels/1/channels?session_id=1", **upgrade) == 403
+
+@pytest.mark.parametrize("size", [{"width": 1366, "height": 650}, PHONE], ids=["laptop", "phone"])
+def test_the_buttons_and_the_first_curves_are_in_sight_together(tab, address, size):
+    tab.set_viewport_size(size)
+    tab.goto(address)
+    press(tab, "Step", "Step 1 of")
+    curves(tab, 1)
+    box = tab.locator("#primary .plot").bounding_box()
+    assert box["y"] + box["height"] <= size["height"] and box["x"] + box["width"] <= size["width"]
+    tab.locator("#primary .plot").hover()  # which waits for ever if anything covers it
+
+
+def test_dark_mode_has_no_white_blocks(chromium_tab, address):
+    from matplotlib.image import imread
+
+    chromium_tab.emulate_media(color_scheme="dark")
+    chromium_tab.goto(address)
+    press(chromium_tab, "Step", "Step 1 of")
+    curves(chromium_tab, 1)
+    assert (imread(BytesIO(chromium_tab.screenshot()))[..., :3].min(axis=2) > 0.8).mean() < 0.02
+    assert serious_faults(chromium_tab) == []
+
+
+def test_other_sites_are_refused(address):
+    assert status(address) == 200
+    assert status(address, Host="elsewhere.invalid") == 403
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade |= {"Sec-WebSocket-Key": "A" * 22 + "==", "Origin": "http://elsewhere.invalid"}
+    assert status(address, "/jupyter/api/kernels/1/channels?session_id=1", **upgrade) == 403
 
 
 def test_a_port_in_use_is_named(cli):

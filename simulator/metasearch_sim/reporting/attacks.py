@@ -1,4 +1,4 @@
-"""The figures of `stress`: every merge under every attack."""
+"""The figures and findings of `stress`: every merge under every attack."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,9 @@ import polars.selectors as cs
 from metasearch_sim.reporting.charts import grid, named_axis
 from metasearch_sim.reporting.panel import Panel, measure_label, measure_menu
 from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert, look
+from metasearch_sim.reporting.tables import MOST_ROWS, Table
+from metasearch_sim.reporting.wording import number
+from metasearch_sim.results.folder import Results
 
 
 def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
@@ -58,3 +61,38 @@ def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
         heat,
         wide=True,
     )
+
+
+def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
+    """Return the verdict of a stress test, and its tables."""
+    rows = []
+    for own in results["stress"].drop_nulls("ndcg").partition_by("merge"):
+        worst = own.sort("ndcg", maintain_order=True).row(0, named=True)
+        rows.append(
+            {
+                "Rank": worst["rank"],
+                "Merge": worst["merge"],
+                "Worst case": number(worst["ndcg"]),
+                "Clean": number(dict(own.select("attack", "ndcg").rows()).get("clean")),
+                "Kept": "-" if worst["retention"] is None else f"{worst['retention']:.0%}",
+                "Worst attack": worst["attack"],
+            }
+        )
+    if not rows:
+        return [], []
+    verdict = (
+        "{Merge} has the best worst case: its nDCG@10 is {Worst case} under {Worst attack}, and {Clean} when clean."
+    )
+    caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
+    tables = [Table("ranking", rows, ["Rank", "Worst case", "Clean", "Kept"], caption)]
+    if "breaking" in results and results["breaking"].height:
+        columns = "merge", "attack", "parameter"
+        points = [
+            {name.title(): row[name] for name in columns}
+            | {"Strength": "not reached" if row["strength"] is None else f"{row['strength']:.3g}"}
+            for row in results["breaking"].head(MOST_ROWS).iter_rows(named=True)
+        ]
+        tables.append(
+            Table("breaking", points, ["Strength"], "The strength at which an attack costs a merge 10% of its nDCG.")
+        )
+    return [verdict.format_map(rows[0])], tables

@@ -1,10 +1,13 @@
 """Which figures a study has."""
 
+from metasearch_sim.reporting.agents import agent_panels
 from metasearch_sim.reporting.attacks import attack_panels
+from metasearch_sim.reporting.means import Means
 from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
 from metasearch_sim.reporting.panel import Panel
+from metasearch_sim.reporting.robustness import robust_panels
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.timeline import Timeline
+from metasearch_sim.reporting.timeline import measure_panels
 from metasearch_sim.reporting.trees import tree_panels
 from metasearch_sim.results.folder import Results
 
@@ -16,15 +19,17 @@ def panels(results: Results) -> list[Panel]:
     """
     if "stress" in results:
         return list(attack_panels(results["stress"]))
+    if "robust" in results:
+        return list(robust_panels(results))
     if "steps" not in results:
         return []
     whole = results.finished_runs()
     runs = Runs(results if whole.scan("steps").head(1).collect().is_empty() else whole)
-    timeline = Timeline(runs)
+    means = Means(runs)
     return [
         *sweep_panels(runs),
-        *timeline.measure_panels(),
-        *tree_panels(runs, timeline.logged),
+        *measure_panels(means),
+        *tree_panels(runs, means.logged),
         *diversity_panels(runs),
-        *timeline.agent_panels(),
+        *agent_panels(means),
     ]

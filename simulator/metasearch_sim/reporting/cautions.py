@@ -1,10 +1,12 @@
 """What would make a study's figures mean less than they seem to."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import polars as pl
 
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Runs, late_events
+from metasearch_sim.reporting.wording import counted
 from metasearch_sim.results.folder import Results
 
 
@@ -15,16 +17,25 @@ def cautions(results: Results) -> Iterator[str]:
     if "searches" in steps.collect_schema() and not steps.select(pl.max("searches")).collect().item():
         yield "Nobody searched on any logged step, so no page was judged. Check the cohorts' activity."
 
-    scenarios = [runs.scenario(point, arm) for point in range(len(runs.points)) for arm in runs.arms]
-    happened: dict[str, bool] = {}
-    for scenario in scenarios:
-        for name, event in scenario["events"].items():
-            if event["enabled"]:
-                happened[name] = happened.get(name, False) or event["start"] <= scenario["steps"]
-    for name in (name for name, once in happened.items() if not once):
-        yield f"The event {name} never happened: it starts after the last step. Lower its start, or raise steps."
+    missed = defaultdict(list)
+    for point, values in enumerate(runs.points):
+        scenarios = [runs.scenario(point, arm) for arm in runs.arms]
+        enabled = Counter(name for each in scenarios for name, event in each["events"].items() if event["enabled"])
+        late = Counter(name for each in scenarios for name in late_events(each))
+        for name in (name for name in enabled if late[name] == enabled[name]):
+            missed[name].append(values)
+    for name, points in missed.items():
+        where = ""
+        if len(points) < len(runs.points):
+            where = f" at {runs.in_words(points[0])}" + f" and {counted(len(points) - 1, 'more point')}" * (
+                len(points) > 1
+            )
+        yield f"The event {name} never happened{where}: it starts after the last step. Lower its start, or raise steps."
 
     if "replies" in results:
         returned = results.scan("replies").group_by("engine").agg(pl.sum("returned")).collect()
         for engine in returned.filter(returned=0)["engine"].sort():
-            yield f"The engine {engine} never gave a result, so these figures say nothing of it. Check its server."
+            yield (
+                f"The engine {engine} never gave a result, so these figures say nothing of it. Check that its server "
+                "holds the documents, and that the request names the fields to search: for Solr, params.qf."
+            )

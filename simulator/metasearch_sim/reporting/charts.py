@@ -1,30 +1,37 @@
 """The kinds of chart that several figures use: curves over time, and heat maps."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from metasearch_sim.reporting.style import GREY, Figure, axis, compose, inert, look
-
-Events = Mapping[str, tuple[int, int | None]]
-"""Each event's first step, and the first on which it no longer holds, by its label."""
+from metasearch_sim.reporting.names import shortened
+from metasearch_sim.reporting.schedule import Scheduled
+from metasearch_sim.reporting.style import GREY, Figure, axis, axis_range, compose, inert, look
+from metasearch_sim.reporting.wording import counted, steps_in_words
 
 _FEW_STEPS = 15
-_MOST_EVENTS = 20
+_LABEL_WIDTH = 0.07
+"""The share of the axis of steps that an event's label covers, on a phone."""
+_LABEL_LENGTH = 34
 _MOST_CELLS_WRITTEN = 200
 
 
-def curves(series: Mapping[str, pl.DataFrame], title: str, events: Events) -> Figure:
+def curves(
+    series: Mapping[str, pl.DataFrame], title: str, events: Sequence[Scheduled], about_zero: bool = False
+) -> Figure:
     """Draw each series' `mean` by `step`, over its band if it has `low` and `high`.
 
-    A series' place in the mapping decides its colour, even when an earlier one is empty.
+    A series' place in the mapping decides its colour, even when an earlier one is empty. With `about_zero`,
+    the axis has a line at 0.
     """
+    names = shortened(series, 40)
     bands: list[dict[str, Any]] = []
     lines: list[dict[str, Any]] = []
     for number, (name, rows) in enumerate(series.items()):
         style, steps = look(number), rows["step"].to_list()
-        common = {"type": "scatter", "name": inert(name, 40), "legendgroup": str(number)}
+        common = {"type": "scatter", "name": inert(names[name], 400), "legendgroup": str(number)}
         if "low" in rows and rows["low"].count():
             band = rows.drop_nulls("low") if rows["low"].has_nulls() else rows
             along = band["step"].to_list()
@@ -34,7 +41,10 @@ def curves(series: Mapping[str, pl.DataFrame], title: str, events: Events) -> Fi
         if steps:
             mode = "lines+markers" if len(steps) <= _FEW_STEPS else "lines"
             lines.append(common | style | {"x": steps, "y": rows["mean"].to_list(), "mode": mode})
-    figure = compose(bands + lines, yaxis=axis(title), showlegend=True, hovermode="x unified")
+    means = [mean for line in lines for mean in line["y"]] + [0] * about_zero
+    scale = axis_range(means, (end for band in bands for end in band["y"]))
+    zero = {"zeroline": True, "zerolinecolor": GREY} if about_zero else {}
+    figure = compose(bands + lines, yaxis=axis(title, **scale, **zero), showlegend=True, hovermode="x unified")
     return over_time(figure, max((line["x"][-1] for line in lines), default=1), events)
 
 
@@ -42,6 +52,7 @@ def heat_map(cells: Sequence[Sequence[float | None]], rows: Sequence[Any], title
     """Draw a grid of numbers, with the first of its named rows at the top. `title` names the numbers."""
     colours = {"title": {"text": inert(title), "side": "right"}, "thickness": 12, "outlinewidth": 0}
     common = {"type": "heatmap", "colorscale": "Viridis", "colorbar": colours, "hoverongaps": False}
+    common |= {"textfont": {"size": 12}}
     hover = {"hovertemplate": "%{y}, %{x}: %{z}<extra></extra>"}
     return compose(
         [common | hover | {"z": cells, "y": [inert(row, 400) for row in rows]} | trace],
@@ -64,37 +75,48 @@ def grid(
         **{"x": [inert(column, 400) for column in x[1]], "xgap": 1, "ygap": 1} | trace,
     )
     if len(x[1]) * len(y[1]) <= _MOST_CELLS_WRITTEN:
-        figure["data"][0].setdefault("texttemplate", "%{z:.3~r}")
-    else:
-        figure["data"][0].pop("texttemplate", None)
+        largest = max((abs(value) for value in cells.values() if value), default=1)
+        decimals = min(max(2 - math.floor(math.log10(largest)), 0), 6)  # three digits of the largest
+        figure["data"][0]["texttemplate"] = f"%{{z:.{decimals}f}}" + "%{text}" * ("text" in trace)
     figure["layout"] |= {"xaxis": named_axis(*x), "yaxis": named_axis(*y, autorange="reversed")}
     return figure
 
 
 def named_axis(title: str, names: Sequence[Any], **more: Any) -> dict[str, Any]:
     """Return an axis of names, or of numbers that are to be evenly spaced. Long names are shortened."""
-    short = {inert(name, 400): inert(name, 28) for name in names if len(str(name)) > 28}
+    short = {inert(name, 400): inert(label, 400) for name, label in shortened(names, 28).items() if label != str(name)}
     return axis(title, type="category", labelalias=short, showgrid=False, **more)
 
 
-def over_time(figure: Figure, last: int, events: Events) -> Figure:
-    """Give a figure its axis of steps, on which a dotted line starts each event and a shade covers one that stops."""
-    starts: dict[int, list[str]] = {}
-    shapes: list[dict[str, Any]] = []
+def over_time(figure: Figure, last: int, events: Sequence[Scheduled]) -> Figure:
+    """Give a figure its axis of steps, on which a dotted line starts each event and a shade covers one that stops.
+
+    Events that start close together share a label. The layout's `meta` has a sentence about each.
+    """
+    events = [event for event in events if event.start <= last]
+    groups: list[list[Scheduled]] = []
+    for event in events:
+        if not groups or event.start - groups[-1][-1].start > _LABEL_WIDTH * last:
+            groups.append([])
+        groups[-1].append(event)
     upright = {"yref": "paper", "y0": 0, "y1": 1}
-    for label, (start, stop) in list(events.items())[:_MOST_EVENTS]:
-        if start <= last:
-            starts.setdefault(start, []).append(label)
-            if stop:
-                shade = {"type": "rect", "fillcolor": GREY, "opacity": 0.1, "line": {"width": 0}}
-                shapes.append(upright | shade | {"x0": start, "x1": min(stop, last)})
-    line = {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1.5}}
-    note = {"yref": "paper", "y": 1, "xanchor": "left", "yanchor": "top", "textangle": -90, "showarrow": False}
-    words = {"font": {"size": 11}, "bgcolor": "rgba(255,255,255,0.7)"}
+    shade = upright | {"type": "rect", "fillcolor": GREY, "opacity": 0.1, "line": {"width": 0}}
+    line = upright | {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1.5}}
     figure["layout"] |= {
         "xaxis": axis("step (day)", rangemode="tozero", **({"dtick": 1} if last <= 8 else {})),
-        "shapes": shapes + [upright | line | {"x0": start, "x1": start} for start in starts],
-        "annotations": figure["layout"].get("annotations", [])
-        + [note | words | {"x": start, "text": inert(", ".join(labels), 44)} for start, labels in starts.items()],
+        "shapes": [shade | {"x0": each.start, "x1": min(each.stop, last)} for each in events if each.stop]
+        + [line | {"x0": start, "x1": start} for start in dict.fromkeys(each.start for each in events)],
+        "annotations": figure["layout"].get("annotations", []) + list(map(_label, groups)),
+        "meta": {"notes": [event.sentence for event in events]},
     }
     return figure
+
+
+def _label(events: list[Scheduled]) -> dict[str, Any]:
+    steps = steps_in_words(events[0].start, events[-1].start)
+    names = ", ".join(event.label for event in events)
+    if len(events) > 1 and len(steps + names) > _LABEL_LENGTH:
+        names = counted(len(events), "event")
+    place = {"x": events[-1].start, "yref": "paper", "y": 1, "xanchor": "left", "yanchor": "top", "textangle": -90}
+    words = {"font": {"size": 11}, "bgcolor": "rgba(255,255,255,0.7)", "showarrow": False}
+    return place | words | {"text": f"{steps}: {inert(names, _LABEL_LENGTH - len(steps))}"}

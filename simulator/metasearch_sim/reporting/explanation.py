@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.fusion.contributions import rounded
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.style import spaced
 from metasearch_sim.reporting.wording import printable
@@ -20,6 +21,9 @@ blends in a score of its own lowers any result that it rates below the score so 
 SECount: the engines that returned it, of those that answered. UserCount: earlier searches for this
 query that clicked it. Rank = UserCount × log10(answered / SECount) / SECount.
 Gain: what the result was truly worth to this user, from 0 to 1. The broker never sees it."""
+_MERGE_LEGEND = """
+Merge: what each engine, at its rank, added to the merge's score. The remainder is the part of that
+score that the merge does not divide among engines."""
 
 
 def explain(
@@ -31,7 +35,7 @@ def explain(
     replicate: int = 1,
     point: Mapping[str, Any] | None = None,
 ) -> str:
-    """Return one sampled user's page on one day, with the reasons for its order and what the user did.
+    """Return one sampled user's pages on one day, with the reasons for their order and what the user did.
 
     Args:
         results: What `run` or `load` returned, or a results folder.
@@ -59,18 +63,22 @@ def explain(
             raise InputError(f"replicate {replicate} of arm {arm} was not run. The scenario has 1 to {planned}.")
         raise InputError(_why_no_page(logged, searches, users, user, step))
 
-    first = page.row(0, named=True)
     run = filter(None, [f"arm {arm}", f"replicate {replicate}", in_words(runs.points[number])])
     lines = [
-        f"User {user} ({first['cohort']}) on step {step}; {', '.join(run)}",
-        f'Searched for "{first["query"]}", with {first["intent"]} in mind.',
+        f"User {user} ({page['cohort'][0]}) on step {step}; {', '.join(run)}",
         *_interests(users.filter(user=user, step=step - 1).collect()),
     ]
     stages = [f"from:{name}" for name in ("merge", *runs.scenario(number, arm)["broker"]["personalise"])]
     stages += [name for name in page.columns if name.startswith("from:") and name not in stages]  # added by an event
-    for row in page.iter_rows(named=True):
-        lines += ["", *_result(row, stages)]
-    return "\n".join([*map(printable, lines), "", _LEGEND])
+    pages = page.sort("turn", "rank").partition_by("turn") if "turn" in page else [page]
+    for own in pages:
+        first = own.row(0, named=True)
+        which = f"Search {first['turn']} of the day: s" if len(pages) > 1 else "S"
+        lines += ["", f'{which}earched for "{first["query"]}", with {first["intent"]} in mind.']
+        for row in own.iter_rows(named=True):
+            lines += ["", *_result(row, stages)]
+    divided = any(name.startswith("merge:") for name in page.columns)
+    return "\n".join([*map(printable, lines), "", _LEGEND + _MERGE_LEGEND * divided])
 
 
 def _interests(tree: pl.DataFrame) -> Iterator[str]:
@@ -85,9 +93,12 @@ def _interests(tree: pl.DataFrame) -> Iterator[str]:
 def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:
     ranks = {name.removeprefix("rank:"): rank for name, rank in row.items() if name.startswith("rank:") and rank}
     engines = (f"{name} #{ranks[name]}" for name in sorted(ranks, key=ranks.__getitem__))
+    changes = [(stage.removeprefix("from:"), row[stage]) for stage in stages if row.get(stage) is not None]
     title = "" if row["title"] in (None, "", row["doc"]) else f"{row['title']}  "
     yield f"{row['rank']:>2}. {title}[{row['doc']}, {row['category']}]"
-    yield f"    Score    {_sum(row, stages)}; the merge had it at #{row['merged_rank']}"
+    yield f"    Score    {_sum(row['score'], changes)}; the merge had it at #{row['merged_rank']}"
+    if terms := _contributions(row, ranks):
+        yield f"    Merge    {_sum(row['from:merge'], terms)}"
     yield f"    Engines  {', '.join(engines)}"
     yield (
         f"    Counts   SECount {row['se_count']} of {row['answered']}, UserCount {row['user_count']}, "
@@ -96,15 +107,25 @@ def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:
     yield f"    User     {_reaction(row)}; gain {row['gain']:.2f}"
 
 
-def _sum(row: dict[str, Any], stages: list[str]) -> str:
-    """Write the score as a sum. The running totals are rounded, not the terms, so the digits add up exactly."""
-    terms, total = [], 0.0
-    for stage in stages:
-        if row.get(stage) is not None:
-            term = round(total + row[stage], _DECIMALS) - round(total, _DECIMALS)
-            terms.append(f"{'-' if term < 0 else '+'} {abs(term):.{_DECIMALS}f} {stage.removeprefix('from:')}")
-            total += row[stage]
-    return f"{row['score']:.{_DECIMALS}f} = {' '.join(terms).removeprefix('+ ')}"
+def _contributions(row: dict[str, Any], ranks: dict[str, int]) -> list[tuple[str, float]]:
+    """Return the terms of the merge's score: the engines' by rank, and then the others'."""
+    engines, others = (
+        {name.removeprefix(prefix): term for name, term in row.items() if name.startswith(prefix) and term is not None}
+        for prefix in ("by:", "merge:")
+    )
+    ranked = sorted(engines.keys() & ranks, key=lambda name: (ranks[name], name))
+    rest = [(name, term) for name, term in engines.items() if name not in ranks] + list(others.items())
+    return [(f"{name} #{ranks[name]}", engines[name]) for name in ranked] + [each for each in rest if each[1]]
+
+
+def _sum(total: float, terms: list[tuple[str, float]]) -> str:
+    """Write a score as a sum whose digits add up exactly."""
+    values = rounded((value for _, value in terms), _DECIMALS)
+    written = (
+        f"{'-' if value < 0 else '+'} {abs(value):.{_DECIMALS}f} {name}"
+        for (name, _), value in zip(terms, values, strict=True)
+    )
+    return f"{total:.{_DECIMALS}f} = {' '.join(written).removeprefix('+ ')}"
 
 
 def _reaction(row: dict[str, Any]) -> str:

@@ -1,33 +1,26 @@
 """What a study found, in words and tables. Every figure is read from its summary, never worked out again."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
 from typing import Any
 
 from metasearch_sim.remote.recording import describe
+from metasearch_sim.reporting.attacks import attack_findings
 from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.panel import measure_label
-from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.robustness import robust_findings
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
-from metasearch_sim.reporting.wording import counted, number, steps_in_words
+from metasearch_sim.reporting.tables import MOST_ROWS, Table
+from metasearch_sim.reporting.wording import counted, named, number
 from metasearch_sim.results.folder import Results
 
-_MOST_SENTENCES = 4
-_MOST_ROWS = 200
-_ONE_REPLICATE = "With one replicate, there is no telling whether that is chance."
+_MOST_SENTENCES = 40
+_MOST_COHORTS = 4
 
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Table:
-    """Rows of text by column, and the columns that hold numbers."""
-
-    rows: list[Row]
-    numeric: list[str]
-    caption: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +32,7 @@ class Findings:
     warnings: list[str]
     sentences: list[str]
     tables: list[Table]
+    design: list[str] = field(default_factory=list)
 
 
 def findings(results: Results) -> Findings:
@@ -48,20 +42,36 @@ def findings(results: Results) -> Findings:
         question = "Which merge stands up best to faults and attacks?"
         merges, attacks = (results["stress"][name].n_unique() for name in ("merge", "attack"))
         compared = [counted(merges, "merge"), counted(attacks - 1, "attack")]
-        sentences, tables = _stress(results)
+        sentences, tables = attack_findings(results)
     else:
         contrasts, swept = summary.get("contrasts", []), list(runs.points[0])
         question = runs.scenario(0, runs.arms[0])["description"]
         compared = [counted(len(runs.arms), "arm"), *([counted(len(runs.points), "sweep point")] if swept else [])]
-        known = [row for row in contrasts if row["difference"] is not None]
-        if swept:
-            sentences = [*islice(_across_sweep(known, swept), _MOST_SENTENCES), *_extremes(runs)]
-        else:
-            sentences = [*map(_contrast, known[:_MOST_SENTENCES]), *_course(runs)]
-        tables = [_contrast_table(contrasts, swept)] if known else []
-    return Findings(
-        question, _setting(runs, compared), list(_warnings(results)), sentences + describe(results)[:_MOST_ROWS], tables
-    )
+        said = list(contrast_sentences(runs, contrasts))
+        tables = [contrast_table(runs, contrasts)] if said else []
+        sentences = [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
+        if len(said) > _MOST_SENTENCES:
+            sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
+    if "verdicts" in results:
+        verdicts, table = robust_findings(runs)
+        sentences, tables = verdicts + sentences, [*table, *tables]
+    sentences += describe(results)[:MOST_ROWS]
+    return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, design(runs))
+
+
+def design(runs: Runs) -> list[str]:
+    """Return sentences about what was swept, and about each event."""
+    sweep = runs.results.manifest["sweep"]
+    sentences = [
+        f"{key}{f', called {named(short)} here,' * (short != key)} takes {counted(len(sweep[key]), 'value')}."
+        for key, short in runs.short.items()
+    ]
+    events = [] if "stress" in runs.results else schedule(runs, 0, runs.arms)
+    if events and any(schedule(runs, point, runs.arms) != events for point in range(1, len(runs.points))):
+        sentences.append(
+            f"Events differ between sweep points. These are the events at {runs.in_words(runs.points[0])}."
+        )
+    return sentences + [event.sentence for event in events]
 
 
 def _setting(runs: Runs, compared: list[str]) -> str:
@@ -96,71 +106,38 @@ def _warnings(results: Results) -> Iterator[str]:
     yield from cautions(results)
 
 
-def _contrast(row: Row) -> str:
-    measure, when = measure_label(row["measure"]), f"Over {steps_in_words(row['first_step'], row['last_step'])}"
-    if row["versus"] is None:
-        whose = "" if row["cohort"] is None else f" for {_named(row['cohort'])}"
-        subject = f"{measure}{whose}"
-        sides = f"in {_named(row['arm'])}", f"in {_named(row['baseline'])}"
-    else:
-        subject = f"the effect of {_named(row['arm'])} on {measure}"
-        sides = f"for {_named(row['cohort'])}", f"for {_named(row['versus'])}"
-    gap = f"{number(abs(row['difference']))} {'higher' if row['difference'] > 0 else 'lower'}"
-    claim = f"{gap} {sides[0]} than {sides[1]}" if row["difference"] else f"the same {sides[0]} as {sides[1]}"
-    if row["p"] is None:
-        return f"{when}, {subject} was {claim}. {_ONE_REPLICATE}"
-    if row["significant"]:
-        return f"{when}, {subject} was {claim} (95% interval {_limits(row)})."
-    return (
-        f"{when}, {subject} was not significantly different {sides[0]} than {sides[1]} "
-        f"(95% interval {_limits(row)}; p = {row['p_holm']:.2g} after Holm's correction)."
-    )
-
-
-def _across_sweep(contrasts: list[Row], swept: list[str]) -> Iterator[str]:
-    for name, rows in _by_name(contrasts).items():
-        rows.sort(key=lambda row: row["difference"])
-        low, high = (
-            f"{number(row['difference'], '+')} ({in_words({key: row[key] for key in swept})})"
-            for row in (rows[0], rows[-1])
-        )
-        signs = Counter("positive" if row["difference"] > 0 else "negative" for row in rows if row["significant"])
-        found = " and ".join(f"significantly {sign} at {count}" for sign, count in signs.items())
-        verdict = f"It was {found or 'significant at none'} of {counted(len(rows), 'point')}."
-        yield (
-            f"In {_named(name)}, the difference in {measure_label(rows[0]['measure'])} ran from {low} to {high}. "
-            + (verdict if any(row["p"] is not None for row in rows) else _ONE_REPLICATE)
-        )
-
-
 def _extremes(runs: Runs) -> Iterator[str]:
     """Say where in a sweep the primary measure was lowest and highest."""
     summary, means = runs.results.summary, []
-    for row in summary.get("figures", []):
-        if row["cohort"] is None and (mean := row["measures"].get(summary["measure"], {}).get("mean")) is not None:
-            means.append((mean, f"{_named(row['arm'])}, " * (len(runs.arms) > 1) + in_words(row["point"])))
+    for row in (row for row in summary.get("figures", []) if row["arm"] in runs.arms):
+        mean = row["measures"].get(summary["measure"], {}).get("mean")
+        if row["cohort"] is None and mean is not None and not runs.misses_an_event(row["point"], row["arm"]):
+            means.append((mean, f"{named(row['arm'])}, " * (len(runs.arms) > 1) + runs.in_words(row["point"])))
     if means:
         low, high = (f"{number(mean)} ({place})" for mean, place in (min(means), max(means)))
         yield f"Across the sweep, {measure_label(summary['measure'])} ran from {low} to {high}."
 
 
 def _course(runs: Runs) -> Iterator[str]:
-    """Say how the last arm fared, and what the broker came to believe in it."""
-    summary, arm = runs.results.summary, runs.arms[-1]
+    """Say how the featured arm fared, and what the broker came to believe in it."""
+    summary, arm = runs.results.summary, runs.featured
     figures, likes = ([row for row in summary.get(key, []) if row["arm"] == arm] for key in ("figures", "preferences"))
     measures: Row = next((row["measures"] for row in figures if row["cohort"] is None), {})
     if (own := measures.get(summary.get("measure", ""))) and None not in (own["start"], own["end"]):
         yield (
-            f"{f'In {_named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {measure_label(summary['measure'])} "
+            f"{f'In {named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {measure_label(summary['measure'])} "
             f"went from {number(own['start'])} at the first logged step to {number(own['end'])} at the last."
         )
-        for row in likes[:_MOST_SENTENCES]:
+        for row in likes[:_MOST_COHORTS]:
+            if "replicate" not in row and figures[0]["replicates"] > 1:
+                continue  # version 0.1.0 averaged these over worlds with different favourites
             if len(row["learned"]) < 2 or _tied(row["learned"]) or _tied(row["true"]):
                 continue
             (learned, believed), (true, share) = (next(iter(row[key].items())) for key in ("learned", "true"))
-            truth = "which is right (truly" if learned == true else f"but the true one is {_named(true)} (at"
+            truth = "which is right (truly" if learned == true else f"but the true one is {named(true)} (at"
             yield (
-                f"The top interest learned for {_named(row['cohort'])} was {_named(learned)} ({believed:.0%}), "
+                f"In replicate {row.get('replicate', 1)}{f' of {named(arm)}' * (len(runs.arms) > 1)}, "
+                f"the top interest learned for {named(row['cohort'])} was {named(learned)} ({believed:.0%}), "
                 f"{truth} {share:.0%})."
             )
 
@@ -169,78 +146,3 @@ def _tied(shares: dict[str, float]) -> bool:
     """Say whether the two largest are equal, as in an empty tree, so that neither is the top."""
     first, second, *_ = *shares.values(), 0
     return first - second < NEGLIGIBLE
-
-
-def _by_name(contrasts: list[Row]) -> dict[str, list[Row]]:
-    by_name = defaultdict(list)
-    for row in contrasts:
-        by_name[row["contrast"]].append(row)
-    return by_name
-
-
-def _contrast_table(contrasts: list[Row], swept: list[str]) -> Table:
-    shown = list(islice(chain(*_by_name(contrasts).values()), _MOST_ROWS))
-    rows = [
-        {
-            "Contrast": row["contrast"],
-            **{key: row[key] for key in swept},
-            "Difference": number(row["difference"], "+"),
-            "95% interval": _limits(row),
-            "p (Holm)": "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' * row['significant']}",
-            "Measure": row["measure"],
-            "Steps": f"{row['first_step']}–{row['last_step']}",
-            "Arm": number(row["arm_mean"]),
-            "Baseline": number(row["baseline_mean"]),
-        }
-        for row in shown
-    ]
-    notes = ["A difference is the arm minus the baseline, paired by replicate."]
-    if any(row["versus"] is not None for row in shown):
-        notes.append("Where two cohorts are compared, each side is the gap between them.")
-    if overs := dict.fromkeys(row["over"] for row in shown if row["over"]):
-        notes.append(f"Intervals are over {' or '.join(overs)}. Only p has Holm's correction; a star marks p < 0.05.")
-    notes += [f"Note: {note}." for note in dict.fromkeys(row["note"] for row in shown) if note]
-    if len(shown) < len(contrasts):
-        notes.append(f"These are {len(shown)} of the {len(contrasts):,} rows of contrasts.csv.")
-    return Table(rows, ["Difference", "95% interval", "p (Holm)", "Arm", "Baseline"], " ".join(notes))
-
-
-def _named(name: str) -> str:
-    """Quote a user's name for something. The isolates keep right-to-left script from reordering the sentence."""
-    return f"“\u2068{name}\u2069”"
-
-
-def _limits(row: Row) -> str:
-    return "none" if row["p"] is None else f"{number(row['low'], '+')} to {number(row['high'], '+')}"
-
-
-def _stress(results: Results) -> tuple[list[str], list[Table]]:
-    rows = []
-    for own in results["stress"].drop_nulls("ndcg").partition_by("merge"):
-        worst = own.sort("ndcg", maintain_order=True).row(0, named=True)
-        rows.append(
-            {
-                "Rank": worst["rank"],
-                "Merge": worst["merge"],
-                "Worst case": number(worst["ndcg"]),
-                "Clean": number(dict(own.select("attack", "ndcg").rows()).get("clean")),
-                "Kept": "-" if worst["retention"] is None else f"{worst['retention']:.0%}",
-                "Worst attack": worst["attack"],
-            }
-        )
-    if not rows:
-        return [], []
-    verdict = (
-        "{Merge} has the best worst case: its nDCG@10 is {Worst case} under {Worst attack}, and {Clean} when clean."
-    )
-    caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
-    tables = [Table(rows, ["Rank", "Worst case", "Clean", "Kept"], caption)]
-    if "breaking" in results and results["breaking"].height:
-        columns = "merge", "attack", "parameter"
-        points = [
-            {name.title(): row[name] for name in columns}
-            | {"Strength": "not reached" if row["strength"] is None else f"{row['strength']:.3g}"}
-            for row in results["breaking"].head(_MOST_ROWS).iter_rows(named=True)
-        ]
-        tables.append(Table(points, ["Strength"], "The strength at which an attack costs a merge 10% of its nDCG."))
-    return [verdict.format_map(rows[0])], tables

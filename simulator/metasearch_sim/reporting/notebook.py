@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from metasearch_agents.core.errors import unknown
 from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.unfinished import analysed
 from metasearch_sim.results.folder import Results, load
 
 
@@ -20,7 +21,7 @@ def figure(results: Results | str | Path, name: str = "quality", **choice: Any) 
         **choice: Values for its menus, such as `measure="coverage"`, `arm="plain"` or `cohort="fans"`.
             `point` takes the values of swept keys: `point={"users.*.drift": 0.05}`.
     """
-    results = results if isinstance(results, Results) else load(results)
+    results = analysed(results if isinstance(results, Results) else load(results))
     by_name = {panel.name: panel for panel in panels(results)}
     if name not in by_name:
         raise unknown("figure", name, by_name)
@@ -32,4 +33,4 @@ def figure(results: Results | str | Path, name: str = "quality", **choice: Any) 
             choice[key] = Runs(results).find(value)
         elif value not in menus[key]:
             raise unknown(key, value, map(str, menus[key]))
-    return go.Figure(by_name[name].draw(**{key: next(iter(menu)) for key, menu in menus.items()} | choice))
+    return go.Figure(by_name[name].draw(**by_name[name].defaults | choice))

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from metasearch_sim.reporting.charts import grid
-from metasearch_sim.reporting.panel import Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
-from metasearch_sim.reporting.runs import Runs, in_words
-from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, compose, inert, look
-from metasearch_sim.reporting.timeline import MOST_ARMS
-from metasearch_sim.reporting.wording import steps_in_words
+from metasearch_sim.reporting.means import MOST_ARMS
+from metasearch_sim.reporting.names import shortened
+from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
+from metasearch_sim.reporting.tables import MOST_ROWS, Table
+from metasearch_sim.reporting.wording import number, steps_in_words
 
 _DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
 _ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]
@@ -24,8 +26,8 @@ def diversity_panels(runs: Runs) -> Iterator[Panel]:
         yield Panel(
             "diversity",
             "Diversity against quality",
-            f"Means over {_window(figures)}. Bars are 95% intervals, where there are replicates."
-            + (" Each mark is a sweep point; hover to see which." if runs.points[0] else ""),
+            f"Means over {_window(figures)}. Bars are 95% intervals over replicates, and may run past the axes."
+            + (" Each mark is a sweep point." if runs.points[0] else ""),
             {"measure": measure_menu(telling), "cohort": _cohorts(figures)},
             lambda measure, cohort: _trade_off(runs, _of(figures, cohort), measure),
             wide=True,
@@ -40,13 +42,15 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
     if not runs.points[0] or not measures:
         return
     sweep = Sweep(runs)
+    late = any(runs.misses_an_event(point, arm) for point in runs.points for arm in runs.arms)
+    dagger = " At a point marked †, an event never happened." * late
     if contrasts := [sweep.contrast(row) for row in summary["contrasts"] if row["difference"] is not None]:
         subjects = {row["measure"] for row in contrasts}
         title = f"difference in {min(subjects)}" if len(subjects) == 1 else "difference"
         yield Panel(
             "sweep-contrasts",
             "Contrasts across the sweep",
-            "Paired differences. A star marks one that is significant at 5% after Holm's correction.",
+            "Paired differences. A star marks one that is significant at 5% after Holm's correction." + dagger,
             sweep.menus("contrast", (row["contrast"] for row in contrasts)),
             lambda **choice: sweep.draw(contrasts, "contrast", title, choice, colorscale=_ORANGE_TO_BLUE, zmid=0),
             wide=True,
@@ -60,11 +64,35 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
     yield Panel(
         "sweep",
         "Measures across the sweep",
-        f"Means over {_window(figures)} and over replicates.",
+        f"Means over {_window(figures)} and over replicates.{dagger}",
         menus | sweep.menus("arm", run_menus(runs, "steps")["arm"]),
         draw,
         wide=True,
     )
+
+
+def means_tables(runs: Runs) -> Iterator[Table]:
+    """Yield each arm's means of the primary measure and of nDCG, unless a stress test's table has them."""
+    figures = [row for row in runs.results.summary.get("figures", []) if row["arm"] in runs.arms]
+    several = len(_cohorts(figures)) > 1
+    figures = [row for row in figures if several or row["cohort"] is None]
+    if not figures or "stress" in runs.results:
+        return
+
+    def cell(row: Row, measure: str) -> str:
+        mean, low, high = (row["measures"].get(measure, {}).get(key) for key in ("mean", "low", "high"))
+        return number(mean) + ("" if low is None else f" ± {number((high - low) / 2)}")
+
+    measures = list(dict.fromkeys((runs.measure, "ndcg")))
+    rows = [
+        {short: row["point"][key] for key, short in runs.short.items()}
+        | {"Arm": row["arm"], "Users": row["cohort"] or ALL_USERS}
+        | {measure: cell(row, measure) for measure in measures}
+        for row in figures[:MOST_ROWS]
+    ]
+    caption = f"Means over {_window(figures)}. After ± is half of the 95% interval, where there are replicates."
+    more = f" These are the first {MOST_ROWS} of {len(figures):,} rows." * (len(figures) > MOST_ROWS)
+    yield Table("means", rows, measures, caption + more)
 
 
 class Sweep:
@@ -77,15 +105,15 @@ class Sweep:
     def menus(self, by: str, names: Iterable[str]) -> dict[str, Menu]:
         """Return the menus for what the two axes leave out."""
         slices: dict[str, int] = {}
-        for number, point in enumerate(self.runs.points):
-            slices.setdefault(in_words({key: point[key] for key in self.held}), number)
-        point_menu = {"point": {number: words for words, number in slices.items()}}
+        for place, point in enumerate(self.runs.points):
+            slices.setdefault(self.runs.in_words({key: point[key] for key in self.held}), place)
+        point_menu = {"point": {place: words for words, place in slices.items()}}
         return point_menu | ({by: {name: name for name in names}} if len(self.drawn) == 2 else {})
 
     def contrast(self, row: Row) -> Row:
         """Return a row of `contrasts.csv` in the shape that `draw` takes."""
         point = {key: row[key] for key in self.values}
-        return row | {"point": point, "z": _rounded(row["difference"]), "star": row["significant"]}
+        return row | {"point": point, "z": _rounded(row["difference"]), "mark": "*" * bool(row["significant"])}
 
     def draw(self, rows: list[Row], by: str, title: str, choice: Row, **trace: Any) -> Figure:
         """Draw the `z` of the rows that match a choice from `menus`."""
@@ -97,28 +125,33 @@ class Sweep:
         else:
             y = by, list(dict.fromkeys(row[by] for row in rows))
         cells = {(row["point"][x[0]], row["point"].get(y[0], row[by])): row for row in rows}
-        stars = [["*" if cells.get((i, j), {}).get("star") else "" for i in x[1]] for j in y[1]]
-        if any(map(any, stars)):
-            trace |= {
-                "text": stars,
-                "texttemplate": "%{z:.3~r}%{text}",
-                "hovertemplate": "%{y}, %{x}: %{z}%{text}<extra></extra>",
-            }
+        marks = [[self._mark(cells[i, j]) if (i, j) in cells else "" for i in x[1]] for j in y[1]]
+        if any(map(any, marks)):
+            trace |= {"text": marks, "hovertemplate": "%{y}, %{x}: %{z}%{text}<extra></extra>"}
+        x, y = ((self.runs.short.get(key, key), values) for key, values in (x, y))
         return grid({place: row["z"] for place, row in cells.items()}, x, y, title, **trace)
+
+    def _mark(self, row: Row) -> str:
+        return row.get("mark", "") + "†" * self.runs.misses_an_event(row["point"], row["arm"])
 
 
 def _trade_off(runs: Runs, figures: list[Row], measure: str) -> Figure:
-    traces = []
-    for number, arm in enumerate(runs.arms[:MOST_ARMS]):
+    traces, names = [], shortened(runs.arms[:MOST_ARMS], 40)
+    for place, arm in enumerate(names):
         rows = [row for row in figures if row["arm"] == arm]
-        trace = {"type": "scatter", "mode": "markers", "name": inert(arm, 40), **look(number)}
+        trace = {"type": "scatter", "mode": "markers", "name": inert(names[arm], 400), **look(place)}
         for side, name in (("x", measure), ("y", "ndcg")):
             trace[side] = [_final(row, name) for row in rows]
             ends = [(_final(row, name, "low"), _final(row, name, "high")) for row in rows]
             halves = [None if low is None or high is None else _rounded((high - low) / 2) for low, high in ends]
             trace[f"error_{side}"] = {"array": halves, "thickness": 1, "width": 3}
-        traces.append(trace | {"hovertext": [inert(in_words(row["point"]), 120) for row in rows]})
-    return compose(traces, xaxis=axis(measure_label(measure)), yaxis=axis(measure_label("ndcg")), showlegend=True)
+        traces.append(trace | {"hovertext": [inert(runs.in_words(row["point"]), 120) for row in rows]})
+
+    def scale(name: str) -> dict[str, Any]:
+        ends = (_final(row, name, end) for row in figures for end in ("low", "high"))
+        return axis(measure_label(name), **axis_range((_final(row, name) for row in figures), ends))
+
+    return compose(traces, xaxis=scale(measure), yaxis=scale("ndcg"), showlegend=True)
 
 
 def _of(figures: list[Row], cohort: str | None) -> list[Row]:

@@ -8,13 +8,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.findings import findings
+from metasearch_sim.reporting.unfinished import analysed
 from metasearch_sim.reporting.variants import draw_all
-from metasearch_sim.results.folder import load
+from metasearch_sim.results.folder import Results, load
 
 
-def write_report(folder: str | Path) -> Path:
-    """Write `report.html` into a results folder, and return its path."""
-    results, path = load(folder), Path(folder) / "report.html"
+def write_report(folder: str | Path, results: Results | None = None) -> Path:
+    """Write `report.html` into a results folder, and return its path. Left out, `results` are the folder's."""
+    results, path = load(folder) if results is None else results, Path(folder).expanduser() / "report.html"
+    results = analysed(results)
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import Figure
 
 Menu = dict[Any, str]
 """Each value that can be chosen, and its words. The first is the default."""
+
+ALL_USERS = "all users"
 
 _MEASURES = {
     "ndcg": "nDCG@10",
@@ -44,6 +46,7 @@ class Panel:
         name: What `figure` calls it.
         menus: By the name of the argument of `draw` that each supplies.
         most: How many combinations of the menus are worth the time to draw for a page.
+        hint: How to use it on a screen, which a printed caption leaves out.
         wide: Whether it takes the whole width of the page.
     """
 
@@ -53,7 +56,13 @@ class Panel:
     menus: dict[str, Menu]
     draw: Callable[..., Figure]
     most: int = 400
+    hint: str = ""
     wide: bool = False
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The first entry of each menu."""
+        return {name: next(iter(menu)) for name, menu in self.menus.items()}
 
 
 def measure_label(measure: str) -> str:
@@ -70,22 +79,22 @@ def measure_menu(measures: Iterable[str], first: str = "") -> Menu:
 def cohort_menu(cohorts: Iterable[str]) -> Menu:
     """Return a menu of all users together, which is None, and of each cohort if there are several."""
     each = {name: name for name in cohorts}
-    return {None: "all users", **(each if len(each) > 1 else {})}
+    return {None: ALL_USERS, **(each if len(each) > 1 else {})}
 
 
 def run_menus(runs: Runs, table: str) -> dict[str, Menu]:
     """Return menus of the arms and the sweep points that have rows in a table.
 
-    The last arm, which is seldom the control, comes first.
+    The featured arm comes first, and the baseline next.
     """
     keys = list(runs.points[0])
     found = runs.distinct(table, "arm", *keys)
     held, points = set(found["arm"]), {row[1:] for row in found.rows()}
-    arms = [arm for arm in runs.arms if arm in held]
+    arms = runs.featured, *runs.arms
     return {
-        "arm": {arm: arm for arm in (*arms[-1:], *arms)},
+        "arm": {arm: arm for arm in arms if arm in held},
         "point": {
-            number: in_words(point)
+            number: runs.in_words(point)
             for number, point in enumerate(runs.points)
             if tuple(point[key] for key in keys) in points
         },

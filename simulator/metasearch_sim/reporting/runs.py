@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.reporting.names import short_keys
 from metasearch_sim.results.folder import Results
 
 
@@ -14,19 +16,53 @@ class Runs:
     """A study's tables, a sweep point at a time. Points are numbered from 0; without a sweep there is one.
 
     Attributes:
-        arms: Their names, the baseline first.
+        arms: Their names, the baseline first. The copies that `robust` makes of them are left out.
         points: The swept keys' values at each point.
     """
 
     def __init__(self, results: Results) -> None:
         self.results, manifest = results, results.manifest
         self.arms: list[str] = list(manifest["scenario"])
+        if "robust" in results:
+            self.arms = [arm for arm in self.arms if " | " not in arm]
         self.points: list[dict[str, Any]] = [point["values"] for point in manifest["points"]] or [{}]
         self._scenarios = [point["scenario"] for point in manifest["points"]] or [manifest["scenario"]]
+
+    @property
+    def measure(self) -> str:
+        """The study's primary measure."""
+        return self.results.manifest["analysis"]["measure"]
+
+    @property
+    def featured(self) -> str:
+        """The arm to show when only one is shown."""
+        return featured_arm({arm: self.scenario(0, arm) for arm in self.arms})
+
+    @cached_property
+    def short(self) -> dict[str, str]:
+        """The shortest unambiguous name of each swept key."""
+        return short_keys(list(self.points[0]), self._scenarios[0].values()) if self.points[0] else {}
+
+    def in_words(self, point: Mapping[str, Any]) -> str:
+        """Return some swept keys' values as `key = value, key = value`, with the keys' short names."""
+        return in_words({self.short[key]: value for key, value in point.items()})
 
     def scenario(self, point: int, arm: str) -> dict[str, Any]:
         """Return every key of one arm at one point."""
         return self._scenarios[point][arm]
+
+    def misses_an_event(self, point: Mapping[str, Any], arm: str) -> bool:
+        """Say whether an arm has an event that starts after the last step at this point, though not at all points."""
+        return (arm, *(point[key] for key in self.points[0])) in self._missing_an_event
+
+    @cached_property
+    def _missing_an_event(self) -> set[tuple[Any, ...]]:
+        found = set()
+        for arm in self.arms:
+            late = [late_events(scenarios[arm]) for scenarios in self._scenarios]
+            always = set.intersection(*late)
+            found |= {(arm, *point.values()) for point, own in zip(self.points, late, strict=True) if own - always}
+        return found
 
     def scan(self, table: str, point: int, **equal: Any) -> pl.LazyFrame:
         """Return a table's rows at a point in which some columns have given values."""
@@ -49,6 +85,25 @@ class Runs:
                 raise InputError(f"{key} was never {value}. Choices: {', '.join(map(str, sweep[key]))}.")
             wanted[key] = matches[0]
         return next(number for number, point in enumerate(self.points) if wanted.items() <= point.items())
+
+
+def late_events(scenario: Mapping[str, Any]) -> set[str]:
+    """Return the events of a manifest's scenario that start after its last step."""
+    return {name for name, each in scenario["events"].items() if each["enabled"] and each["start"] > scenario["steps"]}
+
+
+def featured_arm(scenarios: Mapping[str, Any]) -> str:
+    """Return the arm to show when only one is shown, given a manifest's scenarios by arm.
+
+    That is the last, which is seldom the control, unless it has fewer personalisers than the baseline, as in
+    a study that takes parts away.
+    """
+
+    def personalisers(arm: str) -> int:
+        return sum(stage["enabled"] for stage in scenarios[arm]["broker"]["personalise"].values())
+
+    arms = list(scenarios)
+    return max((arms[-1], arms[0]), key=personalisers)
 
 
 def in_words(point: Mapping[str, Any]) -> str:

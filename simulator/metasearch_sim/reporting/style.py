@@ -1,10 +1,12 @@
 """How every figure looks. A figure is a plain dict in Plotly's format, which is far quicker than its classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any, TypeVar
 
 import numpy as np
+
+from metasearch_sim.reporting.names import cut
 
 T = TypeVar("T")
 Figure = dict[str, Any]
@@ -25,10 +27,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
 def inert(text: object, most: int = 80) -> str:
     """Return a label, cut to `most` characters, that Plotly shows as it is and never reads as HTML or TeX."""
-    text = str(text)
-    if len(text) > most:
-        text = f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"  # names often differ only at the end
-    return escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+    return escape(cut(str(text), most), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
 def look(number: int) -> dict[str, Any]:
@@ -43,7 +42,25 @@ def look(number: int) -> dict[str, Any]:
 def axis(title: str, **more: Any) -> dict[str, Any]:
     """Return a labelled axis."""
     plain = {"automargin": True, "gridcolor": "#e8e8e8", "linecolor": "#999999", "zeroline": False}
-    return {"title": {"text": inert(title), "standoff": 8}, **plain, **more}
+    return {"title": {"text": inert(title), "standoff": 8, "font": {"size": 13}}, **plain, **more}
+
+
+def axis_range(means: Iterable[float | None], ends: Iterable[float | None]) -> dict[str, Any]:
+    """Return the `range` of an axis that shows every mean, and as much of their intervals as leaves them readable.
+
+    An interval is followed for as far again as the means spread, but not below 0 or above 1 unless a mean is.
+    """
+    known = [mean for mean in means if mean is not None]
+    if not known:
+        return {}
+    least, most = min(known), max(known)
+    reach = max(most - least, 0.1 * max(abs(least), abs(most)), 1e-3)
+    floor, ceiling = least - reach, most + reach
+    if least > 0:
+        floor, ceiling = max(floor, 0), min(ceiling, 1) if most <= 1 else ceiling
+    shown = [least, most, *(min(max(end, floor), ceiling) for end in ends if end is not None)]
+    room = 0.05 * ((max(shown) - min(shown)) or reach)
+    return {"range": [float(f"{limit:.6g}") for limit in (min(shown) - room, max(shown) + room)]}
 
 
 def compose(traces: list[dict[str, Any]], **layout: Any) -> Figure:

@@ -62,9 +62,10 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
         grid={"rows": 1, "columns": 2, "xgap": 0.04, "ygap": 0.04},
         shapes=_key(taxonomy),
         showlegend=True,
+        meta={"step": int(steps[-1])},
         sunburstcolorway=_FILLS,
         extendsunburstcolors=False,
-        uniformtext={"minsize": 9, "mode": "hide"},
+        uniformtext={"minsize": 11, "mode": "hide"},
         sliders=[slider] if len(steps) > 1 else [],
     )
 

@@ -1,6 +1,7 @@
 """The interest trees of a study's cohorts and sampled users."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import networkx as nx
@@ -25,15 +26,18 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
     if size < 2:
         return
     most = max(_LEAST_STEPS, min(_MOST_STEPS, _SHARES_PER_TREE // size))
-    how = "Drag the slider to see it learn. Click a branch to open it, and the centre to go back."
+    how = "Move the slider to see it learn. Choose or click a branch to open it, and click the centre to go back."
     if len(logged) > most:
         how += f" The slider has {most} of the {len(logged):,} logged steps."
+    folded = ""
     if size >= MOST_NODES:
-        how += f" Past the {MOST_NODES:,} largest of {size:,} categories, a share is counted in its parent's."
+        folded = f" Past the {MOST_NODES:,} largest of {size:,} categories, a share is counted in its parent's."
+
+    taxonomy_of = cache(partial(_taxonomy, runs))
 
     def draw(table: str, arm: str, point: int, **equal: Any) -> Figure:
         steps = runs.scan("steps", point, arm=arm).select(pl.col("step").unique().sort()).collect()["step"]
-        taxonomy = _taxonomy(runs, point, arm)
+        taxonomy = taxonomy_of(point, arm)
         shares = (
             runs.scan(table, point, arm=arm, **equal)
             .filter(pl.col("step").is_in(spaced(steps.to_list(), most)), pl.col("category").is_in(taxonomy.names))
@@ -43,25 +47,32 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
         return sunbursts(taxonomy, shares.collect(engine="streaming"))
 
     menus = run_menus(runs, "categories")
+    replicates = {number: str(number) for number in runs.distinct("preferences", "replicate")["replicate"].sort()}
     peopled = runs.results.scan("preferences").drop_nulls("true").select("cohort").unique(maintain_order=True)
     yield Panel(
         "tree",
         "A cohort's interests, true and learned",
-        "A slice's angle is its share of the cohort's interest, averaged over users and replicates. "
-        f"The broker starts with equal shares, and learns from clicks. {how}",
-        {"cohort": {name: name for name in peopled.collect(engine="streaming")["cohort"]}, **menus},
+        "A slice's angle is its share of the cohort's interest, averaged over its users in one replicate, since "
+        f"each replicate is another world. The broker starts with equal shares, and learns from clicks.{folded}",
+        {
+            "cohort": {name: name for name in peopled.collect(engine="streaming")["cohort"]},
+            **menus,
+            "replicate": replicates,
+        },
         lambda **choice: draw("preferences", **choice),
         most=24,
+        hint=how,
         wide=True,
     )
     if "users" in runs.results and (users := runs.distinct("users", "user", "cohort").sort("user")).height:
         yield Panel(
             "user-tree",
             "One user's interests, true and learned",
-            f"A sampled user of the first replicate, whose own tastes a cohort's average hides. {how}",
+            f"A sampled user of the first replicate, whose own tastes a cohort's average hides.{folded}",
             {"user": {user: f"{user} ({cohort})" for user, cohort in users.iter_rows()}, **menus},
             lambda **choice: draw("users", replicate=1, **choice),
-            most=12,
+            most=16,
+            hint=how,
             wide=True,
         )
 

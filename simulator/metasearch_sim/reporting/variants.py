@@ -13,8 +13,10 @@ from metasearch_sim.reporting.style import spaced
 BYTES = 4_400_000
 """For all figures together. With Plotly's own 4.7 MB, a page stays under 10 MB."""
 
-_WORTH = {"measure": 8, "arm": 2}
+_WORTH = {"measure": 8, "arm": 4, "replicate": 0.25}
 """Other menus are shortened until they are this many times shorter than these."""
+_LEAST = {"arm": 2}
+"""The featured arm and the baseline are always offered."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class _Drawer:
             choices = list(product(*menus.values()))
             sizes = (len(self._json(choice)) for choice in choices)
             too_large = next((size for size in sizes if size * len(choices) > room), None)
-            if too_large is None or len(choices) == 1:
+            if too_large is None or most == 1:
                 return Variants(self.panel, menus, [self._json(choice) for choice in choices])
-            most = max(room // too_large, 1)
+            most = max(min(room // too_large, most - 1), 1)
 
     def _json(self, choice: tuple[Any, ...]) -> str:
         if choice not in self._drawn:
@@ -66,12 +68,12 @@ class _Drawer:
 
 
 def _shortened(menus: dict[str, Menu], most: int) -> dict[str, Menu]:
-    """Cut menus down to `most` combinations. Measures come best first; other entries are taken evenly."""
+    """Cut menus down to `most` combinations. Measures, arms and replicates go from the end, others evenly."""
     lengths = {name: len(menu) for name, menu in menus.items()}
-    while math.prod(lengths.values()) > most:
-        lengths[max(lengths, key=lambda name: (lengths[name] - 1) / _WORTH.get(name, 1))] -= 1
+    while math.prod(lengths.values()) > most and (long := [n for n in lengths if lengths[n] > _LEAST.get(n, 1)]):
+        lengths[max(long, key=lambda name: (lengths[name] - 1) / _WORTH.get(name, 1))] -= 1
     entries = {name: list(menu.items()) for name, menu in menus.items()}
     return {
-        name: dict(own[: lengths[name]] if name == "measure" else spaced(own, lengths[name]))
+        name: dict(own[: lengths[name]] if name in _WORTH else spaced(own, lengths[name]))
         for name, own in entries.items()
     }

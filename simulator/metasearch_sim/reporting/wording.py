@@ -1,6 +1,7 @@
 """Numbers and names as the report and the terminal write them."""
 
 import re
+from collections.abc import Iterable
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -23,3 +24,14 @@ def counted(count: int, noun: str) -> str:
 def steps_in_words(first: int, last: int) -> str:
     """Write `steps 3–5` or `step 3`."""
     return f"step {first}" if first == last else f"steps {first}–{last}"
+
+
+def named(name: str) -> str:
+    """Quote a user's name for something. The isolates keep right-to-left script from reordering the sentence."""
+    return f"“\u2068{name}\u2069”"
+
+
+def listed(items: Iterable[str]) -> str:
+    """Write `a`, `a and b`, or `a, b and c`."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

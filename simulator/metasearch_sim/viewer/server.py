@@ -5,6 +5,7 @@ import socket
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from metasearch_agents.core.errors import InputError
@@ -13,6 +14,7 @@ _SETTINGS = {
     "SOLARA_APP": __name__,
     "SOLARA_MODE": "production",
     "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
+    "SOLARA_ASSETS_EXTRA_LOCATIONS": str(Path(__file__).with_name("assets")),
     "SOLARA_THEME_SHOW_BANNER": "false",
     # Solara's proxy would download whatever it lacks, so the files of solara-assets are served in its place.
     "SOLARA_ASSETS_PROXY": "false",
@@ -49,6 +51,7 @@ def serve(page: Any, port: int, announce: Callable[[str], None]) -> None:
     port = listener.getsockname()[1]
     app.routes.insert(0, Mount("/installed", StaticFiles(directory=settings.assets.proxy_cache_dir)))
     app.routes.insert(0, Mount("/plotly", StaticFiles(packages=[("plotly", "package_data")])))
+    app.routes.insert(0, Mount("/figures", StaticFiles(packages=[("metasearch_sim.reporting", "templates")])))
     announce(f"http://127.0.0.1:{port}/")
     config = uvicorn.Config(_own_pages_only(app, port), log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])

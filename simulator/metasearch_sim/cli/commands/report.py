@@ -6,8 +6,18 @@ from typing import Annotated
 import typer
 
 
-def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
+    paper: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Also write LaTeX tables, figures and methods here. Needs the paper extra."
+        ),
+    ] = None,
+) -> None:
     """Write report.html again, from the tables in a results folder."""
-    from metasearch_sim.reporting.page import write_report
+    from metasearch_sim.reports import report
 
-    typer.echo(f"The report is {write_report(folder)}")
+    typer.echo(f"The report is {report(folder, paper)}")
+    if paper is not None:
+        typer.echo(f"The files for a paper are in {paper}. To see them together, compile preview.tex there.")

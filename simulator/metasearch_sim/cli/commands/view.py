@@ -32,7 +32,7 @@ def command(
     if arm not in study.arms:
         raise unknown("arm", arm, study.arms)
     view_server.serve(
-        page(study.arms[arm], grant([study.arms[arm]], live), f"{study.name}: {arm}"),
+        page(study.arms[arm], grant([study.arms[arm]], live), f"{study.name}: {arm}", study.analysis.measure),
         port,
         lambda address: typer.echo(f"Open {address} in a browser. Ctrl-C stops it."),
     )

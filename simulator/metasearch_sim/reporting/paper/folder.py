@@ -1,0 +1,103 @@
+"""Writing the files for a paper into a folder."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.files import written_whole
+from metasearch_sim.reporting.catalogue import panels
+from metasearch_sim.reporting.findings import findings
+from metasearch_sim.reporting.outcomes import means_tables
+from metasearch_sim.reporting.panel import Panel
+from metasearch_sim.reporting.paper.latex import escaped, floats
+from metasearch_sim.reporting.paper.methods import methods
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.results.folder import Results
+
+_MARK = "Written by metasearch-sim report"
+_HEADER = f"% {_MARK}. Delete this line, and it will not be written again.\n"
+_EACH = {"difference": "cohort", "tree": "cohort", "specification": "contrast", "assumptions": "contrast"}
+"""The figures that are drawn for several entries of a menu, and that menu."""
+_MOST_OF_EACH = 6
+_PREVIEW = r"""\documentclass[twocolumn]{article}
+\usepackage[a4paper,margin=17mm]{geometry}
+\usepackage{booktabs,graphicx,tabularx}
+\extrafloats{200}
+\sloppy
+\begin{document}
+\section*{%s}
+%s
+\end{document}"""
+
+
+def write_paper(results: Results, folder: Path) -> None:
+    """Write the methods, the tables, the figures, and `preview.tex`, which shows them all.
+
+    Raises:
+        InputError: The extra is missing, or a file that we did not write is in the way. Nothing is then written.
+    """
+    if not find_spec("matplotlib"):
+        raise InputError('--paper needs the paper extra. In the project\'s folder, run: pip install ".[paper]"')
+    runs, found = Runs(results), findings(results)
+    texts = {"methods": methods(runs)} | {each.name: floats(each) for each in (*found.tables, *means_tables(runs))}
+    files, texts["figures"] = _figures(results)
+    inputs = [rf"\textbf{{{escaped(warning)}}}\par" for warning in found.warnings]
+    inputs += [rf"\input{{{name}}}" for name in texts]
+    texts["preview"] = _PREVIEW % (escaped(results.manifest["name"]), "\n".join(inputs))
+    files |= {f"{name}.tex": f"{_HEADER}{text}\n".encode() for name, text in texts.items()}
+
+    for path in (folder / name for name in files):
+        if path.exists() and not (path.is_file() and _MARK.encode() in path.read_bytes()):
+            raise InputError(f"{path} is not ours to replace. Move it, or give --paper a folder of its own.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}.") from None
+    for name, contents in files.items():
+        with written_whole(folder / name) as draft:
+            draft.write_bytes(contents)
+
+
+def _figures(results: Results) -> tuple[dict[str, bytes], str]:
+    """Return the figures' files by name, and LaTeX that includes them with their captions."""
+    from metasearch_sim.reporting.paper.drawing import drawn
+
+    files, included = {}, []
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always", UserWarning)
+        for panel in panels(results):
+            for name, choice in _choices(panel):
+                if not (figure := panel.draw(**choice))["data"]:
+                    continue
+                files |= {f"{name}.{suffix}": contents for suffix, contents in drawn(figure, _MARK).items()}
+                included += [
+                    rf"\begin{{figure}}\centering\includegraphics{{{name}}}",
+                    rf"\caption{{{escaped(_caption(panel, choice, figure))}}}\label{{fig:{name}}}",
+                    r"\end{figure}",
+                ]
+    if any("missing from font" in str(each.message) for each in complaints):
+        logging.getLogger(__name__).warning(
+            "No installed font has some letters of your names, so the PDF figures show boxes. The SVG ones keep them."
+        )
+    return files, "\n".join(included)
+
+
+def _choices(panel: Panel) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield a file name and the menus' values for each version of a figure."""
+    yield panel.name, panel.defaults
+    if menu := _EACH.get(panel.name):
+        for number, value in enumerate(list(panel.menus[menu])[1:_MOST_OF_EACH], 2):
+            yield f"{panel.name}-{number}", panel.defaults | {menu: value}
+
+
+def _caption(panel: Panel, choice: dict[str, Any], figure: dict[str, Any]) -> str:
+    meta, words = figure["layout"].get("meta", {}), {name: panel.menus[name][value] for name, value in choice.items()}
+    where = [text if name == "point" else f"{name}: {text}" for name, text in words.items() if text]
+    where += [f"step {meta['step']}"] if "step" in meta else []
+    return " ".join(
+        [panel.title + (f" ({', '.join(where)})." if where else "."), panel.caption, *meta.get("notes", [])]
+    )

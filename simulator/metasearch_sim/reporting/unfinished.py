@@ -1,0 +1,50 @@
+"""The analysis of a study that was killed before it could write its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from metasearch_agents.users.cohort import Cohort
+from metasearch_sim.analysis.contrasts import contrast_table
+from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.summary import summarise
+from metasearch_sim.results.folder import Results
+from metasearch_sim.scenario.schema import Logging, Scenario
+from metasearch_sim.simulation.event import Event
+from metasearch_sim.study.analysis import Analysis
+from metasearch_sim.study.study import Study
+from metasearch_sim.study.sweep import Point
+
+
+def outline(manifest: Mapping[str, Any]) -> Study:
+    """Return as much of a study as its analysis reads. This needs none of its input files or plug-ins."""
+    points = [Point(point["values"], _arms(point["scenario"])) for point in manifest["points"]]
+    analysis = Analysis.model_validate(manifest["analysis"])
+    return Study(manifest["name"], _arms(manifest["scenario"]), [], analysis=analysis, sweep=points)
+
+
+def analysed(results: Results) -> Results:
+    """Return the results with a summary: their own, or else that of the finished runs, as Ctrl-C would have left."""
+    if results.summary or not {"runs", "steps", "cohorts"} <= set(results):
+        return results
+    study, whole = outline(results.manifest), results.finished_runs()
+    figures = Figures(study, whole)
+    summary = summarise(study, whole, figures, contrast_table(study, whole, figures))
+    return Results(results.manifest, {name: results.scan(name) for name in results}, summary)
+
+
+def _arms(scenarios: Mapping[str, Any]) -> dict[str, Scenario]:
+    arms = {}
+    for arm, scenario in scenarios.items():
+        users = {
+            name: Cohort.model_construct(count=each["count"], activity=each["activity"])
+            for name, each in scenario["users"].items()
+        }
+        events = {
+            name: Event.Params.model_construct(**{key: each[key] for key in Event.Params.model_fields})
+            for name, each in scenario["events"].items()
+        }
+        # A cohort that arrives can be named in a contrast, but is in none of the usual ones.
+        users |= {name: Cohort.model_construct(count=0) for name in events if events[name].kind == "add-users"}
+        lengths = {key: scenario[key] for key in ("steps", "replicates")}
+        arms[arm] = Scenario.model_construct(**lengths, users=users, events=events, log=Logging(**scenario["log"]))
+    return arms

@@ -1,0 +1,63 @@
+"""The registered parts that a study uses, and what each says of itself."""
+
+import inspect
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from metasearch_agents.core.registry import REGISTRY, summary
+from metasearch_sim.scenario.overrides import override
+
+Table = Mapping[str, Any]
+
+
+def describe_parts(scenarios: Iterable[Table]) -> dict[str, dict[str, Any]]:
+    """Return the `summary` and `sources` of each registered part of some dumped scenarios, by `family name`."""
+    used = dict.fromkeys(part for scenario in scenarios for part in parts_of(scenario))
+    return {
+        f"{family} {name}": {"summary": summary(cls), "sources": sources(cls)}
+        for family, name in used
+        if (cls := REGISTRY[family].get(name))
+    }
+
+
+def sources(cls: type) -> list[str]:
+    """Return the works that a part cites.
+
+    Each is a paragraph that starts with `Source:`, in its docstring or, if that has none, in its module's.
+    """
+    for docstring in (cls.__doc__, getattr(inspect.getmodule(cls), "__doc__", None)):
+        if found := re.findall(r"^Source:(.+?)(?=\n\n|\nSource:|\Z)", inspect.cleandoc(docstring or ""), re.M | re.S):
+            return [" ".join(source.split()) for source in found]
+    return []
+
+
+def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
+    """Yield the family and name of each part that a dumped scenario uses, even if only after a `set` event."""
+    brokers = [scenario["broker"]]
+    for event in scenario["events"].values():
+        if event["enabled"] and event["kind"] == "set":
+            changes = {f"broker.{key}": value for key, value in event["broker"].items()}
+            brokers.append(override({"broker": scenario["broker"]}, changes)["broker"])
+    cohorts = scenario["users"].values()
+    families = {
+        "world": [scenario["world"]],
+        "clicks": [cohort["clicks"] for cohort in cohorts],
+        "behaviour": [cohort["behaviour"] for cohort in cohorts],
+        **{family: scenario[f"{family}s"].values() for family in ("engine", "expert", "event", "measure")},
+        "selector": [broker["select"] for broker in brokers],
+        "merge": [broker["merge"] for broker in brokers],
+        "personaliser": [{"kind": name} | each for broker in brokers for name, each in broker["personalise"].items()],
+    }
+    for family, specs in families.items():
+        for spec in specs:
+            yield from ((family, each["kind"]) for each in layers(spec))
+
+
+def layers(spec: Table | str | None) -> Iterator[Table]:
+    """Yield a dumped part and the bases that it builds on, leaving out any that is disabled."""
+    while spec:
+        spec = {"kind": spec} if isinstance(spec, str) else spec
+        if spec.get("enabled", True) and "kind" in spec:
+            yield spec
+        spec = spec.get("base")
