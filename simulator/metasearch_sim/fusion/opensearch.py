@@ -24,23 +24,19 @@ _WORST = 0.001
 
 @register("merge", "opensearch")
 class OpenSearch(Weighted):
-    """OpenSearch's hybrid search: the weighted mean of `min_max` or `l2` scores, or of 1 / (rank_constant + rank).
+    """OpenSearch's hybrid search: Σ weight × the `min_max` or `l2` score, or 1 / (rank_constant + rank).
 
-    A list that lacks a result gives it 0. Ties go to the smaller document id.
+    The scores are the server's if the weights sum to 1, as it demands. Ties go to the smaller document id.
     """
 
     class Params(Weighted.Params):
         technique: Literal["min_max", "l2", "rrf"] = Field("min_max", description="How each list is rescaled.")
         rank_constant: int = Field(60, ge=1, le=10_000, description="The k of the technique rrf.")
 
-        def shares(self, engines: Sequence[str]) -> Floats:
-            """Return the weights of these engines, scaled to sum to 1 as the server demands."""
-            weights = self.of(engines)
-            return weights / np.sort(weights).sum()
-
         def pipeline(self, engines: Sequence[str]) -> dict[str, Any]:
             """Return the search pipeline for a hybrid query that has a clause for each engine, in this order."""
-            weights = {"parameters": {"weights": self.shares(engines).round(6).tolist()}}
+            shares = self.of(engines) / self.of(engines).sum()
+            weights = {"parameters": {"weights": shares.round(6).tolist()}}
             if self.technique == "rrf":
                 combination = {"technique": "rrf", "rank_constant": self.rank_constant, **weights}
                 return {"phase_results_processors": [{"score-ranker-processor": {"combination": combination}}]}
@@ -51,11 +47,11 @@ class OpenSearch(Weighted):
             return {"phase_results_processors": [{"normalization-processor": processor}]}
 
     def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted mean."""
+        """Return each entry's weighted sum."""
         return combine(pool, Values(self._points(pool)), Reduction.SUM)
 
     def contributions(self, pool: Pool) -> Contributions:
-        """Return each engine's term in the mean."""
+        """Return each engine's weighted points."""
         return Contributions.of_places(pool, self._points(pool))
 
     def _points(self, pool: Pool) -> Floats:
@@ -68,4 +64,4 @@ class OpenSearch(Weighted):
             scores = np.fmax(pool.given, 0)  # Lucene has no negative scores
             lengths = np.hypot.reduce(scores, axis=2, keepdims=True, initial=0)
             points = scores / np.where(lengths > 0, lengths, 1)
-        return self.params.shares(pool.lists.engines)[:, None, None] * points
+        return self.weights(pool.lists.engines)[:, None, None] * points
