@@ -28,6 +28,7 @@ def file(tmp_path):
         "q 0\t007\t2\nq 0\tb\t0,5\nr 0\tb\t-1\n",
         "q\t007\t2\nq\tb\t.5\nr\tb\t-1\n",
         "query-id\tcorpus-id\tscore\nq\t007\t2\nq\tb\t.5\nr\tb\t-1\n",
+        '"q"\t"007"\t"2"\n"q"\t"b"\t".5"\n"r"\t"b"\t"-1"\n',
         "qid docno label\nq 007 2\nq b .5\nr b -1\n",
         "query,docid,rating\nq,007,2\nq,b,0.5\nq,unrated,\nr,b,-1\nnew query,,\n",
         "Query;Doc ID;Rating\nq;007;2\nq;b;0,5\nr;b;-1\n",
@@ -42,6 +43,11 @@ def test_judgements_as_their_owners_have_them(file, text):
 def test_judgements_from_python():
     frame = pl.DataFrame({"qid": list("qqr"), "query": "a text", "docno": ["007", "b", "b"], "label": [2.0, 0.5, -1.0]})
     assert read_qrels(frame) == read_qrels(QRELS) == QRELS
+
+
+def test_a_query_has_one_spelling_but_a_document_keeps_its_own(file):
+    text = "query,docid,rating\nun caf\u00e9,\u00e9,1\nun\u00a0cafe\u0301,e\u0301,0\n"
+    assert read_qrels(file(text)) == {"un caf\u00e9": {"\u00e9": 1, "e\u0301": 0}}
 
 
 def test_subtopics_are_kept_but_rounds_of_judging_are_not(file):
@@ -63,6 +69,8 @@ def test_a_bad_judgement_is_named(file, line, message):
     [
         ("a.jsonl", '{"_id": "7", "text": "a, b", "metadata": {}}\n{"_id": "8", "text": "text"}'),
         ("a.tsv", "7\ta, b\n8\ttext\n"),
+        ("a.tsv", "7\ta, b\t\n8\ttext\t\n"),
+        ("a.csv", '7,"a,\u00a0b"\n8,text\n'),
         ("a.txt", "7\ta, b\n8\ttext\n"),
         ("a.csv", 'qid,query\n7,"a,  b"\n8,text\n'),
         ("topics", "<top>\n<num> Number: 7\n<title> a,\nb\n<desc> c\n</top><top><num>8</num><title>text</title></top>"),

@@ -22,6 +22,7 @@ from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
 
 _DEEPEST_CLICK = 100
+_MOST_PADDING = 4
 
 
 def find_merge(table: Mapping[str, Any]) -> Spec:
@@ -72,7 +73,11 @@ def merge_runs(runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None
                 f"'{specs[0].kind}' does not learn, so it has no use for clicks. Try rank-secount or adaptive."
             )
         return [_in_blocks(runs, queries, create("merge", spec), depth) for spec in specs]
-    return _all_at_once(runs, queries, specs, depth, clicks)
+    # With nothing to learn, queries that are far deeper than the rest can go apart, and pad no others.
+    places = max(_MOST_PADDING * sum(len(run.docs) for run in runs.values()), LEAST_BLOCK)
+    blocks = [queries] if clicks else _blocks(runs, queries, places)
+    parts = [_all_at_once(runs, in_query_order(block), specs, depth, clicks) for block in blocks]
+    return [_joined(own, queries) for own in zip(*parts, strict=True)]
 
 
 def load_kernels() -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.runs import Run, is_padding
-from metasearch_sim.formats.tables import LINE, DataFrame, read_table
+from metasearch_sim.formats.tables import LINE, DataFrame, read_table, tidied
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
 
@@ -125,7 +125,8 @@ def _as_frame(merged: Run, frames: Sequence[Any]) -> Any:
         own = {name: frame.columns[place] for name, place in COLUMNS.found(list(frame.columns)).items()}
         ids = [own[name] for name in COLUMNS.wanted]
         keys = keys or ids
-        rows = read_table(frame, COLUMNS.wanted, aliases=COLUMNS.aliases).join(results, on=COLUMNS.wanted)
+        rows = read_table(frame, COLUMNS.wanted, aliases=COLUMNS.aliases).with_columns(tidied(pl.col("query_id")))
+        rows = rows.join(results, on=COLUMNS.wanted)
         lines, result = rows.sort(LINE).select(pl.col(LINE) - 1, "result").to_numpy().T
         columns = dict(zip(keys, ids, strict=True)) | {name: name for name in frame.columns if name not in own.values()}
         parts.append(

@@ -37,7 +37,7 @@ _CODECS: dict[str, tuple[bytes, Callable[..., Any]]] = {
 """For each suffix, how such a file starts and what opens it."""
 
 _DAMAGE = EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, RuntimeError, OSError
-_CHUNK_BYTES = 1 << 27
+_CHUNK_BYTES = 1 << 20
 
 
 def uncompressed(path: Path) -> Path:
@@ -55,7 +55,7 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     chunks, size = [], 0
     try:
         with path.open("rb") as raw, _decompressed(path, raw) as file:
-            while chunk := file.read(_CHUNK_BYTES):
+            while chunk := file.read(min(max(path.stat().st_size, _CHUNK_BYTES), limit + 1)):
                 if (size := size + len(chunk)) > limit:
                     raise InputError(f"{path} holds more than the limit of {limit:,} bytes. Use a part of it.")
                 chunks.append(chunk)
@@ -84,9 +84,14 @@ def decode(path: Path, data: bytes) -> str:
     return str(best).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def unfenced(text: str) -> str:
+    """Return text without the Markdown fence that it may have been copied with."""
+    return re.sub(r"\A(\s*)```.*|```\s*\Z", r"\1", text) if re.match(r"\s*```", text) else text
+
+
 def read_text(path: Path) -> str:
-    """Return a file's text, as `read_bytes` and `decode` give it."""
-    return decode(path, read_bytes(path))
+    """Return a file's text, decompressed, decoded and unfenced."""
+    return unfenced(decode(path, read_bytes(path)))
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from metasearch_sim.formats.tables import (
     parse_json,
     parse_table,
     refuse_rows,
+    tidied,
 )
 
 QUERY_NAMES = "query_id", "qid", "topic_id", "topic", "query", "query_text"
@@ -53,6 +54,7 @@ def parse_records(source: Source, contents: DataFrame | bytes | str, layout: Lay
     if frame.is_empty():
         expected = " ".join(next(iter(layout.fields.values())))
         raise InputError(f"{named(source)} is empty. Expected lines of: {expected}.")
+    frame = frame.with_columns(tidied(pl.col("query_id")))
     refuse_rows(source, frame, pl.col("query_id").is_null(), "the query is empty. Fill it in or remove the row.")
     return frame
 
@@ -65,7 +67,7 @@ def _from_nested(source: Source, nested: dict[str, object], value: str) -> pl.Da
     """Flatten ranx's and pytrec_eval's `{query: {doc: number}}`. `LINE` counts the documents."""
     rows = []
     for query, docs in nested.items():
-        if not isinstance(docs, dict) or not all(isinstance(each, str) for each in docs.values()):
+        if not isinstance(docs, dict) or not all(isinstance(each, str | None) for each in docs.values()):
             raise InputError(f"{source}: the query {query!r} needs {{document: number}}, but has {docs!r:.60}.")
         rows += [(query, *item) for item in docs.items()]
     schema = dict.fromkeys(["query_id", "doc_id", value], pl.String)
@@ -80,12 +82,13 @@ def _from_lines(source: Source, text: str, layout: Layout) -> pl.DataFrame:
     if lines.is_empty():
         return lines
     cells = lines["text"].str.extract_all(r"[^ \t]+")
+    cell = pl.element().str.strip_chars().str.replace(r'^"([^"]*)"$', "$1")
     for separator in "\t;,":
         counts = lines["text"].str.count_matches(separator, literal=True) + 1
         spaced = separator != "\t" and len(cells[0]) in layout.fields
         mixed = len(cells[0]) > counts[0] and len(cells[0]) == max(layout.fields) and cells[0][1] in ("0", "Q0")
         if counts[0] in layout.fields and counts.n_unique() == 1 and not spaced and not mixed:
-            cells = lines["text"].str.split(separator).list.eval(pl.element().str.strip_chars().replace("", None))
+            cells = lines["text"].str.split(separator).list.eval(cell.replace("", None))
             break
     if len(layout.columns.found(cells[0].to_list())) > 2:
         header, lines, cells = cells[0].to_list(), lines[1:], cells[1:]

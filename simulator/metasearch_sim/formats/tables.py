@@ -13,13 +13,14 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE, first_rows, read_cells
-from metasearch_sim.formats.files import ZIP, decode, format_suffix, read_bytes, written_whole
+from metasearch_sim.formats.files import ZIP, decode, format_suffix, read_bytes, unfenced, written_whole
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
+_WITHOUT_LINES = ".parquet", ".xlsx", ".xls", ".ods", ".json"
 _ROWS_SEARCHED_FOR_HEADER = 50
 _CONTROL_CODES = r"\x1b\[[0-9;]*m|[\p{Cc}--\s]"
 _FORMULA = r"'*\s*[=+\-@]"
@@ -56,7 +57,8 @@ class Columns:
         wanted: Those that it must have.
         optional: Those that it may have.
         aliases: The other names that a column goes by, the surest first.
-        headless: What the columns are in a file of that many which has no header.
+        headless: What the columns are in a file of that many which has no header, and starts with an id that
+            holds a digit.
         first_of: Those in which a list stands for its first item.
     """
 
@@ -83,7 +85,8 @@ class Columns:
         places, keys = self.found(header), [_key(str(title)) for title in header]
         for name in self.wanted:
             if name not in places:
-                others = f" (or {', '.join(self.aliases[name])})" if self.aliases.get(name) else ""
+                others = ", ".join(alias for alias in self.aliases.get(name, ()) if alias != name)
+                others = others and f" (or {others})"
                 has = ", ".join(str(title)[:40] for title in header[:30] if title)
                 message = f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}."
                 raise MissingColumn(message, list(map(str, header)))
@@ -115,11 +118,6 @@ def contents_of(source: Source, data: DataFrame | bytes) -> DataFrame | bytes | 
     return data
 
 
-def unfenced(text: str) -> str:
-    """Return text without the Markdown fence that it may have been copied with."""
-    return re.sub(r"\A(\s*)```.*|```\s*\Z", r"\1", text) if re.match(r"\s*```", text) else text
-
-
 def parse_table(source: Source, contents: DataFrame | bytes | str, columns: Columns) -> pl.DataFrame:
     """Return what `read_table` does, given what `load` gave."""
     try:
@@ -140,6 +138,11 @@ def parse_table(source: Source, contents: DataFrame | bytes | str, columns: Colu
     return frame.filter(pl.any_horizontal(values.is_not_null())).cast({LINE: pl.Int64})
 
 
+def tidied(text: pl.Expr) -> pl.Expr:
+    """Return a query or a label in one spelling: with accents composed, and single plain spaces between its words."""
+    return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().replace("", None)
+
+
 def named(source: Source) -> str:
     """Return what messages call a source."""
     return "the data frame" if isinstance(source, DataFrame) else str(source)
@@ -147,7 +150,7 @@ def named(source: Source) -> str:
 
 def row_error(source: Source, line: int, message: object) -> InputError:
     """Return the error for a bad value in the row whose `LINE` is `line`."""
-    rows = isinstance(source, DataFrame) or format_suffix(Path(source)) in (".parquet", ".xlsx", ".xls", ".ods")
+    rows = isinstance(source, DataFrame) or format_suffix(Path(source)) in _WITHOUT_LINES
     return InputError(f"{named(source)}, {'row' if rows else 'line'} {line}: {message}")
 
 
@@ -162,9 +165,9 @@ def parse_json(source: Source, text: str, line: int = 1) -> Any:
     try:
         return _JSON.decode(text)
     except json.JSONDecodeError as error:
-        raise row_error(source, line + error.lineno - 1, f"bad JSON ({error.msg}).") from None
+        raise InputError(f"{source}, line {line + error.lineno - 1}: bad JSON ({error.msg}).") from None
     except RecursionError:
-        raise row_error(source, line, "bad JSON (nested too deeply).") from None
+        raise InputError(f"{source}, line {line}: bad JSON (nested too deeply).") from None
 
 
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -274,7 +277,8 @@ def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Col
     best = max(rows, key=lambda row: (len(columns.found(row[2])), -row[0], len(row[2])))
     if len(columns.found(best[2])) < 1 + (best[0] > rows[0][0]):
         for line, where, cells in rows:
-            if line == rows[0][0] and len(cells) == len(columns.headless):
+            width = len(columns.headless)
+            if line == rows[0][0] and 0 < width <= len(cells) and not any(cells[width:]) and re.search(r"\d", cells[0]):
                 return line - 1, where, list(columns.headless)
     return best
 

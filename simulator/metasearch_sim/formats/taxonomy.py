@@ -8,12 +8,12 @@ import polars as pl
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.taxonomy import ROOT, Taxonomy
-from metasearch_sim.formats.tables import LINE, read_table, refuse_rows, row_error
+from metasearch_sim.formats.tables import LINE, read_table, refuse_rows, row_error, tidied
 
 
 def read_taxonomy(path: Path) -> Taxonomy:
     """Read the columns `category`, `parent` (empty at the top) and, optionally, `label`."""
-    frame = read_table(path, ["category", "parent"], ["label"])
+    frame = read_table(path, ["category", "parent"], ["label"]).with_columns(tidied(pl.exclude(LINE)))
     if frame.is_empty():
         raise InputError(f"{path} has no categories. Add a row for each.")
     refuse_rows(path, frame, pl.col("category").is_null(), "the category is empty. Name it.")
@@ -35,7 +35,7 @@ def read_taxonomy(path: Path) -> Taxonomy:
 
 def find_categories(path: Path, frame: pl.DataFrame, taxonomy: Taxonomy) -> Ints:
     """Return the number of each row's `category`, or -1 where it has none."""
-    numbers = {}
+    numbers, frame = {}, frame.with_columns(tidied(pl.col("category")))
     named = frame.drop_nulls("category").unique("category", keep="first", maintain_order=True)
     for line, name in named.select(LINE, "category").rows():
         try:

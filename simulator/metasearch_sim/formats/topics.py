@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from metasearch_sim.formats.files import format_suffix
-from metasearch_sim.formats.tables import JSON_START, LINE, Columns, Source, load, parse_table, refuse_rows
+from metasearch_sim.formats.tables import JSON_START, LINE, Columns, Source, load, parse_table, refuse_rows, tidied
 
 _ALIASES = {
     "query": ("text", "query_text", "title", "question"),
@@ -35,8 +35,7 @@ def read_topics(source: Source, optional: Sequence[str] = ()) -> pl.DataFrame:
         header = (pl.col(LINE) == 1) & pl.col("query").str.contains(r"(?i)^query\s*$")
         refuse_rows(source, frame, header, "a .txt file has one query a line and no header. Name a table .csv or .tsv.")
     else:
-        headless = ("id", "query") if "\t" in text else ()
-        frame = parse_table(source, contents, Columns(["query"], ["id", *optional], _ALIASES, headless))
-    frame = frame.with_columns(pl.col("query").str.replace_all(r"\s+", " ").str.strip_chars().replace("", None))
+        frame = parse_table(source, contents, Columns(["query"], ["id", *optional], _ALIASES, ("id", "query")))
+    frame = frame.with_columns(tidied(pl.col("query")))
     refuse_rows(source, frame, pl.col("query").is_null(), "the query is empty. Fill it in or remove the row.")
     return frame
