@@ -9,6 +9,7 @@ from typing import Any
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.merging import find_merge, merge_runs
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.formats.clicks import Logs, read_clicks
 from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
 from metasearch_sim.formats.tables import DataFrame
 from metasearch_sim.formats.trec import Order, run_names
@@ -21,7 +22,8 @@ def fuse(
     window: int | None = None,
     depth: int | None = None,
     order: Mapping[str, Order] | None = None,
-    clicks: str | PathLike[str] | None = None,
+    clicks: Logs | None = None,
+    topics: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
     force: bool = False,
     **parameters: Any,
@@ -36,7 +38,8 @@ def fuse(
         window: Merge only the top so many results of each run.
         depth: Keep this many merged results for each query.
         order: `ascending` for each run, by name, whose smallest score is its best, as with distances.
-        clicks: A click log, for a merge that learns.
+        clicks: A click log, or a list of its parts, for a merge that learns.
+        topics: A file of the queries' ids and texts, for a log that has only the texts.
         out: Also write the result to this file, as JSON if it ends in `.json` and else in TREC's format.
         force: Replace `out` even if it is not a run that we wrote.
         **parameters: The merge's own. `weights` may be a list, in the order of the runs.
@@ -56,12 +59,14 @@ def fuse(
         parameters["weights"] = dict(zip(named, weights, strict=True))
     spec = find_merge({**parameters, "kind": method})
     if out is not None:
-        keep_inputs(Path(out), [*named.values(), clicks, method])
+        keep_inputs(
+            Path(out), [*named.values(), *(clicks if isinstance(clicks, list | tuple) else [clicks]), topics, method]
+        )
         if not force:
             refuse_to_replace(Path(out))
     shapes = Shapes(named, order)
     inputs = {name: run.top(window) for name, run in shapes.runs.items()}
-    (merged,) = merge_runs(inputs, [spec], depth, Path(clicks) if clicks else None)
+    (merged,) = merge_runs(inputs, [spec], depth, None if clicks is None else read_clicks(clicks, topics))
     if out is not None:
         write_run(merged, Path(out), spec.kind)
     return shapes.like_inputs(merged)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from metasearch_agents.core.registry import Spec, create, lookup, resolve
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
+from metasearch_sim.formats.clicks import ClickLog
 from metasearch_sim.formats.runs import Run, in_query_order, stack, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
@@ -64,7 +64,9 @@ def _keys_of(method: str) -> Collection[str]:
     return lookup("merge", kind).Params.model_fields
 
 
-def merge_runs(runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: Path | None) -> list[Run]:
+def merge_runs(
+    runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None = None
+) -> list[Run]:
     """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
     queries = in_query_order(query for run in runs.values() for query in run)
     if all(lookup("merge", part.kind).pure for spec in specs for part in _chain(spec)):
@@ -128,16 +130,15 @@ def _joined(parts: Sequence[Run], queries: list[str]) -> Run:
 
 
 def _all_at_once(
-    runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: Path | None
+    runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
 ) -> list[Run]:
     """Give the merges a broker's memory, let them learn from the log a day at a time, and then merge."""
     from metasearch_agents.core.draws import Draws
     from metasearch_agents.core.taxonomy import Taxonomy
     from metasearch_sim.broker.context import Context
     from metasearch_sim.broker.stages import Control
-    from metasearch_sim.formats.clicks import read_clicks
 
-    log = read_clicks(clicks).known("query", queries).first_pages(_DEEPEST_CLICK) if clicks else None
+    log = clicks.known("query", queries).first_pages(_DEEPEST_CLICK) if clicks else None
     lists, names = stack(runs, queries)
     users = log.distinct("user") if log else []
     taxonomy, categories = Taxonomy.from_paths(["documents"]), np.ones(len(names), np.int32)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -20,7 +21,7 @@ def first_rows(text: str, count: int) -> Iterator[tuple[int, str, list[str]]]:
     """Yield the number, a separator and the cells of each of the first lines, for every usual separator."""
     for number, line in enumerate(islice(re.finditer(".*\n?", text), count), 1):
         for separator in "\t,;|" if line[0].strip() else "":
-            quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
             cells = csv.reader([line[0][:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True, quoting=quoting)
             # One cell alone is a column of CSV, which may be quoted and hold no comma otherwise.
             if len(row := next(cells)) > 1 or separator == ",":

@@ -31,8 +31,11 @@ _FORMULA = r"'*\s*[=+\-@]"
 class DataFrame(Protocol):
     """A polars or pandas data frame."""
 
-    columns: Any
-    shape: Any
+    @property
+    def columns(self) -> Any: ...
+
+    @property
+    def shape(self) -> Any: ...
 
     def __getitem__(self, name: Any, /) -> Any: ...
 

@@ -33,7 +33,12 @@ def command(
     measure: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="In place of nDCG@10, AP and P@10. May be repeated.")
     ] = None,
-    clicks: Annotated[Path | None, typer.Option(metavar="FILE", help="A click log, for merges that learn.")] = None,
+    clicks: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A click log, for merges that learn. May be repeated.")
+    ] = None,
+    topics: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The queries' ids and texts, for a log that has only texts.")
+    ] = None,
     window: Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the top N of each run.")] = None,
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N merged results a query.")] = None,
     order: Annotated[
@@ -55,6 +60,7 @@ def command(
     from metasearch_sim import plugins as loader
     from metasearch_sim.batch.api import keep_inputs
     from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs
+    from metasearch_sim.formats.clicks import NOT_TRUTH, read_clicks
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
     from metasearch_sim.formats.runs import mismatches
@@ -68,7 +74,7 @@ def command(
     if measure and qrels is None:
         raise InputError("--measure needs judgements. Give --qrels FILE.")
     if out is not None:
-        keep_inputs(out, [*runs, qrels, clicks, *methods, *(plugins or ())])
+        keep_inputs(out, [*runs, qrels, *(clicks or ()), topics, *methods, *(plugins or ())])
         if not force:
             refuse_to_replace(out)
     loader.load(plugins or (), ())
@@ -87,12 +93,10 @@ def command(
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
     ]
-    merged = merge_runs(inputs, specs, depth, clicks)
+    merged = merge_runs(inputs, specs, depth, read_clicks(clicks, topics) if clicks else None)
     if qrels is not None:
         typer.echo(judge.table(inputs, dict(zip(methods, merged, strict=True)), style))
-    elif clicks is not None:
-        from metasearch_sim.formats.clicks import NOT_TRUTH
-
+    elif clicks:
         notes.append(f"Nothing is scored without --qrels: {NOT_TRUTH}.")
     if out is not None:
         write_run(merged[0], out, specs[0].kind)
