@@ -68,7 +68,11 @@ class Fittable(ClickModel):
 
 @register("clicks", "position")
 class Position(Fittable):
-    """Each rank is examined with a fixed chance, whatever else is on the page. Past the last it falls as 1/rank."""
+    """Each rank is examined with a fixed chance, whatever else is on the page. Past the last it falls as 1/rank.
+
+    Source: Craswell, Zoeter, Taylor and Ramsey, “An experimental comparison of click position-bias models”, WSDM
+    2008.
+    """
 
     class Params(Fittable.Params):
         eta: float = Field(1.0, ge=0, le=100, description="Power of the examination chances; 0 removes the bias.")
@@ -86,7 +90,11 @@ class Position(Fittable):
 
 @register("clicks", "pbm")
 class PositionBased(Position):
-    """The position-based model: as `position`, but with the examination of a real log."""
+    """The position-based model: as `position`, but with the examination of a real log.
+
+    Source: Craswell, Zoeter, Taylor and Ramsey, “An experimental comparison of click position-bias models”, WSDM
+    2008.
+    """
 
     class Params(Position.Params):
         examination: Chances | None = Field(None, description="The chance for each rank; left out, as in tasks.")
@@ -101,7 +109,10 @@ class PositionBased(Position):
 class UserBrowsing(Fittable):
     """The user browsing model: the chance of examining a rank depends on how far above it the last click was.
 
-    From Dupret and Piwowarski, 2008. Ranks past the table take its last row, falling as 1/rank.
+    Ranks past the table take its last row, falling as 1/rank.
+
+    Source: Dupret and Piwowarski, “A user browsing model to predict search engine click data from past observations”,
+    SIGIR 2008.
     """
 
     class Params(Fittable.Params):
@@ -162,7 +173,10 @@ def _browse(table: Floats, attracted: Bools, uniforms: Floats) -> Bools:
 
 @register("clicks", "dcm")
 class DependentClicks(Fittable):
-    """The dependent click model: the user reads down the page, and may stop only after a click (Guo et al., 2009)."""
+    """The dependent click model: the user reads down the page, and may stop only after a click.
+
+    Source: Guo, Liu and Wang, “Efficient multiple-click models in web search”, WSDM 2009.
+    """
 
     class Params(Fittable.Params):
         persistence: Chances = Field(
@@ -175,7 +189,10 @@ class DependentClicks(Fittable):
 
 @register("clicks", "dbn")
 class DynamicBayesian(Fittable):
-    """A click ends the reading of a page with the chance `satisfaction`; otherwise it goes on with the chance gamma."""
+    """A click ends the reading of a page with the chance `satisfaction`; otherwise it goes on with the chance gamma.
+
+    Source: Chapelle and Zhang, “A dynamic Bayesian network click model for web search ranking”, WWW 2009.
+    """
 
     class Params(Fittable.Params):
         gamma: Share = Field(0.9, description="Chance that an unsatisfied user examines the next result.")
@@ -200,21 +217,33 @@ class Cascade(ClickModel):
 
 @register("clicks", "perfect")
 class Perfect(Cascade):
-    """A cascade user who reads the whole page, and never clicks a worthless result."""
+    """A cascade user who reads the whole page, and never clicks a worthless result.
+
+    Source: Hofmann, Schuth, Whiteson and de Rijke, “Reusing historical interaction data for faster online learning to
+    rank for IR”, WSDM 2013.
+    """
 
     click, stop = (0.0, 0.5, 1.0), (0.0, 0.0, 0.0)
 
 
 @register("clicks", "navigational")
 class Navigational(Cascade):
-    """A cascade user who looks for one good result, and mostly stops on finding it."""
+    """A cascade user who looks for one good result, and mostly stops on finding it.
+
+    Source: Hofmann, Schuth, Whiteson and de Rijke, “Reusing historical interaction data for faster online learning to
+    rank for IR”, WSDM 2013.
+    """
 
     click, stop = (0.05, 0.5, 0.95), (0.2, 0.5, 0.9)
 
 
 @register("clicks", "informational")
 class Informational(Cascade):
-    """A cascade user who clicks freely, and often reads on."""
+    """A cascade user who clicks freely, and often reads on.
+
+    Source: Hofmann, Schuth, Whiteson and de Rijke, “Reusing historical interaction data for faster online learning to
+    rank for IR”, WSDM 2013.
+    """
 
     click, stop = (0.4, 0.7, 0.9), (0.1, 0.3, 0.5)
 

@@ -1,6 +1,8 @@
-"""The Comb family: normalise each list's scores, then combine each result's. Fox and Shaw, TREC-2, 1993.
+"""The Comb family: normalise each list's scores, then combine each result's.
 
 Ties go to the smaller document id.
+
+Source: Fox and Shaw, “Combination of multiple searches”, TREC-2, 1993.
 """
 
 from typing import ClassVar
@@ -63,7 +65,7 @@ class CombMnz(CombSum):
 class CombGmnz(CombMnz):
     """Generalised CombMNZ: votes^gamma × CombSUM.
 
-    Lee, SIGIR 1997.
+    Source: Lee, “Analyses of multiple evidence combination”, SIGIR 1997.
     """
 
     class Params(CombSum.Params):

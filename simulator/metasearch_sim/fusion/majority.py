@@ -58,8 +58,10 @@ class Majority(Weighted):
 class Condorcet(Majority):
     """Condorcet fusion by Copeland's score: a point for each result that it beats, and half for a draw.
 
-    Ties go to the smaller document id. Montague and Aslam, CIKM 2002, sort by the majority instead, which
+    Ties go to the smaller document id. Montague and Aslam sort by the majority instead, which
     has no one answer when the majority runs in a circle.
+
+    Source: Montague and Aslam, “Condorcet fusion for improved retrieval”, CIKM 2002.
     """
 
     def scores(self, pool: Pool) -> Floats:
@@ -71,7 +73,9 @@ class Condorcet(Majority):
 class MarkovChain(Majority):
     """MC4: the time spent at each result by a walk that picks any, and moves there if a majority prefers it.
 
-    Ties go to the smaller document id. Dwork, Kumar, Naor and Sivakumar, WWW 2001.
+    Ties go to the smaller document id.
+
+    Source: Dwork, Kumar, Naor and Sivakumar, “Rank aggregation methods for the Web”, WWW 2001.
     """
 
     class Params(Majority.Params):
@@ -87,7 +91,9 @@ class LocalKemeny(Majority):
     """Local Kemenisation: take results in another merge's order, and lift each above those that it beats.
 
     A result stops rising at the first that it does not beat, so draws keep the order of the base. Of n
-    results, the first scores n and the last 1. Dwork, Kumar, Naor and Sivakumar, WWW 2001.
+    results, the first scores n and the last 1.
+
+    Source: Dwork, Kumar, Naor and Sivakumar, “Rank aggregation methods for the Web”, WWW 2001.
     """
 
     class Params(Majority.Params):

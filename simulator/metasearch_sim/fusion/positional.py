@@ -58,7 +58,10 @@ class Positional(Weighted):
 class ReciprocalRank(Positional):
     """Reciprocal rank fusion: Σ weight / (k + rank).
 
-    Ties go to the smaller document id. Cormack, Clarke and Büttcher, SIGIR 2009.
+    Ties go to the smaller document id.
+
+    Source: Cormack, Clarke and Büttcher, “Reciprocal rank fusion outperforms Condorcet and individual rank learning
+    methods”, SIGIR 2009.
     """
 
     class Params(Weighted.Params):
@@ -72,7 +75,10 @@ class ReciprocalRank(Positional):
 class RankBiasedCentroid(Positional):
     """Rank-biased centroid: Σ weight × (1 - phi) × phi^(rank - 1).
 
-    Ties go to the smaller document id. Bailey, Moffat, Scholer and Thomas, SIGIR 2017.
+    Ties go to the smaller document id.
+
+    Source: Bailey, Moffat, Scholer and Thomas, “Retrieval consistency in the presence of query variations”, SIGIR
+    2017.
     """
 
     class Params(Weighted.Params):
@@ -86,8 +92,10 @@ class RankBiasedCentroid(Positional):
 class InverseSquareRank(Positional):
     """Inverse square rank: votes × Σ weight / rank².
 
-    Ties go to the smaller document id. Mourão, Martins and Magalhães, Computerized Medical Imaging and
-    Graphics, 2015.
+    Ties go to the smaller document id.
+
+    Source: Mourão, Martins and Magalhães, “Multimodal medical information retrieval with unsupervised rank fusion”,
+    Computerized Medical Imaging and Graphics, 2015.
     """
 
     def points(self, ranks: Floats) -> Floats:
@@ -111,6 +119,9 @@ class LogInverseSquareRank(InverseSquareRank):
     """Logarithmic inverse square rank: ln(votes) × Σ weight / rank².
 
     A result with one vote scores 0, and ties go to the smaller document id. From the paper of `isr`.
+
+    Source: Mourão, Martins and Magalhães, “Multimodal medical information retrieval with unsupervised rank fusion”,
+    Computerized Medical Imaging and Graphics, 2015.
     """
 
     def boost(self, votes: Floats) -> Floats:

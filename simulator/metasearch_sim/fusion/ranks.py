@@ -18,7 +18,9 @@ class Borda(Weighted):
     """Borda count: Σ weight × (n + 1 - rank), for a query with n distinct results.
 
     A list shares the points that it leaves among the results that it lacks. Ties go to the smaller
-    document id. Aslam and Montague, SIGIR 2001.
+    document id.
+
+    Source: Aslam and Montague, “Models for metasearch”, SIGIR 2001.
     """
 
     def scores(self, pool: Pool) -> Floats:
@@ -35,7 +37,10 @@ class MedianRank(Merge):
     """Median rank: L + 1 - the median of a result's ranks, where the query's longest list has L results.
 
     A list that lacks a result ranks it L + 1, so one that most lists lack scores 0. Ties go to the smaller
-    document id. Fagin, Kumar and Sivakumar, SIGMOD 2003.
+    document id.
+
+    Source: Fagin, Kumar and Sivakumar, “Efficient similarity search and classification via rank aggregation”, SIGMOD
+    2003.
     """
 
     pure = True

@@ -1,4 +1,7 @@
-"""How long a good new document waits to be found (Cho and Roy, 2004)."""
+"""How long a good new document waits to be found.
+
+Source: Cho and Roy, “Impact of search engines on page popularity”, WWW 2004.
+"""
 
 import numpy as np
 from pydantic import Field

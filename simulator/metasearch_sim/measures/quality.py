@@ -18,6 +18,8 @@ class Quality(Measure):
     `ndcg` is over the first page of each session, which is the same search in every arm. `ndcg_navigational`,
     `ndcg_clear` and `ndcg_ambiguous` split it by the query: one that has a single right document, any other with one
     meaning, and one with several.
+
+    Source: Järvelin and Kekäläinen, “Cumulated gain-based evaluation of IR techniques”, ACM TOIS 20(4), 2002.
     """
 
     default = True

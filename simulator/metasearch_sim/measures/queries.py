@@ -14,8 +14,9 @@ from metasearch_sim.simulation.measure import Measure
 class ByQuery(Measure):
     """The `queries` table: each query's meanings, and the number, nDCG and clicks of its first searches.
 
-    `click_entropy` is the entropy, in bits, of the documents clicked for the query in the broker's own counts
-    (Dou, Song and Wen, 2007).
+    `click_entropy` is the entropy, in bits, of the documents clicked for the query in the broker's own counts.
+
+    Source: Dou, Song and Wen, “A large-scale evaluation and analysis of personalized search strategies”, WWW 2007.
     """
 
     default = True

@@ -1,4 +1,7 @@
-"""Personalisation by the interest tree, from P-Search (我的搜索听我的)."""
+"""Personalisation by the interest tree.
+
+Source: P-Search, “Wo de sousuo ting wo de” (My search listens to me), in Chinese.
+"""
 
 import numpy as np
 from pydantic import Field

@@ -1,6 +1,6 @@
 """TOPSIS over five signals.
 
-From Ehsanifar and Naderi, "Improving Ranking Web Documents using User's Feedbacks", IJCSBI 12(1), 2014.
+Source: Ehsanifar and Naderi, “Improving Ranking Web Documents using User's Feedbacks”, IJCSBI 12(1), 2014.
 """
 
 from typing import Literal, Self

@@ -1,4 +1,7 @@
-"""Inverse propensity weighting of clicks (Joachims, Swaminathan and Schnabel, 2017)."""
+"""Inverse propensity weighting of clicks.
+
+Source: Joachims, Swaminathan and Schnabel, “Unbiased learning-to-rank with biased feedback”, WSDM 2017.
+"""
 
 from typing import Annotated
 

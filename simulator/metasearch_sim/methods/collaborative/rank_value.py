@@ -1,4 +1,7 @@
-"""RankValue, from collaborative meta-search (Computer Engineering 33(24), 2007, pp. 222-224)."""
+"""The merge RankValue, from collaborative meta-search.
+
+Source: The collaborative meta-search of Computer Engineering (Jisuanji Gongcheng) 33(24), 2007, pp. 222-224.
+"""
 
 from typing import Annotated, Any
 

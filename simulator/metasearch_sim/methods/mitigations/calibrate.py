@@ -1,4 +1,7 @@
-"""Calibration of a page to the user's learned interests (Steck, "Calibrated recommendations", 2018)."""
+"""Calibration of a page to the user's learned interests.
+
+Source: Steck, “Calibrated recommendations”, RecSys 2018.
+"""
 
 import numpy as np
 from pydantic import Field

@@ -1,4 +1,8 @@
-"""Diversification by maximal marginal relevance (Carbonell and Goldstein, 1998)."""
+"""Diversification by maximal marginal relevance.
+
+Source: Carbonell and Goldstein, “The use of MMR, diversity-based reranking for reordering documents and producing
+summaries”, SIGIR 1998.
+"""
 
 import numpy as np
 from pydantic import Field

@@ -1,4 +1,7 @@
-"""Yoda (Chen and Shahabi, "Improving User Profiles for E-Commerce by Genetic Algorithms")."""
+"""Yoda's personaliser, which learns each user's confidence in each expert.
+
+Source: Chen and Shahabi, “Improving User Profiles for E-Commerce by Genetic Algorithms”.
+"""
 
 from typing import Any
 
