@@ -11,6 +11,8 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 
+_FIRST_COLUMN = np.zeros((1, 1), np.int32)
+
 
 def key_of(*parts: str | int) -> int:
     """Return a 62-bit key for some names and numbers, the same in every process."""
@@ -54,7 +56,7 @@ class Draws:
             return Draws(self.key).uniform(self._aliases.take(rows), columns)
         ids = np.arange(rows) if isinstance(rows, int) else np.ascontiguousarray(rows, np.int64)
         if columns is None:
-            return Draws(self.key).uniform(ids, 1)[:, 0]
+            return _uniform(self.key, ids, _FIRST_COLUMN).ravel()
         if isinstance(columns, int):
             return _uniform(self.key, ids, np.arange(columns, dtype=np.int32)[None])
         if len(columns) != len(ids):

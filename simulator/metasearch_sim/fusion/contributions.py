@@ -33,7 +33,7 @@ class Contributions:
 
         `present` broadcasts to (engines, queries, depth), and `absent` to (engines, queries).
         """
-        terms = np.where(pool.lengths > 0, absent, 0.0)[:, pool.rows]
+        terms = np.where(pool.lengths > 0, absent, 0.0).take(pool.rows, axis=1)
         listed = pool.entries >= 0
         terms[np.nonzero(listed)[0], pool.entries[listed]] = np.broadcast_to(present, listed.shape)[listed]
         return cls(dict(zip(pool.lists.engines, terms, strict=True)))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from metasearch_agents.core.compute import Ints
+from metasearch_agents.core.compute import Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.users.sessions import Searches
@@ -99,8 +99,7 @@ class Sample(Measure):
             with np.errstate(invalid="ignore"):  # a stage may score a result minus infinity
                 parts[f"from:{name}"], score = scores[row, slots] - score, scores[row, slots].astype(float)
         terms = attribute(broker.merge, pool, entries, parts["from:merge"])
-        returned = pool.entries[:, lists] == entries[:, None]
-        ranks = (returned.argmax(axis=2) + 1) * returned.any(axis=2)
+        ranks = _ranks(pool.entries, np.array(lists, np.int64), np.array(entries, np.int64))
         return {
             "merged_rank": slots + 1,
             "answered": answered,
@@ -111,7 +110,7 @@ class Sample(Measure):
             **parts,
             **{f"by:{name}": term for name, term in terms.engines.items()},
             **{f"merge:{name}": term for name, term in terms.others.items()},
-            **{f"rank:{name}": own.astype(np.int16) for name, own in zip(pool.lists.engines, ranks, strict=True)},
+            **{f"rank:{name}": own for name, own in zip(pool.lists.engines, ranks, strict=True)},
         }
 
     def record(self, day: Day, log: Log) -> None:
@@ -130,3 +129,15 @@ class Sample(Measure):
             true=true[row, category],
             learned=learned[row, category],
         )
+
+
+@kernel
+def _ranks(listed: Ints, rows: Ints, entries: Ints) -> Ints:
+    """Return (engines, entries): each entry's rank in each engine's list for its row, from 1, or 0 if absent."""
+    ranks = np.zeros((len(listed), len(entries)), np.int16)
+    for engine in range(len(listed)):
+        for i, entry in enumerate(entries):
+            for place in range(listed.shape[2]):
+                if listed[engine, rows[i], place] == entry:
+                    ranks[engine, i] = place + 1
+    return ranks

@@ -1,5 +1,6 @@
 """The rows that a run has measured, held until they are taken away."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -55,7 +56,7 @@ class Log:
 
     def ratio(self, name: str, totals: ArrayLike, counts: ArrayLike) -> None:
         """Put each cohort's total over its count, and the same for all together. A count of 0 gives null."""
-        above, below = np.ravel(totals).tolist(), np.ravel(counts).tolist()
+        above, below = np.asarray(totals).ravel().tolist(), np.asarray(counts).ravel().tolist()
         self._overall[name] = _over(sum(above), sum(below))
         self._by_cohort[name] = list(map(_over, above, below))
 
@@ -66,12 +67,14 @@ class Log:
 
     def rows(self, table: str, **columns: ArrayLike) -> None:
         """Add rows to a table. The columns broadcast together; text comes as a str or an object array."""
-        arrays = [np.asarray(column, object if isinstance(column, str) else None) for column in columns.values()]
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
-        chunk = {name: np.empty(shape, array.dtype) for name, array in zip(columns, arrays, strict=True)}
-        for copy, array in zip(chunk.values(), arrays, strict=True):
-            copy[...] = array
-            self.cells += copy.size
+        chunk = {name: np.array(each, object if isinstance(each, str) else None) for name, each in columns.items()}
+        shapes = {array.shape for array in chunk.values()} - {()}
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        for name, array in chunk.items():
+            if array.shape != shape:
+                chunk[name] = np.empty(shape, array.dtype)
+                chunk[name][...] = array
+        self.cells += len(chunk) * math.prod(shape)
         self._chunks.append((table, chunk))
 
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -99,7 +102,7 @@ def _over(total: float, count: float) -> float:
 
 
 def _frame(chunks: list[Chunk]) -> pl.DataFrame:
-    columns = {name: np.concatenate([chunk[name].ravel() for chunk in chunks]) for name in chunks[0]}
+    columns = {name: np.concatenate([chunk[name] for chunk in chunks], axis=None) for name in chunks[0]}
     return pl.DataFrame(
         pl.Series(name, values.tolist(), pl.String)
         if values.dtype == object

@@ -37,6 +37,13 @@ class WishIndex:
         starts = np.searchsorted(items[by_item], np.arange(-1, len(docs) + 1))
         self._offers = starts, experts[by_item], self._values[experts, places][by_item]
 
+    def answers_for(self, wishes: WishLists, terms: int) -> bool:
+        """Say whether this is the index of these lists. Most experts give the same ones day after day."""
+        own = self.wishes
+        return terms == self.terms and (
+            wishes is own or (np.array_equal(wishes.docs, own.docs) and np.array_equal(wishes.values, own.values))
+        )
+
     def blend(self, profiles: Ints, docs: Ints, rows: Ints, scores: Floats, weight: float) -> Floats:
         """Return (1-weight)·scores + weight·q, where profile i is shown the documents `docs[rows[i]]`."""
         return _blend(*self._offers, self._item_of, self._crisp, profiles, docs, rows, scores, weight)
@@ -46,6 +53,9 @@ class WishIndex:
 
         They are padded with `NO_DOC`, 0 and -1.
         """
+        if len(profiles) > 1 and np.array_equal(profiles[1:], profiles[:-1]):  # as they are until any is learned
+            docs, q, experts = (each.repeat(len(profiles), axis=0) for each in self.top(profiles[:1], size))
+            return docs, q, experts
         items, q, experts = self._merge(profiles, size)
         return self._docs.take(items), q, experts
 

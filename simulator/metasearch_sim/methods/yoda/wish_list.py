@@ -35,7 +35,7 @@ class WishList(Personaliser):
     def index(self) -> WishIndex:
         """Today's wish-lists."""
         wishes, terms, index = self.context.wishes, self.params.terms, self._index
-        if index is None or index.wishes is not wishes or index.terms != terms:
+        if index is None or not index.answers_for(wishes, terms):
             index = self._index = WishIndex(wishes, len(self.context.categories), terms)
         return index
 
