@@ -29,6 +29,7 @@ ALL_PACKAGES = (
     "metasearch_sim.measures",
     "metasearch_sim.controls",
     "metasearch_sim.remote.engine",
+    "metasearch_sim.embeddings.engine",
 )
 
 BUILT_IN: set[type] = set()

@@ -71,3 +71,19 @@ def test_each_engine_and_replicate_has_its_own_part(engines):
 def test_a_world_without_text_is_refused():
     with pytest.raises(InputError, match="needs real text"):
         metasearch_sim.build({"engines": {"e": {"kind": "lexical"}}})
+
+
+def test_a_stemmer_joins_the_forms_of_a_word_but_is_not_the_default_for_a_corpus(engines):
+    texts = ["she was connecting", "two connections", "a military base"]
+    assert found(engines(texts)[0], "connected") == []
+    (engine,) = engines(texts, stemmer="english")
+    assert sorted(found(engine, "connected")) == [0, 1]
+    assert sorted(found(engine, "base connection")) == [0, 1, 2]  # though `based` is a stop word
+
+
+def test_the_stemmer_can_follow_the_language_of_the_text(engines):
+    texts = ["die Häuser und der Garten", "das ist ein Baum"]
+    assert found(engines(texts, stemmer="auto")[0], "Haus") == [0]
+    assert found(engines(texts, stemmer="english")[0], "Haus") == []
+    with pytest.raises(InputError, match="Did you mean 'german'"):
+        engines(texts, stemmer="germn")

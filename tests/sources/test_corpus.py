@@ -72,7 +72,7 @@ def test_a_replicate_redraws_the_truth_but_not_the_queries(scenario):
     table = scenario()
     first, again, second = (world_of(table, replicate) for replicate in (1, 1, 2))
     assert first.queries.texts == second.queries.texts
-    assert first.index is second.index
+    assert first.text.index() is second.text.index()
     assert relevance_of(first, "bond") == relevance_of(again, "bond") != relevance_of(second, "bond")
     assert (first.documents.quality != second.documents.quality).any()
 
@@ -113,8 +113,57 @@ def test_the_tree_comes_from_paths_or_is_flat(scenario):
 def test_ids_and_titles_may_be_left_out(scenario):
     docs = "topic,body\n" + "a,word word\n" * 9 + "a," + "lengthy " * 20
     documents = world_of(scenario(docs, None, fields={"category": "topic", "text": "body"})).documents
-    assert (documents.ids[0], documents.titles[0]) == ("01", "word word")
-    assert (documents.ids[9], documents.titles[9]) == ("10", "lengthy " * 9 + "lengthy…")
+    assert (documents.ids[0], documents.titles[0]) == ("row-01", "word word")
+    assert (documents.ids[9], documents.titles[9]) == ("row-10", "lengthy " * 9 + "lengthy…")
+
+
+@pytest.mark.parametrize("column", ["doc_id", "_id", "DocNo", "Document ID", "pid"])
+def test_the_usual_names_of_an_id_are_found(scenario, column):
+    documents = world_of(scenario(f"{column},category,text\n3,film,Jaws\n1,music,song\n", None)).documents
+    assert dict(zip(documents.ids, documents.texts, strict=True)) == {"1": "song", "3": "Jaws"}
+
+
+def test_a_log_is_never_matched_to_ids_that_were_made_up(scenario, tmp_path):
+    (tmp_path / "log.csv").write_text("time,user,query,doc,rank,clicked\n2024-05-01,u,song,1,1,1\n")
+    docs = "sku,category,text\n3,film,Jaws\n1,music,song\n"
+    with pytest.raises(InputError, match=r"no column of ids.*world\.fields"):
+        world_of(scenario(docs, None, "query\nsong", log=str(tmp_path / "log.csv")))
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [
+        '[\n {"id": 1, "categories": ["finance", "science"], "abstract": "bond"},\n'
+        ' {"id": 2, "categories": ["chemistry"], "abstract": "water"}\n]',
+        """id,category,text\n1,"['finance', 'science']",bond\n2,['chemistry'],water\n""",
+        "id,categories,contents\n1,finance science,bond\n2,chemistry,water\n",
+    ],
+)
+def test_of_a_list_of_categories_the_first_counts(scenario, docs):
+    world = world_of(scenario(docs))
+    assert [world.taxonomy.names[each] for each in world.documents.categories] == ["finance", "chemistry"]
+    assert world.documents.texts == ["bond", "water"]
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [
+        '{"_id": "7", "title": "", "text": "a bond", "metadata": {}}\n{"_id": "8", "title": "Water", "text": "wet"}\n',
+        "7\ta bond\n8\twet\n",
+        "7\thttp://a.example\tBonds\ta bond\n8\thttp://b.example\tWater\twet\n",
+    ],
+)
+def test_a_beir_or_ms_marco_collection_has_one_category(scenario, docs):
+    world = world_of(scenario(docs, None))
+    assert (world.documents.ids, world.documents.texts) == (["7", "8"], ["a bond", "wet"])
+    assert world.taxonomy.names[1:] == ["documents"]
+
+
+def test_a_workbook_is_read(scenario, tmp_path):
+    frame = pl.DataFrame({"Doc ID": [12, 3], "Category": ["finance", "science"], "Text": ["bond", "water"]})
+    frame.write_excel(tmp_path / "docs.xlsx")
+    documents = world_of(scenario(None, documents=str(tmp_path / "docs.xlsx"))).documents
+    assert (documents.ids, documents.texts) == (["12", "3"], ["bond", "water"])
 
 
 def test_a_changed_file_is_noticed(scenario):
@@ -130,7 +179,7 @@ def test_a_changed_file_is_noticed(scenario):
         ({"queries": 0}, "queries: should be greater than or equal to 1"),
         ({"separator": "."}, "a taxonomy or a separator, not both"),
         ({"fields": {"titel": "x"}}, "Did you mean 'title'"),
-        ({"fields": {"title": "headline"}}, "unknown column 'headline'.*world.fields"),
+        ({"fields": {"title": "headline"}}, "column 'headline' is missing.*world.fields"),
         ({"docs": "id,category,text\n"}, "has 0 documents"),
         ({"docs": DOCS + "x,chemestry,a,b"}, "line 8: unknown category 'chemestry'. Did you mean 'chemistry'"),
         ({"docs": "id,category,text\nf1,finance,\n"}, "no document has a title or a text"),
@@ -146,13 +195,17 @@ def test_a_changed_file_is_noticed(scenario):
         ({"asked": "query,category\nbond,empty"}, "line 2: no document lies in or under 'empty'"),
         ({"asked": "query,document\nbond,7"}, "line 2: no document has the id '7'"),
         ({"asked": "query,document\nbond,f1\nbond,"}, "line 3: 'bond' has another document"),
-        ({"asked": "query;popularity\nbond;1,5"}, "line 2: the popularity '1,5' is not a number"),
+        ({"asked": "query;popularity\nbond;many"}, "line 2: the popularity 'many' is not a number"),
         ({"asked": "query,popularity\nbond,nan"}, "line 2: the popularity 'nan' is not a number"),
         ({"asked": "query,popularity\na,1\nb,2\nTotal,3"}, "line 4: 'Total' looks like the sum"),
         ({"tree": None, "docs": DOCS + "x,Finance,a,b"}, "categories 'Finance' and 'finance'"),
         ({"tree": "category,parent"}, "has no categories"),
         ({"asked": "query,popularity\nbond,0"}, "every popularity is 0"),
-        ({"asked": "1\tbond", "asked_in": "queries.txt"}, "line 1: a .txt file has one query a line"),
+        (
+            {"docs": "category,text\nfinance,x", "asked": "query,document\nx,1"},
+            "line 2: the documents have no column of",
+        ),
+        ({"docs": "id,topic,text\n1,finance,x"}, "the column 'category'.* is missing.*world.fields"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

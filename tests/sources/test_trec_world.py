@@ -27,7 +27,7 @@ def scenario(tmp_path):
     lines = [f"{query} 0 {doc} {grade}\n" for query in QUERIES for doc, grade in grades.items()]
     (tmp_path / "qrels").write_text("".join(lines))
     (tmp_path / "s.toml").write_text(
-        'steps = 1\nusers.all.count = 200\nbroker.merge = "rrf"\n'
+        'steps = 1\nusers.all.count = 200\nusers.all.habits = "textbook"\nbroker.merge = "rrf"\n'
         '[world]\nkind = "trec"\nruns = "runs/*"\nqrels = "qrels"'
     )
     return tmp_path / "s.toml"
@@ -115,7 +115,7 @@ def test_a_log_teaches_nothing_of_held_out_queries(scenario):
 def test_on_clef_the_loop_agrees_with_trec_eval(data):
     folder = data / "clef2015"
     world = {"kind": "trec", "runs": str(folder / "runs"), "qrels": str(folder / "qrels.txt")}
-    protocol = {"world": world, "users": {"all": {"count": 25 * 66}}, "broker": {"depth": 50}}
+    protocol = {"world": world, "users": {"all": {"count": 25 * 66, "habits": "textbook"}}, "broker": {"depth": 50}}
     evaluator = pytrec_eval.RelevanceEvaluator(read_qrels(folder / "qrels.txt"), {"ndcg_cut_10"})
     means = {}
     for merge in ("rrf", "rank-secount", "best-engine", "ideal"):

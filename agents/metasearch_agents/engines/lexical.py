@@ -1,19 +1,19 @@
-"""An engine that really retrieves, from its own part of a real corpus."""
+"""An engine that really retrieves, by the words that a query and a document share."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from Stemmer import algorithms
 
 from metasearch_agents.core.compute import Floats, Ints
-from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.parameters import Category, Share
+from metasearch_agents.core.errors import unknown
+from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
-from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.engines.indexing import IndexingEngine
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.text.index import best, sums_by_query
-from metasearch_agents.world.text.truth import TextWorld
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -22,45 +22,43 @@ _DELTA = 0.5
 """The lower bound that BM25L and BM25+ add, as in bm25s."""
 
 
+def _known_stemmer(name: str) -> str:
+    if name not in (choices := ["auto", "none", *algorithms()]):
+        raise unknown("stemmer", name, choices)
+    return name
+
+
 @register("engine", "lexical")
-class LexicalEngine(TextEngine):
-    """BM25 over a random part of a corpus world's text.
+class LexicalEngine(IndexingEngine):
+    """BM25 over the documents' text.
 
-    A document scores `Σ idf(t) × tf(t, d)` over the query's distinct terms, by bm25s's formulas. Frequencies
-    and the mean length are those of the published documents in the engine's own part. Only documents that
-    score above an empty one are listed, and ties go to the smaller document.
-
-    Attributes:
-        holds: Which documents are in its part.
+    A document scores `Σ idf(t) × tf(t, d)` over the query's terms, by bm25s's formulas. A term that the query repeats
+    counts each time, but once in a corpus world, whose simulated relevance does so too. Frequencies and the
+    mean length are those of the published documents that the engine holds. Only documents that score above an empty
+    one are listed, and ties go to the smaller document.
     """
 
-    class Params(TextEngine.Params):
+    class Params(IndexingEngine.Params):
         method: Literal["lucene", "robertson", "atire", "bm25l", "bm25+"] = Field(
             "lucene", description="The variant of BM25."
         )
         k1: float = Field(1.5, gt=0, le=100, description="How slowly repeats of a term stop counting.")
         b: Share = Field(0.75, description="How much a long document is marked down.")
         field: Literal["all", "title"] = Field("all", description="Search title and text, or the title alone.")
-        coverage: Share = Field(0.7, description="Chance that a document is in this engine's index.")
-        speciality: Category | None = Field(None, description="Index only this branch of the taxonomy.")
-
-        def check(self, scenario: Any) -> None:
-            """Refuse a world that has no text to search."""
-            if scenario.world.kind != "corpus":
-                raise InputError("a lexical engine needs real text. Use a corpus world, or another kind.")
-
-    world: TextWorld
+        stemmer: Annotated[str, AfterValidator(_known_stemmer)] | None = Field(
+            None,
+            description="A Snowball language; auto for the text's own; or none, which takes off English plurals "
+            "alone. Left out: auto in a judged world, and none in a corpus world.",
+        )
 
     def setup(self) -> None:
-        self._index = self.world.index
-        categories, tree = self.world.documents.categories, self.world.taxonomy
-        self.holds = self.draws.stream("coverage").uniform(len(categories)) < self.params.coverage
-        if self.params.speciality:
-            self.holds &= tree.branch(tree.find(self.params.speciality))[categories]
+        super().setup()
+        self._index = self.world.text.index(self.params.stemmer)
 
     def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
         lists, scores = np.full((len(texts), depth), NO_DOC, np.int32), np.zeros((len(texts), depth))
         queries, terms = self._index.look_up(texts)
+        queries = queries if self.world.assessed else queries.sign()
         weights, absent = self._weights(terms)
         floors = queries @ absent
         for row, (docs, sums) in enumerate(sums_by_query(queries, weights)):

@@ -1,7 +1,7 @@
 """An engine that gives the lists that a real system once gave."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -11,19 +11,15 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.world.judged import JudgedWorld
+from metasearch_agents.world.runs import Replay
 from metasearch_agents.world.world import World
-
-
-class Replay(NamedTuple):
-    """One system's lists, laid end to end. Query `q` has the distinct results `starts[q]:starts[q + 1]`, best first."""
-
-    starts: Ints
-    docs: Ints
-    scores: Floats
 
 
 class ReplayedWorld(World):
     """A world that comes with some systems' lists for all of its queries."""
+
+    assessed = True
 
     def __init__(self, runs: Mapping[str, Replay], *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -32,22 +28,22 @@ class ReplayedWorld(World):
 
 @register("engine", "replayed")
 class Replayed(EngineAgent):
-    """One run file of a `trec` world. A repeat within a list counts once."""
+    """One run file of a `trec` or `judged` world. A repeat within a list counts once."""
 
     class Params(EngineAgent.Params):
         run: str | None = Field(None, description="The name of the run. Left out, it is the engine's own name.")
 
         def check(self, scenario: Any) -> None:
             """Refuse a run that the world lacks."""
-            if scenario.world.kind != "trec":
-                raise InputError("a replayed engine needs a trec world. Choose another kind.")
+            if not scenario.world.names:
+                raise InputError("a replayed engine needs run files. Give world.runs in a trec or judged world.")
             if self.count > 1 and not self.run:
                 raise InputError("with a count above 1, say which `run` the copies replay.")
             name = self.run or next(name for name, spec in scenario.engines.items() if spec is self)
             if name not in scenario.world.names:
                 raise unknown("run", name, scenario.world.names)
 
-    world: ReplayedWorld
+    world: ReplayedWorld | JudgedWorld
 
     def rank(self, depth: int) -> tuple[Ints, Floats]:
         starts, docs, scores = self.world.runs[self.params.run or self.name]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, map_blocks
-from metasearch_agents.core.draws import Draws, key_of
+from metasearch_agents.core.draws import Draws, key_of, pick
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import lookup
 from metasearch_agents.messages.lists import NO_DOC
@@ -32,6 +32,7 @@ class Population:
         present: Who exists today.
         interests: (users, categories) true shares.
         fatigue: How tired each user is of each category, from 0 to 1. None until anyone can be bored.
+        tastes: Each user's taste. None in a world that has no tastes.
         readers: How each cohort behaves on a page.
     """
 
@@ -55,6 +56,9 @@ class Population:
         self.ndcg, self.searches = np.full(size, np.nan), np.zeros(size, np.int32)
         self.interests = np.zeros((size, len(self.world.taxonomy)), np.float32)
         self.fatigue: Floats | None = None
+        self.tastes: Ints | None = None
+        if self.world.tastes:
+            self.tastes = pick(np.ones(self.world.tastes.count), self.draws.stream("taste").uniform(self.keys))
         self.readers = [Reader(cohort, self.world, model.draws.stream("snippets")) for cohort in cohorts.values()]
         self._last_need, self._last_find = np.full((2, size), -1, np.int32)
         self._classes = [lookup("behaviour", cohort.behaviour.kind) for cohort in cohorts.values()]
@@ -174,11 +178,18 @@ class Population:
             self._by_cohort(searches.users, browse_block)
         return signals
 
+    def to_taste(self, users: Ints, docs: Ints, gains: Floats) -> Floats:
+        """Return what (n, k) documents with these gains are worth to n users, given their tastes."""
+        if self.world.tastes is None or self.tastes is None:
+            return gains
+        return gains * self.world.tastes.liking(self.tastes.take(users), docs)
+
     def recommended_gains(self, users: Ints, docs: Ints) -> Floats:
         """Return the gain of documents that nobody searched for: true interest × quality."""
         documents = self.world.documents
         interest = self.interests[users[:, None], documents.categories[docs]].clip(0, 1)
-        return interest * documents.quality[docs] * (self.world.published[docs] & (docs != NO_DOC))
+        gains = interest * documents.quality[docs] * (self.world.published[docs] & (docs != NO_DOC))
+        return self.to_taste(users, docs, gains)
 
     def end_day(self, searches: Searches, ndcg: Floats, finds: Ints, seen: list[Signals]) -> None:
         """Let users remember what they found, drift towards what they read and tire of it, and run their hooks."""

@@ -16,6 +16,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import CategoryShares, Parameters, Share
 from metasearch_agents.core.taxonomy import MAX_DEPTH, MAX_NODES, Taxonomy
 from metasearch_agents.world import news
+from metasearch_agents.world.tastes import Tastes
 from metasearch_agents.world.world import Documents, Needs, Queries, Relevance, World
 
 MAX_PAIRS = 50_000_000
@@ -48,6 +49,9 @@ class Blueprint(Parameters):
     focus: Annotated[float, Plausible(1, 4)] = Field(
         2.0, gt=0, le=100, description="Power to which closeness in the tree is raised."
     )
+    tastes: int = Field(1, ge=1, le=100, description="How many tastes users and documents have, whatever the tree.")
+    taste_strength: Share = Field(0.5, description="Share of its gain that a document loses for another taste.")
+    vector_noise: float = Field(1.0, ge=0, le=100, description="Noise in the vectors that `embeddings` is given.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -98,7 +102,11 @@ def generate(plan: Blueprint, draws: Draws) -> World:
     popularity = np.arange(1.0, plan.queries + 1) ** -plan.zipf
     needs = Needs(query.astype(np.int32), senses[query, place], (popularity / (senses >= 0).sum(axis=1))[query])
     relevance = _relevance(plan, documents, queries, senses, draws)
-    return World(tree, documents, queries, needs, relevance, demand, plan.focus)
+    tastes = None
+    if plan.tastes > 1:
+        own = pick(np.ones(plan.tastes), draws.stream("taste").uniform(plan.documents))
+        tastes = Tastes(plan.tastes, plan.taste_strength, own)
+    return World(tree, documents, queries, needs, relevance, demand, plan.focus, tastes, plan.vector_noise)
 
 
 def _one_each_then_by(weights: Floats, first: Ints, size: int, draws: Draws) -> Ints:

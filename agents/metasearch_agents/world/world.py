@@ -12,6 +12,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows
+from metasearch_agents.world.tastes import Tastes
 
 HOW_TO_CHANGE = "Change the world with its methods: publish, set_quality, set_bait and set_popularity."
 CUTOFF = 10
@@ -64,7 +65,8 @@ class Relevance(Rows):
 class World:
     """Gain = relevance to the query × closeness of the document's category to the intent × quality.
 
-    Closeness is the Wu-Palmer similarity in the tree, raised to the power `focus`.
+    Closeness is the Wu-Palmer similarity in the tree, raised to the power `focus`. Where there are `tastes`, a user
+    gains less from a document that does not suit theirs.
 
     Its arrays are read-only, as gains and engines' lists are worked out from them and kept. It changes through
     `publish`, `set_quality`, `set_bait` and `set_popularity`.
@@ -76,7 +78,11 @@ class World:
         version: Goes up whenever the documents or their worth change.
         genuine: How many documents the world began with. Those after them were injected.
         bait: The least appeal that each document has, whatever its gain: above 0 for clickbait.
+        assessed: Whether relevance is people's judgement of a sample of queries, and not simulated.
+        vector_noise: Where documents have no text, the length of the noise in the vectors that the broker may see.
     """
+
+    assessed = False
 
     documents: Documents
     queries: Queries
@@ -95,8 +101,10 @@ class World:
         relevance: Relevance,
         demand: Floats,
         focus: float = 2.0,
+        tastes: Tastes | None = None,
+        vector_noise: float = 1.0,
     ) -> None:
-        self.taxonomy = taxonomy
+        self.taxonomy, self.tastes, self.vector_noise = taxonomy, tastes, vector_noise
         self._fix(
             documents=documents,
             queries=queries,
@@ -164,7 +172,7 @@ class World:
         return _draw_needs(self._need_starts, self._cumulative, self._guide, intents, uniforms)
 
     def gains(self, needs: Ints, docs: Ints) -> Floats:
-        """Return the true gain of (n, k) documents for n needs. `NO_DOC` has none."""
+        """Return the true gain of (n, k) documents for n needs, before any taste. `NO_DOC` has none."""
         gains, candidates = np.empty(docs.shape, np.float32), self._candidates
 
         def fill(block: slice) -> None:
@@ -182,18 +190,29 @@ class World:
         """Return how much documents invite a click: their gain, unless they are clickbait."""
         return np.maximum(gains, self.bait[docs] * (docs != NO_DOC)) if self.bait.any() else gains
 
-    def ndcg(self, needs: Ints, gains: Floats) -> Floats:
+    def ndcg(self, needs: Ints, gains: Floats, tastes: Ints | None = None) -> Floats:
         """Return nDCG@10 for pages with these gains, against the best page the whole world could give.
 
-        It is 0 where the world has nothing of use, as in trec_eval.
+        It is 0 where the world has nothing of use, as in trec_eval. Give `tastes` if the gains are to users' tastes.
         """
-        return _ndcg(np.ascontiguousarray(gains, np.float32), self.ideal_dcg.take(needs), DISCOUNTS)
+        ideal = self.ideal_dcg.take(needs) if tastes is None else self._ideal_by_taste[tastes, needs]
+        return _ndcg(np.ascontiguousarray(gains, np.float32), ideal, DISCOUNTS)
 
     @cached_property
     def ideal_dcg(self) -> Floats:
         """The DCG@10 of the best page for each need."""
-        needs = self.needs.queries, self.needs.intents
-        return _ideal(*needs, self.candidate_starts, *self._candidates, self.closeness, DISCOUNTS)
+        return self._ideal_dcg(np.float32(1))
+
+    @cached_property
+    def _ideal_by_taste(self) -> Floats:
+        """(tastes, needs): the same for a user of each taste."""
+        assert self.tastes
+        likings = (self.tastes.liking(np.array([each]), self.relevance.docs[None]) for each in range(self.tastes.count))
+        return np.array([self._ideal_dcg(liking[0]) for liking in likings])
+
+    def _ideal_dcg(self, liking: Floats | np.float32) -> Floats:
+        needs, (worth, categories) = (self.needs.queries, self.needs.intents), self._candidates
+        return _ideal(*needs, self.candidate_starts, worth * liking, categories, self.closeness, DISCOUNTS)
 
     @cached_property
     def _candidates(self) -> tuple[Floats, Ints]:
@@ -208,7 +227,7 @@ class World:
 
     def _changed(self) -> None:
         self.version += 1
-        for stale in ("ideal_dcg", "_candidates"):
+        for stale in ("ideal_dcg", "_ideal_by_taste", "_candidates"):
             vars(self).pop(stale, None)
 
     def _find(self, queries: Ints, docs: Ints) -> Ints:

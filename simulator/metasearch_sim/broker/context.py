@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.taxonomy import Taxonomy
@@ -27,7 +27,7 @@ class Context:
     """The public facts, and the memory that all stages share. None of it is ground truth.
 
     Attributes:
-        categories: Each document's category.
+        categories: Each document's category, which may be a guess.
         query_texts: The text of each query number, rewordings included.
         engines: The engines' names, in the order of `Lists`.
         accounts: How many accounts there are. They are numbered from 0.
@@ -41,6 +41,7 @@ class Context:
         account_keys: What `by_account` keys each account's draws by. It says nothing of who owns the account.
         once: The query number under which feedback on all fresh wordings is filed. Nobody ever asks it, so what
             is stored under it is never used, and each row of a pool that has it is a query of its own.
+        vectors: A unit vector or zeros for each document, by the `source` of each stage that asks for them.
     """
 
     taxonomy: Taxonomy
@@ -58,6 +59,7 @@ class Context:
     shared: dict[type, Any] = field(default_factory=dict)
     account_keys: Ints | None = field(default=None, repr=False)
     once: int = -1
+    vectors: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.trees = InterestTrees(self.taxonomy, self.categories, self.accounts)

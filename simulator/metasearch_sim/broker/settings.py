@@ -1,11 +1,13 @@
 """The `[broker]` table."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from metasearch_agents.core.parameters import Parameters
+from metasearch_agents.core.assumptions import Plausible
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.parameters import Parameters, Share
 from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_sim.broker.health import Suspension
 from metasearch_sim.broker.profiles import HALF_LIFE
@@ -21,6 +23,10 @@ NAME_IS_KIND = BeforeValidator(_kinds_from_names)
 """Marks a table of tables in which each one's name is its kind, unless it gives another."""
 
 
+_ACCURACY = 0.6
+_TRUE_AS_TEXT = BeforeValidator(lambda value: "true" if value is True else value)
+
+
 class BrokerSettings(Parameters):
     """The system under study."""
 
@@ -29,9 +35,18 @@ class BrokerSettings(Parameters):
     candidates: int = Field(50, ge=1, le=1000, description="Merged results that are personalised; at least a page.")
     deadline: float = Field(2.0, gt=0, description="Seconds that an engine has for a query.")
     half_life: float = Field(HALF_LIFE, gt=0, description="Days in which the learned interest trees fade by half.")
+    categories: Annotated[Literal["true", "guessed"], _TRUE_AS_TEXT, Plausible(among=("true", "guessed"))] = Field(
+        "true", description="The documents' categories as the broker has them: true, or guessed from their text."
+    )
+    accuracy: Share = Field(_ACCURACY, description="In a world with no text: the share of guesses that are right.")
     suspension: Suspension = Field(default_factory=Suspension, description="When failing engines are left out.")
     select: Annotated[Any, OneOf("selector", "all")] = Field("all", description="Which engines are asked.")
     merge: Annotated[Any, OneOf("merge", "rank-secount")] = Field("rank-secount", description="The merge.")
     personalise: Annotated[dict[str, Annotated[Spec, OneOf("personaliser")]], NAME_IS_KIND] = Field(
         default_factory=dict, description="Personalisers by name, run in the order written."
     )
+
+    def check(self, scenario: Any) -> None:
+        """Refuse an accuracy where it would have no effect."""
+        if self.accuracy != _ACCURACY and scenario.world.has_text:
+            raise InputError("broker.accuracy is for a world with no text. Here a classifier guesses. Leave it out.")

@@ -18,6 +18,9 @@ Plugins = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
 Live = Annotated[bool, typer.Option("--live", help="Allow http engines to contact their servers.")]
+Download = Annotated[
+    bool, typer.Option("--download", help="Allow the embedding models that the scenario names to be downloaded.")
+]
 Replay = Annotated[
     Path | None, typer.Option("--replay", metavar="DIR", help="Answer http engines from these recorded results.")
 ]

@@ -11,7 +11,6 @@ from metasearch_agents.adversaries.spammer import Spammer, insert
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.parameters import Share
-from metasearch_agents.engines.replayed import ReplayedWorld
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply
 from metasearch_agents.world.world import World
 from metasearch_sim.simulation.event import Event
@@ -74,7 +73,8 @@ class AttackOnPoor(AttackWithDecoys):
 
     class Params(AttackWithDecoys.Params):
         below: Share = Field(
-            0.3, description="The relevance × quality under which a document is poor. In a TREC world, only 0 is."
+            0.3,
+            description="The relevance × quality under which a document is poor. Where people judged it, only 0 is.",
         )
 
     docs: Ints
@@ -94,7 +94,7 @@ class AttackOnPoor(AttackWithDecoys):
 
 def is_poor(world: World, gains: Floats, below: float) -> Bools:
     """Real judgements say outright what is not relevant. Simulated gains have no such line, so `below` draws it."""
-    return gains == 0 if isinstance(world, ReplayedWorld) else gains < below
+    return gains == 0 if world.assessed else gains < below
 
 
 def neutral_names(stem: str, taken: Collection[str], wanted: int) -> list[str]:

@@ -29,6 +29,8 @@ class SetBroker(Event):
         def check(self, scenario: "Scenario") -> None:
             if not self.broker:
                 raise InputError("it changes nothing. Give it a key, such as broker.merge = 'rrf'.")
+            if any(key.partition(".")[0] in ("categories", "accuracy") for key in self.broker):
+                raise InputError("the broker's categories are fixed for a run. Compare them in two arms.")
             for step in filter(None, (self.start, self.stop)):
                 try:
                     scenario.model_validate(dict(scenario, broker=_broker_table(scenario, step), events={}))

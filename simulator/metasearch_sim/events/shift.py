@@ -30,8 +30,10 @@ class Pull(Event):
 
     class Params(Event.Params):
         def check(self, scenario: "Scenario") -> None:
-            if scenario.world.kind == "trec":
-                raise InputError("a trec world has one category, so no interest can move. Remove the event.")
+            if not scenario.world.has_categories:
+                raise InputError(
+                    f"a {scenario.world.kind} world has one category, so no interest can move. Remove the event."
+                )
 
     users: Ints
     target: Floats

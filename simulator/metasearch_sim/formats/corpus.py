@@ -1,9 +1,9 @@
 """The corpus file: a row for each document, with its category and its text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import Field
@@ -12,82 +12,145 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_agents.world.text.index import TextIndex
-from metasearch_sim.formats.tables import LINE, MissingColumn, read_table, refuse_rows
+from metasearch_agents.world.text.collection import Text
+from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_table, refuse_rows, tidied
 from metasearch_sim.formats.taxonomy import find_categories
 
 MAX_DOCUMENTS = 2_000_000
+ONLY_CATEGORY = "documents"
+"""The category of every document in a world that has no others."""
+
 _STAND_IN_TITLE = 80
+_ALIASES = {
+    "id": ("doc_id", "document_id", "docno", "corpus_id", "pid", "passage_id", "paper_id", "article_id", "uid", "doc"),
+    "text": ("contents", "content", "body", "abstract", "passage"),
+    "category": ("categories",),
+}
+_MS_MARCO = {2: ("id", "text"), 4: ("id", "url", "title", "text")}
+_SAYS_NO_CATEGORY = ("id", "title", "text", "url", "metadata")
+_FIRST_LINE = 10_000_000
+_FIRST_OF_A_LIST = r"""^\[\s*(?:'([^']*)'|"([^"]*)").*\]$"""
 
 
 class Fields(Parameters):
     """Which column holds what."""
 
-    id: str | None = Field(None, description="Left out: `id` if there is one, or else the row's number.")
+    id: str | None = Field(None, description="Left out: `id`, `_id`, `doc_id` or the like, or else the row's number.")
     title: str | None = Field(None, description="Left out: `title` if there is one, or else the text's start.")
-    text: str = Field("text", description="The body.")
-    category: str = Field("category", description="The document's one category.")
+    text: str = Field("text", description="The body. In place of `text`, `contents`, `body` or `abstract` will do.")
+    category: str = Field("category", description="The document's category. Of a list, the first counts.")
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Documents in the order of their ids, and their tree."""
+    """Documents in the order of their ids, and their tree.
+
+    Attributes:
+        has_ids: Whether the ids are the file's own. If not they are made up, and no other file can name them.
+    """
 
     taxonomy: Taxonomy
     ids: Sequence[str]
-    titles: Sequence[str]
-    texts: Sequence[str]
-    categories: Ints
+    text: Text
+    has_ids: bool
 
-    @cached_property
-    def index(self) -> TextIndex:
-        """The term counts."""
-        return TextIndex(self.titles, self.texts)
+    @property
+    def categories(self) -> Ints:
+        """Each document's category."""
+        return self.text.categories
 
 
 def read_corpus(path: Path, fields: Fields, taxonomy: Taxonomy | None, separator: str | None) -> Corpus:
     """Read a corpus. Without a taxonomy, its categories are paths split at `separator`, or a flat list."""
-    frame = _read_fields(path, fields)
+    frame = read_documents(path, fields, needs_categories=True)
+    has_ids = "id" in frame
+    if not has_ids:
+        frame = frame.with_columns(id="row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame)))))
+    if "category" not in frame:
+        frame = frame.with_columns(category=pl.lit(ONLY_CATEGORY))
+    frame = tidy_categories(frame, taxonomy, separator)
+    refuse_rows(path, frame, pl.col("category").is_null(), "the category is empty. Fill it in or remove the row.")
+    taxonomy = taxonomy or own_tree(path, frame["category"].unique().sort().to_list(), separator)
+    rows = frame.with_columns(title=shown_title(), category=find_categories(path, frame, taxonomy)).sort("id")
+    ids, titles, texts = (rows[name].fill_null("").to_list() for name in ("id", "title", "text"))
+    text = Text(titles, texts, frame["id"].to_list(), rows["category"].to_numpy(writable=True))
+    return Corpus(taxonomy, ids, text, has_ids)
+
+
+def read_documents(path: Path, fields: Fields, needs_categories: bool = False) -> pl.DataFrame:
+    """Return `LINE`, `title` and `text`, and `id` and `category` if the file has them, whatever it calls them.
+
+    With `needs_categories`, a file is refused if it lacks that column but has others that might be it.
+    """
+    frame = _read_fields(path, fields, needs_categories)
+    if "title" not in frame:
+        frame = frame.with_columns(title=pl.lit(None, pl.String))
     if not 0 < len(frame) <= MAX_DOCUMENTS:
         raise InputError(f"{path} has {len(frame):,} documents. Give from 1 to {MAX_DOCUMENTS:,}.")
     if frame["text"].is_null().all() and frame["title"].is_null().all():
         raise InputError(f"{path}: no document has a title or a text. Check world.fields.")
-    if separator:
-        parts = pl.col("category").str.split(separator).list.eval(pl.element().str.strip_chars())
-        frame = frame.with_columns(parts.list.filter(pl.element() != "").list.join(separator).replace("", None))
-    refuse_rows(path, frame, pl.col("category").is_null(), "the category is empty. Fill it in or remove the row.")
-    refuse_rows(path, frame, pl.col("id").is_null(), "the id is empty. Give every document one.")
-    frame = frame.with_columns(first=pl.col(LINE).first().over("id"))
-    repeated = pl.col("first") != pl.col(LINE)
-    refuse_rows(path, frame, repeated, "the id '{id}' was already used on line {first}. Keep one of the two.")
-    taxonomy = taxonomy or _own_tree(path, frame["category"].unique().sort().to_list(), separator)
-
-    text = pl.col("text").str.replace_all("\r\n", "\n", literal=True)
-    start = text.str.slice(0, _STAND_IN_TITLE + 1).str.replace(rf"(?s)^(.{{{_STAND_IN_TITLE}}}).$", "${1}…")
-    title = pl.coalesce("title", start.str.replace(r"\s+\S{0,20}…$", "…"), "id").str.replace_all(r"\s+", " ")
-    frame = frame.select(
-        "id", title, text.fill_null(""), category=pl.Series(find_categories(path, frame, taxonomy))
-    ).sort("id")
-    ids, titles, texts = (frame[name].to_list() for name in ("id", "title", "text"))
-    return Corpus(taxonomy, ids, titles, texts, frame["category"].to_numpy(writable=True))
+    if "id" in frame:
+        refuse_rows(path, frame, pl.col("id").is_null(), "the id is empty. Give every document one.")
+        message = "the id '{id}' was already used on line {first}. Keep one of the two."
+        firsts = frame.with_columns(first=pl.col(LINE).first().over("id"))
+        refuse_rows(path, firsts, pl.col("first") != pl.col(LINE), message)
+    return frame.with_columns(pl.col("text").str.replace_all("\r\n", "\n", literal=True))
 
 
-def _read_fields(path: Path, fields: Fields) -> pl.DataFrame:
-    """Return the columns `id`, `title`, `text` and `category`, whatever the file calls them."""
-    columns = {field: column or field for field, column in fields}
-    wanted = [column for _, column in fields if column]
+def shown_title() -> pl.Expr:
+    """Return the title to show for a row of `read_documents`: its own, or else its text's start, or else its id."""
+    start = pl.col("text").str.slice(0, _STAND_IN_TITLE + 1).str.replace(rf"(?s)^(.{{{_STAND_IN_TITLE}}}).$", "${1}…")
+    return pl.coalesce("title", start.str.replace(r"\s+\S{0,20}…$", "…"), "id").str.replace_all(r"\s+", " ")
+
+
+def tidy_categories(frame: pl.DataFrame, taxonomy: Taxonomy | None, separator: str | None) -> pl.DataFrame:
+    """Return the frame with one category in each row, and no blank or empty level in a path.
+
+    Of a list that was saved as text, the first counts. That is `['a', 'b']` or, if the taxonomy has each, `a b`.
+    """
+    category = tidied(pl.col("category")).str.replace(_FIRST_OF_A_LIST, "${1}${2}").replace(["", "[]"], None)
+    if taxonomy:
+        names = category.str.extract_all(r"[^\s,;|]+")
+        listed = names.list.eval(pl.element().is_in(taxonomy.names)).list.all() & ~category.is_in(taxonomy.names)
+        category = pl.when(listed).then(names.list.first()).otherwise(category)
+    elif separator:
+        parts = category.str.split(separator).list.eval(pl.element().str.strip_chars())
+        category = parts.list.filter(pl.element() != "").list.join(separator).replace("", None)
+    return frame.with_columns(category=category)
+
+
+def _read_fields(path: Path, fields: Fields, needs_categories: bool) -> pl.DataFrame:
+    names = {field: column or field for field, column in fields}
+    named = [column for field, column in fields if column != Fields.model_fields[field].default]
+    contents = load(path)
+    cells = contents[:_FIRST_LINE].partition("\n")[0].split("\t") if isinstance(contents, str) else []
+    headless = () if named else _MS_MARCO.get(len(cells), ())
+    if len(headless) > 2 and not cells[1].startswith("http"):
+        headless = ()
+    aliases = {field: others for field, others in _ALIASES.items() if names[field] == field}
+    wanted = list(dict.fromkeys([names["text"], *named]))
+    columns = Columns(wanted, list(names.values()), aliases, headless, [names["category"]])
     try:
-        frame = read_table(path, wanted, [field for field, column in fields if not column])
+        frame = parse_table(path, contents, columns)
+        if needs_categories and names["category"] not in frame:
+            _refuse_spare_columns(path, contents, replace(columns, wanted=[*wanted, names["category"]]))
     except MissingColumn as error:
-        raise InputError(f'{error} Name your columns in world.fields, as in {{ text = "abstract" }}.') from None
-    number = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(len(frame))))
-    absent = {"id": number, "title": pl.lit(None, pl.String)}
-    return frame.select(
-        LINE, **{field: column if column in frame else absent[field] for field, column in columns.items()}
-    )
+        raise InputError(f'{error} Name your columns in world.fields, as in {{ text = "summary" }}.') from None
+    return frame.select(LINE, **{field: column for field, column in names.items() if column in frame})
 
 
-def _own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:
+def _refuse_spare_columns(path: Path, contents: Any, columns: Columns) -> None:
+    """Let a missing column pass only if the file has none that could be it, as in BEIR and MS MARCO."""
+    try:
+        parse_table(path, contents, columns)
+    except MissingColumn as error:
+        accounted_for = replace(columns, optional=[*columns.optional, *_SAYS_NO_CATEGORY]).found(error.header)
+        if len(set(accounted_for.values())) < sum(map(bool, error.header)):
+            raise
+
+
+def own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:
+    """Return the tree that some categories make: paths split at `separator`, or else a flat list."""
     try:
         tree = Taxonomy.from_paths(names, separator or "\0")
     except InputError as error:

@@ -23,18 +23,19 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
     The result is sorted, so that the order of the rows changes nothing.
     """
     frame = read_topics(path, _OPTIONAL)
-    has_popularity = "popularity" in frame
+    weights = popularity_of(path, frame) if "popularity" in frame and len(frame) else None
     frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in _OPTIONAL if name not in frame)
     document = pl.col("document")
+    if not corpus.has_ids:
+        message = "the documents have no column of ids, so none can be named. Add one, or name it in world.fields."
+        refuse_rows(path, frame, document.is_not_null(), message)
     frame = frame.with_columns(
         number=find_categories(path, frame, corpus.taxonomy),
-        weight=numbers(path, frame, "popularity"),
+        weight=weights,
         target=document.replace_strict(corpus.ids, range(len(corpus.ids)), default=None, return_dtype=pl.Int32),
     )
     if not 0 < (count := frame["query"].n_unique()) <= MAX_QUERIES:
         raise InputError(f"{path} has {count:,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
-    if has_popularity:
-        _check_popularity(path, frame)
     stocked = corpus.taxonomy.paths[np.unique(corpus.categories)].any(axis=0)
     for bad, message in (
         (
@@ -55,8 +56,9 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
     return [Asked(*row) for row in rows.iter_rows()]
 
 
-def _check_popularity(path: Path, frame: pl.DataFrame) -> None:
-    weight = pl.col("weight")
+def popularity_of(path: Path, frame: pl.DataFrame) -> pl.Series:
+    """Return the column `popularity` of some queries as numbers, if every row has one that can be used."""
+    frame, weight = frame.with_columns(weight=numbers(path, frame, "popularity")), pl.col("weight")
     refuse_rows(path, frame, pl.col("popularity").is_null(), "the popularity is empty. Give every row one.")
     message = "the popularity '{popularity}' is not a number from 0 to 1e15. Write it like 1200 or 0.5."
     refuse_rows(path, frame, ~weight.is_between(0, 1e15).fill_null(False), message)
@@ -64,3 +66,4 @@ def _check_popularity(path: Path, frame: pl.DataFrame) -> None:
         raise InputError(f"{path}: every popularity is 0. Give some query more.")
     total = pl.col("query").str.contains(r"(?i)\b(total|sum)\b") & weight.is_close(weight.sum() / 2, rel_tol=1e-3)
     refuse_rows(path, frame, total, "'{query}' looks like the sum of the other rows. Remove it.")
+    return frame["weight"]

@@ -10,7 +10,8 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
 from metasearch_agents.users.agent import UserAgent
-from metasearch_agents.world.world import World
+from metasearch_agents.users.population import Population
+from metasearch_agents.users.sessions import Searches
 from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
@@ -49,7 +50,7 @@ class Homogenisation(PanelMeasure):
                 [own.start + _nearest(population.initial[self.users[own]]) for own in cohorts]
             )
         places, rows = self.searchers(day)
-        docs, gains = _best_pages(self.view.world, day.searches.needs[rows], day.pages.docs.shape[1])
+        docs, gains = _best_pages(population, day.searches[rows], day.pages.docs.shape[1])
         _note(self._read, places, day.results[rows])
         _note(self._read_ideally, places, population.browse(day.step, day.searches[rows], docs, gains)[0])
 
@@ -69,14 +70,18 @@ def _nearest(interests: Floats) -> Ints:
     return nearest
 
 
-def _best_pages(world: World, needs: Ints, page: int) -> tuple[Ints, Floats]:
-    """Return the documents and the gains of each need's best page. Ties go to the earlier candidate."""
-    needs, rows = np.unique(needs, return_inverse=True)
+def _best_pages(population: Population, searches: Searches, page: int) -> tuple[Ints, Floats]:
+    """Return the documents and the gains of each search's best page. Ties go to the earlier candidate."""
+    world, kinds = population.world, searches.needs.astype(np.int64)
+    if population.tastes is not None:
+        kinds += population.tastes[searches.users] * len(world.needs)
+    _, distinct, rows = np.unique(kinds, return_index=True, return_inverse=True)
+    users, needs = searches.users[distinct], searches.needs[distinct]
     first, last = (world.candidate_starts[world.needs.queries[needs] + end, None] for end in (0, 1))
     places = first + np.arange(np.max(last - first, initial=page))
     docs = world.relevance.docs.take(places, mode="clip")
     docs[(places >= last) | ~world.published[docs]] = NO_DOC
-    gains = world.gains(needs, docs)
+    gains = population.to_taste(users, docs, world.gains(needs, docs))
     best = np.lexsort((docs == NO_DOC, -gains))[:, :page]
     return np.take_along_axis(docs, best, 1)[rows], np.take_along_axis(gains, best, 1)[rows]
 

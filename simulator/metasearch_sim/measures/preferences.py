@@ -23,6 +23,10 @@ class Preferences(Measure):
     columns = ("profile_error",)
     tables = ("preferences", "categories")
 
+    def setup(self) -> None:
+        world = self.view.world
+        self._stocked = np.bincount(world.documents.categories, minlength=len(world.taxonomy)) > 0
+
     def record(self, day: Day, log: Log) -> None:
         view = self.view
         present = np.flatnonzero(view.population.present).astype(np.int32)
@@ -32,9 +36,9 @@ class Preferences(Measure):
         true, learned, gap = sums.transpose(1, 0, 2)
         log.ratio("profile_error", gap.sum(axis=1) / 2, sizes)
 
-        categories = day.ranking.categories.ravel()
+        categories = view.world.documents.categories.take(day.ranking.docs.ravel())
         shown = np.array([np.bincount(categories, views.ravel(), true.shape[1]) for views in day.cohort_views])
-        kept = view.trees.filled | view.world.askable
+        kept = view.trees.filled | view.world.askable | self._stocked
         with np.errstate(invalid="ignore"):
             log.rows(
                 "preferences",

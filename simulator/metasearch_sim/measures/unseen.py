@@ -4,7 +4,6 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.registry import register
-from metasearch_agents.engines.replayed import ReplayedWorld
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
@@ -42,5 +41,5 @@ class Unseen(Measure):
     def record(self, day: Day, log: Log) -> None:
         if len(self._needs):
             log.put("ndcg_unseen", self._ndcg.mean())
-            if isinstance(self.view.world, ReplayedWorld):
+            if self.view.world.assessed:
                 log.rows("topics", step=day.step, query=self._texts, searches=1, ndcg_unseen=self._ndcg)

@@ -72,6 +72,7 @@ class Scenario(Parameters):
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
         """Let each part look at the whole."""
+        self.broker.check(self)
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
         for key, specs in (
             ("broker.personalise", self.broker.personalise),

@@ -7,8 +7,8 @@ import numpy as np
 
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
+from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
-from metasearch_agents.world.world import World
 from metasearch_sim.broker.stages import Ranking
 
 
@@ -23,8 +23,9 @@ class Shown:
     ndcg: Floats
 
     @classmethod
-    def judged(cls, world: World, searches: Searches, ranking: Ranking, pages: Pages) -> "Shown":
+    def judged(cls, population: Population, searches: Searches, ranking: Ranking, pages: Pages) -> "Shown":
         """Work out the gains: once for the candidates of each need in each wording, and from those for every page."""
+        world, tastes = population.world, population.tastes
         asked = searches.needs + searches.forms * np.int32(len(world.needs))
         row_of = np.full(asked.max(initial=0) + 1, -1, np.int32)
         row_of[asked] = pages.rows
@@ -35,7 +36,9 @@ class Shown:
 
         def judge(block: slice) -> None:
             _look_up(table, row_of.take(asked[block]), pages.slots[block], gains[block])
-            ndcg[block] = world.ndcg(searches.needs[block], gains[block])
+            users = searches.users[block]
+            gains[block] = population.to_taste(users, pages.docs[block], gains[block])
+            ndcg[block] = world.ndcg(searches.needs[block], gains[block], None if tastes is None else tastes[users])
 
         map_blocks(judge, len(searches), 2 * BLOCK)
         return cls(searches, ranking, pages, gains, ndcg)

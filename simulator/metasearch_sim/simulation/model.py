@@ -33,6 +33,7 @@ from metasearch_sim.simulation.day import Day, Shown
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.public import add_vectors, public_categories
 from metasearch_sim.simulation.view import ModelView
 
 
@@ -78,7 +79,9 @@ class MetaSearchModel(mesa.Model):
             _act(event, event.prepare)
         groups: list[Population | Visitors] = [self.population, *self.visitors]
         keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
-        self.broker = Broker(config.broker, self.engines, self._public_facts(keys, spare or Spare()))
+        context = self._public_facts(keys, spare or Spare())
+        add_vectors(context, self.world, config.broker, self.draws)
+        self.broker = Broker(config.broker, self.engines, context)
         self.configure(config.broker)
         self.measures: list[Measure] = [
             create("measure", spec, self) for spec in config.measures.values() if spec.enabled
@@ -97,7 +100,7 @@ class MetaSearchModel(mesa.Model):
         ranking = self._gather_and_merge(Requests.join(requests))
         pages = mixed_pages(self.broker, requests, ranking)
 
-        shown = Shown.judged(self.world, planned, ranking, pages[0])
+        shown = Shown.judged(users, planned, ranking, pages[0])
         results, finds, made = users.browse(step, planned, shown.pages.docs, shown.gains)
         if not made.all():
             rows = np.flatnonzero(made)
@@ -142,10 +145,11 @@ class MetaSearchModel(mesa.Model):
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""
         requests = self.population.requests(searches, self.broker.settings.page)
         ranking = self._gather_and_merge(requests)
-        return Shown.judged(self.world, searches, ranking, self.broker.pages(requests, ranking))
+        return Shown.judged(self.population, searches, ranking, self.broker.pages(requests, ranking))
 
     def configure(self, settings: BrokerSettings) -> None:
         """Change the broker between steps. A control is shown the truth."""
+        add_vectors(self.broker.context, self.world, settings, self.draws)
         self.broker.configure(settings)
         for stage in self.broker.stages():
             if isinstance(stage, Control):
@@ -196,9 +200,11 @@ class MetaSearchModel(mesa.Model):
     def _public_facts(self, account_keys: Ints, spare: Spare) -> Context:
         """Return all that the broker may know."""
         varied = not spare.queries and any(each.fresh or each.reword for each in self.population.cohorts.values())
+        categories = public_categories(self.world, self.config.broker, self.draws.stream("guesses"))
+        categories = np.pad(categories, (0, spare.documents))
         return Context(
             taxonomy=self.world.taxonomy,
-            categories=np.pad(self.world.documents.categories.astype(np.int32), (0, spare.documents)),
+            categories=categories,
             query_texts=self.wordings if varied else [*self.world.queries.texts, *[""] * spare.queries],
             engines=[engine.name for engine in self.engines],
             accounts=len(account_keys),

@@ -12,8 +12,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.world.text.collection import TextWorld
 from metasearch_agents.world.text.mining import mine
-from metasearch_agents.world.text.truth import Evidence, TextWorld, weigh
+from metasearch_agents.world.text.truth import Evidence, weigh
 from metasearch_agents.world.world import Documents, World
 from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus
 from metasearch_sim.formats.paths import InputFile
@@ -34,7 +35,9 @@ class CorpusWorld(WorldSource):
     engine_kind = "lexical"
 
     class Params(WorldSource.Params):
-        documents: InputFile = Field(description="JSON Lines, CSV, TSV or Parquet; plain, .gz or .xz.")
+        has_text = True
+
+        documents: InputFile = Field(description="A table with a row for each document.")
         fields: Fields = Field(default_factory=Fields, description="Which column holds what.")
         taxonomy: InputFile | None = Field(None, description="A table of category, parent and label.")
         separator: str | None = Field(
@@ -62,6 +65,11 @@ class CorpusWorld(WorldSource):
         params = self.params
         tree = Version.of(params.taxonomy) if params.taxonomy else None
         self._corpus = _read(Version.of(params.documents), tuple(params.fields), tree, params.separator)
+        if params.log and not self._corpus.has_ids:
+            raise InputError(
+                f"{params.documents} has no column of ids, so the log's documents cannot be matched to it. "
+                'Add one, or name it in world.fields, as in { id = "sku" }.'
+            )
         source = params.queries if isinstance(params.queries, int) else Version.of(params.queries)
         self._survey = _survey(self._corpus, source, params.navigational)
 
@@ -87,7 +95,7 @@ class CorpusWorld(WorldSource):
         corpus, evidence, params = self._corpus, self._survey.evidence, self.params
         quality = np.sqrt(draws.stream("quality").uniform(len(corpus.ids))).astype(np.float32)
         quality[evidence.matches.docs[evidence.queries.navigational[evidence.matches.queries]]] = 1
-        documents = Documents(corpus.ids, corpus.titles, corpus.categories, quality, corpus.texts)
+        documents = Documents(corpus.ids, corpus.text.titles, corpus.categories, quality, corpus.text.bodies)
         relevance = evidence.relevance(draws.stream("relevance"), params.relevance_noise)
         needs, tree = evidence.needs, corpus.taxonomy
         if not needs.popularity.any():
@@ -96,7 +104,7 @@ class CorpusWorld(WorldSource):
             demand = np.bincount(corpus.categories, minlength=len(tree)).astype(float)
         else:
             demand = np.bincount(needs.intents, needs.popularity, len(tree))
-        return TextWorld(corpus.index, tree, documents, evidence.queries, needs, relevance, demand, params.focus)
+        return TextWorld(corpus.text, tree, documents, evidence.queries, needs, relevance, demand, params.focus)
 
 
 @lru_cache(maxsize=2)
@@ -118,9 +126,9 @@ class _Survey:
     def evidence(self) -> Evidence:
         corpus, source = self._corpus, self._source
         if not isinstance(source, int):
-            return weigh(corpus.index, corpus.categories, source, complete=True)
-        mined = mine(corpus.titles, corpus.texts, corpus.categories, source, self._navigational)
-        return weigh(corpus.index, corpus.categories, mined, complete=False)
+            return weigh(corpus.text.index(), corpus.categories, source, complete=True)
+        mined = mine(corpus.text.titles, corpus.text.bodies, corpus.categories, source, self._navigational)
+        return weigh(corpus.text.index(), corpus.categories, mined, complete=False)
 
 
 _survey = lru_cache(maxsize=4)(_Survey)

@@ -24,14 +24,28 @@ class WorldSource(Component):
 
     engine_kind: ClassVar[str] = "simulated"
     """The kind of an `[engines.NAME]` table that gives none."""
+    default_measures: ClassVar[tuple[str, ...]] = ()
+    """The measures that run in this world unasked, beside those that run in any."""
 
     class Params(Spec):
+        has_text: ClassVar[bool] = False
+        """Whether documents have real text. The world is then a `TextWorld`."""
+        has_categories: ClassVar[bool] = True
+        """Whether it can have more than one category."""
+        assessed: ClassVar[bool] = False
+        """Whether relevance is people's judgement of a sample of queries, and not simulated."""
+
         log: Annotated[list[InputFile], BeforeValidator(_listed)] | None = Field(
             None, description="A click log's file or files. It sets how often queries are asked, and is learned first."
         )
         topics: InputFile | None = Field(
             None, description="Queries' ids and text, for a log that has the one where the world has the other."
         )
+
+        @property
+        def names(self) -> list[str]:
+            """The names of the runs that `replayed` engines can give."""
+            return []
 
     def __init__(self, params: Any, context: Any = None) -> None:
         super().__init__(params, context)

@@ -93,7 +93,9 @@ class Document:
         tables = _with_engine_kinds(tables, source)
         if isinstance(measures := tables.get("measures", {}), dict):
             usual = sorted(name for name, cls in REGISTRY["measure"].items() if cls.default)
-            tables["measures"] = {name: {} for name in ("quality", *usual)}  # in the order of their columns
+            tables["measures"] = {
+                name: {} for name in ("quality", *usual, *source.default_measures)
+            }  # in the order of their columns
             tables["measures"] |= measures
         return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
 

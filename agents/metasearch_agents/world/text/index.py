@@ -1,13 +1,14 @@
 """How often each term occurs in each document: counted once, and shared by the truth and every engine."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from metasearch_agents.core.compute import Floats, Ints, map_blocks
-from metasearch_agents.world.text.words import fold, index_words, query_words, stop_terms
+from metasearch_agents.world.text.words import fold, index_words, languages, query_words, stem, stop_terms
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -19,33 +20,37 @@ class TextIndex:
     """Term counts for a corpus.
 
     Attributes:
+        stemmer: A Snowball language, or `none` to take off English plurals alone. `auto` becomes the text's language.
         numbers: Each term's row.
         counts: A (terms, documents) matrix for the `title`, and one for `all` the text.
         lengths: Each document's number of terms, for the same two.
-        stop: Which terms are stop words.
     """
 
-    def __init__(self, titles: Sequence[str], texts: Sequence[str]) -> None:
+    def __init__(self, titles: Sequence[str], texts: Sequence[str], stemmer: str = "none") -> None:
+        fields = _count_words(titles), _count_words(texts)
+        uses = pl.concat(
+            pl.DataFrame({"term": pl.Series(fold(words), dtype=pl.String), "uses": counts.sum(axis=0)})
+            for words, counts in chain(*fields)
+        )
+        uses = uses.group_by("term").agg(pl.col("uses").cast(pl.Float64).sum())
+        vocabulary = uses["term"].to_list(), uses["uses"].to_numpy()
+        self._stop_words = set(uses["term"].filter(stop_terms(*vocabulary)))
+        self.stemmer = (*languages(*vocabulary), "english")[0] if stemmer == "auto" else stemmer
         self.numbers: dict[str, int] = {}
-        title, body = self._count(titles), self._count(texts)
+        title, body = map(self._count_terms, fields)
         title.resize(body.shape)
         self.counts = {"title": title, "all": title + body}
         self.lengths = {field: counts.sum(axis=0) for field, counts in self.counts.items()}
-        self.stop = stop_terms(list(self.numbers), self.counts["all"].sum(axis=1))
 
-    def _count(self, texts: Sequence[str]) -> "csr_array":
-        """Count blocks of texts by word, in threads, and then add up the words of each term."""
+    def _terms(self, words: pl.Series) -> list[str]:
+        return fold(words) if self.stemmer == "none" else stem(words, self.stemmer)
+
+    def _count_terms(self, blocks: list[tuple[pl.Series, "csr_array"]]) -> "csr_array":
+        """Return (terms, documents) counts, by adding up the words of each term."""
         from scipy.sparse import csr_array, vstack
 
-        def count_words(block: slice) -> tuple[list[str], "csr_array"]:
-            part = pl.Series(texts[block], dtype=pl.String)
-            tokens = index_words(part)
-            return fold(tokens.words), _tally(tokens.rows, tokens.codes, (len(part), len(tokens.words)))
-
-        size = 1 + _CHARACTERS_PER_BATCH * len(texts) // (1 + sum(map(len, texts)))
-        blocks = map_blocks(count_words, len(texts), size)
-        for terms, counts in blocks:
-            numbers = [self.numbers.setdefault(term, len(self.numbers)) for term in terms]
+        for words, counts in blocks:
+            numbers = [self.numbers.setdefault(term, len(self.numbers)) for term in self._terms(words)]
             counts.indices = np.array(numbers, np.int32)[counts.indices]
         parts = [csr_array((c.data, c.indices, c.indptr), (c.shape[0], len(self.numbers))) for _, c in blocks]
         counts = vstack(parts).T.tocsr()
@@ -53,17 +58,28 @@ class TextIndex:
         return counts
 
     def look_up(self, queries: Sequence[str]) -> tuple["csr_array", Ints]:
-        """Return a 0/1 matrix of queries by the known terms they use, and those terms' rows.
+        """Return how often each query uses each of the known terms that any uses, and those terms' rows.
 
         Stop words are dropped from a query that has any other word, known or not.
         """
         tokens = query_words(pl.Series(queries, dtype=pl.String))
-        terms = np.array([self.numbers.get(term, -1) for term in fold(tokens.words)], np.int32)
-        stop = np.append(self.stop, False)[terms][tokens.codes]
+        terms = np.array([self.numbers.get(term, -1) for term in self._terms(tokens.words)], np.int32)
+        stop = np.array([term in self._stop_words for term in fold(tokens.words)], bool)[tokens.codes]
         kept = ~stop | (np.bincount(tokens.rows, ~stop, len(queries)) == 0)[tokens.rows]
         kept &= terms[tokens.codes] >= 0
         used, columns = np.unique(terms[tokens.codes[kept]], return_inverse=True)
-        return _tally(tokens.rows[kept], columns, (len(queries), len(used))).sign(), used
+        return _tally(tokens.rows[kept], columns, (len(queries), len(used))), used
+
+
+def _count_words(texts: Sequence[str]) -> list[tuple[pl.Series, "csr_array"]]:
+    """Return, for each block of texts, its distinct words and their (texts, words) counts."""
+
+    def count(block: slice) -> tuple[pl.Series, "csr_array"]:
+        part = pl.Series(texts[block], dtype=pl.String)
+        tokens = index_words(part)
+        return tokens.words, _tally(tokens.rows, tokens.codes, (len(part), len(tokens.words)))
+
+    return map_blocks(count, len(texts), 1 + _CHARACTERS_PER_BATCH * len(texts) // (1 + sum(map(len, texts))))
 
 
 def _tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csr_array":

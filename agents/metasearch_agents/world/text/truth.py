@@ -7,7 +7,6 @@ the best match. No term frequency in the corpus, document length or engine enter
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,21 +14,13 @@ from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.world.text.index import TextIndex, best, sums_by_query
 from metasearch_agents.world.text.mining import Asked
-from metasearch_agents.world.world import Needs, Queries, Relevance, World
+from metasearch_agents.world.world import Needs, Queries, Relevance
 
 _CANDIDATES = 1_000
 _CANDIDATES_IN_ALL = 20_000_000
 _CANDIDATES_PER_INTENT = 50
 _ABOUT = 0.7
 """The match from which a document counts as being about a query, rather than mentioning it."""
-
-
-class TextWorld(World):
-    """A world whose documents have real text, which engines can search through its `index`."""
-
-    def __init__(self, index: TextIndex, *parts: Any) -> None:
-        super().__init__(*parts)
-        self.index = index
 
 
 @dataclass(frozen=True)
@@ -115,7 +106,8 @@ def _reasons(rows: Sequence[Asked], senses: dict[int, float], complete: bool) ->
 
 def _matches(index: TextIndex, texts: Sequence[str]) -> Iterator[tuple[Ints, Floats]]:
     """Yield the documents that have over half as many of a query's terms as any has, and their match."""
-    queries, terms = index.look_up(texts)
+    uses, terms = index.look_up(texts)
+    queries = uses.sign()
     strength = index.counts["all"][terms] + index.counts["title"][terms]
     strength.data = 1 - 0.5**strength.data
     both = sums_by_query(queries, strength), sums_by_query(queries, strength.sign())

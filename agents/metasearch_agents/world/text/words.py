@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from Stemmer import Stemmer
 
 from metasearch_agents.core.compute import Bools, Floats, Ints
 
@@ -79,15 +80,17 @@ def _with_pairs(words: pl.Series, texts: pl.Series) -> pl.Series:
     return words.list.concat([each.str.extract_all(UNSPACED * 2) for each in (texts, shifted)])
 
 
+def _lower(words: pl.Series) -> pl.Series:
+    return words.str.replace_all(f"{_UNWRITTEN}|{_PUNCTUATION}", "").str.normalize("NFKC").str.to_lowercase()
+
+
 def fold(words: pl.Series) -> list[str]:
     """Return each word's term: one case, one form of each Arabic letter and digit, and no English plural.
 
     A term need not be a word: `cache` and `caches` both give `cach`. Punctuation gives an empty term.
     """
     terms = (
-        words.str.replace_all(f"{_UNWRITTEN}|{_PUNCTUATION}", "")
-        .str.normalize("NFKC")
-        .str.to_lowercase()
+        _lower(words)
         .str.replace_many(_LETTER_FORMS)
         .str.replace("^([a-z]+[^ae])ies?$", "${1}y")
         .str.replace("^([a-z]+(?:ss|us|x|ch|sh))es?$", "${1}")
@@ -96,22 +99,34 @@ def fold(words: pl.Series) -> list[str]:
     return terms.to_list()
 
 
-def stop_terms(terms: Sequence[str], counts: Floats) -> Bools:
-    """Return which terms carry no subject, given how often each occurs.
+def stem(words: pl.Series, language: str) -> list[str]:
+    """Return each word's term by the Snowball stemmer of a language, in one case and with one form of each letter."""
+    stems = Stemmer(language, 0).stemWords(_lower(words).to_list())
+    return pl.Series(stems, dtype=pl.String).str.replace_many(_LETTER_FORMS).to_list()
 
-    English, Persian, Chinese and Japanese function words always count. Those of another language that bm25s
-    knows count if they make up a fifth of the text, since `die` and `war` are not stop words everywhere.
+
+def stop_terms(terms: Sequence[str], counts: Floats) -> Bools:
+    """Return which folded terms carry no subject, given how often each occurs.
+
+    English, Persian, Chinese and Japanese function words always count. Those of another language count if the
+    text is written in it, since `die` and `war` are not stop words everywhere.
     """
+    listed = _stop_lists(terms)
+    return np.any([listed[language] for language in ("english", *languages(terms, counts))], axis=0)
+
+
+def languages(terms: Sequence[str], counts: Floats) -> list[str]:
+    """Return the languages whose stop words make up a fifth of a text, and more than English's; the commonest first."""
+    uses = {language: counts[listed].sum() for language, listed in _stop_lists(terms).items()}
+    least = max(_LANGUAGE_SHARE * counts.sum(), uses["english"])
+    return sorted((language for language in uses if uses[language] > least), key=lambda language: -uses[language])
+
+
+def _stop_lists(terms: Sequence[str]) -> dict[str, Bools]:
+    """Return which terms are stop words in each language that bm25s knows."""
     from bm25s import stopwords
 
-    def among(words: Sequence[str]) -> Bools:
-        return series.is_in(fold(pl.Series(words))).to_numpy()
-
+    lists = {language.lower(): getattr(stopwords, f"STOPWORDS_{language}") for language in _LANGUAGES.split()}
+    lists["english"] = [*stopwords.STOPWORDS_EN_PLUS, *_MORE_STOP_WORDS.split()]
     series = pl.Series(terms, dtype=pl.String)
-    stop = among([*stopwords.STOPWORDS_EN_PLUS, *_MORE_STOP_WORDS.split()])
-    english = counts[stop].sum()
-    for language in _LANGUAGES.split():
-        listed = among(getattr(stopwords, f"STOPWORDS_{language}"))
-        if counts[listed].sum() > max(_LANGUAGE_SHARE * counts.sum(), english):
-            stop = stop | listed
-    return stop
+    return {language: series.is_in(fold(pl.Series(words))).to_numpy() for language, words in lists.items()}

@@ -1,0 +1,74 @@
+"""A world whose gains are people's judgements of real text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.pairs import PairTable
+from metasearch_agents.messages.pages import Rows
+from metasearch_agents.world.runs import Replay
+from metasearch_agents.world.text.collection import Text, TextWorld
+from metasearch_agents.world.world import CUTOFF, DISCOUNTS
+
+
+@dataclass(frozen=True)
+class Judgements(Rows):
+    """The gain in (0, 1] of each document that is relevant to a need, sorted by need."""
+
+    needs: Ints
+    docs: Ints
+    gains: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Topics:
+    """The queries as their file has them.
+
+    Attributes:
+        ids: The id of each of the world's queries.
+        file_ids: Every id in the file, judged or not, in its order.
+        copies: For each query, the document that has both its id and its text, or `NO_DOC`.
+    """
+
+    ids: Sequence[str]
+    file_ids: Sequence[str]
+    copies: Ints
+
+
+class JudgedWorld(TextWorld):
+    """Gain is the grade that a document was given for the need, over the top grade. The tree plays no part in it.
+
+    A need is a query with one of the intents that it was judged for. `relevance` holds each judged document's best
+    gain over those.
+
+    Attributes:
+        runs: Some systems' lists for all of its queries, by name.
+    """
+
+    assessed = True
+
+    def __init__(
+        self, judgements: Judgements, topics: Topics, runs: Mapping[str, Replay], text: Text, *parts: Any
+    ) -> None:
+        """Take the parts of any world last. Its needs must be sorted by intent and then by query."""
+        super().__init__(text, *parts, 0.0)
+        self.topics, self.runs, self._judgements = topics, runs, judgements
+        self._gains = PairTable()
+        self._gains.add(judgements.needs, judgements.docs, judgements.gains[:, None])
+
+    def gains(self, needs: Ints, docs: Ints) -> Floats:
+        grades = self._gains.get(needs[:, None], docs)[..., 0].astype(np.float32)
+        return grades * self.documents.quality[docs] * self.published[docs]
+
+    @cached_property
+    def ideal_dcg(self) -> Floats:
+        """The DCG@10 of the best page for each need."""
+        needs, docs, _ = self._judgements.columns()
+        gains = self.gains(needs, docs[:, None])[:, 0]
+        gains, places = gains[np.lexsort((-gains, needs))], np.arange(len(needs)) - np.searchsorted(needs, needs)
+        top = places < CUTOFF
+        return np.bincount(needs[top], gains[top] * DISCOUNTS[places[top]], len(self.needs)).astype(float)

@@ -1,0 +1,75 @@
+"""Embeddings kept on disk, so that each text is embedded once for all replicates, workers and runs."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+from rich.console import Console
+from rich.progress import Progress
+
+from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.embeddings.encoder import Encoder, Role
+from metasearch_sim.formats.files import written_whole
+
+_TEXTS_PER_FILE = 256
+
+
+def cache_folder() -> Path:
+    """Return where embeddings are kept: under `METASEARCH_SIM_CACHE`, or else in the user's cache folder."""
+    return Path(os.environ.get("METASEARCH_SIM_CACHE") or user_cache_path("metasearch-sim")) / "embeddings"
+
+
+def embed(encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
+    """Return the (texts, dimensions) vectors of one or more texts, making only those that the cache lacks.
+
+    Each file holds a few hundred, under a hash of the model and the texts. So interrupted work is kept, and a
+    changed model or text is never answered with an old vector.
+    """
+    texts = encoder.prefixed(texts, role)
+    chunks = [texts[start : start + _TEXTS_PER_FILE] for start in range(0, len(texts), _TEXTS_PER_FILE)]
+    hashes = (hashlib.sha256(json.dumps([encoder.key, chunk]).encode()).hexdigest() for chunk in chunks)
+    paths = [cache_folder() / f"{name}.npy" for name in hashes]
+    parts = {number: part for number, path in enumerate(paths) if (part := _read(path)) is not None}
+    if missing := [number for number in range(len(chunks)) if number not in parts]:
+        total = sum(len(chunks[number]) for number in missing)
+        logging.getLogger(__name__).warning(
+            f"Making {role} vectors ({total:,}) with {encoder.name}, to keep in {cache_folder()}."
+        )
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Embedding", total=total)
+            for number in missing:
+                parts[number] = _make(paths[number], encoder, chunks[number])
+                bar.advance(task, len(chunks[number]))
+    return np.concatenate([parts[number] for number in range(len(chunks))])
+
+
+def _read(path: Path) -> Floats | None:
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError):
+        return None
+
+
+def _make(path: Path, encoder: Encoder, texts: Sequence[str]) -> Floats:
+    """Embed texts and keep their vectors, unless another process does so first. A cache that fails is done without."""
+    lock = FileLock(path.with_suffix(".lock"))
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
+        if (vectors := _read(path)) is None:
+            vectors = encoder.encode(texts)
+            with suppress(InputError), written_whole(path) as draft, draft.open("wb") as file:
+                np.save(file, vectors)
+        return vectors
+    finally:
+        lock.release()

@@ -1,0 +1,66 @@
+"""What the broker may know of the documents: their categories, true or guessed, and their vectors."""
+
+import numpy as np
+
+from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.draws import Draws, pick
+from metasearch_agents.world.text.collection import TextWorld
+from metasearch_agents.world.world import World
+from metasearch_sim.broker.context import Context
+from metasearch_sim.broker.settings import BrokerSettings
+from metasearch_sim.embeddings.settings import Embedding
+from metasearch_sim.embeddings.vectors import document_vectors, to_unit_length
+
+_DIMENSIONS = 32
+
+
+def public_categories(world: World, settings: BrokerSettings, draws: Draws) -> Ints:
+    """Return the category that the broker has for each document. An injected one passes for what it claims to be."""
+    categories = world.documents.categories.astype(np.int32)
+    if settings.categories == "guessed":
+        own = categories[: world.genuine]
+        if isinstance(world, TextWorld):
+            own[:] = world.text.guessed_categories
+        else:
+            own[:] = _mistaken(own, settings.accuracy, draws)
+    return categories
+
+
+def _mistaken(categories: Ints, accuracy: float, draws: Draws) -> Ints:
+    """Keep each category with the chance `accuracy`, or else draw another by its number of documents."""
+    guesses, sizes = categories.copy(), np.bincount(categories)
+    luck, choice = draws.uniform(len(categories), 2).T
+    wrong = np.flatnonzero(luck >= accuracy) if np.count_nonzero(sizes) > 1 else np.empty(0, int)
+    true = categories[wrong]
+    # A place among the documents of all other categories, which steps over those of the true one.
+    places = np.floor(choice[wrong] * (len(categories) - sizes[true]))
+    places += sizes[true] * (places >= (sizes.cumsum() - sizes)[true])
+    guesses[wrong] = pick(sizes.astype(float), (places + 0.5) / len(categories))
+    return guesses
+
+
+def add_vectors(context: Context, world: World, settings: BrokerSettings, draws: Draws) -> None:
+    """Give the context the vectors that some personalisers ask for. Documents from outside the world get zeros."""
+    for spec in settings.personalise.values():
+        if isinstance(spec, Embedding) and spec.enabled and spec.source not in context.vectors:
+            if isinstance(world, TextWorld):
+                vectors = document_vectors(world, spec)
+            else:
+                vectors = _simulated(world, draws.stream("vectors"))
+            padding = (0, len(context.categories) - len(vectors)), (0, 0)
+            context.vectors[spec.source] = np.pad(to_unit_length(np.asarray(vectors, np.float32)), padding)
+
+
+def _simulated(world: World, draws: Draws) -> Floats:
+    """Add a direction for the category, which kindred ones partly share, one for the taste, and noise."""
+
+    def directions(name: str, count: int) -> Floats:
+        return to_unit_length(draws.stream(name).normal(count, _DIMENSIONS))
+
+    tree = world.taxonomy
+    vectors = to_unit_length(tree.paths @ directions("categories", len(tree)))[
+        world.documents.categories[: world.genuine]
+    ]
+    if world.tastes:
+        vectors += directions("tastes", world.tastes.count)[world.tastes.documents]
+    return vectors + world.vector_noise * directions("noise", world.genuine)

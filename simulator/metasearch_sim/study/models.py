@@ -1,0 +1,38 @@
+"""Getting a study's embedding models and vectors ready, before any run needs them."""
+
+from dataclasses import replace
+
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.registry import create
+from metasearch_sim.embeddings.cache import embed
+from metasearch_sim.embeddings.encoder import Encoder
+from metasearch_sim.embeddings.engine import DenseEngine
+from metasearch_sim.embeddings.settings import Embedding
+from metasearch_sim.study.study import Study
+
+
+def with_models(study: Study, download: bool) -> Study:
+    """Return the study with its models' files among its inputs, once all that they embed is in the cache.
+
+    This is the only place where a model is downloaded, and only if the caller sets `download`.
+    """
+    uses = {
+        (scenario.world.model_dump_json(), spec.source, _embeds_queries(spec)): (scenario.world, spec)
+        for point in study.points
+        for scenario in point.arms.values()
+        for spec in (*scenario.engines.values(), *scenario.broker.personalise.values())
+        if isinstance(spec, Embedding) and spec.enabled and spec.model
+    }.values()
+    encoders = [Encoder(spec, download) for _, spec in uses]
+    for (source, spec), encoder in zip(uses, encoders, strict=True):
+        world = create("world", source).build(Draws.root(0), 1)
+        if not spec.vectors:
+            embed(encoder, world.text.passages, "document")
+        if _embeds_queries(spec):
+            embed(encoder, world.queries.texts, "query")
+    files = [file for encoder in encoders for file in encoder.files]
+    return replace(study, inputs=sorted({*study.inputs, *files})) if files else study
+
+
+def _embeds_queries(spec: Embedding) -> bool:
+    return isinstance(spec, DenseEngine.Params) and not spec.query_vectors
