@@ -53,7 +53,7 @@ def nothing(studies: int = 100) -> None:
     found: Counter[str] = Counter()
     for study in range(studies):
         arms = {"a": {"seed": 2 * study}, "b": {"seed": 2 * study + 1}}
-        found.update(metasearch_sim.robust(SMALL | {"arms": arms}, workers=1).verdicts["verdict"])
+        found.update(metasearch_sim.robust(SMALL | {"arms": arms, "steps": 1}, workers=1).verdicts["verdict"])
     print(f"| Verdict | Of {studies} studies |\n|---|---|")
     for verdict in ("holds", "reverses", "weakens", "appears", "unclear", "not found"):
         print(f"| {verdict} | {found[verdict]} |")

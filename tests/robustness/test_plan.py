@@ -1,6 +1,7 @@
 from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
@@ -113,6 +114,16 @@ def test_a_marked_value_that_the_scenario_cannot_take_is_left_out(caplog):
     made = planned({"world.navigational": 0.6})
     assert all(each.world.ambiguous <= 0.4 for each in made.study.arms.values())
     assert "world.ambiguous = 0.5 is left out" in caplog.text
+
+
+def test_a_listed_value_that_the_scenario_cannot_take_costs_no_drawn_world(monkeypatch):
+    class Fussy(sim.Event):
+        class Params(sim.Event.Params):
+            size: Annotated[int, sim.Plausible(among=(1, 2, 3)), Field(le=2)] = 1
+
+    monkeypatch.setitem(REGISTRY["event"], "fussy", Fussy)
+    made = planned({"events.fussy.start": 1, "assumptions": dict.fromkeys(("world", "users", "engines"), False)})
+    assert [trial.world.number for trial in made.trials["gain"] if trial.world.number] == [1, 2, 3, 4, 5]
 
 
 def test_only_the_measures_that_the_contrasts_need_are_taken():

@@ -24,3 +24,11 @@ Download = Annotated[
 Replay = Annotated[
     Path | None, typer.Option("--replay", metavar="DIR", help="Answer http engines from these recorded results.")
 ]
+Resume = Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask scheduler's cluster.")
+]

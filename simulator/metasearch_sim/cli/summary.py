@@ -11,7 +11,7 @@ from rich.text import Text
 
 from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.cautions import cautions
-from metasearch_sim.reporting.runs import in_words
+from metasearch_sim.reporting.runs import featured_arm, in_words
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
 
@@ -36,7 +36,8 @@ def print_summary(results: Results) -> None:
     else:
         arms = list(results.manifest["scenario"].values())
         has_tastes = arms[0]["world"]["kind"] != "trec"  # one category
-        preferences = summary["preferences"] if has_tastes else []
+        featured = featured_arm(results.manifest["scenario"])
+        preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
         print_sections(
             [_quality(summary, swept, has_tastes, sparse), _preferences(preferences), _contrasts(summary, swept)]
@@ -95,9 +96,7 @@ def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse
     return f"From the first {'logged ' * sparse}step to the last", [*swept, "arm", "replicates", *names], rows, []
 
 
-def _preferences(preferences: list[dict[str, Any]]) -> Section:
-    """Show the last arm, which is seldom the control."""
-    shown = [row for row in preferences if row["arm"] == preferences[-1]["arm"]]
+def _preferences(shown: list[dict[str, Any]]) -> Section:
     rows = []
     for row in shown:
         learned, true = (
@@ -109,7 +108,8 @@ def _preferences(preferences: list[dict[str, Any]]) -> Section:
             for place in range(_FAVOURITES)
             if learned[place] or true[place]
         ]
-    setting = {"arm": shown[0]["arm"], **shown[0]["point"]} if shown else {}
+    setting = {key: row[key] for row in shown[:1] for key in ("arm", "replicate") if key in row}
+    setting |= shown[0]["point"] if shown else {}
     title = f"Favourite categories ({', '.join(f'{key} {value}' for key, value in setting.items())})"
     return title, ["cohort", "found to like", "truly likes"], rows, []
 

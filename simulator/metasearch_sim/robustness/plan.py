@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec, lookup
 from metasearch_sim.robustness.assumptions import Assumption, assumptions, is_about
@@ -65,7 +66,9 @@ def plan(study: Study, contrast: str | None = None, worlds: int | None = None) -
     assumed = assumptions([each for point in study.points for each in point.arms.values()], study.assumptions)
     left_alone = {each.contrast: [one for one in assumed if is_about(each, one, study.recipes)] for each in chosen}
     arms = _Arms(study.recipes)
-    trials = {each.contrast: list(_trials(each, assumed, left_alone[each.contrast], arms, worlds)) for each in chosen}
+    trials = {each.contrast: _trials(each, assumed, left_alone[each.contrast], arms, worlds) for each in chosen}
+    for world, reason in arms.refused.items():
+        logging.getLogger(__name__).warning(f"{world} is left out: {reason}")
     for name, own in trials.items():
         if not own:
             raise InputError(
@@ -87,11 +90,17 @@ def plan(study: Study, contrast: str | None = None, worlds: int | None = None) -
 
 
 class _Arms:
-    """The arms made so far, each with its scenario at every sweep point. None is made twice."""
+    """The arms in every world. None is made twice.
+
+    Attributes:
+        made: By name, an arm's scenario at each sweep point.
+        refused: Why some worlds could not be made, by their names.
+    """
 
     def __init__(self, points: Sequence[dict[str, Recipe]]) -> None:
         self._points = points
         self.made = {arm: [point[arm].scenario for point in points] for arm in points[0]}
+        self.refused: dict[str, str] = {}
         self._known: dict[tuple[object, ...], str] = {}
 
     def in_world(self, arm: str, world: World, fixed: list[Assumption]) -> str:
@@ -108,20 +117,30 @@ class _Arms:
 
 def _trials(
     comparison: Comparison, assumed: list[Assumption], fixed: list[Assumption], arms: _Arms, worlds: int
-) -> Iterator[Trial]:
+) -> list[Trial]:
+    """Return a contrast in each world that changes it. A world that the scenario does not allow is left out."""
     sides = comparison.arm, comparison.baseline
     written = [scenario for arm in sides for scenario in arms.made[arm]]
-    free = [each for each in assumed if each not in fixed and any(map(each.values_in, written))]
-    for world in [*one_at_a_time(free), *all_together(free, worlds, written)] if free else ():
-        try:
-            arm, baseline = (arms.in_world(side, world, fixed) for side in sides)
-        except InputError as error:
-            if not world.number and any(each.declared for each in world.values):
-                raise InputError(f"assumptions: with {world}, {error}") from None
-            logging.getLogger(__name__).warning(f"For {comparison.contrast}, {world} is left out: {error}")
-        else:
-            if (arm, baseline) != sides:
-                yield Trial(world, arm, baseline)
+
+    def allowed(candidates: Iterable[World]) -> Iterator[Trial]:
+        for world in candidates:
+            try:
+                yield Trial(world, *(arms.in_world(side, world, fixed) for side in sides))
+            except InputError as error:
+                if not world.number and any(each.declared for each in world.values):
+                    raise InputError(f"assumptions: with {world}, {error}") from None
+                arms.refused[str(world)] = str(error)
+
+    trials, free = [], []
+    for each in assumed:
+        if each not in fixed and any(map(each.values_in, written)):
+            own = list(allowed(one_at_a_time(each)))
+            trials += [trial for trial in own if (trial.arm, trial.baseline) != sides]
+            if not each.plausible.among:
+                free.append(each)
+            elif own:
+                free.append(replace(each, plausible=Plausible(among=tuple(trial.world.values[each] for trial in own))))
+    return trials and [*trials, *allowed(all_together(free, worlds, written))]
 
 
 def _sides(comparisons: Iterable[Comparison]) -> set[str]:

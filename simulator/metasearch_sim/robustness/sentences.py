@@ -42,10 +42,14 @@ def sentence(
     """
     standing = "" if evidence.significant else " (not significant)"
     effect = f"The difference in {comparison.measure} is {number(mean(evidence.written), '+')} as written{standing}"
-    if grounds:
-        place = _plainest(evidence, verdict, grounds)
+    # Without an effect as written, a reversal needs a second world to set against the first.
+    both_ways = verdict == "reverses" and not evidence.significant
+    named = []
+    for places in filter(None, [grounds, evidence.beyond(evidence.sign or 1) if both_ways else []]):
+        place = _plainest(evidence, verdict, places)
         where = f"{'in' if worlds[place].number else 'with'} {worlds[place]}" if place < len(worlds) else "on average"
-        effect += f", but {number(mean(evidence.worlds[place]), '+')} {where}"
+        named.append(f"{number(mean(evidence.worlds[place]), '+')} {where}")
+    effect += f", but {' and '.join(named)}" if named else ""
     parts = [f"{title(comparison)}: {_OPENINGS[verdict]}", f"{effect}."]
     if estimates := sorted(map(mean, evidence.together)):
         agreeing, side = sum(map(evidence.agrees, evidence.together)), ("zero", "positive", "negative")[evidence.sign]

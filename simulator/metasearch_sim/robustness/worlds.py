@@ -1,7 +1,7 @@
 """Plausible worlds: the values that assumptions are given, and the scenarios that follow from them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +59,10 @@ class World:
         return scenario.model_copy(update={"seed": written.seed + self.number * _SEEDS_APART})
 
 
-def one_at_a_time(assumptions: Sequence[Assumption]) -> Iterator[World]:
-    """Yield a world for each listed value, and for each end of each range."""
-    for each in assumptions:
-        for value in each.plausible.among or (each.plausible.low, each.plausible.high):
-            yield World({each: value})
+def one_at_a_time(assumption: Assumption) -> list[World]:
+    """Return a world for each listed value, or for each end of the range."""
+    plausible = assumption.plausible
+    return [World({assumption: value}) for value in plausible.among or (plausible.low, plausible.high)]
 
 
 def all_together(assumptions: Sequence[Assumption], count: int, written: Sequence[Scenario]) -> list[World]:

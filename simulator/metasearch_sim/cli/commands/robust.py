@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.cli.options import Force, Live, Plugins, Replay, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import (
+    Force,
+    Live,
+    Plugins,
+    Replay,
+    Resume,
+    ScenarioName,
+    Scheduler,
+    Seed,
+    Settings,
+    Workers,
+)
 
 
 def command(
@@ -19,13 +30,9 @@ def command(
         int | None, typer.Option(metavar="N", help="Worlds in which all assumptions vary together. Left out: 20.")
     ] = None,
     force: Force = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")] = False,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Do the runs on this Dask scheduler's cluster.")
-    ] = None,
+    resume: Resume = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     live: Live = False,
     replay: Replay = None,
     seed: Seed = None,
