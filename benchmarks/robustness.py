@@ -1,6 +1,6 @@
-"""Are `robust` and `power` right, and how long does `robust` take? Rewrites docs/evidence/robustness.md.
+"""Are intervals, `robust` and `power` right, and is `robust` quick? Rewrites docs/evidence/robustness.md.
 
-python benchmarks/robustness.py [known] [nothing] [power] [time]      (left out: all, about half an hour)
+python benchmarks/robustness.py [intervals] [known] [nothing] [power] [time]      (left out: all, about half an hour)
 """
 
 import io
@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
-from scipy.stats import ttest_1samp
+import polars as pl
+from scipy.stats import binomtest, ttest_1samp
 
 import metasearch_sim
 
@@ -27,6 +28,30 @@ SMALL = {
     "users": {"everyone": {"count": 40}},
     "engines": {"web": {"count": 2}},
 }
+
+
+def intervals(comparisons: int = 400) -> None:
+    """Compare arms that differ only in their seeds, and then see how much pairing narrows an interval."""
+    users = {"mainstream": {"count": 40}, "niche": {"count": 40, "interests": "niche"}}
+    contrasts = {}
+    for pair in range(comparisons):
+        arms = {"arm": str(2 * pair + 1), "baseline": str(2 * pair)}
+        contrasts |= {f"{pair}": arms, f"{pair} by cohort": arms | {"cohort": "niche", "versus": "mainstream"}}
+    seeds = {str(seed): {"seed": seed} for seed in range(2 * comparisons)}
+    table = metasearch_sim.run(SMALL | {"users": users, "arms": seeds, "analysis": {"contrasts": contrasts}}).contrasts
+    print(f"| Contrast | Of {comparisons}, p < 0.05 | 95% interval of that share | Significant after Holm |")
+    print("|---" * 4 + "|")
+    for name, rows in (("Arm against arm", pl.col("versus").is_null()), ("Between cohorts", pl.col("versus") != "")):
+        alarms, corrected = int((table.filter(rows)["p"] < 0.05).sum()), table.filter(rows)["significant"].sum()
+        low, high = binomtest(alarms, comparisons).proportion_ci()
+        print(f"| {name} | {alarms / comparisons:.1%} | {low:.1%} to {high:.1%} | {corrected} |")
+
+    unpaired = {"arms.unpaired": {"seed": 8, "broker": {"personalise": {"interest-tree": {"alpha": 0}}}}}
+    contrasts = {name: {"arm": "personal", "baseline": name} for name in ("plain", "unpaired")}
+    table = metasearch_sim.run("quickstart", {"replicates": 30, "analysis.contrasts": contrasts, **unpaired}).contrasts
+    narrow, wide = (table["high"] - table["low"]) / 2
+    print("\nOn `quickstart` with 30 replicates, the effect of personalisation is known to")
+    print(f"±{narrow:.4f} with pairing, and to ±{wide:.4f} without it.")
 
 
 def known() -> None:
@@ -99,7 +124,7 @@ def time() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (known, nothing, power, time)}
+    parts = {part.__name__: part for part in (intervals, known, nothing, power, time)}
     for name in sys.argv[1:] or parts:
         with redirect_stdout(io.StringIO()) as table:
             parts[name]()

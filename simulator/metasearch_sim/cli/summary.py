@@ -35,7 +35,7 @@ def print_summary(results: Results) -> None:
         _print_verdicts(results["verdicts"])
     else:
         arms = list(results.manifest["scenario"].values())
-        has_tastes = arms[0]["world"]["kind"] != "trec"  # one category
+        has_tastes = "categories" in results and len(results["categories"]) > 1
         featured = featured_arm(results.manifest["scenario"])
         preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
