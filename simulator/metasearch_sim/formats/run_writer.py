@@ -16,7 +16,7 @@ from metasearch_sim.formats.files import format_suffix, read_start, write_chunks
 from metasearch_sim.formats.runs import Run
 from metasearch_sim.formats.threads import map_ahead
 
-_LINES_PER_BLOCK = 262_144
+_LINES_PER_BLOCK = 65_536
 _TAG, _JSON_START = "msim-", "{\t\n"
 _OURS = re.compile(rf"\Z|{re.escape(_JSON_START)}|.*[ \t]{_TAG}\S+\n".encode())
 """How a file starts if it is empty or one of ours. JSON has no tag, so its mark is a tab that no reader minds."""
@@ -53,23 +53,29 @@ def _json(run: Run) -> Iterator[bytes]:
 def _trec(run: Run, tag: str) -> Iterator[bytes]:
     """Part the fields with spaces, or with tabs if an id holds a space."""
     queries = pl.Series(run.queries, dtype=pl.String)
-    odd = pl.concat([ids.filter(ids.str.contains(r"[\x00- ]") | (ids == "")) for ids in (queries, run.docs)])
+    ids = pl.concat([queries, run.docs]).to_frame("id").lazy()
+    odd = ids.filter(pl.col("id").str.contains(r"[\x00- ]") | (pl.col("id") == "")).collect(engine="streaming")["id"]
     unfit = odd.filter(odd.str.contains(r"[\x00-\x1f]|^ | $|^$")).append(queries.filter(queries.str.starts_with("#")))
     if len(unfit):
         raise InputError(f"the id {unfit[0]!r} cannot go in a TREC file. Write a .json file.")
-    owners = np.repeat(np.arange(len(run), dtype=np.uint32), np.diff(run.starts))
+    blank = "\t" if len(odd) else " "
+    heads = queries + f"{blank}Q0"
 
     def lines(start: int) -> bytes:
-        rows, text = slice(start, start + _LINES_PER_BLOCK), BytesIO()
-        own = owners[rows]
-        ranks = np.arange(start + 1, start + 1 + len(own)) - run.starts[own]
-        columns = {"query": queries.gather(own), "Q0": "Q0", "doc": run.docs[rows], "rank": ranks}
-        pl.DataFrame({**columns, "score": run.scores[rows], "tag": tag}).write_csv(
-            text, include_header=False, separator="\t" if len(odd) else " ", quote_style="never"
-        )
+        rows, text = np.arange(start, min(start + _LINES_PER_BLOCK, len(run.docs))), BytesIO()
+        owners = np.repeat(np.arange(len(run)), np.diff(run.starts.clip(start, rows[-1] + 1)))
+        own = slice(start, rows[-1] + 1)
+        pl.DataFrame(
+            {
+                "query": heads.gather(owners),
+                "doc": run.docs[own],
+                "rank": rows + 1 - run.starts[owners],
+                "score": run.scores[own],
+            }
+        ).write_csv(text, include_header=False, separator=blank, line_terminator=f"{blank}{tag}\n", quote_style="never")
         return text.getvalue()
 
-    return map_ahead(lines, range(0, len(owners), _LINES_PER_BLOCK))
+    return map_ahead(lines, range(0, len(run.docs), _LINES_PER_BLOCK))
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Reading runs, as TREC, MS MARCO, ranx and tables have them."""
 
 import os
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,16 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.files import read_bytes, uncompressed
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
 from metasearch_sim.formats.runs import Run, is_padding
-from metasearch_sim.formats.tables import Columns, DataFrame, MissingColumn, Source, contents_of, named, refuse_rows
+from metasearch_sim.formats.tables import (
+    Columns,
+    DataFrame,
+    MissingColumn,
+    Source,
+    contents_of,
+    named,
+    refuse_rows,
+    tidied,
+)
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.values import numbers
 
@@ -81,6 +91,7 @@ def read_run(source: Source, order: Order | None = None) -> Run:
     if "rank_or_score" in frame:
         frame = frame.rename({"rank_or_score": "rank" if _are_ranks(source, frame, order) else "score"})
     stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"].rechunk()
+    stretches = stretches.with_columns(tidied(pl.col("value")).fill_null(""))
     ranks = frame["rank"].to_numpy() if "rank" in frame else None
     if "score" in frame:
         scores = frame["score"].to_numpy()
@@ -99,7 +110,7 @@ def _read_regular(data: bytes) -> pl.DataFrame | None:
     """
     separator, other = (b"\t", b" ") if b"\t" in data else (b" ", b"\t")
     fields = _LAYOUT.fields.get(data[: data.find(b"\n")].count(separator) + 1, ())
-    if len(fields) not in (3, 6) or other in data or not data.isascii():
+    if len(fields) not in (3, 6) or other in data or (not data.isascii() and BOM_UTF8 in data):
         return None
     schema = {name: pl.Float64 if name in _NUMBERS else pl.String for name in fields}
     lines = pl.scan_csv(
