@@ -15,6 +15,7 @@ from metasearch_sim.results.former_defaults import former_defaults
 from metasearch_sim.simulation.model import MetaSearchModel
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.estimate import refuse_if_too_big
+from metasearch_sim.study.models import with_models
 from metasearch_sim.study.study import Run, Study, read_study
 
 
@@ -24,6 +25,7 @@ def prepare(
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
     replay: str | Path | None = None,
+    download: bool = False,
 ) -> Study:
     """Load the plug-ins, and return a checked scenario, with the defaults under which `replay` was recorded."""
     files = [Path(file) for file in plugins]
@@ -31,8 +33,8 @@ def prepare(
     changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     study = read_study(scenario, changes, [file.resolve() for file in files])
     if replay is not None and study.origin and (former := former_defaults(study.origin, Path(replay))):
-        return read_study(scenario, changes | former, study.plugins)
-    return study
+        study = read_study(scenario, changes | former, study.plugins)
+    return with_models(study, download)
 
 
 def run(
@@ -49,6 +51,7 @@ def run(
     replay: str | Path | None = None,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
+    download: bool = False,
 ) -> Results:
     """Run every arm, replicate and sweep point of a scenario, and return the tables.
 
@@ -65,12 +68,13 @@ def run(
         replay: A results folder from which to answer them.
         seed: Use this in place of the scenario's.
         plugins: Python files that register more parts.
+        download: Allow the embedding models that the scenario names to be downloaded.
 
     Raises:
         InputError: The scenario or an option is wrong.
         RunFailed: Some runs failed. Its `results` holds the others.
     """
-    study = prepare(scenario, overrides, seed, plugins, replay)
+    study = prepare(scenario, overrides, seed, plugins, replay, download)
     return run_into(study, out, force, resume, format, workers=workers, scheduler=scheduler, live=live, replay=replay)
 
 
@@ -105,13 +109,14 @@ def build(
     replay: str | Path | None = None,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
+    download: bool = False,
 ) -> MetaSearchModel:
     """Return the Mesa model of one run, to step by hand.
 
     Without `arm`, it is the first: the baseline. In a sweep it is at the first point; to choose another,
     override the list, as in `{"sweep.users.*.drift": [0.05]}`.
     """
-    study = prepare(scenario, overrides, seed, plugins, replay)
+    study = prepare(scenario, overrides, seed, plugins, replay, download)
     arm = next(iter(study.arms)) if arm is None else arm
     if arm not in study.arms:
         raise unknown("arm", arm, study.arms)

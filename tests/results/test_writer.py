@@ -66,6 +66,7 @@ def test_ctrl_c_during_force_keeps_the_earlier_results_until_resume_has_the_new_
             if self.context.replicate == stop:
                 signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start by ignoring it
     monkeypatch.setitem(REGISTRY["measure"], "stop", Stop)
     scenario = TINY | {"replicates": 3, "measures": {"stop": {}}}
     attempt, stop = 1, earlier_stop

@@ -120,7 +120,7 @@ def load(folder: str | Path) -> Results:
     opened = Version.of(folder / MANIFEST)
     if manifest["tables"]:
         tables = {name: scan_table(folder, entry) for name, entry in manifest["tables"].items()}
-        return Results(manifest, tables, _read_summary(folder, manifest), opened)
+        return Results(manifest, tables, _read_summary(folder / SUMMARY), opened)
     return load_parts(manifest, parts_of(folder, manifest), opened)
 
 
@@ -165,13 +165,11 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if "fingerprint" in manifest else None
 
 
-def _read_summary(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
-    if not (path := folder / SUMMARY).exists() and SUMMARY not in manifest.get("files", ()):
-        return {}
+def _read_summary(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())
-    except (ValueError, FileNotFoundError):
-        raise InputError(f"{path} is missing, cut short or damaged. {_AGAIN}") from None
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise InputError(f"{path} is cut short or damaged. {_AGAIN}") from None
 
 
 def scan_table(folder: Path, entry: dict[str, Any]) -> pl.LazyFrame:

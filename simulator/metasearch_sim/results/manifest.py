@@ -11,6 +11,7 @@ from typing import Any
 from metasearch_sim.results.folder import FORMAT_VERSION
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.outside import code_hash, outside_parts
+from metasearch_sim.study.parts import describe_parts
 from metasearch_sim.study.study import Study
 
 _PACKAGES = ("metasearch-sim", "mesa", "networkx", "numba", "numpy", "polars", "scipy", "bm25s")
@@ -47,6 +48,8 @@ def describe_study(study: Study, folder: Path, derived: bool) -> dict[str, Any]:
             for (family, name), cls in outside_parts(scenario).items()
         },
     }
+    dumps = (each for point in manifest["points"] or [manifest] for each in point["scenario"].values())
+    manifest["parts"] = describe_parts(dumps)
     # Files count by their contents, so that a study can be moved and then resumed.
     identity = json.dumps([manifest[key] for key in _COMPARED])
     for path in sorted(manifest["inputs"], key=len, reverse=True):

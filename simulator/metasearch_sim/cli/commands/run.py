@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Force, Live, Plugins, Replay, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import (
+    Download,
+    Force,
+    Live,
+    Plugins,
+    Replay,
+    Resume,
+    ScenarioName,
+    Scheduler,
+    Seed,
+    Settings,
+    Workers,
+)
 
 
 class Format(StrEnum):
@@ -18,21 +30,18 @@ def command(
     scenario: ScenarioName,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Left out: a new folder under results/.")] = None,
     force: Force = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")] = False,
+    resume: Resume = False,
     table_format: Annotated[
         Format | None, typer.Option("--format", help="The tables' format. Left out: parquet.")
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Do the runs on this Dask scheduler's cluster.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     live: Live = False,
     replay: Replay = None,
     seed: Seed = None,
     settings: Settings = None,
     plugins: Plugins = None,
+    download: Download = False,
 ) -> None:
     """Run a scenario, and write its results to a folder."""
     from metasearch_sim.api import prepare
@@ -41,7 +50,7 @@ def command(
     from metasearch_sim.results.destination import Destination, latest_folder, new_folder
     from metasearch_sim.scenario.overrides import parse_settings
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay)
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay, download)
     usual = Path("results")
     folder = out.expanduser() if out else latest_folder(study, usual) if force or resume else None
     if folder is None:  # there is nothing to replace or carry on, and nor may there come to be
