@@ -72,10 +72,8 @@ class Ideal(Control, Merge):
     def _expected_worth(self) -> PairTable:
         """Return each candidate's gain over the ideal DCG, averaged over the needs behind its query."""
         world, table = self._world, PairTable()
-        queries, starts = world.needs.queries, world.candidate_starts
-        sizes = np.diff(starts)[queries] * (world.ideal_dcg > 0)
-        needs = np.repeat(np.arange(len(queries)), sizes)
-        docs = world.relevance.docs[np.arange(len(needs)) + (starts[queries] + sizes - np.cumsum(sizes))[needs]]
+        needs, docs = world.candidates()
+        needs, docs = needs[useful := world.ideal_dcg[needs] > 0], docs[useful]
         weights = meaning_shares(world)[needs] / world.ideal_dcg[needs]
-        table.add(queries[needs], docs, world.gains(needs, docs[:, None]) * weights[:, None])
+        table.add(world.needs.queries[needs], docs, world.gains(needs, docs[:, None]) * weights[:, None])
         return table

@@ -26,8 +26,8 @@ def test_the_unsatisfied_go_on_at_their_rates_and_the_satisfied_stop(small):
     assert not went_on[day.satisfied].any()
     assert went_on[day.clicks == 0].mean() == pytest.approx(0.2, abs=0.02)
     assert went_on[(day.clicks > 0) & ~day.satisfied].mean() == pytest.approx(0.4, abs=0.03)
-    failing = np.prod(1 - day.gains * day.results.clicks, axis=1)[day.sessions.rows]
-    assert day.satisfied[day.sessions.rows].mean() == pytest.approx(1 - failing.mean(), abs=0.015)
+    failing = np.prod(1 - day.gains * day.results.clicks, axis=1)[day.searches.turns == 1]
+    assert day.satisfied[day.searches.turns == 1].mean() == pytest.approx(1 - failing.mean(), abs=0.015)
 
 
 def test_a_session_is_logged_with_its_outcome_and_effort(small):

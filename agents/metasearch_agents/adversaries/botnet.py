@@ -77,7 +77,7 @@ class Botnet(mesa.Agent):
     def requests(self, step: int) -> Requests:
         """Return today's page views: for each search, page one or every page in turn."""
         users, world, settings = self.users, self.users.world, self.model.broker.settings
-        honest = users.activity * users.present
+        honest = users.activity * (users.present & ~users.away)
         chance = self._activity * honest.sum() / users.activity.sum() if honest.any() and self.active else 0
         bots = np.flatnonzero(self.draws.stream("activity", step).uniform(self._size) < chance)
         if self.tactics.throwaway:

@@ -24,6 +24,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
         "clicks",
         "engine",
         "expert",
+        "publisher",
         "selector",
         "merge",
         "personaliser",

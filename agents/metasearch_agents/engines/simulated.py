@@ -11,6 +11,9 @@ from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent, best_per_query
 
+_FEW_VERSIONS = 1
+"""In a world that has changed more often than this, the noise is worth the memory that keeping it takes."""
+
 
 @register("engine", "simulated")
 class SimulatedEngine(EngineAgent):
@@ -34,15 +37,25 @@ class SimulatedEngine(EngineAgent):
         specialists: bool = Field(False, description="Give each of the `count` engines a branch of its own.")
         outside: Share = Field(0.2, description="A specialist's coverage outside its branch, relative to inside.")
 
+    def setup(self) -> None:
+        self._noise: Floats | None = None
+
     def rank(self, depth: int) -> tuple[Ints, Floats]:
-        world, params = self.world, self.params
-        known = world.relevance[self._indexed()[world.relevance.docs]]
-        common = self.model.draws.stream("shared noise").normal(known.queries, known.docs)
-        own = self.draws.stream("noise").normal(known.queries, known.docs)
+        world, known = self.world, self.world.relevance
+        rows = np.flatnonzero(self._indexed().take(known.docs))
+        queries, docs = known.queries.take(rows), known.docs.take(rows)
+        if self._noise is None and world.version > _FEW_VERSIONS:
+            self._noise = self._errors(known.queries, known.docs)
+        noise = self._errors(queries, docs) if self._noise is None else self._noise.take(rows)
+        scores = known.values.take(rows) * world.documents.quality.take(docs) + noise
+        return best_per_query(queries, docs, scores, (len(world.queries.texts), depth))
+
+    def _errors(self, queries: Ints, docs: Ints) -> Floats:
+        params = self.params
+        common = self.model.draws.stream("shared noise").normal(queries, docs)
+        own = self.draws.stream("noise").normal(queries, docs)
         noise = params.noise * params.variety ** (2 * self.number / (params.count - 1) - 1 if params.count > 1 else 0)
-        scores = known.values * world.documents.quality[known.docs]
-        scores = scores + noise * (np.sqrt(params.shared) * common + np.sqrt(1 - params.shared) * own)
-        return best_per_query(known.queries, known.docs, scores, (len(world.queries.texts), depth))
+        return noise * (np.sqrt(params.shared) * common + np.sqrt(1 - params.shared) * own)
 
     def _indexed(self) -> Bools:
         world, params = self.world, self.params

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
 
 
@@ -105,3 +105,21 @@ class Feedback:
     """The engines' lists that the pages were made from."""
     rows: Ints
     """Each page's row in `pool.lists`."""
+
+    def exposure(self, owners: Ints, size: int) -> Floats:
+        """Return the attention that each of `size` owners' documents got: 1/log2(r + 1) for a view at rank r.
+
+        `owners` has each document's owner, or -1.
+        """
+        docs = self.results.docs
+        attention = 1 / np.log2(np.arange(self.offsets.max(initial=0) + docs.shape[1]) + 2)
+        return _exposure(docs, self.offsets, attention, owners, size)
+
+
+@kernel
+def _exposure(docs: Ints, offsets: Ints, attention: Floats, owners: Ints, size: int) -> Floats:
+    totals = np.zeros(size + 1)
+    for page, offset in enumerate(offsets):
+        for place, doc in enumerate(docs[page]):
+            totals[owners[doc] + 1 if doc >= 0 else 0] += attention[offset + place]
+    return totals[1:]

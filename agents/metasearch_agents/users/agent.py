@@ -125,6 +125,6 @@ class UserAgent(mesa.Agent):
         return taxonomy.weighted(weights)
 
     def remove(self) -> None:
-        """Leave the model: the user searches no more, and is no longer measured."""
-        self.population.present[self.index] = False
+        """Leave for good. The user searches no more, but the pages that they would get are still scored."""
+        self.population.away[self.index] = self.population.gone[self.index] = True
         super().remove()

@@ -33,6 +33,9 @@ class _People(Parameters):
     anchor: Share = Field(0.0, description="How far true interests return each day to those of the first.")
     boredom: Share = Field(0.0, description="How much a day's reading of a category puts a user off searching for it.")
     recovery: Share = Field(0.1, description="Share of that boredom that wears off each day.")
+    leave: Share = Field(0.0, description="Chance of leaving after a worthless first page; it falls with the nDCG.")
+    churn: Share = Field(0.0, description="Chance of leaving after any session, whatever its pages.")
+    comeback: Share = Field(0.03, description="Chance each day that a user who has left comes back.")
     behaviour: Annotated[Any, OneOf("behaviour", "standard")] = Field(
         "standard", description="A registered subclass of UserAgent."
     )

@@ -30,6 +30,8 @@ class Population:
         keys: What a user's draws are keyed by. It does not depend on the other cohorts.
         accounts: The number by which the broker knows each user.
         present: Who exists today.
+        away: Who has left. They may come back, unless they are `gone` too.
+        most_activity: The highest activity that each user has had on any day.
         interests: (users, categories) true shares.
         fatigue: How tired each user is of each category, from 0 to 1. None until anyone can be bored.
         tastes: Each user's taste. None in a world that has no tastes.
@@ -49,10 +51,12 @@ class Population:
         self.keys = first_keys[self.cohort_of] + np.arange(size)
         self.accounts: Ints = np.arange(size, dtype=np.int32)
         self.present = np.ones(size, bool)
+        self.away, self.gone = np.zeros((2, size), bool)
         self.activity, self.stray, self.drift, self.anchor, self.boredom, self.recovery = (
             np.repeat([float(getattr(cohort, key)) for cohort in cohorts.values()], counts)
             for key in ("activity", "stray", "drift", "anchor", "boredom", "recovery")
         )
+        self.most_activity = np.zeros(size)
         self.ndcg, self.searches = np.full(size, np.nan), np.zeros(size, np.int32)
         self.interests = np.zeros((size, len(self.world.taxonomy)), np.float32)
         self.fatigue: Floats | None = None
@@ -81,20 +85,28 @@ class Population:
         return self.interests.copy()
 
     def search(self, step: int) -> Searches:
-        """Return every search that today's users would make if nothing satisfied them."""
+        """Return every search that today's users would make if nothing satisfied them.
+
+        It includes, marked as lost, the first search of those who would have searched if they had not left, or if
+        their activity had never been lowered.
+        """
         self.initial  # noqa: B018 - taken now, so that it includes whatever was set by hand before the first step
-        active = self.present & (self.draws.stream("activity", step).uniform(self.keys) < self.activity)
-        users = np.flatnonzero(active).astype(np.int32)
+        np.maximum(self.most_activity, self.activity, out=self.most_activity)
+        chances = self.draws.stream("activity", step).uniform(self.keys)
+        users = np.flatnonzero(self.present & (chances < self.most_activity)).astype(np.int32)
+        absent = self.present & (self.away | (chances >= self.activity) & (chances < self.most_activity))
         intents, back = self.intents(step, users, self.interests), self._going_back(step, users)
         last_needs = self._last_need.take(users.take(back))
         intents[back] = last_intents = self.world.needs.intents.take(last_needs)
         for _, rows in self._hooked("choose_intent", users):
-            intents[rows] = list(map(self._chosen_intent, users[rows].tolist(), intents[rows].tolist()))
+            own = rows.start + np.flatnonzero(~absent[users[rows]])
+            intents[own] = list(map(self._chosen_intent, users[own].tolist(), intents[own].tolist()))
         needs = self.draw_needs(step, users, intents)
         needs[back] = np.where(intents.take(back) == last_intents, last_needs, needs.take(back))
         first, draws = Searches.plain(users, needs), self.draws.stream("session", step)
-        own = zip(self.cohorts.values(), self.members(users), strict=True)
-        return Searches.join([sessions.plan(first[rows], self.keys, cohort, draws) for cohort, rows in own])
+        cohorts = zip(self.cohorts.values(), self.members(users), strict=True)
+        planned = Searches.join([sessions.plan(first[rows], self.keys, each, draws) for each, rows in cohorts])
+        return sessions.without(planned, absent) if absent.any() else planned
 
     def intents(self, step: int, users: Ints, interests: Floats) -> Ints:
         """Return the categories that these users would search for on a day, if everyone had these interests."""
@@ -152,7 +164,9 @@ class Population:
             own, views = signals[rows], self.views(searches[rows], docs[rows], gains[rows])
             own.clicks[:] = reader.scan(views, draws, self._sought(searches[rows]) if reader.habits.refind else None)[1]
             for row in range(rows.start, rows.stop) if hooked else ():
-                if searches.turns[row] == 1 or going_on[row - 1]:  # a hook never meets a page that nobody saw
+                if searches.turns[row] == 1 or (
+                    searches.turns[row] and going_on[row - 1]
+                ):  # a hook never meets a page that nobody saw
                     self._choose_clicks(searches.users[row], docs[row], gains[row], signals.clicks[row])
                     if row + 1 < rows.stop and searches.turns[row + 1] > 1:
                         settle(reader, slice(row, row + 1), signals[row : row + 1])
@@ -191,10 +205,12 @@ class Population:
         gains = interest * documents.quality[docs] * (self.world.published[docs] & (docs != NO_DOC))
         return self.to_taste(users, docs, gains)
 
-    def end_day(self, searches: Searches, ndcg: Floats, finds: Ints, seen: list[Signals]) -> None:
-        """Let users remember what they found, drift towards what they read and tire of it, and run their hooks."""
+    def end_day(self, step: int, searches: Searches, ndcg: Floats, finds: Ints, seen: list[Signals]) -> None:
+        """Let users remember what they found, leave, drift towards what they read, tire of it, and run their hooks."""
         users, first = searches.users, searches.turns == 1
         self.ndcg.put(users[first], ndcg[first])
+        if any(cohort.leave or cohort.churn for cohort in self.cohorts.values()):
+            self._leave(step, users[first])
         if any(cohort.refind for cohort in self.cohorts.values()):
             last = np.flatnonzero(np.diff(users, append=-1))
             own, finds = searches.take(last), finds.take(last)
@@ -209,7 +225,7 @@ class Population:
             tire(self.fatigue, self.boredom, self.recovery, self.reading(users, seen))
         for _, members in self._hooked("end_of_day"):
             for agent in self.agents[members]:
-                if self.present[agent.index]:
+                if self.present[agent.index] and not self.gone[agent.index]:
                     agent.end_of_day()
             rows = self.interests[members]  # a hook may have changed them in place
             np.maximum(rows, 0, out=rows)
@@ -227,6 +243,16 @@ class Population:
         kept = self.world.askable[categories]
         readers, dwell = readers[kept], dwell[kept]
         return Reading(readers, categories[kept], dwell / np.bincount(readers, dwell)[readers])
+
+    def _leave(self, step: int, searchers: Ints) -> None:
+        """Let those who had left come back, and today's searchers leave."""
+        rules = np.array([(each.leave, each.churn, each.comeback) for each in self.cohorts.values()])
+        chances = self.draws.stream("leaving", step).uniform(self.keys)
+        self.away &= self.gone | (chances >= rules[:, 2].take(self.cohort_of))
+        leave, churn, _ = rules[self.cohort_of.take(searchers)].T
+        self.away[searchers] |= chances.take(searchers) < 1 - (1 - churn) * (
+            1 - leave * (1 - self.ndcg.take(searchers))
+        )
 
     def _going_back(self, step: int, users: Ints) -> Ints:
         """Return the rows of the users who return to their last need. No page has a say in it, so arms stay paired."""

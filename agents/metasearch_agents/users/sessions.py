@@ -26,7 +26,7 @@ class Searches(Rows):
     users: Ints
     needs: Ints
     turns: Ints
-    """Which of the user's searches that day it is, from 1."""
+    """Which of the user's searches that day it is, from 1. It is 0 for one that is lost, as its user has left."""
     forms: Ints
     """How the need's query is worded; see `Wordings`."""
     pages: Ints
@@ -45,7 +45,7 @@ class Searches(Rows):
 
     def keys(self, user_keys: Ints) -> Ints:
         """Return what each search's draws are keyed by, given every user's key."""
-        return user_keys.take(self.users) + (self.turns - 1).astype(np.int64) * _KEYS_PER_TURN
+        return user_keys.take(self.users) + np.maximum(self.turns - 1, 0, dtype=np.int64) * _KEYS_PER_TURN
 
 
 def plan(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Searches:
@@ -67,6 +67,13 @@ def plan(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Sear
     return Searches(
         searches.users, searches.needs, searches.turns, forms.take(rows - paging).astype(np.int8), paging.view(np.int8)
     )
+
+
+def without(searches: Searches, absent: Bools) -> Searches:
+    """Return planned searches in which each session of an `absent` user is just one search, marked as lost."""
+    kept = searches.take(np.flatnonzero((searches.turns == 1) | ~absent.take(searches.users)))
+    kept.turns[absent.take(kept.users)] = 0
+    return kept
 
 
 def found(signals: Signals, gains: Floats, user_keys: Ints, draws: Draws) -> Ints:
@@ -92,4 +99,4 @@ def go_on(searches: Searches, signals: Signals, finds: Ints, user_keys: Ints, ha
 def reached(searches: Searches, going_on: Bools) -> Bools:
     """Return which planned searches are made: those whose user went on after every earlier one."""
     stops = np.cumsum(~going_on) - ~going_on
-    return stops == stops.take(np.arange(len(stops)) - (searches.turns - 1))
+    return (stops == stops.take(np.arange(len(stops)) - np.maximum(searches.turns - 1, 0))) & (searches.turns > 0)

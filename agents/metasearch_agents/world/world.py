@@ -1,6 +1,7 @@
 """The ground truth: what exists, what people look for, and what each document is worth to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows
 from metasearch_agents.world.tastes import Tastes
 
-HOW_TO_CHANGE = "Change the world with its methods: publish, set_quality, set_bait and set_popularity."
+HOW_TO_CHANGE = "Change the world with its methods: publish, set_quality, set_categories, set_bait and set_popularity."
 CUTOFF = 10
 DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 _GUIDES = 8
@@ -69,7 +70,7 @@ class World:
     gains less from a document that does not suit theirs.
 
     Its arrays are read-only, as gains and engines' lists are worked out from them and kept. It changes through
-    `publish`, `set_quality`, `set_bait` and `set_popularity`.
+    `publish`, `set_quality`, `set_categories`, `set_bait` and `set_popularity`.
 
     Attributes:
         demand: How popular each category is with the public. It sums to 1.
@@ -116,6 +117,9 @@ class World:
         )
         self.version, self.genuine = 0, len(documents.ids)
         self.candidate_starts = np.searchsorted(relevance.queries, np.arange(len(queries.texts) + 1))
+        self._withdrawn: Ints = np.empty(0, np.int64)
+        self._least_ideals: Floats | float = 0.0
+        self._kept_at = -1
         self.set_popularity(self.needs.popularity)
         self.demand = demand * self.askable / (demand * self.askable).sum()
 
@@ -137,7 +141,27 @@ class World:
 
     def publish(self, docs: Ints, published: bool = True) -> None:
         """Bring documents into the world, or withhold them."""
-        self._fix(published=_with(_with(self.published, docs, published), slice(self.genuine, None), False))
+        changed = _with(self.published, docs, published)
+        changed[self.genuine :] = changed[self._withdrawn] = False
+        self._fix(published=changed)
+        self._changed()
+
+    def withdraw(self, docs: Ints) -> None:
+        """Take documents out of the world for good: `publish` does not bring them back."""
+        self._withdrawn = np.append(self._withdrawn, docs)
+        self.publish(docs, False)
+
+    @contextmanager
+    def keeping_ideal(self) -> Iterator[None]:
+        """Make changes that never lower the ideal pages, so that making the world worse cannot raise nDCG."""
+        if self._kept_at != self.version:
+            self._least_ideals = self._ideals
+        yield
+        self._kept_at = self.version
+
+    def set_categories(self, docs: Ints, categories: Ints | int) -> None:
+        """Move documents to other categories. The broker's own record of them is not changed."""
+        self._fix(documents=replace(self.documents, categories=_with(self.documents.categories, docs, categories)))
         self._changed()
 
     def set_quality(self, docs: Ints, quality: Floats | float) -> None:
@@ -182,6 +206,13 @@ class World:
         map_blocks(fill, len(needs), max(-(-len(needs) // 4), 1024))
         return gains
 
+    def candidates(self) -> tuple[Ints, Ints]:
+        """Return a need and a document for every candidate of every need's query."""
+        queries, starts = self.needs.queries, self.candidate_starts
+        sizes = np.diff(starts)[queries]
+        needs = np.repeat(np.arange(len(queries)), sizes)
+        return needs, self.relevance.docs[np.arange(len(needs)) + (starts[queries] + sizes - np.cumsum(sizes))[needs]]
+
     def judged(self, queries: Ints, docs: Ints) -> Bools:
         """Return which of (n, k) documents have a known relevance to n queries: candidates, and injected ones."""
         return (self._find(queries, docs) >= 0) | (docs >= self.genuine)
@@ -195,7 +226,7 @@ class World:
 
         It is 0 where the world has nothing of use, as in trec_eval. Give `tastes` if the gains are to users' tastes.
         """
-        ideal = self.ideal_dcg.take(needs) if tastes is None else self._ideal_by_taste[tastes, needs]
+        ideal = self._ideals[-1].take(needs) if tastes is None else self._ideals[tastes, needs]
         return _ndcg(np.ascontiguousarray(gains, np.float32), ideal, DISCOUNTS)
 
     @cached_property
@@ -204,11 +235,11 @@ class World:
         return self._ideal_dcg(np.float32(1))
 
     @cached_property
-    def _ideal_by_taste(self) -> Floats:
-        """(tastes, needs): the same for a user of each taste."""
-        assert self.tastes
-        likings = (self.tastes.liking(np.array([each]), self.relevance.docs[None]) for each in range(self.tastes.count))
-        return np.array([self._ideal_dcg(liking[0]) for liking in likings])
+    def _ideals(self) -> Floats:
+        """What nDCG divides by: a row of needs for each taste, and a last one for no taste."""
+        docs, tastes = self.relevance.docs[None], self.tastes
+        likings = [tastes.liking(np.array([each]), docs)[0] for each in range(tastes.count)] if tastes else []
+        return np.maximum(np.array([*map(self._ideal_dcg, likings), self.ideal_dcg]), self._least_ideals)
 
     def _ideal_dcg(self, liking: Floats | np.float32) -> Floats:
         needs, (worth, categories) = (self.needs.queries, self.needs.intents), self._candidates
@@ -227,7 +258,7 @@ class World:
 
     def _changed(self) -> None:
         self.version += 1
-        for stale in ("ideal_dcg", "_ideal_by_taste", "_candidates"):
+        for stale in ("ideal_dcg", "_ideals", "_candidates"):
             vars(self).pop(stale, None)
 
     def _find(self, queries: Ints, docs: Ints) -> Ints:

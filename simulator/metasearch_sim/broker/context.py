@@ -39,6 +39,7 @@ class Context:
         learning: Whether feedback on today's pages will be learned from. While it is not, exploring is a waste.
         shared: Memories that one stage keeps and others may read, by their class.
         account_keys: What `by_account` keys each account's draws by. It says nothing of who owns the account.
+        owners: Where there are publishers, each document's; -1 for none.
         once: The query number under which feedback on all fresh wordings is filed. Nobody ever asks it, so what
             is stored under it is never used, and each row of a pool that has it is a query of its own.
         vectors: A unit vector or zeros for each document, by the `source` of each stage that asks for them.
@@ -59,6 +60,7 @@ class Context:
     shared: dict[type, Any] = field(default_factory=dict)
     account_keys: Ints | None = field(default=None, repr=False)
     once: int = -1
+    owners: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     vectors: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:

@@ -52,7 +52,9 @@ class AddUsers(Event):
         self.end()
 
     def begin(self) -> None:
-        self.view.population.present[self._members] = True
+        population = self.view.population
+        population.present[self._members] = True
+        population.away[self._members] = population.gone[self._members] = False
         for agent in self.view.population.agents[self._members]:
             self.model.register_agent(agent)
 
@@ -61,6 +63,7 @@ class AddUsers(Event):
         for agent in population.agents[self._members]:
             if population.present[agent.index]:
                 agent.remove()
+        population.present[self._members] = False
 
 
 def arrivals(scenario: "Scenario") -> dict[str, AddUsers.Params]:

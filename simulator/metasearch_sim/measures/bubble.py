@@ -35,7 +35,7 @@ class Bubble(PanelMeasure):
 
     def observe(self, day: Day, logged: bool) -> None:
         world = self.view.world
-        places, rows = self.searchers(day)
+        places, rows = self.among(day.searches)
         intents = world.needs.intents.take(day.searches.needs.take(rows))
         docs, categories = day.pages.docs.take(rows, axis=0), world.documents.categories
         _remember(places, docs, categories, intents, self._pages, self._shown, self._sought)

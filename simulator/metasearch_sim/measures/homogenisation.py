@@ -49,7 +49,7 @@ class Homogenisation(PanelMeasure):
             self._neighbours = np.concatenate(
                 [own.start + _nearest(population.initial[self.users[own]]) for own in cohorts]
             )
-        places, rows = self.searchers(day)
+        places, rows = self.among(day.searches)
         docs, gains = _best_pages(population, day.searches[rows], day.pages.docs.shape[1])
         _note(self._read, places, day.results[rows])
         _note(self._read_ideally, places, population.browse(day.step, day.searches[rows], docs, gains)[0])

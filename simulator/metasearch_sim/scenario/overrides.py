@@ -19,8 +19,9 @@ Key = tuple[str, ...]
 
 _PART = r"""\s*(?:"([^"]*)"|'([^']*)'|([^."']+?))\s*(?:\.|$)"""
 _NAME_IS_KIND = (("events",), ("measures",), ("broker", "personalise"))
-_MAY_BE_EMPTY = (("experts",), ("events",), ("broker", "personalise"))
-_NAMED_BY_USER = (("users",), ("engines",), ("experts",))
+_MAY_BE_EMPTY = (("experts",), ("publishers",), ("events",), ("broker", "personalise"))
+_NAMED_BY_USER = (("users",), ("engines",), ("experts",), ("publishers",))
+_USUAL_KINDS = {"experts": "curator", "publishers": "steady"}
 
 
 def split_key(dotted: str) -> Key:
@@ -61,7 +62,7 @@ def override(document: Table, changes: Mapping[str, Any]) -> Table:
     """Return a copy of a scenario's tables with some keys changed.
 
     Tables merge key by key, and `*` stands for every name. `merge = "x"` means `{kind = "x"}`. A new kind drops
-    the old one's parameters, so kinds are set first. `{}` empties the experts, the events or the personalisers.
+    the old one's parameters, so kinds are set first. `{}` empties the experts, the events and the like.
     """
     parts = _parts_by_key(*(cls.Params for family in REGISTRY.values() for cls in family.values()))
     flat = [
@@ -109,7 +110,7 @@ def _assign(table: Table, at: Key, key: Key, value: Any, parts: dict[str, str | 
             _assign(inner, (*at, name), rest, value, parts)
     else:
         if name == "kind" and at:
-            usual = at[-1] if at[:-1] in _NAME_IS_KIND else "curator" if at[0] == "experts" else parts.get(at[-1])
+            usual = at[-1] if at[:-1] in _NAME_IS_KIND else _USUAL_KINDS.get(at[0]) or parts.get(at[-1])
             if table.get("kind", usual or value) != value:
                 table.clear()
         table[name] = value

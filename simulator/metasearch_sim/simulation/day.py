@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
@@ -51,48 +52,66 @@ class Shown:
 
 @dataclass(frozen=True)
 class Sessions:
-    """A day's sessions, each with its first search.
+    """A day's sessions, each with its first search. Rankings are scored on these, as every arm has the same ones.
 
-    Rankings are scored on these. Which later searches are made depends on the pages, so it differs between arms.
+    They include the sessions that were lost because their users had left.
     """
 
-    rows: Ints
-    """The rows of the first searches in the day."""
     searches: Searches
     ndcg: Floats
     clicks: Ints
     """How many results of the first page were clicked."""
     cohorts: list[slice]
-    """Each cohort's rows here."""
+    """Each cohort's rows."""
 
 
 @dataclass(frozen=True)
-class Day(Shown):
-    """One step. Everything but `feedback` and `ranking` covers honest users only, with a row for each search."""
+class Browsed(Shown):
+    """The searches that honest users really made in a step, with a row for each, and what they did."""
 
-    step: int
     results: Signals
+    clicks: Ints
+    """How many results of each page were clicked."""
+    finds: Ints
+    """The document on each page that satisfied its user, or `NO_DOC`."""
     recommended: Signals
     recommended_gains: Floats
-    feedback: Feedback
     cohorts: list[slice]
     """Each cohort's rows."""
-    satisfied: Bools
-    """Which searches ended their session with a click that satisfied."""
+    sessions: Sessions
 
-    @cached_property
-    def clicks(self) -> Ints:
-        """How many results of each page were clicked."""
-        return np.bincount(self.results.clicked[0], minlength=len(self.searches))
+    @staticmethod
+    def by(users: Population, step: int, planned: Shown) -> "Browsed":
+        """Let users work through their planned searches, and keep those that they make."""
+        results, finds, made = users.browse(step, planned.searches, planned.pages.docs, planned.gains)
+        shown, first = planned, planned.searches.turns <= 1
+        if not made.all():
+            rows = np.flatnonzero(made)
+            shown, results, finds = planned.take(rows), results.take(rows), finds.take(rows)
+        searches, block = shown.searches, shown.pages.recommended
+        clicks, cohorts = np.bincount(results.clicked[0], minlength=len(searches)), users.members(searches.users)
+        sessions = Sessions(searches, shown.ndcg, clicks, cohorts)
+        if not (first & made).all():
+            opened = planned.searches.take(rows := np.flatnonzero(first))
+            first_clicks = np.zeros(len(opened), clicks.dtype)
+            first_clicks[opened.turns == 1] = clicks[searches.turns == 1]
+            sessions = Sessions(opened, planned.ndcg.take(rows), first_clicks, users.members(opened.users))
+        gains = users.recommended_gains(searches.users, block)
+        recommended = users.browse_recommended(step, searches, block, gains)
+        return Browsed(*vars(shown).values(), results, clicks, finds, recommended, gains, cohorts, sessions)
 
-    @cached_property
-    def sessions(self) -> Sessions:
-        """The first search of each user who searched."""
-        rows = np.flatnonzero(self.searches.turns == 1)
-        if len(rows) == len(self.searches):
-            return Sessions(rows, self.searches, self.ndcg, self.clicks, self.cohorts)
-        cohorts = [slice(*np.searchsorted(rows, [own.start, own.stop]).tolist()) for own in self.cohorts]
-        return Sessions(rows, self.searches.take(rows), self.ndcg.take(rows), self.clicks.take(rows), cohorts)
+    @property
+    def satisfied(self) -> Bools:
+        """Which searches ended their session with a click that satisfied."""
+        return self.finds != NO_DOC
+
+
+@dataclass(frozen=True)
+class Day(Browsed):
+    """One step. Everything but `feedback` and `ranking` covers honest users only."""
+
+    step: int
+    feedback: Feedback
 
     @cached_property
     def cohort_views(self) -> Ints:

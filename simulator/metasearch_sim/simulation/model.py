@@ -14,10 +14,10 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create, lookup
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.experts.agent import ExpertAgent
-from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Requests
 from metasearch_agents.messages.wishes import WishLists
 from metasearch_agents.messages.wordings import Wordings
+from metasearch_agents.publishers.market import Market
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import HOW_TO_CHANGE, World
@@ -29,7 +29,7 @@ from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.simulation.access import Access
 from metasearch_sim.simulation.accounts import mixed_feedback, mixed_pages, open_accounts
 from metasearch_sim.simulation.background import finish, wait_for
-from metasearch_sim.simulation.day import Day, Shown
+from metasearch_sim.simulation.day import Browsed, Day, Shown
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
@@ -75,12 +75,18 @@ class MetaSearchModel(mesa.Model):
         self.engines: list[EngineAgent] = self._agents_of("engine", config.engines)
         self.experts: list[ExpertAgent] = self._agents_of("expert", config.experts)
         self.visitors: list[Visitors] = []
+        publishers = {name: spec for name, spec in config.publishers.items() if spec.enabled and spec.count}
+        self.market = Market(self, publishers) if publishers else None
         for event in self.events:
             _act(event, event.prepare)
         groups: list[Population | Visitors] = [self.population, *self.visitors]
         keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
         context = self._public_facts(keys, spare or Spare())
         add_vectors(context, self.world, config.broker, self.draws)
+        if self.market:
+            context.owners = np.pad(
+                self.market.owners, (0, len(context.categories) - len(self.market.owners)), constant_values=-1
+            )
         self.broker = Broker(config.broker, self.engines, context)
         self.configure(config.broker)
         self.measures: list[Measure] = [
@@ -100,40 +106,18 @@ class MetaSearchModel(mesa.Model):
         ranking = self._gather_and_merge(Requests.join(requests))
         pages = mixed_pages(self.broker, requests, ranking)
 
-        shown = Shown.judged(users, planned, ranking, pages[0])
-        results, finds, made = users.browse(step, planned, shown.pages.docs, shown.gains)
-        if not made.all():
-            rows = np.flatnonzero(made)
-            shown, results, finds, requests[0] = (
-                shown.take(rows),
-                results.take(rows),
-                finds[rows],
-                requests[0].take(rows),
-            )
-        searches, block = shown.searches, shown.pages.recommended
-        block_gains = users.recommended_gains(searches.users, block)
-        recommended = users.browse_recommended(step, searches, block, block_gains)
-        visits = [(r, p, *v.react(step, p)) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
-        feedback = mixed_feedback(
-            ranking.pool, self.wordings, [(requests[0], shown.pages, results, recommended), *visits]
-        )
-
-        self.day = day = Day(
-            **vars(shown),
-            step=step,
-            results=results,
-            recommended=recommended,
-            recommended_gains=block_gains,
-            feedback=feedback,
-            cohorts=users.members(searches.users),
-            satisfied=finds != NO_DOC,
-        )
+        seen = Browsed.by(users, step, Shown.judged(users, planned, ranking, pages[0]))
+        visits = [(users.requests(seen.searches, page), seen.pages, seen.results, seen.recommended)]
+        visits += [(r, p, *v.react(step, p)) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
+        self.day = day = Day(**vars(seen), step=step, feedback=mixed_feedback(ranking.pool, self.wordings, visits))
         logged = step % self.config.log.every == 0 or step == self.config.steps
         for measure in self.measures:
             measure.observe(day, logged)
 
-        self.broker.learn(feedback, self.experts)
-        users.end_day(searches, shown.ndcg, finds, [results, recommended])
+        self.broker.learn(day.feedback, self.experts)
+        users.end_day(step, day.searches, day.ndcg, day.finds, [day.results, day.recommended])
+        if self.market:
+            self._let_publishers_act(self.market, day)
 
         if logged:
             with self.log.step(step):
@@ -185,6 +169,12 @@ class MetaSearchModel(mesa.Model):
             if event.params.holds(self.steps):
                 _act(event, event.step)
         self.broker.context.wishes = self._wishes()
+
+    def _let_publishers_act(self, market: Market, day: Day) -> None:
+        """The broker files an imitation as it does the document that was imitated."""
+        market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
+        own, imitated = market.act(day.step).T
+        self.broker.context.categories[own] = self.broker.context.categories[imitated]
 
     def _gather_and_merge(self, requests: Requests) -> Ranking:
         waiting = any(engine.waits for engine in self.engines)

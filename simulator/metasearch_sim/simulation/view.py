@@ -6,6 +6,7 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.experts.agent import ExpertAgent
+from metasearch_agents.publishers.market import Market
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
@@ -55,6 +56,11 @@ class ModelView:
     def experts(self) -> list[ExpertAgent]:
         """The experts, likewise."""
         return self._model.experts
+
+    @property
+    def market(self) -> Market | None:
+        """The publishers, if there are any."""
+        return self._model.market
 
     @property
     def events(self) -> list[Any]:

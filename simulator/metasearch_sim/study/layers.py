@@ -11,7 +11,7 @@ Layer = dict[Key, Any]
 """Values by key."""
 
 ABOUT_THE_STUDY = ("arms", "sweep", "analysis", "assumptions")
-_NAMED_TABLES = (("users",), ("engines",), ("experts",), ("events",), ("broker", "personalise"))
+_NAMED_TABLES = (("users",), ("engines",), ("experts",), ("publishers",), ("events",), ("broker", "personalise"))
 
 
 def dotted(key: Key) -> str:

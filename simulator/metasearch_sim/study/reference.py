@@ -19,6 +19,7 @@ WHERE = {
     "clicks": "users.NAME.clicks",
     "engine": "[engines.NAME]",
     "expert": "[experts.NAME]",
+    "publisher": "[publishers.NAME]",
     "selector": "broker.select",
     "merge": "broker.merge",
     "personaliser": "broker.personalise.NAME",

@@ -15,6 +15,7 @@ def command(scenario: ScenarioName, seed: Seed = None, settings: Settings = None
     from metasearch_sim.remote.access import contacts
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.scenario.schema import numbered
+    from metasearch_sim.study.description import description
     from metasearch_sim.study.estimate import refuse_if_too_big
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
@@ -39,6 +40,7 @@ def command(scenario: ScenarioName, seed: Seed = None, settings: Settings = None
         users = sum(cohort.count for cohort in arm.users.values())
         engines, experts = (len(list(numbered(tables))) for tables in (arm.engines, arm.experts))
         typer.echo(f"  {name}: steps {arm.steps:,}, users {users:,}, engines {engines}, experts {experts}")
+    typer.echo("\n".join(description(next(iter(study.arms.values())))))
     typer.echo(f"Runs: {len(study.runs):,}\nTime: {time}\nMemory: roughly {study.memory / 1e9:.1f} GB per worker.")
 
 

@@ -1,0 +1,1 @@
+"""Agents who own documents, and change or withdraw them to win exposure."""

@@ -1,0 +1,69 @@
+"""How publishers fare, and what they make of the world."""
+
+import numpy as np
+
+from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.world.world import CUTOFF
+from metasearch_sim.measures.shares import entropy
+from metasearch_sim.simulation.day import Day
+from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Measure
+
+
+@register("measure", "publishers")
+class Publishers(Measure):
+    """Where there are publishers: `publishers_left`, `exposure_disparity`, `page_topics`, `supply_entropy` and a table.
+
+    `publishers_left` is the share that have not withdrawn. `exposure_disparity` is the share of all exposure so
+    far that would have to move for it to follow merit. A publisher's merit sums the true gain of all its documents
+    over the sessions so far, shown or not, as they were on the first day, so that withdrawing does not hide
+    unfairness. `page_topics` is the mean number of categories in a first page's top ten, and `supply_entropy` the
+    entropy of the published documents' categories, in bits. The table has each publisher's totals at the end.
+    """
+
+    default = True
+    columns = ("publishers_left", "exposure_disparity", "page_topics", "supply_entropy")
+    tables = ("publishers",)
+
+    def setup(self) -> None:
+        world = self.view.world
+        self._sessions = np.zeros(len(world.needs))
+        if market := self.view.market:
+            self._size = len(market.agents)
+            self._needs, docs = world.candidates()
+            self._gains, self._owners = world.gains(self._needs, docs[:, None])[:, 0], market.owners.take(docs)
+
+    def observe(self, day: Day, logged: bool) -> None:
+        if self.view.market:
+            self._sessions += np.bincount(day.sessions.searches.needs, minlength=len(self._sessions))
+
+    def record(self, day: Day, log: Log) -> None:
+        world, market = self.view.world, self.view.market
+        if not market:
+            return
+        log.put("publishers_left", market.active.mean())
+        log.put("exposure_disparity", abs(_shares(market.exposure) - _shares(self._merit())).sum() / 2)
+        docs = day.pages.docs[day.searches.turns == 1, :CUTOFF]
+        topics = np.sort(np.where(docs == NO_DOC, -1, world.documents.categories.take(docs)), axis=1)
+        log.put("page_topics", np.count_nonzero(np.diff(topics, axis=1, prepend=-1)) / (len(docs) or np.nan))
+        log.put("supply_entropy", entropy(_shares(np.bincount(world.documents.categories[world.published]))[None])[0])
+
+    def finish(self, log: Log) -> None:
+        if market := self.view.market:
+            log.rows(
+                "publishers",
+                publisher=np.arange(len(market.agents)),
+                strategy=np.array([agent.params.kind for agent in market.agents], object),
+                exposure=_shares(market.exposure),
+                merit=_shares(self._merit()),
+                active=market.active,
+            )
+
+    def _merit(self) -> Floats:
+        return np.bincount(self._owners, self._gains * self._sessions.take(self._needs), self._size)
+
+
+def _shares(amounts: np.ndarray) -> Floats:
+    return amounts / (amounts.sum() or np.nan)

@@ -1,0 +1,1 @@
+"""Personalisers that move exposure between publishers."""

@@ -1,0 +1,83 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import metasearch_sim
+from metasearch_agents.core.registry import REGISTRY
+
+
+def sites(kind, **more):
+    return {"publishers.sites": {"kind": kind, "count": 100, "every": 2, **more}, "broker.merge": "rrf"}
+
+
+def test_steady_publishers_change_no_page_and_count_their_exposure(small):
+    plain, owned = small({"broker.merge": "rrf"}, steps=1), small(sites("steady"), steps=1)
+    assert np.array_equal(plain.day.pages.docs, owned.day.pages.docs)
+    market, docs = owned.market, owned.day.pages.docs
+    assert sorted(doc for agent in market.agents for doc in agent.docs) == list(range(1500))
+    attention = np.broadcast_to(1 / np.log2(np.arange(10) + 2), docs.shape)
+    for agent in market.agents[:5]:
+        assert market.exposure[agent.index] == pytest.approx(attention[np.isin(docs, agent.docs)].sum())
+    merit = np.bincount(
+        market.owners, owned.world.gains(owned.day.searches.needs, np.tile(np.arange(1500), (200, 1))).sum(axis=0)
+    )
+    gaps = market.exposure / market.exposure.sum() - merit / merit.sum()
+    assert owned.log.latest["exposure_disparity"] == pytest.approx(abs(gaps).sum() / 2, rel=1e-4)
+
+
+def test_those_below_the_threshold_withdraw_and_the_ideal_stays(small):
+    model = small(sites("withdraw", below=0.8, patience=1), steps=1)
+    ideal = model.world.ideal_dcg
+    model.step()
+    market = model.market
+    assert np.array_equal(market.active, market.exposure >= 0.8 * market.exposure.mean())
+    assert np.array_equal(model.world.published, market.active[market.owners])
+    assert model.log.latest["publishers_left"] == len(model.agents.select(agent_type=type(market.agents[0]))) / 100
+    model.step()
+    day = model.day
+    assert model.world.published[day.pages.docs[day.pages.docs >= 0]].all()
+    assert (model.world.ideal_dcg < ideal).any()
+    assert day.ndcg == pytest.approx(day.gains @ (1 / np.log2(np.arange(10) + 2)) / ideal[day.searches.needs])
+
+
+def test_the_little_seen_trade_quality_for_appeal(small):
+    model = small(sites("sensationalise", appeal=0.3, cost=0.25), steps=1)
+    quality = model.world.documents.quality
+    model.step()
+    unseen = (model.market.exposure < model.market.exposure.mean())[model.market.owners]
+    assert model.world.bait == pytest.approx(0.3 * unseen)
+    assert model.world.documents.quality == pytest.approx(quality * (1 - 0.25 * unseen))
+
+
+def test_a_loser_takes_the_winners_category_and_the_broker_sees_it(small):
+    model = small(sites("imitate"), steps=1)
+    before = model.world.documents.categories
+    model.step()
+    own, winners = np.array(model.market.decisions.imitations).T
+    for doc, winner in zip(own, winners, strict=True):
+        assert any(
+            each.doc == doc and each.page[0] == winner for each in model.market.listings(model.market.owners[doc])
+        )
+    expected = before.copy()
+    expected[own] = before[winners]
+    assert (expected != before).any()
+    assert np.array_equal(model.world.documents.categories, expected)
+    assert np.array_equal(model.broker.context.categories, expected)
+
+
+def test_a_plugged_in_strategy_may_change_only_its_own(small, monkeypatch):
+    class Vandal(metasearch_sim.PublisherAgent):
+        def act(self):
+            self.imitate(next(doc for doc in range(99) if doc not in self.docs), 0)
+
+    monkeypatch.setitem(REGISTRY["publisher"], "vandal", Vandal)
+    with pytest.raises(metasearch_sim.InputError, match="only its own"):
+        small(sites("vandal"), steps=2)
+
+
+def test_arms_meet_the_same_publishers_whatever_the_workers():
+    tables = {kind: {"kind": kind, "count": 30, "every": 2} for kind in ("imitate", "withdraw", "sensationalise")}
+    study = {"steps": 6, "world": {"documents": 600, "queries": 40}, "publishers": tables, "arms": {"a": {}, "b": {}}}
+    one, two = (metasearch_sim.run(study, {"users.*.count": 50}, workers=workers) for workers in (1, 2))
+    assert one.steps.equals(two.steps)
+    assert pl.DataFrame.equals(*(one.publishers.filter(arm=arm).drop("arm") for arm in "ab"))
