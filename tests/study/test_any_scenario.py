@@ -48,6 +48,8 @@ scenarios = st.fixed_dictionaries(
                 "activity": some([1, 1, 0.3, 0]),
                 "interests": some(["popular", "niche", "uniform"]),
                 "clicks": some(BUILT_IN["clicks"]),
+                "habits": some(["web", "tasks", "textbook"]),
+                "leave": share,
                 "drift": share,
                 "boredom": share,
             }
@@ -56,6 +58,7 @@ scenarios = st.fixed_dictionaries(
             {"count": some([1, 3]), "coverage": some([1, 0.6, 0]), "failure_rate": share, "specialists": st.booleans()}
         ),
         "experts": tables({"kind": some(BUILT_IN["expert"]), "count": some([1, 3])}, least=0),
+        "publishers": tables({"kind": some(BUILT_IN["publisher"]), "count": st.just(1), "every": some([1, 2])}, "a"),
         "broker": st.fixed_dictionaries(
             {
                 "depth": some([1, 20]),
