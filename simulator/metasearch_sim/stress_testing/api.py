@@ -24,6 +24,7 @@ def stress_test(
     workers: int | None = None,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
+    download: bool = False,
 ) -> Results:
     """Run merges through the stress suite, and return the tables, `stress` among them.
 
@@ -39,5 +40,5 @@ def stress_test(
         seed: Use this in place of the scenario's.
         plugins: Python files that register more parts.
     """
-    planned = plan(prepare(scenario, overrides, seed, plugins), merges, attacks, breaking)
+    planned = plan(prepare(scenario, overrides, seed, plugins, download=download), merges, attacks, breaking)
     return run_into(planned.study, out, force, workers=workers, derive=partial(tables, planned))

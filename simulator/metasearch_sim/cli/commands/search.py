@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Live, Plugins, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Seed, Settings
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -19,6 +19,7 @@ def command(
     page: Annotated[int, typer.Option(min=1, metavar="N", help="Which page of the merged list.")] = 1,
     step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
     live: Live = False,
+    download: Download = False,
     seed: Seed = None,
     settings: Settings = None,
     plugins: Plugins = None,
@@ -34,7 +35,7 @@ def command(
 
     if not query.strip():
         raise InputError("the query is empty. Give some words, in quotes.")
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     service = SearchService(study.runs[0].scenario, live, step, wait_for_hosts=True)
     answer = wait_for(service.search(as_text(query)))
     wait_for(service.close())

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Live, Plugins, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Seed, Settings
 
 
 def command(
@@ -15,6 +15,7 @@ def command(
     host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
     step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
     live: Live = False,
+    download: Download = False,
     seed: Seed = None,
     settings: Settings = None,
     plugins: Plugins = None,
@@ -29,7 +30,7 @@ def command(
 
     if not host.strip():  # which would mean every interface
         raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     service = SearchService(study.runs[0].scenario, live, step)
     stack = AsyncExitStack()
     address = wait_for(stack.enter_async_context(serving(service, host, port)))

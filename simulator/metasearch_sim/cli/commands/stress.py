@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Force, Live, Plugins, Replay, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Download, Force, Live, Plugins, Replay, ScenarioName, Seed, Settings
 
 
 def command(
@@ -29,6 +29,7 @@ def command(
         typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small."),
     ] = None,
     live: Live = False,
+    download: Download = False,
     replay: Replay = None,
     seed: Seed = None,
     settings: Settings = None,
@@ -44,7 +45,7 @@ def command(
     from metasearch_sim.stress_testing.plan import plan
     from metasearch_sim.stress_testing.tables import tables
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay)
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay, download=download)
     planned, folder = plan(study, _names(merges), _names(attacks), breaking), out.expanduser()
     destination = Destination(folder, force, resume)
     results = run_in_view(

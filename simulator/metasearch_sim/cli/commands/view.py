@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Live, Plugins, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Seed, Settings
 
 
 def command(
@@ -12,6 +12,7 @@ def command(
     arm: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: the last arm.")] = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8765,
     live: Live = False,
+    download: Download = False,
     seed: Seed = None,
     settings: Settings = None,
     plugins: Plugins = None,
@@ -27,7 +28,7 @@ def command(
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.viewer.page import page
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     arm = list(study.arms)[-1] if arm is None else arm
     if arm not in study.arms:
         raise unknown("arm", arm, study.arms)
