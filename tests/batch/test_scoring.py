@@ -11,7 +11,7 @@ from scipy.stats import ttest_rel
 from metasearch_sim import InputError, fuse, read_run
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
-from metasearch_sim.evaluation.comparison import Table
+from metasearch_sim.evaluation.tables import Table
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.runs import mismatches
 from metasearch_sim.formats.trec import read_runs, run_names

@@ -48,10 +48,8 @@ def fuse(
         A data frame for data frames, a `Run` for those, `{doc: score}` for a single query, and otherwise
         `{query: {doc: score}}`.
     """
-    named = _named(runs)
-    for name, count in ("window", window), ("depth", depth):
-        if count is not None and (not isinstance(count, Integral) or count < 1):
-            raise InputError(f"{name} must be a whole number from 1, but is {count!r}.")
+    named = named_runs(runs)
+    check_counts(window=window, depth=depth)
     weights = parameters.get("weights")
     if isinstance(weights, Iterable) and not isinstance(weights, Mapping):
         if len(weights := list(weights)) != len(named):
@@ -72,6 +70,13 @@ def fuse(
     return shapes.like_inputs(merged)
 
 
+def check_counts(**counts: Any) -> None:
+    """Refuse any of some named arguments that is neither None nor a whole number from 1."""
+    for name, count in counts.items():
+        if count is not None and (not isinstance(count, Integral) or count < 1):
+            raise InputError(f"{name} must be a whole number from 1, but is {count!r}.")
+
+
 def keep_inputs(out: Path, inputs: Iterable[Any]) -> None:
     """Refuse to write over a file that is being read."""
     for each in inputs if out.exists() else ():
@@ -79,7 +84,8 @@ def keep_inputs(out: Path, inputs: Iterable[Any]) -> None:
             raise InputError(f"{out} is one of the inputs. Write the merged run to another file.")
 
 
-def _named(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+def named_runs(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    """Return runs by name. Files are named after themselves, and other runs in a list `run-1`, `run-2` and so on."""
     if isinstance(runs, str | PathLike | DataFrame) or not isinstance(runs, Iterable):
         raise InputError("give the runs in a list, or in a dict by name.")
     if isinstance(runs, Mapping):

@@ -1,7 +1,7 @@
 """Merging whole runs."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
-from metasearch_agents.core.registry import Spec, create, lookup, resolve
+from metasearch_agents.core.registry import Spec, create, lookup, parts_of, resolve
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
@@ -21,7 +21,7 @@ from metasearch_sim.formats.runs import Run, in_query_order, stack, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
 
-_DEEPEST_CLICK = 100
+DEEPEST_CLICK = 100
 _MOST_PADDING = 4
 
 
@@ -40,28 +40,34 @@ def find_merge(table: Mapping[str, Any]) -> Spec:
 
 def find_merges(methods: Sequence[str], settings: Iterable[str]) -> list[Spec]:
     """Check some merges, and give each `KEY=VALUE` to those that have such a key."""
+    return list(map(find_merge, share_out(methods, parse_parameters(settings))))
+
+
+def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:
+    """Return the table of parameters that some `KEY=VALUE` texts give."""
     if not settings:
-        return [find_merge({"kind": method}) for method in methods]
+        return {}
     from metasearch_sim.scenario.overrides import override, parse_settings
 
     plugins.load((), plugins.MERGE_PACKAGES)
     # Names of runs often hold dots, and the shell would take away any quotes.
     changes = parse_settings(settings).items()
-    table = override({}, {re.sub(r"\bweights\.([^'\"]+)$", r"weights.'\1'", key): value for key, value in changes})
-    if table.keys() & Spec.model_fields:
+    return override({}, {re.sub(r"\bweights\.([^'\"]+)$", r"weights.'\1'", key): value for key, value in changes})
+
+
+def share_out(methods: Sequence[str], parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return a table for each merge, with the parameters that it has, and any that none has for it to refuse."""
+    if not parameters:
+        return [{"kind": method} for method in methods]
+    if parameters.keys() & Spec.model_fields:
         raise InputError("--set takes a merge's own parameters. Choose the merge with --method.")
-    keys = [_keys_of(method) for method in methods]
-    strays = table.keys() - set().union(*keys)
+    plugins.load((), plugins.MERGE_PACKAGES)
+    keys = [lookup("merge", str(method)).Params.model_fields for method in methods]
+    strays = parameters.keys() - set().union(*keys)
     return [
-        find_merge({key: value for key, value in table.items() if key in own or key in strays} | {"kind": method})
+        {key: value for key, value in parameters.items() if key in own or key in strays} | {"kind": method}
         for method, own in zip(methods, keys, strict=True)
     ]
-
-
-def _keys_of(method: str) -> Collection[str]:
-    """Return the parameters of a merge, which may be a saved one's path."""
-    kind = find_merge({"kind": method}).kind if method.lower().endswith(".json") else method
-    return lookup("merge", kind).Params.model_fields
 
 
 def merge_runs(
@@ -69,7 +75,7 @@ def merge_runs(
 ) -> list[Run]:
     """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
     queries = in_query_order(query for run in runs.values() for query in run)
-    if all(lookup("merge", part.kind).pure for spec in specs for part in _chain(spec)):
+    if all(map(is_pure, specs)):
         if clicks:
             raise InputError(
                 f"'{specs[0].kind}' does not learn, so it has no use for clicks. Try rank-secount or adaptive."
@@ -87,13 +93,14 @@ def load_kernels() -> None:
     Pool(Lists.of(["engine"], np.zeros((1, 1, 1), np.int32)))
 
 
+def is_pure(spec: Spec) -> bool:
+    """Tell whether a merge, and every one that it builds on, needs nothing but one query's lists."""
+    return all(lookup("merge", part.kind).pure for part in parts_of(spec))
+
+
 def learns(spec: Spec) -> bool:
     """Tell whether a merge or one that it builds on has a use for clicks."""
-    return any(lookup("merge", part.kind).learns for part in _chain(spec))
-
-
-def _chain(spec: Spec) -> list[Spec]:
-    return [spec, *(part for _, value in spec if isinstance(value, Spec) for part in _chain(value))]
+    return any(lookup("merge", part.kind).learns for part in parts_of(spec))
 
 
 def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth: int | None) -> Run:
@@ -104,21 +111,21 @@ def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth:
         pool = Pool(lists)
         return merged_run(block, pool, merge.checked_scores(pool), names, depth)
 
-    return _joined(list(map_ahead(merge_block, _blocks(runs, queries, LEAST_BLOCK))), queries)
+    return joined(list(map_ahead(merge_block, blocks(runs, queries, LEAST_BLOCK))), queries)
 
 
-def _blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[list[str]]:
+def blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[list[str]]:
     """Group queries of like size, so that a group's lists take at most so many places with their padding."""
     longest = np.max([run.sizes(queries) for run in runs.values()], axis=0)
-    blocks: list[list[str]] = [[]]
+    groups: list[list[str]] = [[]]
     for number in np.argsort(longest, kind="stable").tolist():
-        if blocks[-1] and (len(blocks[-1]) + 1) * len(runs) * longest[number] > places:
-            blocks.append([])
-        blocks[-1].append(queries[number])
-    return blocks
+        if groups[-1] and (len(groups[-1]) + 1) * len(runs) * longest[number] > places:
+            groups.append([])
+        groups[-1].append(queries[number])
+    return groups
 
 
-def _joined(parts: Sequence[Run], queries: list[str]) -> Run:
+def joined(parts: Sequence[Run], queries: list[str]) -> Run:
     """Return one run of the queries that some parts share out."""
     run = Run(
         [query for part in parts for query in part],
@@ -133,16 +140,28 @@ def _all_at_once(
     runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
 ) -> list[Run]:
     """Give the merges a broker's memory, let them learn from the log a day at a time, and then merge."""
+    log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
+    lists, names = stack(runs, queries)
+    merges, lists = taught(specs, lists, queries, names, log)
+    pool = Pool(lists)
+    return [merged_run(queries, pool, merge.checked_scores(pool), names, depth) for merge in merges]
+
+
+def taught(
+    specs: Sequence[Spec], lists: Lists, queries: Sequence[str], names: pl.Series, log: ClickLog | None = None
+) -> tuple[list[Merge], Lists]:
+    """Return merges that have a broker's memory and have learned from a log, and the lists dated after its last day.
+
+    `lists` and `names` are the `stack` of `queries`, which must include all of the log's.
+    """
     from metasearch_agents.core.draws import Draws
     from metasearch_agents.core.taxonomy import Taxonomy
     from metasearch_sim.broker.context import Context
     from metasearch_sim.broker.stages import Control
 
-    log = clicks.known("query", queries).first_pages(_DEEPEST_CLICK) if clicks else None
-    lists, names = stack(runs, queries)
     users = log.distinct("user") if log else []
     taxonomy, categories = Taxonomy.from_paths(["documents"]), np.ones(len(names), np.int32)
-    context = Context(taxonomy, categories, queries, list(runs), len(users), Draws.root(0), learning=False)
+    context = Context(taxonomy, categories, queries, lists.engines, len(users), Draws.root(0), learning=False)
     if log:
         ids = names.to_list()
         log = log.known("doc", ids)
@@ -157,8 +176,7 @@ def _all_at_once(
         for feedback in log.feedback(lists, *numbers, context.page):
             context.teach(feedback, stages)
             lists = replace(lists, step=feedback.step + 1)
-    pool = Pool(lists)
-    return [merged_run(queries, pool, merge.checked_scores(pool), names, depth) for merge in merges]
+    return merges, lists
 
 
 def merged_run(queries: Sequence[str], pool: Pool, scores: Floats, names: pl.Series, depth: int | None) -> Run:

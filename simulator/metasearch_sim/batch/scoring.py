@@ -1,7 +1,6 @@
 """Scoring runs against judgements, and testing merges against RRF and the best of their inputs."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from collections.abc import Mapping, Sequence
 from math import floor
 from typing import Any
 
@@ -11,8 +10,8 @@ import numpy as np
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
-from metasearch_sim.evaluation.comparison import TEST_COLUMNS, Table, cells_of, paired_tests
-from metasearch_sim.evaluation.measures import GRADED, graded_value, parse_measure
+from metasearch_sim.evaluation.comparison import Comparison
+from metasearch_sim.evaluation.measures import GRADED, aggregated, graded_value, parse_measure
 from metasearch_sim.formats.runs import Run
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
@@ -41,7 +40,7 @@ class Judge:
 
     def score_merged(self, run: Run) -> list[float]:
         """Score lists that are best first in that very order, as their file would be."""
-        return self._means(self.by_query(_as_merged(run)))
+        return self._means(self.by_query(self._as_merged(run)))
 
     def ranked(self, run: Run) -> Ranked:
         """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
@@ -95,52 +94,24 @@ class Judge:
             " nDCG uses linear gain." * linear + f" A grade under 1 is not relevant to {', '.join(binary)}." * partial
         )
 
-    def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], style: str = "text") -> str:
-        """Return the scores of the inputs and of the merges, and under them the merges' paired tests."""
+    def compare(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], rrf: Run | None = None) -> Comparison:
+        """Return the values of the inputs and of the merges. Plain RRF of the inputs is made here unless given."""
         ranked = {name: self.ranked(run) for name, run in inputs.items()}
         note = " ".join([f"Means over all judged queries ({len(self.qrels):,}).{self.note()}", *self.unjudged(ranked)])
         singles = {name: self.by_query(run) for name, run in ranked.items()}
-        merges = {name: self.by_query(_as_merged(run)) for name, run in merged.items()}
-        rows = [
-            [name, kind, *(f"{mean:.4f}" for mean in self._means(values))]
-            for kind, scored in (("input", singles), ("merge", merges))
-            for name, values in scored.items()
-        ]
-        tables = [Table(["run", "kind", *map(str, self.measures)], rows, note)]
-        if merges and len(self.qrels) > 1:
-            tables.append(self._tests(singles, merges, self.by_query(_as_merged(fuse(inputs)))))
-        return "\n\n".join(table.render(style) for table in tables)
+        merges = {name: self.by_query(self._as_merged(run)) for name, run in merged.items()}
+        baseline = self.by_query(self._as_merged(fuse(inputs, depth=self._depth) if rrf is None else rrf))
+        return Comparison(self.measures, singles, merges, baseline, note)
 
-    def _tests(self, singles: Mapping[str, Floats], merges: Mapping[str, Floats], rrf: Floats) -> Table:
-        rows = []
-        for row, measure in enumerate(self.measures):
-            best = max(singles, key=lambda name: np.nanmean(singles[name][row]))
-            pairs = [
-                (name, against, values[row] - baseline[row])
-                for (name, values), (against, baseline) in product(
-                    merges.items(), [("RRF", rrf), (best, singles[best])]
-                )
-                if not (name == "rrf" and baseline is rrf and np.array_equal(values, rrf, equal_nan=True))
-            ]
-            tests = paired_tests([differences for _, _, differences in pairs])
-            rows += [[str(measure), *pair[:2], *cells_of(test)] for pair, test in zip(pairs, tests, strict=True)]
-        note = "Paired t tests against plain RRF and the best input. Holm's method corrects p within each measure."
-        return Table(["measure", "merge", "against", *TEST_COLUMNS], rows, note)
+    def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], style: str = "text") -> str:
+        """Return the scores of the inputs and of the merges, and under them the merges' paired tests."""
+        return self.compare(inputs, merged).render(style)
+
+    def _as_merged(self, run: Run) -> Ranked:
+        return {query: list(run[query]) for query in self.qrels if query in run}
 
     def _means(self, values: Floats) -> list[float]:
-        """Counts such as NumRet are added up, as trec_eval does."""
-        return [_aggregated(measure, row[~np.isnan(row)]) for measure, row in zip(self.measures, values, strict=True)]
-
-
-def _as_merged(run: Run) -> Ranked:
-    return {query: list(results) for query, results in run.to_dict().items()}
-
-
-def _aggregated(measure: Any, values: Iterable[float]) -> float:
-    aggregator = measure.aggregator()
-    for value in values:
-        aggregator.add(value)
-    return float(aggregator.result())
+        return list(map(aggregated, self.measures, values))
 
 
 def _evaluator(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Any:

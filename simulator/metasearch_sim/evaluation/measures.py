@@ -4,8 +4,9 @@ nDCG and ERR are worked out here, because the programs behind ir_measures take o
 """
 
 import ast
-from collections.abc import Mapping, Sequence
-from math import log2
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
+from math import isnan, log2
 from typing import Any
 
 import ir_measures
@@ -46,8 +47,9 @@ def gain(measure: Any, grade: float) -> float:
 
 def ideal_dcg(measure: Any, grades: Mapping[str, float]) -> float:
     """Return the DCG of one query's judged documents in the best order."""
-    gains = sorted(gain(measure, grade) for grade in grades.values() if grade or "gains" in measure.params)
-    return _dcg(gains[::-1][: measure.params.get("cutoff")])
+    cutoff = measure.params.get("cutoff")
+    best = grades.values() if "gains" in measure.params else sorted(grades.values(), reverse=True)[:cutoff]
+    return _dcg(sorted((gain(measure, grade) for grade in best), reverse=True)[:cutoff])
 
 
 def graded_value(measure: Any, docs: Sequence[str], grades: Mapping[str, float]) -> float:
@@ -61,6 +63,14 @@ def graded_value(measure: Any, docs: Sequence[str], grades: Mapping[str, float])
     for rank, chance in enumerate(gains, 1):
         total, reading = total + reading * chance / rank, reading * (1 - chance)
     return total
+
+
+def aggregated(measure: Any, values: Iterable[float]) -> float:
+    """Return the mean of the queries' values, or their sum for a count such as NumRet, as trec_eval does."""
+    aggregator = measure.aggregator()
+    for value in filterfalse(isnan, values):
+        aggregator.add(value)
+    return float(aggregator.result())
 
 
 def _dcg(gains: Sequence[float]) -> float:

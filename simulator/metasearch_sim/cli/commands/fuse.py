@@ -1,22 +1,12 @@
 """`metasearch-sim fuse`."""
 
 import gc
-from concurrent.futures import ThreadPoolExecutor
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Plugins
-
-
-class Style(StrEnum):
-    """How a table is printed."""
-
-    text = "text"
-    markdown = "markdown"
-    latex = "latex"
+from metasearch_sim.cli.options import Format, Orders, Plugins, Style, parse_orders
 
 
 def command(
@@ -41,11 +31,8 @@ def command(
     ] = None,
     window: Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the top N of each run.")] = None,
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N merged results a query.")] = None,
-    order: Annotated[
-        list[str] | None,
-        typer.Option(metavar="RUN=ascending", help="For a run whose smallest score is its best. May be repeated."),
-    ] = None,
-    style: Annotated[Style, typer.Option("--format", help="How to print the scores.")] = Style.text,
+    order: Orders = None,
+    style: Format = Style.text,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A parameter, such as k=20 or weights.RUN=2. May be repeated."),
@@ -83,12 +70,8 @@ def command(
         from metasearch_sim.batch.scoring import Judge
 
         judge = Judge(read_qrels(qrels), measure or (), depth)
-    if any("=" not in each for each in order or ()):
-        raise InputError("--order takes a run's name and its order, as in dense=ascending.")
-    orders: dict[str, Any] = dict(each.rsplit("=", 1) for each in order or ())
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(load_kernels)
-        inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
+    orders = parse_orders(order)
+    inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
     notes = mismatches(inputs, judge.qrels) if qrels is not None else []
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
