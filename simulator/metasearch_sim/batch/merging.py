@@ -83,9 +83,9 @@ def merge_runs(
         return [_in_blocks(runs, queries, create("merge", spec), depth) for spec in specs]
     # With nothing to learn, queries that are far deeper than the rest can go apart, and pad no others.
     places = max(_MOST_PADDING * sum(len(run.docs) for run in runs.values()), LEAST_BLOCK)
-    blocks = [queries] if clicks else _blocks(runs, queries, places)
-    parts = [_all_at_once(runs, in_query_order(block), specs, depth, clicks) for block in blocks]
-    return [_joined(own, queries) for own in zip(*parts, strict=True)]
+    groups = [queries] if clicks else blocks(runs, queries, places)
+    parts = [_all_at_once(runs, in_query_order(block), specs, depth, clicks) for block in groups]
+    return [joined(own, queries) for own in zip(*parts, strict=True)]
 
 
 def load_kernels() -> None:

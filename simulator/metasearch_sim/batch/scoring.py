@@ -1,6 +1,7 @@
 """Scoring runs against judgements, and testing merges against RRF and the best of their inputs."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import floor
 from typing import Any
 
@@ -11,7 +12,7 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
 from metasearch_sim.evaluation.comparison import Comparison
-from metasearch_sim.evaluation.measures import GRADED, aggregated, graded_value, parse_measure
+from metasearch_sim.evaluation.measures import GRADED, Graded, aggregated, parse_measure
 from metasearch_sim.formats.runs import Run
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
@@ -31,6 +32,7 @@ class Judge:
     ) -> None:
         self.qrels, self._depth = qrels, depth
         self.measures = list(map(parse_measure, names or USUAL_MEASURES))
+        self._graded = {each: Graded(each, qrels) for each in self.measures if each.NAME in GRADED}
         # One evaluator for each measure, as ir_measures lets the parameters of one leak into another.
         self._evaluators = {each: _evaluator(each, qrels) for each in self.measures if each.NAME not in GRADED}
 
@@ -44,11 +46,8 @@ class Judge:
 
     def ranked(self, run: Run) -> Ranked:
         """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
-        lists = ((query, run[query]) for query in self.qrels if query in run)
-        return {
-            query: [doc for _, doc in sorted(zip(each.values(), each, strict=True), reverse=True)]
-            for query, each in lists
-        }
+        ranked = self._as_merged(run)
+        return ranked | {query: sorted(ranked[query], reverse=True) for query in run.flat() if query in ranked}
 
     def by_query(self, ranked: Ranked) -> Floats:
         """Return (measures, judged queries): the value of each list."""
@@ -62,7 +61,7 @@ class Judge:
         rows = []
         for measure in self.measures:
             if measure.NAME in GRADED:
-                rows.append([graded_value(measure, lists[query], grades) for query, grades in self.qrels.items()])
+                rows.append([self._graded[measure].of(query, docs) for query, docs in lists.items()])
             else:
                 values = {each.query_id: each.value for each in self._evaluators[measure].iter_calc(places)}
                 rows.append([values.get(query, np.nan) for query in self.qrels])
@@ -94,21 +93,25 @@ class Judge:
             " nDCG uses linear gain." * linear + f" A grade under 1 is not relevant to {', '.join(binary)}." * partial
         )
 
-    def compare(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], rrf: Run | None = None) -> Comparison:
-        """Return the values of the inputs and of the merges. Plain RRF of the inputs is made here unless given."""
+    def compare(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], rrf: str | None = None) -> Comparison:
+        """Return the values of the inputs and of the merges. `rrf` names the merge that is plain RRF, if one is."""
         ranked = {name: self.ranked(run) for name, run in inputs.items()}
         note = " ".join([f"Means over all judged queries ({len(self.qrels):,}).{self.note()}", *self.unjudged(ranked)])
         singles = {name: self.by_query(run) for name, run in ranked.items()}
         merges = {name: self.by_query(self._as_merged(run)) for name, run in merged.items()}
-        baseline = self.by_query(self._as_merged(fuse(inputs, depth=self._depth) if rrf is None else rrf))
+        baseline = merges[rrf] if rrf else self.by_query(self._as_merged(fuse(inputs, depth=self._depth)))
         return Comparison(self.measures, singles, merges, baseline, note)
 
     def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], style: str = "text") -> str:
         """Return the scores of the inputs and of the merges, and under them the merges' paired tests."""
         return self.compare(inputs, merged).render(style)
 
-    def _as_merged(self, run: Run) -> Ranked:
-        return {query: list(run[query]) for query in self.qrels if query in run}
+    def _as_merged(self, run: Run) -> dict[str, list[str]]:
+        judged = run.select([query for query in self.qrels if query in run])
+        docs, spans = judged.docs.to_list(), pairwise(judged.starts.tolist())
+        return {
+            query: list(dict.fromkeys(docs[start:stop])) for query, (start, stop) in zip(judged, spans, strict=True)
+        }
 
     def _means(self, values: Floats) -> list[float]:
         return list(map(aggregated, self.measures, values))

@@ -52,17 +52,28 @@ def ideal_dcg(measure: Any, grades: Mapping[str, float]) -> float:
     return _dcg(sorted((gain(measure, grade) for grade in best), reverse=True)[:cutoff])
 
 
-def graded_value(measure: Any, docs: Sequence[str], grades: Mapping[str, float]) -> float:
-    """Return the nDCG or the ERR of one query's list. A document that nobody judged is worth nothing."""
-    if measure.params.get("judged_only"):
-        docs = [doc for doc in docs if grades.get(doc, -1) >= 0]
-    gains = [gain(measure, grades[doc]) if doc in grades else 0 for doc in docs[: measure.params.get("cutoff")]]
-    if measure.NAME == "nDCG":
-        return _dcg(gains) / ideal_dcg(measure, grades) if any(gains) else 0.0
-    total, reading = 0.0, 1.0
-    for rank, chance in enumerate(gains, 1):
-        total, reading = total + reading * chance / rank, reading * (1 - chance)
-    return total
+class Graded:
+    """nDCG or ERR under some judgements. A document that nobody judged is worth nothing."""
+
+    def __init__(self, measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> None:
+        self._measure, self._qrels = measure, qrels
+        self._gains = {
+            grade: gain(measure, grade) for grade in set().union(*(each.values() for each in qrels.values()))
+        }
+        self._ideals = {query: ideal_dcg(measure, grades) for query, grades in qrels.items()}
+
+    def of(self, query: str, docs: Sequence[str]) -> float:
+        """Return the value of one query's list."""
+        measure, grades = self._measure, self._qrels[query]
+        if measure.params.get("judged_only"):
+            docs = [doc for doc in docs if grades.get(doc, -1) >= 0]
+        gains = [self._gains[grades[doc]] if doc in grades else 0 for doc in docs[: measure.params.get("cutoff")]]
+        if measure.NAME == "nDCG":
+            return _dcg(gains) / self._ideals[query] if any(gains) else 0.0
+        total, reading = 0.0, 1.0
+        for rank, chance in enumerate(gains, 1):
+            total, reading = total + reading * chance / rank, reading * (1 - chance)
+        return total
 
 
 def aggregated(measure: Any, values: Iterable[float]) -> float:

@@ -39,14 +39,19 @@ class Values:
         return Values(self.present * weights[:, None, None], self.absent * weights[:, None])
 
 
-def combine(pool: Pool, values: Values, reduction: Reduction) -> Floats:
-    """Return one score for each entry. An empty list gives no values, and an unranked one their mean."""
-    present = np.broadcast_to(values.present, pool.entries.shape)
+def shared(pool: Pool, present: Floats) -> Floats:
+    """Return the (engines, queries, depth) value of every place, where those of an unranked list have their mean."""
+    present = np.broadcast_to(present, pool.entries.shape)
     if (unranked := pool.lists.unranked) is not None:
         present, held = present.copy(), pool.entries[unranked] >= 0
         totals = np.where(held, present[unranked], 0).cumsum(axis=1)[:, -1:]
         present[unranked] = totals / np.maximum(held.sum(axis=1, keepdims=True), 1)
-    present = np.require(present, np.float64, ["C", "W"])
+    return present
+
+
+def combine(pool: Pool, values: Values, reduction: Reduction) -> Floats:
+    """Return one score for each entry. An empty list gives no values, and an unranked one their mean."""
+    present = np.require(shared(pool, values.present), np.float64, ["C", "W"])
     absent = np.ascontiguousarray(np.where(pool.lengths > 0, values.absent, np.nan))
     scores, most = np.empty(len(pool.docs)), int(np.diff(pool.starts).max(initial=0))
     pool.map_rows(

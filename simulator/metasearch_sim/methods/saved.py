@@ -123,6 +123,7 @@ class Saved(Merge):
                 scores=np.ascontiguousarray(np.nan_to_num(pool.given[known, :, : params.window])),
                 status=np.where(known[:, None] >= 0, lists.status[known], np.int8(Status.NOT_ASKED)),
                 elapsed=lists.elapsed[known],
+                unranked=None if lists.unranked is None else lists.unranked[known],
             )
         )
         places = np.empty(len(shown.docs), np.int64)

@@ -1,20 +1,31 @@
 """`load_merge`, which serves a saved merge from someone's own code."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.batch.merging import find_merge
+from metasearch_sim.formats.runs import is_padding
 from metasearch_sim.methods.saved import SUFFIX, Saved
 
 Results = Mapping[Any, float] | Iterable[Any] | None
 """One engine's answer: `{doc: score}`, `(doc, score)` pairs, the documents best first, or None for no answer."""
+
+
+class _Scored(NamedTuple):
+    docs: list[Any]
+    texts: list[str]
+    scores: Floats
 
 
 class LoadedMerge:
@@ -36,18 +47,20 @@ class LoadedMerge:
                 )
             lists = dict(zip(self.engines, lists, strict=True))
         scored = {name: _scored(name, results) for name, results in lists.items()}
-        given = {str(doc): doc for results in scored.values() for doc in results}
+        given = {text: doc for each in scored.values() for text, doc in zip(each.texts, each.docs, strict=True)}
         if not given:
             return {}
         texts = sorted(given)
         numbers = dict(zip(texts, range(len(texts)), strict=True))
-        shape = len(scored), 1, max(map(len, scored.values()))
-        docs, scores = np.full(shape, NO_DOC, np.int32), np.zeros(shape)
-        for engine, (name, results) in enumerate(scored.items()):
-            own, values = np.array([numbers[str(doc)] for doc in results], np.int32), _finite(name, results)
-            order = np.lexsort((-own, -values)) if len(own) and np.ptp(values) else slice(None)
-            docs[engine, 0, : len(own)], scores[engine, 0, : len(own)] = own[order], values[order]
-        pool = Pool(Lists.of(list(scored), docs, scores))
+        shape = len(scored), 1, max(len(each.docs) for each in scored.values())
+        docs, scores, unranked = np.full(shape, NO_DOC, np.int32), np.zeros(shape), np.zeros(shape[:2], bool)
+        for engine, (name, each) in enumerate(scored.items()):
+            own = np.array([numbers[text] for text in each.texts], np.int32)
+            flat = len(own) > 1 and not np.ptp(each.scores)
+            order = slice(None) if flat else np.lexsort((-own, -each.scores))
+            docs[engine, 0, : len(own)], scores[engine, 0, : len(own)] = own[order], each.scores[order]
+            unranked[engine] = flat and isinstance(lists[name], Mapping)
+        pool = Pool(replace(Lists.of(list(scored), docs, scores), unranked=unranked if unranked.any() else None))
         merged = self._merge.checked_scores(pool)
         best = pool.order(merged)
         return dict(zip([given[texts[doc]] for doc in pool.docs[best].tolist()], merged[best].tolist(), strict=True))
@@ -65,23 +78,28 @@ def load_merge(path: str | PathLike[str]) -> LoadedMerge:
     return merge
 
 
-def _scored(name: str, results: Results) -> Mapping[Any, float]:
-    """Return `{doc: score}`. Without scores a result scores minus its rank, and a repeat keeps its first."""
-    if isinstance(results, Mapping):
-        return results
+def _scored(name: str, results: Results) -> _Scored:
+    """Return one engine's results without the padding of a vector index. Without scores, each has minus its rank."""
     if isinstance(results, str) or not isinstance(results, Iterable | None):
         raise InputError(f"{name} needs {{doc: score}} or a list of docs, not {results!r:.40}.")
-    scored: dict[Any, float] = {}
-    for rank, each in enumerate(() if results is None else results, 1):
-        scored.setdefault(*(each if isinstance(each, tuple | list) and len(each) == 2 else (each, -rank)))
-    return scored
-
-
-def _finite(name: str, results: Mapping[Any, float]) -> Any:
+    if isinstance(results, Mapping):
+        docs, values = list(results), list(results.values())
+    else:
+        listed = enumerate(() if results is None else results, 1)
+        pairs = [each if isinstance(each, tuple | list) and len(each) == 2 else (each, -rank) for rank, each in listed]
+        docs, values = [doc for doc, _ in pairs], [score for _, score in pairs]
     try:
-        values = np.fromiter(results.values(), float, len(results))
-    except (TypeError, ValueError) as error:
+        scores = np.fromiter(values, float, len(values))
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name}: a score is not a number ({error}).") from None
-    if not np.isfinite(values).all():
-        raise InputError(f"{name}: the score of {list(results)[np.isfinite(values).argmin()]!r} is not finite.")
-    return values
+    texts = list(map(str, docs))
+    if "-1" in texts or str(2**64 - 1) in texts or not (abs(scores) < 1e38).all():
+        kept = ~is_padding(pl.Series(texts), scores)
+        docs, texts, scores = list(compress(docs, kept)), list(compress(texts, kept)), scores[kept]
+        for bad in np.flatnonzero(~np.isfinite(scores))[:1]:
+            raise InputError(f"{name}: the score of {docs[bad]!r} is {scores[bad]}, not a finite number.")
+    if not isinstance(results, Mapping) and (np.diff(scores) >= 0).all() and np.diff(scores).any():
+        raise InputError(
+            f"{name}: the scores rise down the list, as distances do. Negate them, so that higher is better."
+        )
+    return _Scored(docs, texts, scores)

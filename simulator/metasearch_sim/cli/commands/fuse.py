@@ -1,12 +1,14 @@
 """`metasearch-sim fuse`."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from metasearch_sim.cli.options import Format, Orders, Plugins, Style, parse_orders
+from metasearch_sim.cli.options import Plugins
+from metasearch_sim.cli.run_options import Format, Orders, Style, parse_orders
 
 
 def command(
@@ -71,7 +73,9 @@ def command(
 
         judge = Judge(read_qrels(qrels), measure or (), depth)
     orders = parse_orders(order)
-    inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(load_kernels)
+        inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
     notes = mismatches(inputs, judge.qrels) if qrels is not None else []
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)

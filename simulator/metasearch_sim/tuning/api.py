@@ -1,0 +1,183 @@
+"""`tune`, for Python programs, notebooks and the command."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim import plugins as loader
+from metasearch_sim.batch.api import check_counts, keep_inputs, named_runs
+from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, share_out
+from metasearch_sim.batch.scoring import Judge
+from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.formats.judgements import read_qrels
+from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
+from metasearch_sim.formats.runs import Run, in_query_order, mismatches
+from metasearch_sim.formats.trec import Order
+from metasearch_sim.fusion.opensearch import MAX_CLAUSES
+from metasearch_sim.methods.saved import SUFFIX
+from metasearch_sim.tuning.clicks import ClickEvidence, LearningSearch
+from metasearch_sim.tuning.linear import LinearSearch
+from metasearch_sim.tuning.objective import DEEPEST, Objective
+from metasearch_sim.tuning.parameters import ParameterSearch, settings
+from metasearch_sim.tuning.result import TUNED, Tuned, check_destination
+from metasearch_sim.tuning.trials import Search
+from metasearch_sim.tuning.validation import Choice, deal, held_out, run_of
+
+File = str | PathLike[str]
+
+_SERVER = "opensearch"
+
+
+def tune(
+    runs: Iterable[Any] | Mapping[str, Any],
+    qrels: Any = None,
+    *,
+    clicks: Any = None,
+    topics: Any = None,
+    method: str | Sequence[str] | None = None,
+    measure: str | Sequence[str] = "nDCG@10",
+    folds: int = 5,
+    seed: int = 0,
+    window: int | None = None,
+    depth: int | None = None,
+    order: Mapping[str, Order] | None = None,
+    save: File | None = None,
+    out: File | None = None,
+    force: bool = False,
+    for_: str | None = None,
+    plugins: Iterable[str | Path] = (),
+    parameters: Mapping[str, Any] | None = None,
+) -> Tuned:
+    """Return a merge fitted to judgements or clicks, with cross-validated scores and paired tests.
+
+    Args:
+        runs: A list of runs, or a dict of them by name, in any form that `fuse` takes.
+        qrels: Judgements: a file, a data frame, or `{query: {doc: grade}}`.
+        clicks: A click log, in place of judgements.
+        topics: A file of queries' ids and text, if the log has the text and the runs the ids.
+        method: The merge to fit, or several to choose among. Left out, `linear`.
+        measure: The measure to maximise, or several to report, of which the first is maximised.
+        folds: Into how many parts the queries are dealt. Each part is merged by a fit to the others.
+        seed: Deals the queries differently.
+        window: Merge only the top so many results of each run. A saved merge remembers it.
+        depth: Score and write this many merged results for each query.
+        order: `ascending` for each run, by name, whose smallest score is its best.
+        save: Write the merge to this JSON file.
+        out: Write the run in which each query was merged by a fit that never saw it.
+        force: Replace `save` and `out` even if we did not write them.
+        for_: `opensearch` keeps to what that server's hybrid search can express.
+        plugins: Python files that register more merges.
+        parameters: The merge's own, by name: a value to keep, or a list of values to try.
+    """
+    named, plugins = named_runs(runs), list(plugins)
+    check_counts(window=window, depth=depth, folds=folds)
+    if (qrels is None) == (clicks is None):
+        raise InputError("give either judgements with --qrels FILE, or a click log with --clicks LOG.")
+    if topics is not None and clicks is None:
+        raise InputError("--topics names the queries of a click log. Give --clicks, or leave it out.")
+    _check_outputs(
+        save,
+        out,
+        force,
+        [*named.values(), qrels, *(clicks if isinstance(clicks, list | tuple) else [clicks]), topics, *plugins],
+    )
+    loader.load(plugins, ["metasearch_sim.fusion"])
+    tables = share_out(_methods(method, for_, len(named)), parameters or {})
+
+    inputs = {name: run.top(window) for name, run in Shapes(named, order).runs.items()}
+    measures = [measure] if isinstance(measure, str) else list(measure)
+    evidence = None if clicks is None else ClickEvidence(clicks, topics, inputs)
+    judge = evidence.judge(measures, depth) if evidence else Judge(read_qrels(qrels), measures, depth)
+    notes = [] if evidence else mismatches(inputs, judge.qrels)
+    if not 2 <= folds <= len(judge.qrels):
+        raise InputError(f"folds must be from 2 to the number of queries ({len(judge.qrels):,}), but is {folds}.")
+
+    # The runs go by name, so that the order in which they are given changes nothing.
+    by_name = dict(sorted(inputs.items()))
+    objective = Objective(by_name, judge.qrels, judge.measures[0])
+    if not any(block.results.gains.any() for block in objective.blocks):
+        judge.unjudged({name: judge.ranked(run) for name, run in inputs.items()})
+        raise InputError(f"no run retrieves a document that {objective.measure} counts as relevant. Check the grades.")
+    if objective.measure != judge.measures[0]:
+        notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
+    searches = {table["kind"]: _search(objective, table, by_name, evidence) for table in tables}
+    dealt = deal(objective, folds, seed)
+    chosen = Choice(objective, searches, dealt) if len(searches) > 1 else next(iter(searches.values()))
+
+    spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
+    merged = {"rrf": run_of(objective, [{"kind": "rrf"}], np.zeros_like(dealt), depth)}
+    for name, search in searches.items() if len(searches) > 1 else ():
+        merged[f"{TUNED}-{name}"] = held_out(objective, search, dealt, depth)
+    merged[TUNED] = held_out(objective, chosen, dealt, depth)
+    comparison = judge.compare(inputs, merged, "rrf")
+    note = evidence.note if evidence else comparison.note
+    tuned = Tuned(
+        merge=spec.model_dump(mode="json", exclude={"enabled"}),
+        engines=list(inputs),
+        window=window,
+        run=_with_the_rest(merged[TUNED], by_name, spec, depth),
+        folds=dict(sorted(zip(objective.queries, (dealt + 1).tolist(), strict=True))),
+        comparison=replace(comparison, note=f"{note} Tuned figures are held out, in {folds}-fold cross-validation."),
+        pipeline=spec.pipeline(list(inputs)) if for_ else None,  # type: ignore[attr-defined]
+        notes=notes,
+    )
+    if save is not None:
+        tuned.save(save, force)
+    if out is not None:
+        write_run(tuned.run, Path(out), TUNED)
+    return tuned
+
+
+def _check_outputs(save: File | None, out: File | None, force: bool, inputs: list[Any]) -> None:
+    if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
+        raise InputError(f"--save and --out both name {out}. Give each its own file.")
+    for path in map(Path, filter(None, (save, out))):
+        keep_inputs(path, inputs)
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder '{path.parent}'.")
+    if save is not None:
+        check_destination(Path(save), force)
+    if out is not None and not force:
+        refuse_to_replace(Path(out))
+
+
+def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) -> list[str]:
+    listed = [method] if isinstance(method, str) else method or []
+    methods = list(dict.fromkeys(name.strip() for names in listed for name in names.split(",")))
+    for name in methods:
+        if name.lower().endswith(SUFFIX):
+            raise InputError(f"{name} is already tuned. Score it with fuse --method {name} --qrels FILE.")
+    if server is None:
+        return methods or ["linear"]
+    if server != _SERVER:
+        raise unknown("server", server, [_SERVER])
+    if set(methods) - {_SERVER}:
+        raise InputError("--for chooses the merge. Leave out --method, or narrow the choice with --set technique=rrf.")
+    if runs > MAX_CLAUSES:
+        raise InputError(f"OpenSearch's hybrid query takes at most {MAX_CLAUSES} clauses. Give no more runs than that.")
+    return [_SERVER]
+
+
+def _search(
+    objective: Objective, table: dict[str, Any], runs: Mapping[str, Run], evidence: ClickEvidence | None
+) -> Search:
+    if table == {"kind": "linear"}:
+        return LinearSearch(objective)
+    if not learns(find_merge(settings(table)[0])):
+        return ParameterSearch(objective, table)
+    if evidence is None:
+        raise InputError(f"'{table['kind']}' learns from clicks. Give --clicks LOG, or choose another merge.")
+    return LearningSearch(objective, find_merge(table), runs, evidence.log)
+
+
+def _with_the_rest(judged: Run, runs: Mapping[str, Run], spec: Any, depth: int | None) -> Run:
+    """Return every query of the runs. Those that nobody judged are new to the final merge, so it takes them."""
+    queries, parts = in_query_order(query for run in runs.values() for query in run), [judged]
+    if rest := [query for query in queries if query not in judged]:
+        parts += merge_runs({name: run.select(rest) for name, run in runs.items()}, [spec], depth)
+    return joined(parts, queries)

@@ -1,0 +1,107 @@
+"""What `tune` returns."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.analysis.statistics import LEVEL
+from metasearch_sim.evaluation.comparison import Comparison
+from metasearch_sim.formats.runs import Run
+from metasearch_sim.methods.saved import SUFFIX, read_saved, write_saved
+
+TUNED = "tuned"
+"""The name of the row that estimates how the saved merge will do on new queries."""
+
+
+@dataclass(frozen=True, repr=False)
+class Tuned:
+    """A merge fitted to all the queries, and how fits like it did on queries that they had not seen.
+
+    Attributes:
+        merge: Its `kind` and parameters, as in a scenario.
+        engines: The names of the runs, in the order given.
+        window: How many results of each run it merges, or None for all.
+        run: Every query, merged by a fit that never saw it.
+        folds: The fold in which each judged query was held out, from 1.
+        pipeline: With `for_`, the search pipeline to give the server.
+        notes: What else the reader should know about the inputs.
+    """
+
+    merge: Mapping[str, Any]
+    engines: Sequence[str]
+    window: int | None
+    run: Run
+    folds: Mapping[str, int]
+    comparison: Comparison
+    pipeline: Mapping[str, Any] | None
+    notes: Sequence[str]
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """A row for each `run`, with its `kind` and the mean of each measure. The row `tuned` is cross-validated."""
+        return self.comparison.scores
+
+    @property
+    def tests(self) -> pl.DataFrame:
+        """A row for each `measure`, `merge` and `against`: the `difference`, its interval `low` to `high`, and `p`."""
+        return self.comparison.tests
+
+    def table(self, style: str = "text") -> str:
+        """Return the scores and the tests as `text`, `markdown` or `latex`."""
+        return self.comparison.render(style)
+
+    def verdict(self) -> str:
+        """Say what the tests show of the first measure."""
+        tests = self.tests.filter(merge=TUNED).head(2)
+        rrf, best = (
+            "no different from" if p is None or p >= LEVEL else "better than" if difference > 0 else "worse than"
+            for difference, p in tests.select("difference", "p").rows()
+        )
+        measure, name = tests["measure"][1], tests["against"][1]
+        if rrf == best == "no different from":
+            return f"No gain is shown: on held-out queries, {measure} cannot be told from that of RRF or of {name}."
+        rrf, best = (f"is {each}".replace("is no different from", "cannot be told from") for each in (rrf, best))
+        return f"On held-out queries, the tuned merge's {measure} {rrf} RRF's, and {best} that of the best run, {name}."
+
+    def summary(self) -> str:
+        """Return the verdict, the merge's weights and parameters, and the notes."""
+        weights, rest = self.merge.get("weights") or {}, self.merge.keys() - {"kind", "weights", "mix"}
+        settings = "".join(f", {key} = {json.dumps(value)}" for key, value in self.merge.items() if key in rest)
+        lines = [self.verdict(), f"Fitted to all {len(self.folds):,} queries: {self.merge['kind']}{settings}"]
+        lines[-1] += ", with the weights" if weights else "."
+        lines += [f"  {weights[name]:7.4f}  {name}" for name in sorted(weights, key=weights.__getitem__, reverse=True)]
+        return "\n".join([*lines, *self.notes])
+
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the merge to a JSON file. Any file there but an earlier saved merge is replaced only with `force`."""
+        check_destination(Path(path), force)
+        held_out = self.scores.filter(run=TUNED, kind="merge").drop("run", "kind").row(0, named=True)
+        about = {
+            "queries": len(self.folds),
+            "held_out": {measure: round(mean, 4) for measure, mean in held_out.items()},
+            "method": self.comparison.note,
+            "verdict": self.verdict(),
+        }
+        write_saved(Path(path), self.merge, self.engines, self.window, about)
+
+    def __repr__(self) -> str:
+        return f"{self.table()}\n\n{self.summary()}"
+
+
+def check_destination(path: Path, force: bool) -> None:
+    """Refuse a name by which a saved merge would not be known, and a file that is something else."""
+    if path.suffix.lower() != SUFFIX:
+        raise InputError(f"{path}: the name of a saved merge must end in {SUFFIX}.")
+    if path.is_file() and path.stat().st_size and not force:
+        try:
+            read_saved(path)
+        except InputError:
+            raise InputError(
+                f"{path} exists, and is not a saved merge. Name a new file after --save, or give --force to replace it."
+            ) from None
