@@ -93,7 +93,7 @@ def tune(
     measures = [measure] if isinstance(measure, str) else list(measure)
     evidence = None if clicks is None else ClickEvidence(clicks, topics, inputs)
     judge = evidence.judge(measures, depth) if evidence else Judge(read_qrels(qrels), measures, depth)
-    notes = [] if evidence else mismatches(inputs, judge.qrels)
+    notes = evidence.notes if evidence else mismatches(inputs, judge.qrels)
     if not 2 <= folds <= len(judge.qrels):
         raise InputError(f"folds must be from 2 to the number of queries ({len(judge.qrels):,}), but is {folds}.")
 

@@ -1,0 +1,101 @@
+"""Tuning from a click log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.compute import Bools
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.registry import Spec
+from metasearch_sim.batch.merging import taught
+from metasearch_sim.batch.scoring import Judge
+from metasearch_sim.evaluation.measures import parse_measure
+from metasearch_sim.fitting.em import fit_pbm
+from metasearch_sim.fitting.pages import DEEPEST, NO_PAIR, LoggedPages
+from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog, read_clicks
+from metasearch_sim.formats.runs import Run, in_query_order, stack
+from metasearch_sim.tuning.objective import Objective
+
+_FEW_MOVED = 0.1
+
+
+class ClickEvidence:
+    """What a log says of the results that it shows: each one's clicks per look, which stands in for a grade.
+
+    The looks at a rank are those of the position-based click model. A result that was never shown has no grade, and
+    is skipped. To count it as irrelevant would only teach a merge to copy the ranking that made the log.
+
+    Attributes:
+        log: The rows whose queries and documents the runs have.
+        grades: `{query: {doc: clicks per look}}`, for the queries that have a click.
+        notes: Why the grades may mislead.
+    """
+
+    def __init__(self, clicks: Any, topics: Any, runs: Mapping[str, Run]) -> None:
+        queries = in_query_order(query for run in runs.values() for query in run)
+        docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
+        self.log = log = read_clicks(clicks, topics).known("query", queries).first_pages(DEEPEST).known("doc", docs)
+        keys = log.numbered("query", queries).astype(np.int64) * len(docs) + log.numbered("doc", docs)
+        keys, pairs = np.unique(keys, return_inverse=True)
+        page, place = log.rows["search"].rle_id().to_numpy(), log.rows["rank"].to_numpy().astype(np.int32) - 1
+        clicked = log.rows["clicked"].to_numpy()
+        if not clicked.any():
+            raise InputError(f"{log.name} has no click on any result of the runs, so there is nothing to tune on.")
+
+        shape = page[-1] + 1, place.max() + 1
+        pages = LoggedPages(
+            np.zeros(shape[0], np.int32),
+            np.full(shape, NO_PAIR, np.int32),
+            np.zeros(shape, bool),
+            np.broadcast_to(np.nan, shape),
+        )
+        pages.pairs[page, place], pages.clicks[page, place] = pairs, clicked
+        examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
+        rates = np.bincount(pairs, clicked) / np.bincount(pairs, examination[place] / examination.max())
+
+        grades: dict[str, dict[str, float]] = {}
+        for key, rate in zip(keys.tolist(), rates.tolist(), strict=True):
+            grades.setdefault(queries[key // len(docs)], {})[docs[key % len(docs)]] = rate
+        self.grades = {query: own for query, own in grades.items() if any(own.values())}
+
+        self.notes = []
+        ranks_seen = np.bincount(np.unique(pairs * DEEPEST + place) // DEEPEST)
+        if (moved := (ranks_seen > 1).mean()) < _FEW_MOVED:
+            self.notes.append(
+                f"Only {moved:.0%} of the log's results were shown at more than one rank, so the pull of a rank is "
+                "partly guessed. Check the merge on judgements or with live users before you rely on it."
+            )
+
+    @property
+    def note(self) -> str:
+        """What the scores are."""
+        return (
+            f"Means over the queries with clicks ({len(self.grades):,}), among the results that the log shows. "
+            f"The gain is clicks per look, but {NOT_TRUTH}."
+        )
+
+    def judge(self, names: Sequence[str], depth: int | None) -> Judge:
+        """Return a judge that skips the results which the log never shows."""
+        measures = list(map(parse_measure, names))
+        if any(each.NAME != "nDCG" or each.params.keys() - {"cutoff", "judged_only"} for each in measures):
+            raise InputError("clicks give no grades, so they can be scored only by plain nDCG, such as nDCG@10.")
+        return Judge(self.grades, [str(each(judged_only=True)) for each in measures], depth)
+
+
+class LearningSearch:
+    """Lets a merge that learns read the training queries' searches, and keeps what carries over to new queries."""
+
+    def __init__(self, objective: Objective, spec: Spec, runs: Mapping[str, Run], log: ClickLog) -> None:
+        self._spec, self._log, self._judged = spec, log, np.array(objective.queries)
+        self._queries = in_query_order(query for run in runs.values() for query in run)
+        self._lists, self._names = stack(runs, self._queries)
+
+    def fit(self, training: Bools) -> dict[str, Any]:
+        """Return the table that the merge gives for new queries."""
+        held = self._log.numbered("query", self._judged[~training].tolist()) >= 0
+        log = replace(self._log, rows=self._log.rows.filter(~held))
+        (merge,), _ = taught([self._spec], self._lists, self._queries, self._names, log)
+        return dict(merge.for_new_queries())

@@ -1,0 +1,99 @@
+import subprocess
+import sys
+
+import pytest
+from pytest import approx
+
+from metasearch_sim import InputError, fuse, load_merge
+from metasearch_sim.batch.merging import find_merge
+
+A, B = {"x": 9.0, "y": 5.0, "z": 1.0}, {"y": 0.8, "w": 0.6, "x": 0.4}
+LINEAR = {
+    "kind": "linear",
+    "weights": {"a": 0.25, "b": 0.75},
+    "mix": {"a": {"min-max": 1}, "b": {"sum": 3, "rrf-2": 1}},
+}
+FROM_B = {"y": 0.75 * (3 * 2 / 3 + 1), "w": 0.75 * (3 / 3 + 3 / 4), "x": 0.75 * 3 / 5}
+
+
+def test_format_1_scores_as_documented(saved):
+    expected = {"y": FROM_B["y"] + 0.25 / 2, "w": FROM_B["w"], "x": FROM_B["x"] + 0.25, "z": 0}
+    path = saved(LINEAR)
+    for merged in fuse({"b": B, "a": A}, str(path)), load_merge(path)({"b": B, "a": A}), load_merge(path)([A, B]):
+        assert merged == approx(expected)
+        assert list(merged) == list("ywxz")
+
+
+def test_an_engine_may_be_missing(saved):
+    merge = load_merge(saved(LINEAR))
+    assert fuse({"b": B}, saved(LINEAR)) == merge({"b": B}) == merge([None, B]) == approx(FROM_B)
+    assert merge({}) == merge([[], []]) == {}
+
+
+def test_results_past_the_window_or_of_an_unknown_engine_go_last(saved, caplog):
+    path = saved({"kind": "combsum", "weights": {"a": 2}}, window=2)
+    merged = fuse({"a": A, "b": B, "c": ["v", "z", "u"]}, path)
+    assert list(merged) == list("xywzvu")
+    assert [merged[doc] for doc in "xyw"] == [2, 1, 0]
+    assert "but not 'c'" in caplog.text
+    with pytest.raises(InputError, match="tuned for a, b, but the engines are run-1, run-2"):
+        fuse([A, B], path)
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"a": {10: 1, 9: 1, 8: 0}, "b": [8, 7, 8]},
+        {"a": dict.fromkeys("pqr", 1), "b": {"r": 2, "s": 1}},
+        {"a": {4: 0.9, -1: -3.4028235e38}, "b": {5: -2, 4: -3}},
+    ],
+)
+def test_a_loaded_merge_reads_ties_repeats_and_padding_as_fuse_does(saved, lists):
+    path = saved({"kind": "rrf", "weights": {"b": 2}})
+    assert list(load_merge(path)(lists).items()) == list(fuse(lists, path).items())
+
+
+def test_a_loaded_merge_takes_pairs_and_refuses_what_it_would_misread(saved):
+    merge = load_merge(saved(LINEAR))
+    assert merge({"b": list(B.items())}) == approx(FROM_B)
+    for lists, message in ([A], "a list for each"), ({"a": {"x": None}}, "not a"), ([[("x", 1), ("y", 2)], B], "rise"):
+        with pytest.raises(InputError, match=message):
+            merge(lists)
+
+
+def test_loading_does_not_import_mesa(saved):
+    code = f"import sys, metasearch_sim as m; m.load_merge({str(saved(LINEAR))!r})([[1], [2]]); print('mesa' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("merge", "more", "message"),
+    [
+        ("rrf", {"metasearch_sim_merge": 2}, "format 2.*Upgrade"),
+        ("rrf", {"windw": 3}, "Did you mean 'window'"),
+        ("os.system", {}, "unknown merge"),
+        ("adaptive", {}, "learns, so it cannot be saved"),
+        ({"kind": "local-kemeny", "base": "merge.json"}, {}, "names another saved merge"),
+        ({"kind": "linear", "mix": {"a": {"rrf": 1}}}, {}, "unknown signal"),
+        ({"kind": "rrf", "weights": {"a": -1}}, {}, "weights.a"),
+        ({"kind": "rrf", "weights": {"c": 1}}, {}, "unknown engine 'c'"),
+    ],
+)
+def test_a_bad_file_is_refused(saved, merge, more, message):
+    with pytest.raises(InputError, match=message):
+        load_merge(saved(merge, **more))
+
+
+def test_opensearch_scores_and_pipeline():
+    weights, lists = {"a": 0.25, "b": 0.75}, {"a": {"x": 4, "y": 3}, "b": {"y": 2}}
+    for technique, x, y in (
+        ("min_max", 0.25, 0.25 * 0.001 + 0.75),
+        ("l2", 0.25 * 4 / 5, 0.25 * 3 / 5 + 0.75),
+        ("rrf", 0.25 / 61, 0.25 / 62 + 0.75 / 61),
+    ):
+        assert fuse(lists, "opensearch", technique=technique, weights=weights) == approx({"x": x, "y": y})
+    spec = find_merge({"kind": "opensearch", "technique": "rrf", "rank_constant": 9, "weights": {"b": 3}})
+    combination = {"technique": "rrf", "rank_constant": 9, "parameters": {"weights": [0.75, 0.25]}}
+    assert spec.pipeline("ba") == {
+        "phase_results_processors": [{"score-ranker-processor": {"combination": combination}}]
+    }
