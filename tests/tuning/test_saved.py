@@ -62,8 +62,10 @@ def test_a_loaded_merge_takes_pairs_and_refuses_what_it_would_misread(saved):
 
 
 def test_loading_does_not_import_mesa(saved):
-    code = f"import sys, metasearch_sim as m; m.load_merge({str(saved(LINEAR))!r})([[1], [2]]); print('mesa' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+    code = "import sys, metasearch_sim as m; m.load_merge(sys.argv[1])([[1], [2]]); print('mesa' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", code, saved(LINEAR)], capture_output=True, text=True).stdout == "False\n"
+    )
 
 
 @pytest.mark.parametrize(

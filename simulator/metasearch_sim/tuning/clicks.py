@@ -13,8 +13,6 @@ from metasearch_agents.core.registry import Spec
 from metasearch_sim.batch.merging import taught
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.evaluation.measures import parse_measure
-from metasearch_sim.fitting.em import fit_pbm
-from metasearch_sim.fitting.pages import DEEPEST, NO_PAIR, LoggedPages
 from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog, read_clicks
 from metasearch_sim.formats.runs import Run, in_query_order, stack
 from metasearch_sim.tuning.objective import Objective
@@ -35,6 +33,9 @@ class ClickEvidence:
     """
 
     def __init__(self, clicks: Any, topics: Any, runs: Mapping[str, Run]) -> None:
+        from metasearch_sim.fitting.em import fit_pbm
+        from metasearch_sim.fitting.pages import DEEPEST, NO_PAIR, LoggedPages
+
         queries = in_query_order(query for run in runs.values() for query in run)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
         self.log = log = read_clicks(clicks, topics).known("query", queries).first_pages(DEEPEST).known("doc", docs)
