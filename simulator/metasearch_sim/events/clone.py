@@ -13,7 +13,10 @@ from metasearch_sim.events.faults import EngineEvent, Order
 
 @register("event", "clone")
 class Cloning(EngineEvent):
-    """Copies of a poor engine join, as `engine-9`, `engine-10` and so on. Several originals take turns."""
+    """Copies of a poor engine join, as `engine-9`, `engine-10` and so on. Several originals take turns.
+
+    A copy has its original's weight in the merge, unless `weights` names it.
+    """
 
     class Params(EngineEvent.Params):
         copies: int = Field(4, ge=0, le=MAX_ENGINES, description="How many copies join.")
@@ -27,6 +30,7 @@ class Cloning(EngineEvent):
     def begin(self) -> None:
         for clone, original in zip(self.clones, cycle(self.chosen())):
             clone.original, clone.listed = original, True
+        self.model.weigh_as({clone.name: clone.original.name for clone in self.clones if clone.listed})
 
     def end(self) -> None:
         for clone in self.clones:

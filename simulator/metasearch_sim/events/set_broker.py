@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import register
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.events.overlap import in_force
+from metasearch_sim.formats.paths import InputFile
+from metasearch_sim.methods.saved import SUFFIX
 from metasearch_sim.scenario.overrides import Table, override
 from metasearch_sim.simulation.event import Event
 
@@ -25,6 +27,16 @@ class SetBroker(Event):
 
     class Params(Event.Params):
         broker: dict[str, Any] = Field({}, description="The keys to change, such as broker.merge = 'rrf'.")
+
+        @field_validator("broker")
+        @classmethod
+        def _find_saved_merges(cls, changes: Any, info: ValidationInfo) -> Any:
+            """Look for a saved merge beside the scenario now, as nothing knows that folder when the event begins."""
+            if isinstance(changes, dict):
+                return {key: cls._find_saved_merges(value, info) for key, value in changes.items()}
+            if isinstance(changes, str) and changes.lower().endswith(SUFFIX):
+                return str(TypeAdapter(InputFile).validate_python(changes, context=info.context))
+            return changes
 
         def check(self, scenario: "Scenario") -> None:
             if not self.broker:

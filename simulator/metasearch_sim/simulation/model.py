@@ -25,6 +25,7 @@ from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Control, Ranking
+from metasearch_sim.fusion.weights import with_copies
 from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.simulation.access import Access
 from metasearch_sim.simulation.accounts import mixed_feedback, mixed_pages, open_accounts
@@ -66,6 +67,7 @@ class MetaSearchModel(mesa.Model):
         self.world: World = source.make(self.draws.stream("world"), replicate)
         self.wordings = Wordings(self.world.queries.texts, self.draws.stream("wordings"))
         self.view = ModelView(self)
+        self._originals: dict[str, str] = {}
         self.events: list[Event] = [
             lookup("event", spec.kind)(spec, self, name) for name, spec in config.events.items() if spec.enabled
         ]
@@ -134,10 +136,17 @@ class MetaSearchModel(mesa.Model):
     def configure(self, settings: BrokerSettings) -> None:
         """Change the broker between steps. A control is shown the truth."""
         add_vectors(self.broker.context, self.world, settings, self.draws)
-        self.broker.configure(settings)
+        self.broker.configure(settings.model_copy(update={"merge": with_copies(settings.merge, self._originals)}))
         for stage in self.broker.stages():
             if isinstance(stage, Control):
                 stage.reveal(self)
+
+    def weigh_as(self, originals: dict[str, str]) -> None:
+        """Give some engines the weights of others from now on, as if the scenario had. No stage is told why."""
+        self._originals |= originals
+        for stage in self.broker.merge.walk():  # in place, so that a merge keeps what it learned over its base
+            stage.params = with_copies(stage.params, originals)
+        self.configure(self.broker.settings)
 
     def stand_at(self, step: int) -> None:
         """Put the events of a day in force without living the days before it. From then on nothing learns."""
