@@ -91,12 +91,17 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, texts):
     [
         ("a.tsv", ['1\t"Jaws', "2\tAlien", '3\ta 12"'], ['"Jaws', "Alien", 'a 12"']),
         ("a.tsv", ['1\t"two\nlines"', '2\t"a ""b"""', '3\t"c" d'], ["two\nlines", 'a "b"', '"c" d']),
+        ("a.tsv", ['1\t"a\tb"', '2\t"c', '3\td"'], ["a\tb", '"c', 'd"']),
         ("a.csv", ['1,a 12" single', "2,Alien", '3,a 7"'], ['a 12" single', "Alien", 'a 7"']),
     ],
 )
 def test_a_stray_quote_swallows_no_row(tmp_path, name, lines, texts):
     header = "id\tfull_text" if name == "a.tsv" else "id,full_text"
     assert read(tmp_path, name, "\n".join([header, *lines]))["full_text"].to_list() == texts
+
+
+def test_one_column_of_tsv_may_hold_commas(tmp_path):
+    assert read(tmp_path, "a.tsv", 'query\nred, blue\n"a" b\n', ["query"])["query"].to_list() == ["red, blue", '"a" b']
 
 
 def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):

@@ -27,6 +27,7 @@ def file(tmp_path):
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace(" x", ""),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("3.5", "3,5"),
@@ -172,9 +173,13 @@ def test_an_order_that_is_in_doubt_must_be_stated(file, contents):
     assert list(fuse([file(contents)], order={"a": "descending"})["q"]) == list("cab")
 
 
-def test_judgements_are_not_taken_for_a_run(file):
-    with pytest.raises(InputError, match="looks like judgements"):
-        read_run(file("1 0 17 1\n1 0 18 0\n"))
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [("1 0 17 1\n1 0 18 0\n", "looks like judgements"), ("q a 0.9 1\nq b 0.2 2\n", "rank first")],
+)
+def test_other_layouts_are_not_taken_for_a_run(file, contents, message):
+    with pytest.raises(InputError, match=message):
+        read_run(file(contents))
 
 
 def test_runs_are_named_after_their_files(tmp_path):

@@ -17,14 +17,16 @@ _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 3
 
 
-def first_rows(text: str, count: int) -> Iterator[tuple[int, str, list[str]]]:
-    """Yield the number, a separator and the cells of each of the first lines, for every usual separator."""
+def first_rows(text: str, count: int, usual: str = ",") -> Iterator[tuple[int, str, list[str]]]:
+    """Yield the number, a separator and the cells of each of the first lines, for each separator that it holds.
+
+    A line is always read with the `usual` one too, since a table may have only one column.
+    """
     for number, line in enumerate(islice(re.finditer(".*\n?", text), count), 1):
         for separator in "\t,;|" if line[0].strip() else "":
             quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
             cells = csv.reader([line[0][:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True, quoting=quoting)
-            # One cell alone is a column of CSV, which may be quoted and hold no comma otherwise.
-            if len(row := next(cells)) > 1 or separator == ",":
+            if len(row := next(cells)) > 1 or separator == usual:
                 yield number, separator, row
 
 
@@ -50,11 +52,12 @@ def _standard_quotes(name: str, body: str, skip: int, separator: str, width: int
     """Return the text with its quotes as RFC 4180 has them, the only way that polars reads.
 
     Spreadsheets quote TSV, but most programs do not. So where every line has a whole row's tabs, no quote joins
-    lines or cells, and one that does not enclose its cell is part of the text.
+    lines, nor cells unless a line has more. One that does not enclose its cell is part of the text.
     """
     end = re.escape(separator) + "\n"
-    unquoted = separator == "\t" and all(line.count("\t") >= width - 1 for line in body.split("\n") if line.strip())
-    inside = f'[^"{end}]*' if unquoted else '[^"]*'
+    inside = '[^"]*'
+    if separator == "\t" and all(line.count("\t") >= width - 1 for line in body.split("\n") if line.strip()):
+        inside = '[^"\n]*' if re.search(f"(?m)^(?:[^\t\n]*\t){{{width}}}[^\n]*\\S", body) else '[^"\t\n]*'
     quoted = f'"{inside}(?:""{inside})*"'
 
     def mended(match: re.Match[str]) -> str:

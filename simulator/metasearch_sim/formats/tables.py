@@ -268,7 +268,8 @@ def _from_workbook(source: Source, data: bytes, columns: Columns) -> pl.DataFram
 
 
 def _from_text(source: Source, text: str, columns: Columns) -> pl.DataFrame:
-    line, separator, header = _header(source, list(first_rows(text, _ROWS_SEARCHED_FOR_HEADER)), columns)
+    usual = "\t" if format_suffix(Path(named(source))) == ".tsv" else ","
+    line, separator, header = _header(source, list(first_rows(text, _ROWS_SEARCHED_FOR_HEADER, usual)), columns)
     columns.places(source, header)
     return restore(_chosen(source, read_cells(named(source), text, line, separator, len(header)), header, columns))
 

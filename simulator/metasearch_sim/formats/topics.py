@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from html import unescape
 from pathlib import Path
 
 import polars as pl
@@ -28,7 +29,9 @@ def read_topics(source: Source, optional: Sequence[str] = ()) -> pl.DataFrame:
     contents = load(source)
     text = contents if isinstance(contents, str) and not JSON_START.match(contents) else ""
     if text.lstrip().startswith("<") and (topics := _TOPIC.findall(text)):
-        frame = pl.DataFrame(topics, ["id", "query"], orient="row").with_row_index(LINE, 1)
+        frame = pl.DataFrame(
+            [(number, unescape(query)) for number, query in topics], ["id", "query"], orient="row"
+        ).with_row_index(LINE, 1)
     elif text and format_suffix(Path(str(source))) == ".txt" and "\t" not in text.strip().partition("\n")[0]:
         frame = pl.DataFrame({"query": text.split("\n")}).with_row_index(LINE, 1)
         frame = frame.filter(pl.col("query").str.contains(r"\S"))

@@ -40,6 +40,7 @@ _LAYOUT = Layout(
     COLUMNS,
     {
         6: ("query_id", "Q0", "doc_id", "rank", "score", "tag"),
+        5: ("query_id", "Q0", "doc_id", "rank", "score"),
         4: ("query_id", "doc_id", "rank", "score"),
         3: ("query_id", "doc_id", "rank_or_score"),
     },
@@ -69,6 +70,8 @@ def read_runs(paths: Sequence[Path], order: Mapping[str, Order] | None = None) -
 
 def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[Order | None]:
     """Return the order that was stated for each of some runs, if any."""
+    if not isinstance(order, Mapping | None):
+        raise InputError(f"order goes by the runs' names, as in {{{names[0]!r}: 'ascending'}}.")
     for name, direction in (order or {}).items():
         if name not in names:
             raise unknown("run", name, names)
@@ -147,6 +150,9 @@ def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
             continue
         refuse_rows(source, frame, bad, f"the {name.replace('_', ' ')} {{{name}!r:.40}} is not a finite number.")
         frame = frame.with_columns(values.fill_null(0).alias(name))
+    if {"score", "rank"} <= set(frame.columns) and (frame["score"] % 1 == 0).all():
+        message = "the rank {rank} is not whole, but every score is. Put the rank first, or name the columns."
+        refuse_rows(source, frame, pl.col("rank") % 0.5 != 0, message)
     return frame
 
 
