@@ -25,6 +25,7 @@ def robust(
     scheduler: str | None = None,
     live: bool = False,
     replay: str | Path | None = None,
+    download: bool = False,
     seed: int | None = None,
     plugins: Iterable[str | Path] = (),
 ) -> Results:
@@ -41,6 +42,6 @@ def robust(
 
     The other arguments, and the errors, are those of `run`.
     """
-    planned = plan(prepare(scenario, overrides, seed, plugins), contrast, worlds)
+    planned = plan(prepare(scenario, overrides, seed, plugins, replay, download), contrast, worlds)
     options: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "live": live, "replay": replay}
     return run_into(planned.study, out, force, resume, derive=partial(tables, planned), tables=LOGGED, **options)

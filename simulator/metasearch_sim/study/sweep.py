@@ -7,6 +7,8 @@ from itertools import product
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.scenario.overrides import Key, leaves, split_key
 from metasearch_sim.scenario.schema import Scenario
@@ -87,7 +89,7 @@ def labels_of(wanted: Mapping[str, Any], points: Sequence[Point]) -> dict[str, L
 def _listed(key: Key, values: Any) -> list[Any]:
     if key[0] in ("replicates", "analysis", "assumptions", "sweep", "description"):
         raise InputError(f"sweep: {dotted(key)} belongs to the whole study, so it cannot be swept.")
-    values = values.tolist() if hasattr(values, "tolist") else values
+    values = values if isinstance(values, list | tuple | range) else np.asarray(values).tolist()
     if not isinstance(values, list | tuple | range) or not values:
         raise InputError(f"sweep: {dotted(key)} needs a list of values, such as [0, 0.1], but is {values!r}.")
     return list(values)

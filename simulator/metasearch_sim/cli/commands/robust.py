@@ -9,6 +9,7 @@ import typer
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli.options import (
+    Download,
     Force,
     Live,
     Plugins,
@@ -35,6 +36,7 @@ def command(
     scheduler: Scheduler = None,
     live: Live = False,
     replay: Replay = None,
+    download: Download = False,
     seed: Seed = None,
     settings: Settings = None,
     plugins: Plugins = None,
@@ -50,7 +52,7 @@ def command(
 
     if out is None and (force or resume):
         raise InputError("--force and --resume need the folder to act on. Give it with --out.")
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), replay, download)
     planned = plan(study, contrast, worlds)
     folder = out.expanduser() if out else new_folder(replace(study, name=f"{study.name}-robust"), Path("results"))
     destination = Destination(folder, force, resume)
