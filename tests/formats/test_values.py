@@ -36,6 +36,11 @@ def test_a_column_settles_its_own_order_of_dates(texts):
     assert read(times, *texts, "7") == [datetime(2024, 2, 1), datetime(2024, 1, 31, 21, 30), None]
 
 
+def test_a_short_year_may_come_first():
+    assert read(times, "24/01/13", "24/01/14") == [datetime(2024, 1, 13), datetime(2024, 1, 14)]
+    assert read(times, "13/01/24", "14/01/24") == [datetime(2024, 1, 13), datetime(2024, 1, 14)]
+
+
 def test_what_the_column_leaves_open_is_refused():
     with pytest.raises(InputError, match="line 2: '1,234' may have a decimal comma"):
         read(numbers, "7", "1,234")

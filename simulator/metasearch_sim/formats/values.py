@@ -53,7 +53,11 @@ def times(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
     noon = clock["4"].str.to_lowercase()
     hour = (hour % 12 + 12 * (noon == "pm").cast(pl.Int8)).fill_null(hour)
     date = text.str.replace(_CLOCK, "").str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
-    date = date.str.replace_all(r"[/.,\s-]+", "-").str.replace(r"^(\d\d?-\w+)-(\d\d)$", "$1-20$2")
+    date = date.str.replace_all(r"[/.,\s-]+", "-")
+    # A year of two digits comes last, unless that part changes more often than the first does.
+    short = r"^(\d\d?)-(\w+)-(\d\d)$"
+    first, last = (date.str.extract(short, part).n_unique() for part in (1, 3))
+    date = date.str.replace(short, "20$1-$2-$3" if last > first else "$1-$2-20$3")
 
     def days(pattern: str) -> pl.Series:
         parsed = date.str.to_date(pattern, strict=False)
