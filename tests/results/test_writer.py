@@ -135,7 +135,8 @@ def test_a_full_disk_leaves_earlier_results_readable(tmp_path, table_format):
     import resource
 
     def run(limit, *options):
-        settings = ["--set", "steps=3", "--set", "replicates=6", "--format", table_format]
+        settings = ["--set", "steps=3", "--set", "replicates=6", "--set", "users.*.habits=textbook"]
+        settings += ["--format", table_format, "--workers", "1"]
         return subprocess.run(
             [sys.executable, "-m", "metasearch_sim", "run", "quickstart", "--out", tmp_path, *settings, *options],
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
@@ -145,7 +146,7 @@ def test_a_full_disk_leaves_earlier_results_readable(tmp_path, table_format):
 
     sim.run("quickstart", {"steps": 3, "replicates": 1}, out=tmp_path)
     before = contents(tmp_path)
-    for limit in (15_000, 70_000):
+    for limit in (15_000, 100_000):
         done = run(limit, "--force")
         assert done.returncode and "cannot write" in done.stderr and "Traceback" not in done.stderr, done.stderr
         assert contents(tmp_path) == before
