@@ -12,6 +12,7 @@ _HOMES = {
     "robust": "metasearch_sim.robustness.api",
     "fuse": "metasearch_sim.batch.api",
     "report": "metasearch_sim.reports",
+    "fit": "metasearch_sim.fitting.api",
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",
     "stress_test": "metasearch_sim.stress_testing.api",

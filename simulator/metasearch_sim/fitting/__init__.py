@@ -1,0 +1,1 @@
+"""Fitting users' habits to a click log."""

@@ -1,0 +1,108 @@
+"""`fit`: from a click log to a habits file."""
+
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.compute import Bools
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.users.habits import Habits
+from metasearch_agents.users.presets import preset
+from metasearch_sim.fitting import clicking, comparison, scores, sessions
+from metasearch_sim.fitting.em import MODELS
+from metasearch_sim.fitting.estimates import Findings
+from metasearch_sim.fitting.evidence import Evidence, gather
+from metasearch_sim.fitting.page import page_beside, write_fit_page
+from metasearch_sim.fitting.population import fit_population
+from metasearch_sim.fitting.result import Fit, check_target
+from metasearch_sim.fitting.signals import fit_signals
+from metasearch_sim.formats.clicks import Logs, read_clicks
+from metasearch_sim.formats.judgements import read_qrels
+from metasearch_sim.formats.tables import Source
+
+HELD_OUT = 0.25
+LEAST_PAGES = 20
+_PAGES_COMPARED = 25_000
+
+
+def fit(
+    logs: Logs,
+    out: str | PathLike[str] | None = None,
+    *,
+    test: Logs | None = None,
+    qrels: Any = None,
+    topics: Source | None = None,
+    model: str | None = None,
+    force: bool = False,
+) -> Fit:
+    """Return the habits of the people in a click log.
+
+    Args:
+        logs: A file or a data frame, or a list of them that make one log.
+        out: Write the habits to this TOML file, and a page of real against simulated behaviour beside it.
+        test: The log on which click models are scored. Left out, a random quarter of the pages is held out.
+        qrels: Judgements, in place of any grades in the log: a file, a frame or `{query: {doc: grade}}`.
+        topics: A file of query ids and their text, if the log has the one and the judgements the other.
+        model: `pbm`, `ubm`, `dcm`, `sdbn` or `dbn`. Left out, the simplest that scores about as well as the best.
+        force: Replace files at `out` that `fit` did not write.
+    """
+    if model is not None and (model := model.lower()) not in MODELS:
+        raise InputError(unknown("click model", model, MODELS))
+    path = None if out is None else Path(out).expanduser()
+    for target in (path, page_beside(path)) if path else ():
+        check_target(target, [logs, test, qrels, topics], force)
+    judgements = None if qrels is None else read_qrels(qrels)
+    evidence = gather([read_clicks(each, topics) for each in (logs, test) if each is not None], judgements)
+    result = _fit(evidence, model, Draws.root(0).stream("fit"))
+    if path:
+        result.save(path)
+        write_fit_page(result, page_beside(path))
+    return result
+
+
+def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
+    pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
+    held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
+    if own.sum() < LEAST_PAGES or not pages.clicks[~held].any():
+        raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
+    table = scores.score(pages[~held], pages[held], pages.pair_grades())
+    found, kind, notes = Findings(), model or scores.choose(table), list(evidence.notes)
+
+    sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
+    population = fit_population(kind, sample, evidence.knots)
+    clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
+    fit_signals(evidence, found)
+    sessions.fit_wordings(evidence, found)
+    sessions.fit_sessions(evidence, found)
+    found.untold["trust"] = "clicks alone do not part trust in a rank from attention to it; it is 0"
+    found.habits["trust"] = 0.0
+    habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
+
+    shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
+    past = pages[~held & np.isin(pages.queries, shown.queries)]
+    simulated = clicking.simulate(population, past, shown, draws)
+    return Fit(
+        name=re.sub(r"(^| and )(?:(?! and ).)*[/\\]", r"\1", evidence.name),  # without folders, as it may be published
+        pages={"fitted": int((~held).sum()), "held out": int(held.sum()), "habits": len(sample)},
+        model=kind,
+        scores=table,
+        habits=habits,
+        estimates=found.table(),
+        untold={key: why if ";" in why else f"{why}; as in web" for key, why in found.untold.items()},
+        behaviour=comparison.behaviour(evidence, shown, simulated, Habits.model_validate(habits), draws),
+        auc=comparison.pattern_auc(shown.clicks, simulated),
+        notes=notes,
+    )
+
+
+def _usable(evidence: Evidence, own: Bools, notes: list[str]) -> Bools:
+    """Return the pages to fit the habits of clicking to: not those of refinding, unless they are the most."""
+    usable = own & ~sessions.refinding(evidence)
+    if usable.sum() < own.sum() / 2:
+        notes.append("Most sessions repeat their user's last query, so pull includes any going back to old results.")
+        return own
+    return usable

@@ -1,0 +1,74 @@
+"""Real against simulated behaviour on the same held-out pages."""
+
+import numpy as np
+import polars as pl
+from scipy.stats import mannwhitneyu
+
+from metasearch_agents.core.compute import Bools
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.users.clicks import by_gain
+from metasearch_agents.users.habits import Habits
+from metasearch_agents.users.sessions import MOST_TURNS
+from metasearch_sim.fitting.evidence import Evidence
+from metasearch_sim.fitting.pages import LoggedPages
+from metasearch_sim.fitting.sessions import with_outcomes
+from metasearch_sim.fitting.signals import clicked_gain
+
+Rows = list[tuple[str, float, float, float]]
+
+_FOLDS = 5
+_MOST_CLICKS = 5
+_PERCENTILES = (5, 10, 25, 50, 75, 90, 95)
+_MOST_DWELLS = 100_000
+
+
+def pattern_auc(real: Bools, simulated: Bools) -> float:
+    """Return how well a classifier tells real from simulated pages by their clicks: 0.5 is not at all, 1 always.
+
+    It scores a pattern of clicks by the share of its pages that are real, counted on the other four fifths.
+    """
+    both = np.concatenate([real, simulated]) @ (1 << np.arange(real.shape[1]))
+    patterns, folds = np.unique(both, return_inverse=True)[1].reshape(2, -1), np.arange(len(real)) % _FOLDS
+    areas = []
+    for fold in range(min(_FOLDS, len(real))):
+        reals, others = (np.bincount(each[folds != fold], minlength=patterns.max() + 1) + 1 for each in patterns)
+        scores = (reals / (reals + others))[patterns[:, folds == fold]]
+        areas.append(mannwhitneyu(*scores, method="asymptotic").statistic / scores.shape[1] ** 2)
+    return float(np.mean(areas))
+
+
+def behaviour(evidence: Evidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws) -> pl.DataFrame:
+    """Return each `statistic`, what it is `at`, and its `real` and `simulated` values."""
+    rows = _clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits)
+    return pl.DataFrame(rows, {"statistic": str, "at": float, "real": float, "simulated": float}, orient="row")
+
+
+def _clicking(pages: LoggedPages, simulated: Bools) -> Rows:
+    both, shown = np.stack([pages.clicks, simulated]), pages.shown
+    counts, levels = both.sum(axis=2), np.rint(pages.gains * 4) / 4
+    rows = [("clicks per search", 0.0, *counts.mean(axis=1))]
+    rows += [("clicks", n, *(counts.clip(0, _MOST_CLICKS) == n).mean(axis=1)) for n in range(_MOST_CLICKS + 1)]
+    for place in np.flatnonzero(shown.any(axis=0)):
+        rows.append(("rank", place + 1, *both[:, shown[:, place], place].mean(axis=1)))
+        rows.append(("first click", place + 1, *((both.argmax(axis=2) == place) & (counts > 0)).mean(axis=1)))
+    return rows + [("gain", gain, *both[:, levels == gain].mean(axis=1)) for gain in np.unique(levels[levels >= 0])]
+
+
+def _dwelling(evidence: Evidence, habits: Habits, draws: Draws) -> Rows:
+    timed = evidence.clicks.filter(pl.col("dwell") > 0).head(_MOST_DWELLS) if "dwell" in evidence.clicks else []
+    if not isinstance(timed, pl.DataFrame) or timed.is_empty():
+        return []
+    uniforms = draws.stream("dwell").uniform(len(timed), 1 + _MOST_DWELLS // len(timed))
+    medians = by_gain(habits.dwell, timed.select(clicked_gain(evidence)).to_numpy())
+    seconds = timed["dwell"].to_numpy(), medians * (uniforms / (1 - uniforms)) ** (1 / habits.dwell_shape)
+    return [("dwell", share, *(np.percentile(each, share) for each in seconds)) for share in _PERCENTILES]
+
+
+def _retrying(evidence: Evidence, habits: Habits) -> Rows:
+    """Compare the share who search again at each turn with the share who would, after the same clicks."""
+    if (searches := with_outcomes(evidence)) is None:
+        return []
+    again = pl.when(pl.col("clicks") > 0).then(habits.again[1]).otherwise(habits.again[0])
+    turns = searches.filter(pl.col("turn") < MOST_TURNS).group_by("turn")
+    shares = turns.agg(pl.mean("went_on"), (habits.reword * again * pl.col("unsatisfied")).mean().alias("would"))
+    return [("again", *row) for row in shares.sort("turn").rows()]

@@ -1,0 +1,171 @@
+"""Five click models with an attraction for every (query, document) pair, fitted as in Chuklin et al. 2015.
+
+PBM, UBM and DBN take 50 rounds of expectation maximisation (EM); DCM and SDBN are counted. Every chance starts
+with two made-up trials, which keeps a pair that was seen once or never from being thought certain.
+Each function takes `grades`, a small whole number for every pair: 0 if it is ungraded.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_sim.fitting.browsing import Browsing
+from metasearch_sim.fitting.pages import NO_PAIR, LoggedPages
+
+ROUNDS = 50
+PRIOR_TRIALS = 2
+
+
+@dataclass(frozen=True)
+class PairModel:
+    """A fitted click model: each pair's `attraction`, and a function that says how some pages are browsed."""
+
+    attraction: Floats
+    browsing: Callable[[LoggedPages], Browsing]
+
+
+def fit_pbm(pages: LoggedPages, grades: Ints) -> PairModel:
+    """Fit the position-based model, in which examination depends on the rank alone."""
+    attraction, examination = _fit_cells(pages, grades, np.arange(pages.depth), pages.depth)
+    return PairModel(attraction, lambda new: Browsing.by_table(examination, len(new)))
+
+
+def fit_ubm(pages: LoggedPages, grades: Ints) -> PairModel:
+    """Fit the user browsing model, in which examination depends on the rank and the distance from the last click."""
+    cells = np.arange(pages.depth, dtype=np.int16) * pages.depth + pages.distances() - 1
+    attraction, examination = _fit_cells(pages, grades, cells, pages.depth**2)
+    return PairModel(attraction, lambda new: Browsing.by_table(examination.reshape(pages.depth, -1), len(new)))
+
+
+def fit_dcm(pages: LoggedPages, grades: Ints) -> PairModel:
+    """Fit the dependent click model, in which the chance of leaving after a click depends on its rank."""
+    last = np.bincount(pages.last_clicks(), minlength=pages.depth + 1)[1:]
+    stops = _smoothed(last, pages.clicks.sum(axis=0))
+    return PairModel(_counted_attraction(pages, grades), lambda new: Browsing.cascade(np.tile(stops, (len(new), 1))))
+
+
+def fit_sdbn(pages: LoggedPages, grades: Ints) -> PairModel:
+    """Fit the simplified DBN, in which the chance of leaving after a click depends on the pair."""
+    last = pages.last_clicks()
+    final = pages.pairs[last > 0, last[last > 0] - 1]
+    finals, clicks = (np.bincount(some, minlength=len(grades)) for some in (final, pages.pairs[pages.clicks]))
+    stops = _rates(finals, clicks, grades)
+    return PairModel(_counted_attraction(pages, grades), lambda new: Browsing.cascade(stops[new.pairs]))
+
+
+def fit_dbn(pages: LoggedPages, grades: Ints) -> PairModel:
+    """Fit the dynamic Bayesian network: SDBN with a chance, gamma, of going on that may be below 1."""
+    last = pages.last_clicks()
+    clicks = np.bincount(pages.pairs[pages.clicks], minlength=len(grades))
+    attraction, stops, gamma = np.full(len(grades), 0.5), np.full(len(grades), 0.5), 0.9
+    for _ in range(ROUNDS):
+        examined, satisfied, gamma = _dbn_round(pages.pairs, last, attraction, stops, gamma)
+        attraction, stops = _shrunk(clicks, examined, grades), _shrunk(satisfied, clicks, grades)
+    return PairModel(attraction, lambda new: Browsing.cascade(stops[new.pairs], gamma))
+
+
+MODELS = {"pbm": fit_pbm, "dcm": fit_dcm, "sdbn": fit_sdbn, "dbn": fit_dbn, "ubm": fit_ubm}
+"""From the fewest parameters in a habits file to the most."""
+
+
+def _smoothed(successes: Floats | Ints, trials: Floats | Ints, prior: Floats | float = 0.5) -> Floats:
+    return (successes + PRIOR_TRIALS * prior) / (trials + PRIOR_TRIALS)
+
+
+def _shrunk(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
+    """Return each pair's rate, drawn towards the mean of the pairs that have its grade."""
+    return _smoothed(successes, trials, _grade_means(successes, trials, grades)[grades])
+
+
+def _rates(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
+    """Return each pair's rate, drawn towards its grade's or, in a log that has no grades, towards 1/2."""
+    return _shrunk(successes, trials, grades) if grades.any() else _smoothed(successes, trials)
+
+
+def _counted_attraction(pages: LoggedPages, grades: Ints) -> Floats:
+    """Take it that a user read down to the last click, or the whole of a page that has none."""
+    last = pages.last_clicks()[:, None]
+    read = pages.shown & ((np.arange(pages.depth) < last) | (last == 0))
+    clicks, views = (np.bincount(pages.pairs[some], minlength=len(grades)) for some in (pages.clicks, read))
+    return _rates(clicks, views, grades)
+
+
+def _fit_cells(pages: LoggedPages, grades: Ints, cells: Ints, size: int) -> tuple[Floats, Floats]:
+    """Return each pair's attraction and each cell's examination. The rounds run over counts, not over results."""
+    cells, skipped = np.broadcast_to(cells, pages.pairs.shape), pages.shown & ~pages.clicks
+    keys, skips = np.unique(pages.pairs[skipped].astype(np.int64) * size + cells[skipped], return_counts=True)
+    skip_pairs, skip_cells = (each.astype(np.int32) for each in np.divmod(keys, size))
+    pair_clicks = np.bincount(pages.pairs[pages.clicks], minlength=len(grades))
+    cell_clicks = np.bincount(cells[pages.clicks], minlength=size)
+    pair_views = pair_clicks + np.bincount(skip_pairs, skips, len(grades))
+    cell_views = cell_clicks + np.bincount(skip_cells, skips, size)
+    attraction, examination = np.full(len(grades), 0.5), np.full(size, 0.5)
+    for _ in range(ROUNDS):
+        attracted, examined = _cell_round(skip_pairs, skip_cells, skips, attraction, examination)
+        attraction = _rates(pair_clicks + attracted, pair_views, grades)
+        examination = _smoothed(cell_clicks + examined, cell_views)
+    return attraction, examination
+
+
+@kernel
+def _cell_round(
+    pairs: Ints, cells: Ints, skips: Ints, attraction: Floats, examination: Floats
+) -> tuple[Floats, Floats]:
+    """Return how many skipped results are expected to have attracted, by pair, and been examined, by cell."""
+    attracted, examined = np.zeros(len(attraction)), np.zeros(len(examination))
+    for row in range(len(skips)):
+        pull, look = attraction[pairs[row]], examination[cells[row]]
+        weight = skips[row] / (1 - pull * look)
+        attracted[pairs[row]] += weight * pull * (1 - look)
+        examined[cells[row]] += weight * look * (1 - pull)
+    return attracted, examined
+
+
+@kernel
+def _dbn_round(
+    pairs: Ints, last_clicks: Ints, attraction: Floats, stops: Floats, gamma: float
+) -> tuple[Floats, Floats, float]:
+    """Return how often each pair is expected to have been examined and to have satisfied, and the next gamma."""
+    examined, satisfied = np.zeros(len(attraction)), np.zeros(len(attraction))
+    went_on, could_go_on = 1.0, 2.0
+    quiet = np.ones(pairs.shape[1] + 1)  # the chance of no click from a place down, if it is examined
+    for page in range(len(pairs)):
+        row, last, end = pairs[page], last_clicks[page], pairs.shape[1]
+        while end and row[end - 1] == NO_PAIR:
+            end -= 1
+        quiet[end] = 1.0
+        for place in range(end - 1, last - 1, -1):
+            pull = 0.0 if row[place] == NO_PAIR else attraction[row[place]]
+            quiet[place] = (1 - pull) * (1 - gamma + gamma * quiet[place + 1])
+        reached = 1.0
+        for place in range(end):
+            if row[place] != NO_PAIR:
+                examined[row[place]] += reached
+            if place + 1 >= last:
+                onward = gamma * quiet[place + 1]
+                if place + 1 == last:
+                    stop = stops[row[place]]
+                    content = stop / (stop + (1 - stop) * (1 - gamma + onward))
+                    satisfied[row[place]] += content
+                    reached -= content
+                share = onward / (1 - gamma + onward)
+            else:
+                share = 1.0
+            if place + 1 < end:
+                could_go_on += reached
+                reached *= share
+                went_on += reached
+    return examined, satisfied, went_on / could_go_on
+
+
+@kernel
+def _grade_means(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
+    """Return each grade's rate. A pair counts at most once, so that a few popular ones do not decide it."""
+    above, below = np.full(grades.max() + 1, 0.5), np.ones(grades.max() + 1)
+    for pair in range(len(grades)):
+        weight = 1 / (trials[pair] + PRIOR_TRIALS)
+        above[grades[pair]] += weight * successes[pair]
+        below[grades[pair]] += weight * trials[pair]
+    return above / below

@@ -1,0 +1,118 @@
+"""What `fit` returns, and the habits file that it writes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.users.habits import FORMAT
+from metasearch_sim.formats.files import read_start, written_whole
+
+MARK = "Habits fitted to"
+"""Both files that `fit` writes say this near their start."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The habits of the people in a click log.
+
+    Attributes:
+        name: The log's files.
+        pages: How many pages the click models were `fitted` to, were `held out`, and gave the clicking `habits`.
+        model: The click model that was chosen.
+        scores: A row for each `model`: its held-out `log_likelihood` per result and its `perplexity`, how far it
+            is `behind` the best log-likelihood, and the standard `error` of that.
+        habits: The keys of the habits file, which may also be given to a cohort.
+        estimates: A row for each fitted number: `parameter`, `at`, `value`, and a 95% interval from `low` to `high`.
+        untold: What the log could not tell: why not, and what stands in its place.
+        behaviour: A row for each `statistic` and what it is `at`, with its `real` and its `simulated` value.
+        auc: How well a classifier tells real from simulated patterns of clicks. 0.5 is not at all.
+        notes: What was done to the log that its owner might not expect.
+    """
+
+    name: str
+    pages: dict[str, int]
+    model: str
+    scores: pl.DataFrame
+    habits: dict[str, Any]
+    estimates: pl.DataFrame
+    untold: dict[str, str]
+    behaviour: pl.DataFrame
+    auc: float
+    notes: list[str]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the habits file."""
+        sources = {key: f"Not fitted: {self.untold[key]}" if key in self.untold else self.name for key in self.habits}
+        if "clicks.pull" in self.untold:
+            sources["clicks"] += f". Its pull is not fitted: {self.untold['clicks.pull']}"
+        with written_whole(Path(path)) as draft:
+            draft.write_text(
+                habits_toml(f"{MARK} a click log by metasearch-sim.", self.habits, sources), encoding="utf-8"
+            )
+
+    def sentences(self) -> list[str]:
+        """Return the main findings."""
+        fitted, held, used = (f"{count:,}" for count in self.pages.values())
+        (_, _, *clicks), (_, _, *none) = self.behaviour.rows()[:2]
+        return [
+            f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
+            f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
+            "where 0.5 is chance.",
+            "Real people make {:.2f} clicks a search there, and simulated ones {:.2f}.".format(*clicks),
+            "They leave {:.0%} and {:.0%} of searches without a click.".format(*none),
+            f"The habits of clicking rest on {used} pages.",
+        ]
+
+    def gaps(self) -> list[str]:
+        """Return a sentence for each reason that something could not be told."""
+        keys: dict[str, list[str]] = {}
+        for key, why in self.untold.items():
+            keys.setdefault(why, []).append(key)
+        return [f"{', '.join(own)}: {why}." for why, own in keys.items()]
+
+    def __repr__(self) -> str:
+        scores = [f"  {row[0]:6}{row[1]:14.4f}{row[2]:12.4f}" for row in self.scores.rows()]
+        brief = self.estimates.filter(~pl.col("at").str.starts_with("rank")).rows()
+        numbers = [
+            f"  {f'{key} {at}':42}{value:9.3f}  ({low:.3f} to {high:.3f})" for key, at, value, low, high in brief
+        ]
+        parts = [
+            [*self.sentences(), *self.notes],
+            ["  model log-likelihood  perplexity", *scores],
+            ["Fitted, with 95% intervals:", *numbers] if numbers else [],
+            ["The log could not tell:", *(f"  {gap}" for gap in self.gaps())],
+        ]
+        return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def habits_toml(comment: str, habits: Mapping[str, Any], sources: Mapping[str, str]) -> str:
+    """Return the text of a habits file."""
+
+    def line(key: str, value: Any) -> str:
+        if isinstance(value, list) and isinstance(value[0], list):
+            return f"{key} = [\n" + "".join(f"    {json.dumps(row)},\n" for row in value) + "]"
+        printable = "".join(filter(str.isprintable, value)) if isinstance(value, str) else value
+        return f"{key} = {json.dumps(printable, ensure_ascii=False)}"
+
+    plain = {"format": FORMAT} | {key: value for key, value in habits.items() if key != "clicks"}
+    tables = {f"# {comment}": plain, "[clicks]": habits["clicks"], "[sources]": sources}
+    return "\n".join("\n".join([head, *map(line, keys, keys.values()), ""]) for head, keys in tables.items())
+
+
+def check_target(path: Path, inputs: Iterable[Any], force: bool) -> None:
+    """Refuse, before any work, to write where it cannot or over an input, or unasked over another program's file."""
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"cannot write {path}: name a file in a folder that exists.")
+    if not path.is_file():
+        return
+    for each in (each for given in inputs for each in (given if isinstance(given, list | tuple) else [given])):
+        if isinstance(each, str | PathLike) and Path(each).exists() and path.samefile(each):
+            raise InputError(f"{path} is one of the inputs. Write the habits to another file.")
+    if not force and path.stat().st_size and MARK.encode() not in read_start(path):
+        raise InputError(f"{path} exists, and was not written by fit. Choose another name, or give --force.")
