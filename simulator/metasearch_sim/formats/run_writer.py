@@ -54,7 +54,9 @@ def _trec(run: Run, tag: str) -> Iterator[bytes]:
     """Part the fields with spaces, or with tabs if an id holds a space."""
     queries = pl.Series(run.queries, dtype=pl.String)
     ids = pl.concat([queries, run.docs]).to_frame("id").lazy()
-    odd = ids.filter(pl.col("id").str.contains(r"[\x00- ]") | (pl.col("id") == "")).collect(engine="streaming")["id"]
+    odd = ids.filter(pl.col("id").str.contains(r"[\x00- ]") | (pl.col("id").str.len_bytes() == 0)).collect(
+        engine="streaming"
+    )["id"]
     unfit = odd.filter(odd.str.contains(r"[\x00-\x1f]|^ | $|^$")).append(queries.filter(queries.str.starts_with("#")))
     if len(unfit):
         raise InputError(f"the id {unfit[0]!r} cannot go in a TREC file. Write a .json file.")

@@ -1,23 +1,30 @@
-"""A run in memory, and the way from several runs to the numbered lists that merges take."""
+"""A run in memory, and the way from several runs to the numbered lists that merges take.
+
+numba is imported only for `stack`, so that `fuse` can be reading its files while numba loads.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.messages.lists import NO_DOC, Lists
+
+if TYPE_CHECKING:
+    from metasearch_agents.core.compute import Bools, Floats, Ints
+    from metasearch_agents.messages.lists import Lists
 
 MAX_PLACES = 400_000_000
 """The most that runs × queries × the longest list may come to, where all queries are held at once."""
 
 _MOST_NAMED = 10
-_NO_LABEL = "-1", str(2**64 - 1)
+NO_LABEL = "-1", str(2**64 - 1)
 _NO_SCORE = 3.4028e38, 3.4029e38
 """A vector index fills a short list with the label -1, signed or not, and the largest single-precision number."""
 
@@ -41,7 +48,7 @@ class Run(Mapping[str, dict[str, float]]):
     unranked: Collection[str] = field(default_factory=frozenset)
 
     @classmethod
-    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> "Run":
+    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> Run:
         """Return the run of some stretches of results in any order, each with a query and a size.
 
         A list goes by falling score, and equal scores by falling id, as in trec_eval. One whose scores are all
@@ -60,7 +67,7 @@ class Run(Mapping[str, dict[str, float]]):
         tied = np.append(False, (scores[1:] == scores[:-1]) & (owners[1:] == owners[:-1]))
         return run._with_ties_sorted(tied, owners, ranks) if tied.any() else run
 
-    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> "Run":
+    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> Run:
         """`tied` tells the results that score as the one above does."""
         rows, flat = np.flatnonzero(tied | np.roll(tied, -1)), np.isin(self.queries, self.flat())
         owner = owners[rows]
@@ -111,7 +118,7 @@ class Run(Mapping[str, dict[str, float]]):
         numbers = np.array([self._numbers.get(query, -1) for query in queries], int)
         return (self.starts[numbers + 1] - self.starts[numbers]) * (numbers >= 0)
 
-    def select(self, queries: Sequence[str]) -> "Run":
+    def select(self, queries: Sequence[str]) -> Run:
         """Return the run of just these queries, in their order. One that it lacks has no results."""
         sizes = self.sizes(queries)
         starts = starts_of(sizes)
@@ -122,7 +129,7 @@ class Run(Mapping[str, dict[str, float]]):
             rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
         return Run(queries, starts, self.docs[rows], self.scores[rows], self.unranked)
 
-    def top(self, most: int | None) -> "Run":
+    def top(self, most: int | None) -> Run:
         """Return the first `most` distinct results of each query, or the run itself for None."""
         if most is None:
             return self
@@ -141,7 +148,7 @@ def _scored(docs: list[str], scores: list[float]) -> dict[str, float]:
 
 def is_padding(docs: pl.Series, scores: Floats) -> Bools:
     """Tell which results only fill up a vector index's short list."""
-    padding = ((docs == _NO_LABEL[0]) | (docs == _NO_LABEL[1])).fill_null(False).to_numpy()
+    padding = ((docs == NO_LABEL[0]) | (docs == NO_LABEL[1])).fill_null(False).to_numpy()
     low, high = _NO_SCORE
     return padding | (scores > low) & (scores < high) | (scores < -low) & (scores > -high)
 
@@ -200,6 +207,8 @@ def numbered(docs: Sequence[pl.Series]) -> tuple[list[Ints], pl.Series]:
 
 def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Series]:
     """Return the lists that the runs, as engines, have for some queries, and the id of each document's number."""
+    from metasearch_agents.messages.lists import NO_DOC, Lists
+
     parts = [run.select(queries) for run in runs.values()]
     sizes = np.array([np.diff(part.starts) for part in parts])
     depth = int(sizes.max(initial=0))
@@ -211,6 +220,7 @@ def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Se
     numbers, names = numbered([part.docs for part in parts])
     filled = np.arange(depth) < sizes[:, :, None]
     docs, scores = np.full(filled.shape, NO_DOC, np.int32), np.zeros(filled.shape)
-    docs[filled], scores[filled] = np.concatenate(numbers), np.concatenate([part.scores for part in parts])
+    for engine, part in enumerate(parts):
+        docs[engine][filled[engine]], scores[engine][filled[engine]] = numbers[engine], part.scores
     unranked = np.array([[query in part.unranked for query in queries] for part in parts], bool)
     return replace(Lists.of(list(runs), docs, scores), unranked=unranked if unranked.any() else None), names

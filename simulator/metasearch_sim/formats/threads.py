@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import numba
+import polars as pl
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -13,7 +13,7 @@ B = TypeVar("B")
 
 def map_ahead(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """Yield `work(item)` for each item in order, keeping only a few ahead. `work` may call `map_blocks`."""
-    count = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    count = pl.thread_pool_size()
     started: deque[Future[B]] = deque()
     with ThreadPoolExecutor(count) as threads:
         for item in items:

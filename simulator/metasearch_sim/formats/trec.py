@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.files import read_bytes, uncompressed
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
@@ -167,7 +166,9 @@ def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None) -> bool
     raise InputError(f"{named(source)}: the third column may hold ranks or scores. {_how_to_order(source)}")
 
 
-def _refuse_rising(source: Source, stretches: pl.DataFrame, docs: pl.Series, scores: Floats, ranks: Floats) -> None:
+def _refuse_rising(
+    source: Source, stretches: pl.DataFrame, docs: pl.Series, scores: np.ndarray, ranks: np.ndarray
+) -> None:
     """Refuse scores that mostly rise with the ranks. Those that bear no relation to them are trusted."""
     owners = np.repeat(stretches["value"].rank("dense").to_numpy(), stretches["len"].to_numpy())
     usual = (ranks[1:] > ranks[:-1]) & (scores[1:] <= scores[:-1]) | (owners[1:] != owners[:-1])

@@ -45,6 +45,11 @@ def command(
     # Looking for garbage among freshly imported modules would take a quarter of a small job's time.
     gc.set_threshold(500_000)
 
+    from metasearch_sim.formats.trec import read_runs, run_names
+
+    # The other libraries take a third of a second to load, in which the files can be read.
+    reading = ThreadPoolExecutor(1).submit(read_runs, runs, parse_orders(order))
+
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
     from metasearch_sim.batch.api import keep_inputs
@@ -53,7 +58,6 @@ def command(
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
     from metasearch_sim.formats.runs import mismatches
-    from metasearch_sim.formats.trec import read_runs, run_names
 
     methods = list(dict.fromkeys(name.strip() for names in method or ["rrf"] for name in names.split(",")))
     if out is None and qrels is None:
@@ -72,10 +76,8 @@ def command(
         from metasearch_sim.batch.scoring import Judge
 
         judge = Judge(read_qrels(qrels), measure or (), depth)
-    orders = parse_orders(order)
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(load_kernels)
-        inputs = {name: run.top(window) for name, run in zip(run_names(runs), read_runs(runs, orders), strict=True)}
+    load_kernels()
+    inputs = {name: run.top(window) for name, run in zip(run_names(runs), reading.result(), strict=True)}
     notes = mismatches(inputs, judge.qrels) if qrels is not None else []
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
