@@ -86,7 +86,7 @@ def against_ranx(folder, paths, alone):
     tiny, out = folder / "tiny.txt", folder / "out.txt"
     with paths[0].open() as lines:  # ranx compiles for each width of id, so it warms up on the real ones
         tiny.write_text("".join(islice(lines, 2_000)))
-    command = ["-m", "metasearch_sim", "fuse", "--out", out]
+    command = ["-m", "metasearch_sim", "fuse", "--force", "--out", out]
     measure(*command, tiny)
     if not alone:
         measure("-c", RANX_FILES, out, tiny, tiny)
