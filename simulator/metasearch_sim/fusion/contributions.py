@@ -33,10 +33,12 @@ class Contributions:
 
         `present` broadcasts to (engines, queries, depth), and `absent` to (engines, queries).
         """
-        terms = np.where(pool.lengths > 0, absent, 0.0).take(pool.rows, axis=1)
-        listed = pool.entries >= 0
-        terms[np.nonzero(listed)[0], pool.entries[listed]] = np.broadcast_to(present, listed.shape)[listed]
-        return cls(dict(zip(pool.lists.engines, terms, strict=True)))
+        engines = len(pool.entries)
+        terms = np.zeros((engines, len(pool.docs) + 1))  # the last column takes the padding
+        if np.any(absent):
+            terms[:, :-1] = np.where(pool.lengths > 0, absent, 0.0).take(pool.rows, axis=1)
+        terms[np.arange(engines)[:, None, None], pool.entries] = present
+        return cls(dict(zip(pool.lists.engines, terms[:, :-1], strict=True)))
 
     def times(self, factor: Floats | float) -> "Contributions":
         """Return every term multiplied by a factor, which may differ from result to result."""

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import CUTOFF
 from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.measures.shares import distance, entropy
@@ -14,7 +15,7 @@ from metasearch_sim.simulation.log import Log
 
 @register("measure", "bubble")
 class Bubble(PanelMeasure):
-    """`shown_entropy`, `sought_entropy` and `calibration_error`, over each user's last `window` pages.
+    """`shown_entropy`, `sought_entropy` and `calibration_error`, over each user's last `window` first pages.
 
     They are the entropy of the categories in the top ten of those pages, the entropy of the intents behind
     the same pages, and the total variation distance of the shown shares from the user's true interests.
@@ -29,54 +30,52 @@ class Bubble(PanelMeasure):
 
     def setup(self) -> None:
         super().setup()
-        self._pages = np.zeros(len(self.users), np.int64)
-        self._shown = np.full((len(self.users), self.params.window, CUTOFF), -1, np.int16)
-        self._sought = np.full((len(self.users), self.params.window, 1), -1, np.int16)
+        self._pages, size = np.zeros(len(self.users), np.int64), len(self.view.world.taxonomy)
+        self._shown, self._sought = (_Windows(len(self.users), self.params.window, n, size) for n in (CUTOFF, 1))
 
     def observe(self, day: Day, logged: bool) -> None:
         world = self.view.world
         places, rows = self.among(day.searches)
-        intents = world.needs.intents.take(day.searches.needs.take(rows))
-        docs, categories = day.pages.docs.take(rows, axis=0), world.documents.categories
-        _remember(places, docs, categories, intents, self._pages, self._shown, self._sought)
+        docs = day.pages.docs[rows, :CUTOFF]
+        places, rows, docs = (each[docs[:, 0] != NO_DOC] for each in (places, rows, docs))
+        oldest = self._pages.take(places) % self.params.window
+        self._shown.write(places, oldest, np.where(docs == NO_DOC, -1, world.documents.categories.take(docs)))
+        self._sought.write(places, oldest, world.needs.intents.take(day.searches.needs.take(rows))[:, None])
+        self._pages[places] += 1
 
     def record(self, day: Day, log: Log) -> None:
-        true = self.view.population.interests[self.users]
-        shown, sought = _shares(self._shown, true.shape[1]), _shares(self._sought, true.shape[1])
+        shown = self._shown.shares()
         self.put_means(
             log,
             self._pages >= self.params.window,
             shown_entropy=entropy(shown),
-            sought_entropy=entropy(sought),
-            calibration_error=distance(shown, true),
+            sought_entropy=entropy(self._sought.shares()),
+            calibration_error=distance(shown, self.view.population.interests[self.users]),
         )
 
 
-@kernel
-def _remember(
-    places: Ints, docs: Ints, categories: Ints, intents: Ints, pages: Ints, shown: Ints, sought: Ints
-) -> None:
-    """Write each page that has results over its user's oldest."""
-    for i, place in enumerate(places):
-        if docs[i, 0] >= 0:
-            oldest = pages[place] % shown.shape[1]
-            for rank in range(shown.shape[2]):
-                filled = rank < docs.shape[1] and docs[i, rank] >= 0
-                shown[place, oldest, rank] = categories[docs[i, rank]] if filled else -1
-            sought[place, oldest, 0] = intents[i]
-            pages[place] += 1
+class _Windows:
+    """The categories on each user's latest pages, and a running count of them."""
+
+    def __init__(self, users: int, pages: int, places: int, categories: int) -> None:
+        self._categories = np.full((users, pages, places), -1, np.int16)
+        self._counts, self._totals = np.zeros((users, categories), np.float32), np.zeros((users, 1), np.float32)
+
+    def write(self, users: Ints, pages: Ints, categories: Ints) -> None:
+        """Write over one page of each of some users. -1 is a gap."""
+        _overwrite(self._categories, self._counts, self._totals, users, pages, categories.astype(np.int16))
+
+    def shares(self) -> Floats:
+        """Return each category's share of each user's window."""
+        return self._counts / np.maximum(self._totals, 1)
 
 
 @kernel
-def _shares(windows: Ints, categories: int) -> Floats:
-    """Return each category's share of each user's window, in which -1 is a gap."""
-    shares = np.zeros((len(windows), categories), np.float32)
-    for user in range(len(windows)):
-        own, total = shares[user], 0
-        for category in windows[user].ravel():
-            if category >= 0:
-                own[category] += 1
-                total += 1
-        for category in range(categories):
-            own[category] /= np.float32(max(total, 1))
-    return shares
+def _overwrite(windows: Ints, counts: Floats, totals: Floats, users: Ints, pages: Ints, categories: Ints) -> None:
+    for i, user in enumerate(users):
+        for place in range(windows.shape[2]):
+            old, new = windows[user, pages[i], place], categories[i, place] if place < categories.shape[1] else -1
+            windows[user, pages[i], place] = new
+            counts[user, old] -= old >= 0
+            counts[user, new] += new >= 0
+            totals[user, 0] += int(new >= 0) - int(old >= 0)

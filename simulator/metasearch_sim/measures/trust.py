@@ -41,10 +41,13 @@ class Trust(PanelMeasure):
         stage, users = stages[-1], self.users[population.present[self.users]]
         profiles = stage.profiles(population.accounts[users])
         confidence = confidences(profiles, stage.params.terms)
-        _, _, suppliers = stage.index.top(profiles, stage.params.size)
+        alike = (profiles == profiles[:1]).all()  # as they are until something is learned
+        _, _, suppliers = stage.index.top(profiles[:1] if alike else profiles, stage.params.size)
         for cohort, rows in zip(population.names, population.members(users), strict=True):
             if rows.stop > rows.start:
-                supplied = np.bincount(suppliers[rows].ravel() + 1, minlength=len(experts) + 1)[1:]
+                supplied = np.bincount(
+                    (suppliers if alike else suppliers[rows]).ravel() + 1, minlength=len(experts) + 1
+                )[1:]
                 log.rows(
                     "trust",
                     step=day.step,

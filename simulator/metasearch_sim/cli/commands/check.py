@@ -2,11 +2,17 @@
 
 import typer
 
-from metasearch_sim.cli.options import Plugins, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Download, Plugins, ScenarioName, Seed, Settings
 
 
-def command(scenario: ScenarioName, seed: Seed = None, settings: Settings = None, plugins: Plugins = None) -> None:
-    """Check a scenario and its files, and estimate its time and memory. Writes and contacts nothing."""
+def command(
+    scenario: ScenarioName,
+    seed: Seed = None,
+    settings: Settings = None,
+    plugins: Plugins = None,
+    download: Download = False,
+) -> None:
+    """Check a scenario and its files, and estimate its time and memory. It writes no results, and asks no engine."""
     from statistics import mean
 
     from metasearch_sim.api import prepare
@@ -18,7 +24,7 @@ def command(scenario: ScenarioName, seed: Seed = None, settings: Settings = None
     from metasearch_sim.study.description import description
     from metasearch_sim.study.estimate import refuse_if_too_big
 
-    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or ())
+    study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     refuse_if_too_big(study.memory)
     if hosts := contacts(run.scenario for run in study.runs):
         time = f"depends on the servers. With --live it would contact {', '.join(hosts)}."
