@@ -188,7 +188,7 @@ def test_a4_holds_every_row_and_the_whole_of_each_figure(chromium_tab, bundled, 
     for row in metasearch_sim.load(bundled("niche-trap")).contrasts.to_dicts():
         assert f"{row['baseline_mean']:.4f}" in text  # the last column
     assert "Learned" in text.split()  # the centre of the right-hand tree
-    assert text.count("step 70: b") == chromium_tab.get_by_text("step 70: b").count()
+    assert text.split().count("80") == chromium_tab.locator(".xtick", has_text="80").count() > 0
 
 
 def test_a_saved_tree_is_ready_for_a_paper(chromium_tab, study):

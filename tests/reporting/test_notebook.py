@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import metasearch_sim
+from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, figure
 from metasearch_sim.reporting.catalogue import panels
 
@@ -99,3 +100,14 @@ def test_the_tree_opens_on_a_cohort_that_has_users():
     users = {"pattern": {"count": 0}, "real": {"count": 5}}
     results = metasearch_sim.run({"steps": 1, "world": {"documents": 300, "queries": 30}, "users": users})
     assert sum(metasearch_sim.figure(results, "tree").data[0].values) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_plugins_table_of_agents_gets_a_figure(monkeypatch):
+    class Shops(metasearch_sim.Measure):
+        def record(self, day, log):
+            log.rows("shops", step=day.step, shop=np.array([7, 8]), sales=np.array([1.0, 2.0]) * day.step)
+
+    monkeypatch.setitem(REGISTRY["measure"], "shops", Shops)
+    scenario = {"steps": 3, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 5}}}
+    drawn = figure(metasearch_sim.run(scenario | {"measures": {"shops": {}}}), "shops")
+    assert {line.name: line.y for line in drawn.data} == {"7": (1, 2, 3), "8": (2, 4, 6)}

@@ -23,8 +23,8 @@ class Runs:
     def __init__(self, results: Results) -> None:
         self.results, manifest = results, results.manifest
         self.arms: list[str] = list(manifest["scenario"])
-        if "robust" in results:
-            self.arms = [arm for arm in self.arms if " | " not in arm]
+        if "robust" in results or manifest.get("derived"):
+            self.arms = [arm for arm in self.arms if " | " not in arm] or self.arms
         self.points: list[dict[str, Any]] = [point["values"] for point in manifest["points"]] or [{}]
         self._scenarios = [point["scenario"] for point in manifest["points"]] or [manifest["scenario"]]
 

@@ -80,8 +80,10 @@ def _chart(axes: Axes, figure: Figure) -> dict[str, Any]:
             slanted = side == "x" and len(labels) * max(map(len, labels)) > 30
             turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             axis.set_ticks(range(len(labels)), labels, **turn)
-        elif all(isinstance(at, int) for trace in figure["data"] for at in trace[side]):
-            axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+            axes.set(**{f"{side}lim": (-0.5, len(labels) - 0.5)})
+        else:
+            whole = all(isinstance(at, int) for trace in figure["data"] for at in trace[side])
+            axis.set_major_locator(MaxNLocator(4 if names["y"] else 6, integer=whole, steps=[1, 2, 5, 10]))
         if own.get("showgrid", True) and figure["data"][0]["type"] != "heatmap":
             axis.grid(color=own["gridcolor"], linewidth=0.5)
         if own["zeroline"]:

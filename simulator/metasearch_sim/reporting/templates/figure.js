@@ -128,8 +128,9 @@ function narrow({ data, layout }, width) {
   layout.dragmode = false; // a finger scrolls the page
   layout.font.size = 12;
   for (const { colorbar } of data) {
-    if (colorbar) Object.assign(colorbar, { orientation: "h", title: { ...colorbar.title, side: "top" } });
-    if (colorbar) layout.height += 80;
+    if (!colorbar) continue;
+    Object.assign(colorbar, { orientation: "h", title: { ...colorbar.title, side: "top" } });
+    Object.assign(layout, { height: layout.height + 80, margin: { ...layout.margin, t: 70, b: 50 } });
   }
   if (layout.grid) {
     Object.assign(layout.grid, { rows: 2, columns: 1 });
@@ -206,8 +207,8 @@ class FigureView {
     const lines = [this.title, where.join(", "), ...(layout.meta?.notes ?? [])].flatMap((text) => wrapped(text, Math.floor(width / LETTER)));
     const text = lines.map(inert).join("<br>");
     layout.title = { text, font: { size: 12 }, x: 0.02, xanchor: "left", y: 1, yanchor: "top", pad: { t: 16 } };
-    layout.margin.t = 16 * lines.length + 16;
-    layout.height += layout.margin.t + 10 * seriesOf(figure).length;
+    layout.margin.t += 16 * lines.length + 6;
+    layout.height += 16 * lines.length + 10 * seriesOf(figure).length;
     layout.legend = { ...layout.legend, yref: "container", y: 0, yanchor: "bottom" };
     return Plotly.downloadImage(figure, { format: "svg", filename, width, height: layout.height });
   }
