@@ -1,7 +1,11 @@
-"""What the report costs: seconds, imports included, in a process that has just simulated, and megabytes."""
+"""What the report costs: seconds, imports included, in a process that has just simulated, and megabytes.
+
+The last column is the seconds of the whole command `report --paper`.
+"""
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,9 +36,13 @@ print(time.perf_counter() - start)
 """
 
 if __name__ == "__main__":
-    print(f"{'study':30}{'seconds':>8}{'MB':>6}")
+    print(f"{'study':30}{'seconds':>8}{'MB':>6}{'report --paper':>16}")
     for name, changes in STUDIES.items():
         with TemporaryDirectory() as folder:
             metasearch_sim.run("quickstart", changes, out=folder)
             seconds = float(subprocess.check_output([sys.executable, "-c", TIMED, folder]))
-            print(f"{name:30}{seconds:8.2f}{Path(folder, 'report.html').stat().st_size / 1e6:6.1f}")
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "metasearch_sim", "report", folder, "--paper", Path(folder, "paper")]
+            subprocess.run(command, check=True, capture_output=True)
+            size = Path(folder, "report.html").stat().st_size / 1e6
+            print(f"{name:30}{seconds:8.2f}{size:6.1f}{time.perf_counter() - start:16.2f}")

@@ -24,6 +24,7 @@ Gain: what the result was truly worth to this user, from 0 to 1. The broker neve
 _MERGE_LEGEND = """
 Merge: what each engine, at its rank, added to the merge's score. The remainder is the part of that
 score that the merge does not divide among engines."""
+_WORDING_LEGEND = "\nA query that ends in ~ and a number stands for the same need in other words."
 
 
 def explain(
@@ -78,7 +79,8 @@ def explain(
         for row in own.iter_rows(named=True):
             lines += ["", *_result(row, stages)]
     divided = any(name.startswith("merge:") for name in page.columns)
-    return "\n".join([*map(printable, lines), "", _LEGEND + _MERGE_LEGEND * divided])
+    reworded = page["query"].str.contains(r" ~[\d.]+$").any()
+    return "\n".join([*map(printable, lines), "", _LEGEND + _MERGE_LEGEND * divided + _WORDING_LEGEND * reworded])
 
 
 def _interests(tree: pl.DataFrame) -> Iterator[str]:
@@ -92,7 +94,7 @@ def _interests(tree: pl.DataFrame) -> Iterator[str]:
 
 def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:
     ranks = {name.removeprefix("rank:"): rank for name, rank in row.items() if name.startswith("rank:") and rank}
-    engines = (f"{name} #{ranks[name]}" for name in sorted(ranks, key=ranks.__getitem__))
+    engines = (f"{name} #{ranks[name]}" for name in sorted(ranks, key=lambda name: (ranks[name], name)))
     changes = [(stage.removeprefix("from:"), row[stage]) for stage in stages if row.get(stage) is not None]
     title = "" if row["title"] in (None, "", row["doc"]) else f"{row['title']}  "
     yield f"{row['rank']:>2}. {title}[{row['doc']}, {row['category']}]"

@@ -77,13 +77,13 @@ def robust_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     rows = [
         {"Contrast": row["contrast"], **{short: row[key] for key, short in runs.short.items()}}
         | {"Measure": row["measure"], "Verdict": row["verdict"]}
-        | {"Worlds": "-" if row["share"] is None else f"{row['share']:.0%}", "Matters most": row["matters_most"] or "-"}
+        | {"Agree": "-" if row["share"] is None else f"{row['share']:.0%}", "Matters most": row["matters_most"] or "-"}
         for row in verdicts
     ]
-    caption = "Each contrast under other plausible assumptions, with the share of worlds that its verdict is about."
+    caption = "Each contrast under other plausible assumptions, with the share of worlds that agree with it."
     for keys in dict.fromkeys(filter(None, (row["left_alone"] for row in verdicts))):
         caption += f" Not varied, because a contrast is about them: {keys}."
-    return [row["sentence"] for row in verdicts], [Table("verdicts", rows, ["Worlds"], caption)] if rows else []
+    return [row["sentence"] for row in verdicts], [Table("verdicts", rows, ["Agree"], caption)] if rows else []
 
 
 def _curve(rows: pl.DataFrame) -> Figure:

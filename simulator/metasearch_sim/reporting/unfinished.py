@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import BaseModel
+
 from metasearch_agents.users.cohort import Cohort
 from metasearch_sim.analysis.contrasts import contrast_table
 from metasearch_sim.analysis.run_measures import Figures
@@ -36,15 +38,19 @@ def _arms(scenarios: Mapping[str, Any]) -> dict[str, Scenario]:
     arms = {}
     for arm, scenario in scenarios.items():
         users = {
-            name: Cohort.model_construct(count=each["count"], activity=each["activity"])
+            name: _unchecked(Cohort, count=each["count"], activity=each["activity"])
             for name, each in scenario["users"].items()
         }
         events = {
-            name: Event.Params.model_construct(**{key: each[key] for key in Event.Params.model_fields})
+            name: _unchecked(Event.Params, **{key: each[key] for key in Event.Params.model_fields})
             for name, each in scenario["events"].items()
         }
         # A cohort that arrives can be named in a contrast, but is in none of the usual ones.
-        users |= {name: Cohort.model_construct(count=0) for name in events if events[name].kind == "add-users"}
+        users |= {name: _unchecked(Cohort, count=0) for name in events if events[name].kind == "add-users"}
         lengths = {key: scenario[key] for key in ("steps", "replicates")}
-        arms[arm] = Scenario.model_construct(**lengths, users=users, events=events, log=Logging(**scenario["log"]))
+        arms[arm] = _unchecked(Scenario, **lengths, users=users, events=events, log=Logging(**scenario["log"]))
     return arms
+
+
+def _unchecked(model: type[BaseModel], **fields: Any) -> Any:
+    return model.model_construct(**fields)

@@ -78,7 +78,7 @@ def _chart(axes: Axes, figure: Figure) -> dict[str, Any]:
         if names[side]:
             labels = [_plain(own.get("labelalias", {}).get(name, name)) for name in names[side]]
             slanted = side == "x" and len(labels) * max(map(len, labels)) > 30
-            turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            turn: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             axis.set_ticks(range(len(labels)), labels, **turn)
             axes.set(**{f"{side}lim": (-0.5, len(labels) - 0.5)})
         else:
@@ -167,7 +167,8 @@ def _sunburst(axes: Axes, trace: Trace, fills: tuple[str, ...]) -> None:
         depths[node] = depths[parents[node]] + 1
     rings = depths.max() + 0.8
     ring = 72 * 0.43 * COLUMN / rings  # its thickness in points
-    starts, colours, tops = {0: 0.0}, {}, np.flatnonzero(depths == 1).tolist()
+    colours: dict[int, str] = {}
+    starts, tops = {0: 0.0}, np.flatnonzero(depths == 1).tolist()
     for node, parent in list(enumerate(parents))[1:]:
         start = starts[node] = starts[parent]
         starts[parent] += angles[node]

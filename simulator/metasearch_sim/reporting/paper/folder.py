@@ -66,7 +66,8 @@ def _figures(results: Results) -> tuple[dict[str, bytes], str]:
     """Return the figures' files by name, and LaTeX that includes them with their captions."""
     from metasearch_sim.reporting.paper.drawing import drawn
 
-    files, included = {}, []
+    files: dict[str, bytes] = {}
+    included = []
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", UserWarning)
         for panel in panels(results):

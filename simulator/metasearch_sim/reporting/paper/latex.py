@@ -97,6 +97,6 @@ def floats(table: Table) -> str:
 
 def _is_known(letter: str) -> bool:
     """Say whether pdfLaTeX can set a letter in any font encoding."""
-    base, *accents = unicodedata.normalize("NFD", letter)
-    accented = letter < "\u0180" and base.isascii() and all(accent in _ACCENTS for accent in accents)
+    parts = unicodedata.normalize("NFD", letter)
+    accented = letter < "\u0180" and parts[0].isascii() and all(accent in _ACCENTS for accent in parts[1:])
     return letter in _COMMANDS or accented

@@ -130,7 +130,8 @@ function narrow({ data, layout }, width) {
   for (const { colorbar } of data) {
     if (!colorbar) continue;
     Object.assign(colorbar, { orientation: "h", title: { ...colorbar.title, side: "top" } });
-    Object.assign(layout, { height: layout.height + 80, margin: { ...layout.margin, t: 70, b: 50 } });
+    Object.assign(layout, { height: layout.height + 80, margin: { ...layout.margin, t: 70, b: 60 } });
+    delete layout.xaxis.title.standoff; // beside a level colour bar, Plotly measures it from the wrong place
   }
   if (layout.grid) {
     Object.assign(layout.grid, { rows: 2, columns: 1 });
