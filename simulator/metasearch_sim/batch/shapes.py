@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from numbers import Integral
 from os import PathLike
 from typing import Any, Protocol, runtime_checkable
@@ -75,7 +76,7 @@ class Shapes:
             single = not isinstance(nested, Mapping) or not isinstance(next(iter(nested.values())), Collection)
             self._single.add(single)
             nested = {_ONLY_QUERY: nested} if single else nested
-        queries = self._ids("query", nested).to_list()
+        queries = self._ids("query", list(nested)).to_list()
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
         scores = np.concatenate([[], *(_scores(query, results, order) for query, results in nested.items())])
@@ -89,18 +90,18 @@ class Shapes:
             raise InputError(f"query {query!r}: the score of {listed[bad]!r} is {scores[bad]}, not a finite number.")
         return Run.of(queries, sizes, docs, scores)
 
-    def _ids(self, what: str, ids: Collection[Any]) -> pl.Series:
-        ids = list(ids)
-        if set(map(type, ids)) - {str}:
-            for each in ids:
-                if isinstance(each, Integral):
-                    self._numbers[what][str(each)] = int(each)
-                elif isinstance(each, tuple) and what == "document":
-                    raise InputError(f"{each!r:.40} is no id. Turn (doc, score) pairs into a dict.")
-                elif not isinstance(each, str):
-                    raise InputError(f"the {what} id {each!r:.40} is neither text nor a whole number.")
-            ids = list(map(str, ids))
-        return pl.Series(ids, dtype=pl.String)
+    def _ids(self, what: str, ids: list[Any]) -> pl.Series:
+        with suppress(TypeError):
+            if ids and isinstance(ids[0], str) and not (texts := pl.Series(ids, dtype=pl.String)).has_nulls():
+                return texts
+        for each in ids:
+            if isinstance(each, Integral):
+                self._numbers[what][str(each)] = int(each)
+            elif isinstance(each, tuple) and what == "document":
+                raise InputError(f"{each!r:.40} is no id. Turn (doc, score) pairs into a dict.")
+            elif not isinstance(each, str):
+                raise InputError(f"the {what} id {each!r:.40} is neither text nor a whole number.")
+        return pl.Series(list(map(str, ids)), dtype=pl.String)
 
 
 def _scores(query: object, results: Any, order: Order | None) -> Floats:
