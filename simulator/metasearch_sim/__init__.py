@@ -15,6 +15,7 @@ _HOMES = {
     "fit": "metasearch_sim.fitting.api",
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",
+    "stress": "metasearch_sim.stress_testing.api",
     "stress_test": "metasearch_sim.stress_testing.api",
     "power": "metasearch_sim.analysis.power",
     "Plausible": "metasearch_agents.core.assumptions",

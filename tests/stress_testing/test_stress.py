@@ -10,6 +10,7 @@ from metasearch_sim.stress_testing.plan import plan
 from metasearch_sim.stress_testing.tables import tables
 
 SMALL = {"steps": 8, "world": {"documents": 600, "queries": 30}, "users": {"everyone": {"count": 100}}}
+TWO_ENGINES = {"engines.web.count": 1, "engines.specialist.count": 0}
 
 
 def made_up(planned, curves, replicates=2):
@@ -65,13 +66,23 @@ def test_the_whole_suite_runs_on_the_arms_and_its_clean_run_is_the_scenarios_own
     assert found.filter(attack="outage")["retention"].item() < 1
 
 
+def test_two_engines_meet_every_attack_but_collusion_and_it_is_said(caplog):
+    usual = {cell.attack for cell in plan(prepare(SMALL)).cells}
+    found = metasearch_sim.stress(SMALL, TWO_ENGINES | {"steps": 4}, merges=["rrf"]).stress
+    assert usual - set(found["attack"]) == {"collusion"}
+    assert "collusion is skipped: it needs three engines" in caplog.text
+    assert found["ndcg"].min() > 0, "one engine is always left honest"
+    assert found.filter(attack="spam")["retention"].item() < 0.9
+
+
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
     [
         ({}, {"merges": ["rff"]}, "Did you mean 'rrf'"),
         ({}, {"attacks": ["outrage"]}, "Did you mean 'outage'"),
         ({"steps": 3}, {}, "needs 4 or more"),
-        ({"engines.web.count": 1, "engines.specialist.count": 0}, {}, "there are only 2"),
+        (TWO_ENGINES | {"engines.flaky.count": 0}, {}, "needs two or more"),
+        (TWO_ENGINES, {"attacks": ["collusion"]}, "cannot apply: it needs three engines"),
     ],
 )
 def test_what_cannot_be_tested_is_refused(changes, options, message):

@@ -1,4 +1,4 @@
-"""`stress_test`, for Python programs and notebooks."""
+"""`stress`, for Python programs and notebooks."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -12,7 +12,7 @@ from metasearch_sim.stress_testing.tables import tables
 from metasearch_sim.study.document import Source
 
 
-def stress_test(
+def stress(
     scenario: Source,
     overrides: Mapping[str, Any] | None = None,
     *,
@@ -42,3 +42,6 @@ def stress_test(
     """
     planned = plan(prepare(scenario, overrides, seed, plugins, download=download), merges, attacks, breaking)
     return run_into(planned.study, out, force, workers=workers, derive=partial(tables, planned))
+
+
+stress_test = stress

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import resolve
-from metasearch_sim.scenario.schema import Logging, Scenario, numbered
-from metasearch_sim.stress_testing.suite import Trial, suite
+from metasearch_sim.scenario.schema import Logging, Scenario
+from metasearch_sim.stress_testing.suite import Trial, inapplicable, suite
 from metasearch_sim.study.analysis import Analysis, Contrast
 from metasearch_sim.study.document import blaming
 from metasearch_sim.study.study import Study, masked_alike
 
 CLEAN = "clean"
-_LEAST_ENGINES = 3
+_LEAST_ENGINES = 2
 _LEAST_STEPS = 4
 _MEASURES = ("quality", "unseen", "spam", "judged", "head-tail")
 
@@ -61,8 +61,13 @@ def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), 
     for scenario in contestants.values():
         _check(scenario, first.steps)
     window = range(first.steps // 4 + 1, first.steps - first.steps // 4 + 1)
-    trials = suite(max(contestants.values(), key=lambda each: any(numbered(each.experts))))
+    fullest = min(contestants.values(), key=lambda each: len(inapplicable(each)))
+    trials, skipped = suite(fullest), inapplicable(fullest)
+    for name, reason in skipped.items() if not attacks else ():
+        logging.getLogger(__name__).warning(f"The attack {name} is skipped: {reason}.")
     for name in attacks:
+        if name in skipped:
+            raise InputError(f"--attack {name} cannot apply: {skipped[name]}. Leave it out.")
         if name not in trials:
             raise unknown("attack", name, trials)
 
@@ -94,8 +99,8 @@ def _with_merge(scenario: Scenario, name: str) -> Scenario:
 
 
 def _check(scenario: Scenario, steps: int) -> None:
-    if (engines := len(list(numbered(scenario.engines)))) < _LEAST_ENGINES:
-        raise InputError(f"engines: a stress test needs {_LEAST_ENGINES} or more, but there are only {engines}.")
+    if len(scenario.engine_names) < _LEAST_ENGINES:
+        raise InputError("engines: a stress test needs two or more, as one list leaves nothing to merge.")
     if scenario.steps < _LEAST_STEPS:
         raise InputError(f"steps: a stress test needs {_LEAST_STEPS} or more. Raise it, as with --set steps=40.")
     if scenario.steps != steps:

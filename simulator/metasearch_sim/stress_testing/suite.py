@@ -31,8 +31,8 @@ class Trial:
 
 
 def suite(scenario: Scenario) -> dict[str, Trial]:
-    """Return the attacks for a scenario, by name. Shills take part only where there are experts."""
-    engines, collusion = len(list(numbered(scenario.engines))), {"share": 1 / 3}
+    """Return the attacks that can apply to a scenario, by name."""
+    engines, collusion = len(scenario.engine_names), {"share": 1 / 3}
 
     def alone(kind: str, key: str, ladder: tuple[float, ...], **parameters: Any) -> Trial:
         return Trial({kind: parameters}, (kind, key), ladder)
@@ -56,6 +56,15 @@ def suite(scenario: Scenario) -> dict[str, Trial]:
     trials["throwaway"] = bots("worthless", camouflage=True, throwaway=True)
     turncoats = collusion | {"pick": "best", "results": 10, "renew": 8}
     trials["betrayal"] = bots("worthless", turncoats, camouflage=True, throwaway=True)
-    if any(numbered(scenario.experts)):
-        trials["shill"] = alone("shill", "count", _COUNTS)
-    return trials
+    trials["shill"] = alone("shill", "count", _COUNTS)
+    return {name: trial for name, trial in trials.items() if name not in inapplicable(scenario)}
+
+
+def inapplicable(scenario: Scenario) -> dict[str, str]:
+    """Return the attacks that cannot apply to a scenario, each with the reason."""
+    reasons = {}
+    if len(scenario.engine_names) < 3:
+        reasons["collusion"] = "it needs three engines or more, so that some can collude and one stay honest"
+    if not any(numbered(scenario.experts)):
+        reasons["shill"] = "the scenario has no experts for shills to join"
+    return reasons
