@@ -84,3 +84,10 @@ def test_without_the_extra_the_message_says_how_to_install_it(build, monkeypatch
 def test_a_world_without_text_is_refused():
     with pytest.raises(InputError, match="a dense engine needs real text"):
         metasearch_sim.build({"engines": {"e": {"kind": "dense", "model": "some/model"}}})
+
+
+def test_a_model_that_an_event_brings_in_is_looked_for_before_the_run(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    events = {"set": {"start": 5, "broker": {"personalise": {"embeddings": {"model": "some/model"}}}}}
+    with pytest.raises(InputError, match="the model some/model needs"):
+        metasearch_sim.build({"world": write_beir(tmp_path), "events": events})

@@ -2,6 +2,7 @@
 
 import json
 
+MODEL = "Xenova/all-MiniLM-L6-v2"
 DOCUMENTS = {
     "d5": ("Running shoes", "Shoes for runners who run on roads."),
     "d1": ("Jaguar habitat", "The jaguar hunts in the rainforest."),

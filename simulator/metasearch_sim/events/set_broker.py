@@ -49,6 +49,11 @@ class SetBroker(Event):
                 except ValidationError as error:
                     raise InputError(f"from step {step}, {describe(error)}") from None
 
+        def brokers(self, scenario: "Scenario") -> list[BrokerSettings]:
+            """Return the broker's settings from when this starts, and from when it stops."""
+            steps = filter(None, (self.start, self.stop))
+            return [BrokerSettings.model_validate(_broker_table(scenario, step)) for step in steps]
+
     def begin(self) -> None:
         model = self.model
         model.configure(BrokerSettings.model_validate(_broker_table(model.config, model.steps)))

@@ -1,5 +1,6 @@
 """The corpus file: a row for each document, with its category and its text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +29,6 @@ _ALIASES = {
 }
 _MS_MARCO = {2: ("id", "text"), 4: ("id", "url", "title", "text")}
 _SAYS_NO_CATEGORY = ("id", "title", "text", "url", "metadata")
-_FIRST_LINE = 10_000_000
 _FIRST_OF_A_LIST = r"""^\[\s*(?:'([^']*)'|"([^"]*)").*\]$"""
 
 
@@ -123,7 +123,9 @@ def _read_fields(path: Path, fields: Fields, needs_categories: bool) -> pl.DataF
     names = {field: column or field for field, column in fields}
     named = [column for field, column in fields if column != Fields.model_fields[field].default]
     contents = load(path)
-    cells = contents[:_FIRST_LINE].partition("\n")[0].split("\t") if isinstance(contents, str) else []
+    cells = (
+        first[0].rstrip().split("\t") if isinstance(contents, str) and (first := re.search(r"\S.*", contents)) else []
+    )
     headless = () if named else _MS_MARCO.get(len(cells), ())
     if len(headless) > 2 and not cells[1].startswith("http"):
         headless = ()

@@ -1,13 +1,16 @@
 """Getting a study's embedding models and vectors ready, before any run needs them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.registry import create
+from metasearch_agents.core.registry import Spec, create
 from metasearch_sim.embeddings.cache import embed
 from metasearch_sim.embeddings.encoder import Encoder
 from metasearch_sim.embeddings.engine import DenseEngine
 from metasearch_sim.embeddings.settings import Embedding
+from metasearch_sim.events.set_broker import SetBroker
+from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.study import Study
 
 
@@ -20,7 +23,7 @@ def with_models(study: Study, download: bool) -> Study:
         (scenario.world.model_dump_json(), spec.source, _embeds_queries(spec)): (scenario.world, spec)
         for point in study.points
         for scenario in point.arms.values()
-        for spec in (*scenario.engines.values(), *scenario.broker.personalise.values())
+        for spec in _engines_and_personalisers(scenario)
         if isinstance(spec, Embedding) and spec.enabled and spec.model
     }.values()
     encoders = [Encoder(spec, download) for _, spec in uses]
@@ -32,6 +35,14 @@ def with_models(study: Study, download: bool) -> Study:
             embed(encoder, world.queries.texts, "query")
     files = [file for encoder in encoders for file in encoder.files]
     return replace(study, inputs=sorted({*study.inputs, *files})) if files else study
+
+
+def _engines_and_personalisers(scenario: Scenario) -> Iterator[Spec]:
+    yield from (*scenario.engines.values(), *scenario.broker.personalise.values())
+    for event in scenario.events.values():
+        if isinstance(event, SetBroker.Params) and event.enabled:
+            for broker in event.brokers(scenario):
+                yield from broker.personalise.values()
 
 
 def _embeds_queries(spec: Embedding) -> bool:
