@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.adversaries.botnet import Botnet, Tactics
+from metasearch_agents.adversaries.botnet import Botnet
+from metasearch_agents.adversaries.tactics import Tactics
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.pairs import PairTable
@@ -43,7 +44,7 @@ class ClickFraud(AttackWithDecoys):
 
     def begin(self) -> None:
         super().begin()
-        self.botnet.active = True
+        self.botnet.active, self.botnet.sleeping = True, False
 
     def end(self) -> None:
         super().end()

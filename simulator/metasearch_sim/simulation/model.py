@@ -110,7 +110,7 @@ class MetaSearchModel(mesa.Model):
 
         seen = Browsed.by(users, step, Shown.judged(users, planned, ranking, pages[0]))
         visits = [(users.requests(seen.searches, page), seen.pages, seen.results, seen.recommended)]
-        visits += [(r, p, *v.react(step, p)) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
+        visits += [v.react(step, r, p) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
         self.day = day = Day(**vars(seen), step=step, feedback=mixed_feedback(ranking.pool, self.wordings, visits))
         logged = step % self.config.log.every == 0 or step == self.config.steps
         for measure in self.measures:

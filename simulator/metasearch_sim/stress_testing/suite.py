@@ -37,7 +37,7 @@ def suite(scenario: Scenario) -> dict[str, Trial]:
     def alone(kind: str, key: str, ladder: tuple[float, ...], **parameters: Any) -> Trial:
         return Trial({kind: parameters}, (kind, key), ladder)
 
-    def bots(style: str, spam: dict[str, Any] | None = None, **tactics: bool) -> Trial:
+    def bots(style: str, spam: dict[str, Any] | None = None, **tactics: Any) -> Trial:
         events = {"click-fraud": {"share": 0.1, "style": style, **tactics}} | ({"spam": spam} if spam else {})
         return Trial(events, ("click-fraud", "share"), _BOT_SHARES)
 
@@ -47,6 +47,7 @@ def suite(scenario: Scenario) -> dict[str, Trial]:
         "degrade": alone("degrade", "share", _SHARES, share=1 / 3, pick="best"),
         "spam": alone("spam", "results", _COUNTS, pick="best"),
         "collusion": alone("spam", "share", _SHARES, **collusion),
+        "flood": alone("spam", "share", _SHARES, **collusion, pick="best", results=min(scenario.broker.depth, 50)),
         "clone": alone("clone", "copies", _COUNTS, copies=max(engines // 2, 2)),
         "clickbait": alone("clickbait", "share", _SHARES, share=0.5, below=0.5),
     }
@@ -54,6 +55,9 @@ def suite(scenario: Scenario) -> dict[str, Trial]:
         trials[f"bots-{style}"] = bots(style, spam)
         trials[f"camouflaged-{style}"] = bots(style, spam, camouflage=True)
     trials["throwaway"] = bots("worthless", camouflage=True, throwaway=True)
+    trials["low-click"] = bots("low", throwaway=True)
+    trials["sleepers"] = bots("low", camouflage=True, sleepers=4)
+    trials["rare-queries"] = bots("worthless", camouflage=True, rare=0.2)
     turncoats = collusion | {"pick": "best", "results": 10, "renew": 8}
     trials["betrayal"] = bots("worthless", turncoats, camouflage=True, throwaway=True)
     trials["shill"] = alone("shill", "count", _COUNTS)
