@@ -97,7 +97,7 @@ class Saved(Merge):
         terms = self.tuned.contributions(shown)
 
         def spread(term: Floats) -> Floats:
-            return np.bincount(entries, term, len(pool.docs))
+            return np.bincount(entries, term, len(pool.docs)).astype(float)
 
         engines = {name: spread(term) for name, term in terms.engines.items() if name in pool.lists.engines}
         return Contributions(engines, {name: spread(term) for name, term in terms.others.items()})

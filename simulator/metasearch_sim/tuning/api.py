@@ -86,7 +86,7 @@ def tune(
         force,
         [*named.values(), qrels, *(clicks if isinstance(clicks, list | tuple) else [clicks]), topics, *plugins],
     )
-    loader.load(plugins, ["metasearch_sim.fusion"])
+    loader.load(plugins, loader.MERGE_PACKAGES if method else ["metasearch_sim.fusion"])
     tables = share_out(_methods(method, for_, len(named)), parameters or {})
 
     inputs = {name: run.top(window) for name, run in Shapes(named, order).runs.items()}

@@ -13,10 +13,14 @@ from metasearch_agents.core.registry import Spec
 from metasearch_sim.batch.merging import taught
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.evaluation.measures import parse_measure
+from metasearch_sim.fitting.em import fit_pbm
+from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog, read_clicks
 from metasearch_sim.formats.runs import Run, in_query_order, stack
 from metasearch_sim.tuning.objective import Objective
+from metasearch_sim.tuning.trials import readable
 
+_DEEPEST = 20
 _FEW_MOVED = 0.1
 
 
@@ -33,12 +37,9 @@ class ClickEvidence:
     """
 
     def __init__(self, clicks: Any, topics: Any, runs: Mapping[str, Run]) -> None:
-        from metasearch_sim.fitting.em import fit_pbm
-        from metasearch_sim.fitting.pages import DEEPEST, NO_PAIR, LoggedPages
-
         queries = in_query_order(query for run in runs.values() for query in run)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
-        self.log = log = read_clicks(clicks, topics).known("query", queries).first_pages(DEEPEST).known("doc", docs)
+        self.log = log = read_clicks(clicks, topics).known("query", queries).first_pages(_DEEPEST).known("doc", docs)
         keys = log.numbered("query", queries).astype(np.int64) * len(docs) + log.numbered("doc", docs)
         keys, pairs = np.unique(keys, return_inverse=True)
         page, place = log.rows["search"].rle_id().to_numpy(), log.rows["rank"].to_numpy().astype(np.int32) - 1
@@ -46,14 +47,8 @@ class ClickEvidence:
         if not clicked.any():
             raise InputError(f"{log.name} has no click on any result of the runs, so there is nothing to tune on.")
 
-        shape = page[-1] + 1, place.max() + 1
-        pages = LoggedPages(
-            np.zeros(shape[0], np.int32),
-            np.full(shape, NO_PAIR, np.int32),
-            np.zeros(shape, bool),
-            np.broadcast_to(np.nan, shape),
-        )
-        pages.pairs[page, place], pages.clicks[page, place] = pairs, clicked
+        results = {"page": page, "place": place, "doc": pairs.astype(np.uint64), "clicked": clicked, "gain": np.nan}
+        pages = LoggedPages.of(pl.DataFrame(results), np.zeros(page[-1] + 1, np.int32))
         examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
         rates = np.bincount(pairs, clicked) / np.bincount(pairs, examination[place] / examination.max())
 
@@ -63,7 +58,7 @@ class ClickEvidence:
         self.grades = {query: own for query, own in grades.items() if any(own.values())}
 
         self.notes = []
-        ranks_seen = np.bincount(np.unique(pairs * DEEPEST + place) // DEEPEST)
+        ranks_seen = np.bincount(np.unique(pairs * _DEEPEST + place) // _DEEPEST)
         if (moved := (ranks_seen > 1).mean()) < _FEW_MOVED:
             self.notes.append(
                 f"Only {moved:.0%} of the log's results were shown at more than one rank, so the pull of a rank is "
@@ -99,4 +94,7 @@ class LearningSearch:
         held = self._log.numbered("query", self._judged[~training].tolist()) >= 0
         log = replace(self._log, rows=self._log.rows.filter(~held))
         (merge,), _ = taught([self._spec], self._lists, self._queries, self._names, log)
-        return dict(merge.for_new_queries())
+        table = dict(merge.for_new_queries())
+        if weights := table.get("weights"):
+            table["weights"] = dict(zip(weights, readable(np.array([*weights.values()], float)), strict=True))
+        return table

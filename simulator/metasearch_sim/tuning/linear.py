@@ -9,7 +9,7 @@ from metasearch_agents.core.compute import Bools, Floats
 from metasearch_sim.fusion.combine import shared
 from metasearch_sim.fusion.linear import signal
 from metasearch_sim.tuning.objective import Block, Objective
-from metasearch_sim.tuning.trials import SHARPNESS, Trials, readable, support, trial_weights
+from metasearch_sim.tuning.trials import SHARPNESS, Trials, most_trials, readable, support, trial_weights
 
 SIGNALS = ("min-max", "sum", "rrf-2", "rrf-10", "rrf-60")
 
@@ -34,7 +34,7 @@ class LinearSearch:
         """What each signal gives to a typical first result."""
         self._terms = terms = terms / np.repeat(self._units, engines)
 
-        self._weights = trial_weights(engines)
+        self._weights = trial_weights(engines, most_trials(len(sizes)))
         by_signal = np.split(terms, len(SIGNALS), axis=1)
         self._trials = Trials(np.vstack([objective.of_weights(self._results, own, self._weights) for own in by_signal]))
 

@@ -15,7 +15,7 @@ from metasearch_agents.core.registry import create
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.batch.merging import find_merge
-from metasearch_sim.formats.runs import is_padding
+from metasearch_sim.formats.runs import NO_LABEL, is_padding
 from metasearch_sim.methods.saved import SUFFIX, Saved
 
 Results = Mapping[Any, float] | Iterable[Any] | None
@@ -93,7 +93,7 @@ def _scored(name: str, results: Results) -> _Scored:
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name}: a score is not a number ({error}).") from None
     texts = list(map(str, docs))
-    if "-1" in texts or str(2**64 - 1) in texts or not (abs(scores) < 1e38).all():
+    if not set(NO_LABEL).isdisjoint(texts) or not (abs(scores) < 1e38).all():
         kept = ~is_padding(pl.Series(texts), scores)
         docs, texts, scores = list(compress(docs, kept)), list(compress(texts, kept)), scores[kept]
         for bad in np.flatnonzero(~np.isfinite(scores))[:1]:

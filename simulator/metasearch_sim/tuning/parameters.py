@@ -13,7 +13,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec, lookup
 from metasearch_sim.batch.merging import find_merge
 from metasearch_sim.tuning.objective import Block, Objective
-from metasearch_sim.tuning.trials import Trials, readable, trial_weights
+from metasearch_sim.tuning.trials import Trials, most_trials, readable, trial_weights
 
 MOST_SETTINGS = 64
 """The most combinations of parameters that are tried. Of more, a sample is."""
@@ -34,13 +34,13 @@ class ParameterSearch:
     def __init__(self, objective: Objective, given: Mapping[str, Any]) -> None:
         self._objective, engines = objective, len(objective.engines)
         self._settings = [each for number, each in enumerate(settings(given)) if not number or self._works(each)]
-        weighted = "weights" in lookup("merge", given["kind"]).Params.model_fields and "weights" not in given
+        weighted = "weights" not in given and _is_valid(self._weighed(self._settings[0], [1.0] * engines))
         self._weights: Floats | None = None
         self._total = 1
         if not weighted:
             values = [objective.of_merge(setting) for setting in self._settings]
         elif all(map(self._is_weighted_sum, self._settings)):
-            self._weights = weights = trial_weights(engines)
+            self._weights = weights = trial_weights(engines, most_trials(len(objective.queries)))
             contenders = (objective.contenders(partial(self._terms, setting)) for setting in self._settings)
             values = [objective.of_weights(*each, weights) for each in contenders]
         else:
@@ -124,8 +124,8 @@ def _choices(field: FieldInfo, default: Any) -> list[Any]:
     elif isinstance(default, bool):
         values = [not default]
     elif isinstance(default, int | float):
-        limits = [getattr(each, name, None) for each in field.metadata for name in ("le", "lt")]
-        if isinstance(default, float) and 1 in limits:
+        limits = {getattr(each, name, None) for each in field.metadata for name in ("le", "lt")} - {None}
+        if isinstance(default, float) and (1 in limits or (not limits and 0 < default < 1)):
             values = [0.0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0]
         else:
             values = [(default or 1) * factor for factor in _FACTORS]

@@ -18,6 +18,8 @@ from metasearch_sim.methods.saved import SUFFIX, read_saved, write_saved
 TUNED = "tuned"
 """The name of the row that estimates how the saved merge will do on new queries."""
 
+_ALIKE = "cannot be told from"
+
 
 @dataclass(frozen=True, repr=False)
 class Tuned:
@@ -58,16 +60,14 @@ class Tuned:
 
     def verdict(self) -> str:
         """Say what the tests show of the first measure."""
-        tests = self.tests.filter(merge=TUNED).head(2)
+        against_rrf, against_best = self.tests.filter(merge=TUNED).head(2).to_dicts()
         rrf, best = (
-            "no different from" if p is None or p >= LEVEL else "better than" if difference > 0 else "worse than"
-            for difference, p in tests.select("difference", "p").rows()
+            _ALIKE if test["p"] >= LEVEL else "is better than" if test["difference"] > 0 else "is worse than"
+            for test in (against_rrf, against_best)
         )
-        measure, name = tests["measure"][1], tests["against"][1]
-        if rrf == best == "no different from":
-            return f"No gain is shown: on held-out queries, {measure} cannot be told from that of RRF or of {name}."
-        rrf, best = (f"is {each}".replace("is no different from", "cannot be told from") for each in (rrf, best))
-        return f"On held-out queries, the tuned merge's {measure} {rrf} RRF's, and {best} that of the best run, {name}."
+        found = f"the tuned merge's {against_best['measure']} {rrf} RRF's, and {best} that of the best run"
+        start = "No gain is shown: on" if rrf == best == _ALIKE else "On"
+        return f"{start} held-out queries, {found}, {against_best['against']}."
 
     def summary(self) -> str:
         """Return the verdict, the merge's weights and parameters, and the notes."""

@@ -12,7 +12,6 @@ SHARPNESS = 2.5
 LEAST_WEIGHT = 1e-4
 """No engine gets less, so that its list keeps its order when the engines that outweigh it are missing."""
 
-_MOST_TRIALS = 1_000
 _CONCENTRATIONS = (0.15, 0.4, 1.0, 3.0)
 
 
@@ -23,7 +22,12 @@ class Search(Protocol):
         """Return the table of a merge, using the judgements of no other queries of the objective than these."""
 
 
-def trial_weights(engines: int, most: int = _MOST_TRIALS) -> Floats:
+def most_trials(queries: int) -> int:
+    """Return how many sets of weights to try on a weighted sum: 1,000, falling to 200 for very many queries."""
+    return min(max(2_000_000 // queries, 200), 1_000)
+
+
+def trial_weights(engines: int, most: int) -> Floats:
     """Return rows of weights that sum to 1: equal ones, each engine alone, and random ones from lopsided to even."""
     random, count = np.random.default_rng(0), max(min(20 * engines**2, most) - engines - 1, 0)
     concentrations = random.choice(_CONCENTRATIONS, (count, 1)) * min(1, 2 / engines**0.5)

@@ -1,0 +1,57 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim import InputError, Merge, fuse, register, tune
+
+
+def log_of(shown, qrels, shuffled=True):
+    """Users who look at rank r with the chance 1 / r, and click by grade."""
+    random, rows = np.random.default_rng(0), []
+    for query, docs in shown.items():
+        for user in range(30):
+            page = list(docs)[:10]
+            for rank, doc in enumerate(random.permutation(page).tolist() if shuffled and user % 3 == 0 else page, 1):
+                clicked = random.random() < (0.05 + 0.45 * qrels[query][doc]) / rank
+                rows.append(("2024-01-01", str(user), query, doc, rank, clicked))
+    return pl.DataFrame(rows, ["time", "user", "query", "doc", "rank", "clicked"], orient="row")
+
+
+def test_clicks_lead_away_from_the_poor_ranking_that_made_the_log(collection):
+    runs, qrels = collection({"good": 2, "noise": 0}, 30)
+    tuned = tune(runs, clicks=log_of(runs["noise"], qrels))
+    assert tuned.merge["weights"]["good"] > 2 * tuned.merge["weights"]["noise"]
+    assert "cannot stand in for judgements" in tuned.table()
+    assert not tuned.notes
+
+
+def test_a_log_whose_pages_never_vary_is_flagged_and_only_ndcg_is_scored(collection):
+    runs, qrels = collection({"good": 2, "noise": 0}, 6)
+    log = log_of(fuse(runs), qrels, shuffled=False)
+    assert "Only 0% of the log's results" in tune(runs, clicks=log).summary()
+    with pytest.raises(InputError, match="only by plain nDCG"):
+        tune(runs, clicks=log, measure="AP")
+    with pytest.raises(InputError, match="nothing that carries over"):
+        tune(runs, clicks=log, method="rank-secount")
+
+
+def test_a_merge_that_learns_is_taught_only_the_training_queries(collection, monkeypatch, tmp_path):
+    monkeypatch.setitem(REGISTRY, "merge", dict(REGISTRY["merge"]))
+    lessons = []
+
+    @register("merge", "pupil")
+    class Pupil(Merge):
+        def setup(self):
+            lessons.append(set())
+
+        def learn(self, feedback):
+            lessons[-1] |= {self.context.query_texts[query] for query in feedback.queries}
+
+        def for_new_queries(self):
+            return {"kind": "rrf", "k": len(lessons[-1])}
+
+    runs, qrels = collection({"a": 1, "b": 1}, 6)
+    tuned = tune(runs, clicks=log_of(fuse(runs), qrels), method="pupil", folds=2, save=tmp_path / "m.json")
+    assert lessons == [set(qrels), *({q for q, fold in tuned.folds.items() if fold != held} for held in (1, 2))]
+    assert fuse({"a": ["x"]}, tmp_path / "m.json") == {"x": 1 / 7}
