@@ -1,1 +1,1 @@
-"""The `adaptive` merge: what it reads from a day's pages, whom it trusts, and what it expects of engines."""
+"""The `adaptive` merge: a model of relevance that is fitted to ranks, clicks and dwell, and its defences."""

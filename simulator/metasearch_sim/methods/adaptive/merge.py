@@ -1,55 +1,59 @@
 """The `adaptive` merge."""
 
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from collections import deque
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
-from metasearch_sim.methods.adaptive.ledger import Clicks, Ledger, Record
-from metasearch_sim.methods.adaptive.prior import Prior
+from metasearch_sim.methods.adaptive.exploration import affordable
+from metasearch_sim.methods.adaptive.learner import Learner
+from metasearch_sim.methods.adaptive.ledger import Ledger, Record
+from metasearch_sim.methods.adaptive.parameters import RRF_KS
+from metasearch_sim.methods.adaptive.sample import Sample, within_limits
 from metasearch_sim.methods.adaptive.trust import Trust
-from metasearch_sim.methods.adaptive.views import Examination, Views
+from metasearch_sim.methods.adaptive.views import Browsing, Views
 
-_SURE = 0.03
-"""The prior that doubles the strength. One click says less about a result that was expected to be good."""
 _FAMILIAR = 100.0
-"""The looks at a query's results that make it half familiar."""
+"""The searches for a query that earn it half of the bonus for doubt."""
 
 
-@dataclass(frozen=True)
-class _Belief:
+class _Belief(NamedTuple):
+    """What is believed of a pool's entries. `docs` is that pool's own array, by which it is known again."""
+
+    docs: Ints
     record: Record
-    values: Floats
-    scores: Floats
+    standing: Floats
+    points: Floats
+    gains: Floats
+    doubts: Floats
+    pulls: Floats
 
 
 @register("merge", "adaptive")
 class Adaptive(Merge):
-    """Learns each result's value from satisfied clicks per look, and whom to believe among engines and accounts.
+    """Learns how far engines, clicks, dwell and accounts can be trusted, and ranks by the gain that it expects.
 
-        k     = strength·(1 + prior / .03)
-        value = (k·prior + worth) / (k + looks)
-        score = (standing·k·prior + worth) / (k + looks) + standing·exploration·familiarity·sqrt(value / (k + looks))
+        score = E[gain | ranks, clicks, dwell] + exploration · N / (N + 100) · doubt
 
-    `worth` sums the result's clicks, each by its dwell, and `looks` the estimated chances that it was
-    examined. Both are weighted by trust in the account, and fade. The prior is a learned sum over the engines'
-    ranks, which starts as RRF. Familiarity grows from 0 to 1 with the looks at the query's results. Standing
-    is 1, except for a newcomer on probation. Ties go to the smaller document id. The method is our own.
+    N counts the query's searches, and doubt is the deviation of the gain that more clicks could remove. The bonus
+    is halved until it costs at most `budget` of the page's expected DCG. Before any feedback the order is that of
+    RRF. Ties go to the smaller document id. The method is our own.
     """
 
     class Params(Spec):
-        strength: float = Field(0.7, ge=0.01, le=1e6, description="The least looks that the prior counts for.")
-        exploration: float = Field(1.2, ge=0, le=100, description="Weight of the bonus for uncertain results.")
+        exploration: float = Field(1.5, ge=0, le=100, description="Weight of the bonus for uncertain results.")
+        budget: Share = Field(0.1, description="Most of a page's expected DCG that exploration may cost.")
         half_life: float = Field(60.0, ge=0.1, description="Steps in which the evidence on a result fades by half.")
-        satisfied: float = Field(60.0, gt=0, le=1e6, description="Seconds of dwell that make a click worth 1/2.")
         tolerance: float = Field(
             3.0, ge=0, le=100, description="Log-odds against an account that halve its weight; 100 trusts all."
         )
@@ -61,96 +65,104 @@ class Adaptive(Merge):
 
     def setup(self) -> None:
         context = self.context
-        self.ledger = Ledger(len(context.query_texts))
-        self.prior = Prior(len(context.engines), len(context.query_texts))
+        self.ledger = Ledger(len(context.query_texts), context.once)
+        self.learner = Learner(context.engines)
         self.trust = Trust(context.accounts)
-        self.examination = Examination(context.page)
-        self._beliefs: WeakKeyDictionary[Pool, _Belief] = WeakKeyDictionary()  # spares `learn` the same sums
+        self.browsing = Browsing(context.page)
+        self._beliefs: deque[_Belief] = deque(maxlen=2)  # spares `learn` the same sums
 
     def scores(self, pool: Pool) -> Floats:
-        self._beliefs[pool] = belief = self._belief(pool)
-        return belief.scores
+        belief = self._belief(pool)
+        self._beliefs.append(belief)
+        return belief.gains + self._bonus(pool, belief)
 
     def contributions(self, pool: Pool) -> Contributions:
-        """Return the prior's terms, `clicks` and `exploration`: the formula above, multiplied out."""
-        params, record = self.params, self.ledger.read(pool)
-        familiarity, bonus = self._familiarity(record)
-        priors, (worth, looks) = self.prior.values(pool, familiarity), record.evidence
-        k, standing = params.strength * (1 + priors / _SURE), np.minimum((record.ages + 1) / (params.probation + 1), 1)
-        return (
-            self.prior.contributions(pool, familiarity)
-            .times(standing * k / (k + looks))
-            .plus("clicks", worth / (k + looks))
-            .plus("exploration", standing * bonus[pool.rows] * np.sqrt(k * priors + worth) / (k + looks))
+        """Return a `baseline`, the engines' shares of what the ranks add to it, `clicks` and `exploration`."""
+        belief, learner = self._belief(pool), self.learner
+        engines = Contributions.of_places(pool, learner.place_points(pool)[:, None])
+        points = sum(engines.engines.values(), np.zeros(len(pool.docs)))
+        baseline, by_ranks = (
+            belief.standing * learner.before_evidence(own)[0] for own in (belief.points - points, belief.points)
         )
+        return (
+            engines.times((by_ranks - baseline) / np.where(points > 0, points, 1))
+            .plus("baseline", baseline)
+            .plus("clicks", belief.gains - by_ranks)
+            .plus("exploration", self._bonus(pool, belief))
+        )
+
+    def engine_scores(self) -> Floats | None:
+        """Return each engine's share of the points of a result that all of them put first."""
+        weights = self.learner.weights.sum(axis=0)
+        return weights / weights.sum() if weights.any() else None
+
+    def for_new_queries(self) -> Mapping[str, Any]:
+        """Return the `linear` merge that gives the same points."""
+        shares, weights = self.engine_scores(), self.learner.weights.T
+        if shares is None:
+            return {"kind": "rrf"}
+        mixes = {
+            engine: {f"rrf-{k}": float(weight / own.sum()) for k, weight in zip(RRF_KS, own, strict=True) if weight}
+            for engine, own in zip(self.context.engines, weights, strict=True)
+            if own.any()
+        }
+        return {
+            "kind": "linear",
+            "weights": dict(zip(self.context.engines, shares.tolist(), strict=True)),
+            "mix": mixes,
+        }
 
     def learn(self, feedback: Feedback) -> None:
-        pool, params = feedback.pool, self.params
+        pool, model = feedback.pool, self.learner.model
+        known = [belief for belief in self._beliefs if belief.docs is pool.docs]
+        self._beliefs.clear()
         if not len(pool.docs) or not len(feedback.accounts):
             return
-        belief = self._beliefs.get(pool) or self._belief(pool)
-        self._beliefs.clear()
-        if feedback.results.docs.shape[1] != self.examination.places:
-            self.examination = Examination(feedback.results.docs.shape[1])
+        belief, views = known[0] if known else self._belief(pool), Views(feedback)
+        if views.places != self.browsing.places:
+            self.browsing = Browsing(views.places)
 
-        views = Views(feedback, params.satisfied)
-        expected = self.examination.chances.take(views.click_cells) * belief.values.take(views.click_entries)
-        allowed = self.trust.learn(feedback, views, expected)
-        trust = self.trust.weights(params.tolerance)
-        weights = allowed * trust.take(feedback.accounts)
-        self.examination.learn(views.by_cell(weights, belief.values), len(pool.lists.queries))
-        today = views.by_entry(weights, self.examination.chances)
+        expected = self.browsing.expected(model, views.click_cells, belief.pulls.take(views.click_entries))
+        weights = self.trust.learn(feedback, views, expected)
+        weights *= self.trust.weights(self.params.tolerance).take(feedback.accounts)
+        self.browsing.learn(model, views.by_cell(weights, belief.pulls))
+        shown, evidence = views.evidence(weights, self.browsing.factors)
 
-        accounts, worth = feedback.accounts.take(views.click_views), views.click_worth * allowed.take(views.click_views)
-        self.ledger.advance(feedback.step, params.half_life, trust)
-        self.ledger.add(pool, belief.record, today, Clicks(accounts, views.click_entries, worth, trust.take(accounts)))
-        chances = self.context.draws.stream("adaptive", feedback.step).uniform(pool.lists.queries)
-        self.prior.learn(pool, belief.record.evidence + today, chances)
-
-    def _familiarity(self, record: Record) -> tuple[Floats, Floats]:
-        """Return each query's familiarity, and the weight of its bonus for uncertain results."""
-        familiarity = record.query_looks / (record.query_looks + _FAMILIAR)
-        exploring = self.context.learning or "exploration" in self.params.model_fields_set
-        return familiarity, exploring * self.params.exploration * familiarity
+        searches = np.bincount(feedback.rows, weights, len(pool.lists.queries))
+        self.ledger.advance(feedback.step, self.params.half_life)
+        self.ledger.add(pool, belief.record, searches, shown, evidence)
+        today = self._sample(pool, belief.record, shown, evidence)
+        self.learner.learn(today, pool.lists.asked.any(axis=1), len(weights))
 
     def _belief(self, pool: Pool) -> _Belief:
-        params, record = self.params, self.ledger.read(pool)
-        familiarity, bonus = self._familiarity(record)
-        priors = self.prior.values(pool, familiarity)
-        belief = _Belief(record, *np.empty((2, len(priors))))
-        pool.map_rows(
-            lambda rows: _score(
-                pool.starts[rows.start :],
-                bonus[rows],
-                priors,
-                record.evidence,
-                record.ages,
-                params.strength,
-                params.probation,
-                belief.values,
-                belief.scores,
-            )
-        )
-        return belief
+        record, learner = self.ledger.read(pool), self.learner
+        standing = np.minimum((record.ages + 1) / (self.params.probation + 1), 1)
+        points = learner.points(pool, record.ages < np.inf)
+        summary, seen = learner.before_evidence(points), np.flatnonzero(record.slots)
+        summary[0] *= standing
+        seen = seen[np.argsort(pool.rows.take(seen).astype(np.int64) << 32 | pool.docs.take(seen))]
+        evidence = self.ledger.evidence(record.slots.take(seen))
+        summary[:, seen] = learner.after_evidence(points.take(seen), evidence, standing.take(seen))
+        summary[1] *= standing
+        return _Belief(pool.docs, record, standing, points, *summary)
 
+    def _bonus(self, pool: Pool, belief: _Belief) -> Floats:
+        params, searches = self.params, self.ledger.searches[pool.lists.queries]
+        exploring = self.context.learning or "exploration" in params.model_fields_set
+        weights = exploring * params.exploration * searches / (searches + _FAMILIAR)
+        weights = affordable(pool, belief.gains, belief.doubts, weights, params.budget, self.context.page)
+        return np.repeat(weights, np.diff(pool.starts)) * belief.doubts
 
-@kernel
-def _score(
-    starts: Ints,
-    bonus: Floats,
-    priors: Floats,
-    evidence: Floats,
-    ages: Floats,
-    strength: float,
-    probation: int,
-    values: Floats,
-    scores: Floats,
-) -> None:
-    for row in range(len(bonus)):
-        for entry in range(starts[row], starts[row + 1]):
-            k = strength * (1 + priors[entry] / _SURE)
-            doubt = 1 / (k + evidence[1, entry])
-            guessed, measured = k * priors[entry] * doubt, evidence[0, entry] * doubt
-            standing = min((ages[entry] + 1) / (probation + 1), 1)
-            values[entry] = guessed + measured
-            scores[entry] = measured + standing * (guessed + bonus[row] * np.sqrt(values[entry] * doubt))
+    def _sample(self, pool: Pool, record: Record, shown: Ints, evidence: Floats) -> Sample:
+        """Return the entries that have ever been shown, query by query in an order that favours none."""
+        listed = record.slots > 0
+        listed[shown] = True
+        entries = np.flatnonzero(listed)
+        rows = self.context.draws.stream("adaptive").permutation(len(pool.lists.queries)).astype(np.int64)
+        entries = entries[np.argsort(rows.take(pool.rows.take(entries)) << 32 | pool.docs.take(entries))]
+        entries = entries[within_limits(record.slots.take(entries))]
+        slots = record.slots.take(entries)
+        totals = self.ledger.evidence(slots)
+        totals[slots == 0] = evidence[np.searchsorted(shown, entries[slots == 0])]
+        newcomers, weights = record.ages.take(entries) < np.inf, np.ones(len(entries), np.float32)
+        return Sample(pool.queries.take(entries), slots, pool.ranks.take(entries, axis=0), newcomers, totals, weights)

@@ -17,7 +17,7 @@ _VOLUME = 3
 class Trust:
     """Page's cumulative-sum test on each account, once for each rival explanation.
 
-    A click of worth w, where the merge expected q, adds `w·log(1 + t / ((1 - t)·q))` to the suspicion of the
+    A click that had the chance q adds `log(1 + t / ((1 - t)·q))` to the suspicion of the
     rate t, and each place on the page adds `log(1 - t)`. So only clicks that the public does not bear out
     tell against an account: neither its age nor its paging does. Suspicion never falls below 0, so good
     behaviour cannot be saved up.
@@ -27,11 +27,11 @@ class Trust:
         self._suspicion = np.zeros((len(_EXTRA_CLICKS), accounts))
 
     def learn(self, feedback: Feedback, views: Views, expected: Floats) -> Floats:
-        """Judge one day's views, given the worth `expected` of each click. Return their weights before trust."""
+        """Judge one day's views, given the chance `expected` of each click. Return their weights before trust."""
         accounts, size = feedback.accounts, self._suspicion.shape[1]
         expected = np.maximum(expected, _LEAST_CHANCE)
         for suspicion, rate in zip(self._suspicion, _EXTRA_CLICKS, strict=True):
-            surprise = views.click_worth * np.log1p(rate / (1 - rate) / expected)
+            surprise = np.log1p(rate / (1 - rate) / expected)
             surprise = np.bincount(views.click_views, surprise, len(accounts))
             # Most views are honest. If they too surprise us, the fault is in our expectations.
             allowance = max(-np.log1p(-rate) * views.places, _middle(surprise))

@@ -1,17 +1,19 @@
-"""One day's page views, tied to the pool, and the model of how far down people look."""
+"""One day's page views, tied to the pool, and how the clicks above a result change its chance of a look."""
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pages import Feedback
+from metasearch_sim.methods.adaptive.model import CLICKS, DWELLS, EVIDENCE, LOG_DWELL, Model
+from metasearch_sim.methods.adaptive.parameters import PLACES
 
 STATES = 3
-"""A result has no click above it on its page, one, or more."""
+"""A result has no click above it on its page, one just above it, or one further up."""
 
 _VIEWS_PER_BLOCK = 25_000
 _MEMORY = 0.9
-_PRIOR_CLICKS = 3.0
-_PRIOR_SLOPE = 0.7
+_PRIOR_CLICKS = 10.0
+_DWELL_RANGE = (1.0, 1800.0)
 
 
 class Views:
@@ -22,15 +24,14 @@ class Views:
         cells: (views, places).
         reach: Each view's weight: the squared ratio of today's views of its page number to those of the most
             viewed. What few people see, few can contradict.
-        click_views, click_entries, click_cells, click_worth: One value for each click on an entry. A click is
-            worth d² / (d² + `satisfied`²) after a dwell of d, and 1/2 if the dwell is unknown.
+        click_views, click_entries, click_cells, click_dwell: One value for each click on an entry.
     """
 
-    def __init__(self, feedback: Feedback, satisfied: float) -> None:
+    def __init__(self, feedback: Feedback) -> None:
         results, pool = feedback.results, feedback.pool
         self.size, self.places = len(pool.docs), results.docs.shape[1]
         self.entries, self.cells = np.empty(results.docs.shape, np.int32), np.empty(results.docs.shape, np.uint16)
-        order = _by_row(feedback.rows, len(pool.starts))
+        self._order = order = _by_row(feedback.rows, len(pool.starts))
         documents = max(pool.docs.max(), results.docs.max()) + 1
 
         def locate(block: slice) -> None:
@@ -44,47 +45,60 @@ class Views:
         flat = np.flatnonzero(results.clicks & (self.entries < self.size))
         self.click_views = flat // self.places
         self.click_entries, self.click_cells = self.entries.take(flat), self.cells.take(flat)
-        squares = results.dwell.take(flat).astype(np.float64) ** 2
-        self.click_worth = np.where(squares > 0, squares / (squares + satisfied**2), 0.5)
+        self.click_dwell = results.dwell.take(flat)
 
-    def by_cell(self, weights: Floats, values: Floats) -> Floats:
-        """Return (2, cells): the worth of the clicks, and the sum of the entries' `values`, over weighted views."""
+    def by_cell(self, weights: Floats, pulls: Floats) -> Floats:
+        """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `pulls`."""
         cells = self.places * STATES
-        worth = np.bincount(self.click_cells, self.click_worth * weights.take(self.click_views), cells)
-        return np.stack([worth, _tally(self.cells, self.entries, np.append(values, 0), weights, cells)])
+        clicks = np.bincount(self.click_cells, weights.take(self.click_views), cells)
+        return np.vstack([clicks, _by_cell(self.entries, self.cells, weights, pulls, cells).T])
 
-    def by_entry(self, weights: Floats, chances: Floats) -> Floats:
-        """Return (2, entries): the worth of the clicks, and the sum of the cells' `chances`, over weighted views."""
-        worth = np.bincount(self.click_entries, self.click_worth * weights.take(self.click_views), self.size)
-        return np.stack([worth, _tally(self.entries, self.cells, chances, weights, self.size + 1)[:-1]])
+    def evidence(self, weights: Floats, factors: Floats) -> tuple[Ints, Floats]:
+        """Return the entries that were shown, and a row of evidence on each. A view counts as its cell's factor."""
+        shown = np.zeros(self.size + 1, bool)
+        shown[self.entries] = True
+        entries, rows = np.flatnonzero(shown[:-1]), np.cumsum(shown, dtype=np.int32) - 1
+        evidence = np.zeros((len(entries) + 1, EVIDENCE))
+        _add_views(self._order, self.entries, self.cells, weights, factors, rows, evidence)
+        firsts, counts = rows.take(self.click_entries).astype(np.int64) * EVIDENCE, weights.take(self.click_views)
+        timed = counts * (self.click_dwell > 0)
+        for column, amounts in (
+            (CLICKS.start + np.minimum(self.click_cells // STATES, PLACES - 1), counts),
+            (DWELLS, timed),
+            (LOG_DWELL, timed * np.log(self.click_dwell.clip(*_DWELL_RANGE))),
+        ):
+            np.add.at(evidence.ravel(), firsts + column, amounts)
+        return entries, evidence[:-1].astype(np.float32)
 
 
-class Examination:
-    """The chance that a cell is looked at, relative to the first place.
+class Browsing:
+    """How much likelier a look is in each cell than at its place as a whole.
 
-    It is the worth of the cell's clicks over the estimated value of what it showed. With little evidence, a
-    cell leans on its place, and a place on the curve rank^-0.7. No place is looked at more than the one above.
+    The factor is the cell's clicks over those that the model expected, relative to the same ratio for the place. So
+    it suits people who stop after a click as well as those who read on. Places past the model's last count as
+    cells of that one.
     """
 
     def __init__(self, places: int) -> None:
         self.places = places
-        self._totals = np.zeros((2, places, STATES))
-        self._curve = np.arange(1.0, places + 1) ** -_PRIOR_SLOPE
-        self.chances = np.repeat(self._curve, STATES)
+        ranks = np.repeat(np.arange(1, places + 1), STATES)
+        self._shared = np.minimum(ranks, PLACES) - 1
+        self.factors = self._usual = np.minimum(PLACES / ranks, 1)
+        self._totals = np.zeros((2, places * STATES))
 
-    def learn(self, totals: Floats, queries: int) -> None:
-        """Take in one day's `Views.by_cell`, over some number of distinct `queries`."""
-        from scipy.optimize import isotonic_regression
+    def expected(self, model: Model, cells: Ints, pulls: Floats) -> Floats:
+        """Return people's chance of a click on results with these `pulls` in these `cells`."""
+        blind = model.blind.take(self._shared).take(cells)
+        return (self.factors * model.examined.take(self._shared)).take(cells) * (blind + (1 - blind) * pulls)
 
-        self._totals = _MEMORY * self._totals + totals.reshape(self._totals.shape)
-        worth, value = self._totals.sum(axis=2)
-        curve = self._curve * (worth.sum() + 1) / ((value * self._curve).sum() + 1)
-        lean = _PRIOR_CLICKS + value / queries  # one query's clicks, however many, cannot tell place from result
-        places = (worth + lean * curve) / (value + lean)
-        own = (worth + _PRIOR_CLICKS * curve)[:, None] / (value + _PRIOR_CLICKS)[:, None]
-        states = (self._totals[0] / own + _PRIOR_CLICKS) / (self._totals[1] + _PRIOR_CLICKS)
-        falling = isotonic_regression(places, weights=value + lean, increasing=False).x
-        self.chances = np.minimum(states * (falling / falling[0])[:, None], 1).ravel()
+    def learn(self, model: Model, by_cell: Floats) -> None:
+        """Take in one day's `Views.by_cell`."""
+        (clicks, views, pulls), place = by_cell, self._shared
+        expected = self._usual * model.examined[place] * (pulls + model.blind[place] * (views - pulls))
+        self._totals = _MEMORY * self._totals + [clicks, expected]
+        clicks, expected = self._totals
+        overall = (np.bincount(place, clicks) + 1) / (np.bincount(place, expected) + 1)
+        self.factors = self._usual * (clicks + _PRIOR_CLICKS) / (expected * overall[place] + _PRIOR_CLICKS)
 
 
 @kernel
@@ -119,16 +133,28 @@ def _locate(order: Ints, rows: Ints, shown: Ints, starts: Ints, docs: Ints, docu
 @kernel
 def _number_cells(clicks: Bools, cells: Ints) -> None:
     for view in range(len(clicks)):
-        above = 0
+        state = 0
         for place in range(clicks.shape[1]):
-            cells[view, place] = place * STATES + min(above, STATES - 1)
-            above += clicks[view, place]
+            cells[view, place] = place * STATES + state
+            state = 1 if clicks[view, place] else 2 * (state > 0)
 
 
 @kernel
-def _tally(groups: Ints, sources: Ints, values: Floats, weights: Floats, size: int) -> Floats:
-    totals = np.zeros(size)
+def _by_cell(entries: Ints, cells: Ints, weights: Floats, pulls: Floats, size: int) -> Floats:
+    totals = np.zeros((size, 2))
     for view, weight in enumerate(weights):
-        for place in range(groups.shape[1]):
-            totals[np.uint32(groups[view, place])] += weight * values[np.uint32(sources[view, place])]
+        for place in range(entries.shape[1]):
+            if entries[view, place] < len(pulls):
+                totals[cells[view, place], 0] += weight
+                totals[cells[view, place], 1] += weight * pulls[np.uint32(entries[view, place])]
     return totals
+
+
+@kernel
+def _add_views(
+    order: Ints, entries: Ints, cells: Ints, weights: Floats, factors: Floats, rows: Ints, evidence: Floats
+) -> None:
+    for view in order:
+        for place in range(entries.shape[1]):
+            row = np.uint32(rows[np.uint32(entries[view, place])])
+            evidence[row, min(place, PLACES - 1)] += weights[view] * factors[cells[view, place]]

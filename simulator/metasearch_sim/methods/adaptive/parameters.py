@@ -1,0 +1,91 @@
+"""The numbers that `adaptive` learns about its engines and users, and what it assumes of them at first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metasearch_agents.core.compute import Floats
+
+GAINS = np.linspace(0, 1, 5)
+"""The gain of each hidden grade."""
+PLACES = 10
+"""The places that have parameters of their own. Those further down a page share the last."""
+RRF_KS = (60, 5)
+"""Each engine has a weight for each curve (k + 1) / (k + rank). The first is that of RRF."""
+RRF_TOTAL = 4.0
+"""Before any click: the points of a result that every engine puts first."""
+
+
+class Parameters(NamedTuple):
+    """Every field is a vector. Those that say "then rises" or "then falls" are summed cumulatively.
+
+    Attributes:
+        weights: For each curve, each engine's points for its first result.
+        newcomer: The points added to a result that joined a query's lists after the query was first asked.
+        thresholds: The points that give an even chance of the second grade or better, then rises.
+        pull: The log-odds of a click on an examined result of the lowest grade, then rises.
+        snippet: The logarithm of the deviation of those log-odds between the results of one grade.
+        dwell: The mean log dwell on the lowest grade, then rises.
+        dwell_noise: The log variances of log dwell: between the results of one grade, and between clicks.
+        examination: Minus the logarithm of the chance that the first place is examined, then rises.
+        trust_bias: The log-odds that the first place is clicked whatever it holds, and their fall with log rank.
+        pushed: The log-odds that bots click a given result of the lowest grade.
+        fraud: For each place, the logarithm of the clicks per view that they then add.
+    """
+
+    weights: Floats
+    newcomer: Floats
+    thresholds: Floats
+    pull: Floats
+    snippet: Floats
+    dwell: Floats
+    dwell_noise: Floats
+    examination: Floats
+    trust_bias: Floats
+    pushed: Floats
+    fraud: Floats
+
+    def vector(self) -> Floats:
+        """Return all the fields, end to end."""
+        return np.concatenate(self)
+
+    def with_vector(self, vector: Floats) -> "Parameters":
+        """Return parameters of this shape with the values of a `vector`."""
+        stops = np.cumsum([len(field) for field in self]).tolist()
+        return Parameters(*(vector[stop - len(field) : stop] for field, stop in zip(self, stops, strict=True)))
+
+
+class Prior(NamedTuple):
+    """Independent normal distributions, cut off at bounds."""
+
+    mean: Parameters
+    deviation: Parameters
+    low: Parameters
+    high: Parameters
+
+    @classmethod
+    def of(cls, engines: int) -> "Prior":
+        """Return the prior for some number of engines. Its mean ranks as RRF does, and puts no faith in dwell."""
+        rises = len(GAINS) - 1
+        falls = 0.7 * np.diff(np.log(np.arange(1, PLACES + 1)))
+        rows = {
+            "weights": [(RRF_TOTAL / max(engines, 1), 3, 0, 30)] * engines + [(0, 3, 0, 30)] * engines,
+            "newcomer": [(0, 1.5, -10, 0)],
+            "thresholds": [(2.5, 3, -10, 40)] + [(0.7, 0.5, 0.05, 10)] * (rises - 1),
+            "pull": [(-2.3, 1, -6, 3)] + [(0.5, 0.5, 0.05, 5)] * rises,
+            "snippet": [(0, 1, -1, 1.2)],
+            "dwell": [(3, 2, -5, 15)] + [(0, 0.5, 0, 5)] * rises,
+            "dwell_noise": [(-3.2, 1, -4, 2), (0, 1, -3, 3)],
+            "examination": [(0.16, 0.3, 0, 8)] + [(fall, 0.25, 0, 4) for fall in falls],
+            "trust_bias": [(-3, 2, -7, 2), (1, 0.3, 0.5, 4)],
+            "pushed": [(-4, 1, -8, 3)],
+            "fraud": [(-3, 1, -7, -1)] * PLACES,
+        }
+        columns = {name: np.array(own, float).reshape(-1, 4).T for name, own in rows.items()}
+        return cls(*(Parameters(**{name: own[part] for name, own in columns.items()}) for part in range(4)))
+
+
+def curves(depth: int) -> Floats:
+    """Return (curves, depth + 1): each curve's value at each rank. Rank 0 stands for a result that is absent."""
+    ks, ranks = np.array(RRF_KS)[:, None], np.arange(depth + 1)
+    return (ks + 1) / (ks + ranks) * (ranks > 0)
