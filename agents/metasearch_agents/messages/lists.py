@@ -104,6 +104,14 @@ class Lists:
         """Which engines were called for each query."""
         return self.status <= Status.FAILED
 
+    def take(self, rows: Ints) -> "Lists":
+        """Return the lists of some of the queries."""
+        docs, scores, status, elapsed = (
+            each.take(rows, axis=1) for each in (self.docs, self.scores, self.status, self.elapsed)
+        )
+        unranked = None if self.unranked is None else self.unranked.take(rows, axis=1)
+        return Lists(self.step, self.engines, self.queries.take(rows), docs, scores, status, elapsed, unranked)
+
     @classmethod
     def of(cls, engines: Sequence[str], docs: Ints, scores: Floats | None = None) -> "Lists":
         """Wrap lists that did not come through a broker. Without scores, a result scores minus its rank."""

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.messages.pages import Feedback
@@ -15,28 +15,16 @@ from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.methods.adaptive.belief import Belief
 from metasearch_sim.methods.adaptive.exploration import affordable
 from metasearch_sim.methods.adaptive.learner import Learner
-from metasearch_sim.methods.adaptive.ledger import Ledger, Record
+from metasearch_sim.methods.adaptive.ledger import Ledger
 from metasearch_sim.methods.adaptive.parameters import RRF_KS
-from metasearch_sim.methods.adaptive.sample import Sample, within_limits
+from metasearch_sim.methods.adaptive.sample import Sample
 from metasearch_sim.methods.adaptive.trust import Trust
 from metasearch_sim.methods.adaptive.views import Browsing, Views
 
-_FAMILIAR = 100.0
-"""The searches for a query that earn it half of the bonus for doubt."""
-
-
-class _Belief(NamedTuple):
-    """What is believed of a pool's entries. `docs` is that pool's own array, by which it is known again."""
-
-    docs: Ints
-    record: Record
-    standing: Floats
-    points: Floats
-    gains: Floats
-    doubts: Floats
-    pulls: Floats
+_QUERIES_FOR_MERIT = 100
 
 
 @register("merge", "adaptive")
@@ -55,7 +43,7 @@ class Adaptive(Merge):
         budget: Share = Field(0.1, description="Most of a page's expected DCG that exploration may cost.")
         half_life: float = Field(60.0, ge=0.1, description="Steps in which the evidence on a result fades by half.")
         tolerance: float = Field(
-            3.0, ge=0, le=100, description="Log-odds against an account that halve its weight; 100 trusts all."
+            4.0, ge=0, le=100, description="Log-odds against an account that halve its weight; 100 trusts all."
         )
         probation: int = Field(
             4, ge=0, le=1_000_000, description="Steps until a result that is new to a known query has full standing."
@@ -69,7 +57,7 @@ class Adaptive(Merge):
         self.learner = Learner(context.engines)
         self.trust = Trust(context.accounts)
         self.browsing = Browsing(context.page)
-        self._beliefs: deque[_Belief] = deque(maxlen=2)  # spares `learn` the same sums
+        self._beliefs: deque[Belief] = deque(maxlen=2)  # spares `learn` the same sums
 
     def scores(self, pool: Pool) -> Floats:
         belief = self._belief(pool)
@@ -78,27 +66,27 @@ class Adaptive(Merge):
 
     def contributions(self, pool: Pool) -> Contributions:
         """Return a `baseline`, the engines' shares of what the ranks add to it, `clicks` and `exploration`."""
-        belief, learner = self._belief(pool), self.learner
-        engines = Contributions.of_places(pool, learner.place_points(pool)[:, None])
-        points = sum(engines.engines.values(), np.zeros(len(pool.docs)))
+        belief, learner, engines = self._belief(pool), self.learner, self.learner.engines
+        by_place = engines.factors(belief.familiarity).T[:, :, None] * engines.by_place(pool)[:, None]
         baseline, by_ranks = (
-            belief.standing * learner.before_evidence(own)[0] for own in (belief.points - points, belief.points)
+            belief.standing * learner.before_evidence(own)[0] for own in (belief.newcomer_points, belief.points)
         )
         return (
-            engines.times((by_ranks - baseline) / np.where(points > 0, points, 1))
+            Contributions.of_places(pool, by_place)
+            .times((by_ranks - baseline) / np.maximum(belief.points - belief.newcomer_points, 1e-12))
             .plus("baseline", baseline)
             .plus("clicks", belief.gains - by_ranks)
             .plus("exploration", self._bonus(pool, belief))
         )
 
     def engine_scores(self) -> Floats | None:
-        """Return each engine's share of the points of a result that all of them put first."""
-        weights = self.learner.weights.sum(axis=0)
+        """Return each engine's share of the points of a result that all of them put first, for a new query."""
+        weights = self.learner.engines.weights.sum(axis=0) * self.learner.engines.merit
         return weights / weights.sum() if weights.any() else None
 
     def for_new_queries(self) -> Mapping[str, Any]:
         """Return the `linear` merge that gives the same points."""
-        shares, weights = self.engine_scores(), self.learner.weights.T
+        shares, weights = self.engine_scores(), self.learner.engines.weights.T
         if shares is None:
             return {"kind": "rrf"}
         mixes = {
@@ -106,11 +94,8 @@ class Adaptive(Merge):
             for engine, own in zip(self.context.engines, weights, strict=True)
             if own.any()
         }
-        return {
-            "kind": "linear",
-            "weights": dict(zip(self.context.engines, shares.tolist(), strict=True)),
-            "mix": mixes,
-        }
+        by_name = dict(zip(self.context.engines, shares.tolist(), strict=True))
+        return {"kind": "linear", "weights": by_name, "mix": mixes}
 
     def learn(self, feedback: Feedback) -> None:
         pool, model = feedback.pool, self.learner.model
@@ -131,38 +116,20 @@ class Adaptive(Merge):
         searches = np.bincount(feedback.rows, weights, len(pool.lists.queries))
         self.ledger.advance(feedback.step, self.params.half_life)
         self.ledger.add(pool, belief.record, searches, shown, evidence)
-        today = self._sample(pool, belief.record, shown, evidence)
-        self.learner.learn(today, pool.lists.asked.any(axis=1), len(weights))
+        chances = self.context.draws.stream("adaptive").uniform(len(searches))
+        today = Sample.of(pool, belief.record, self.ledger, shown, evidence, chances)
+        if self.learner.learn(today, pool.lists.asked.any(axis=1), len(weights)):
+            busiest = np.argsort(-self.ledger.searches[pool.lists.queries], kind="stable")[:_QUERIES_FOR_MERIT]
+            some = Pool(pool.lists.take(busiest))
+            belief = self._belief(some)
+            self.learner.engines.choose_merit(some, belief.gains, belief.familiarity)
 
-    def _belief(self, pool: Pool) -> _Belief:
-        record, learner = self.ledger.read(pool), self.learner
-        standing = np.minimum((record.ages + 1) / (self.params.probation + 1), 1)
-        points = learner.points(pool, record.ages < np.inf)
-        summary, seen = learner.before_evidence(points), np.flatnonzero(record.slots)
-        summary[0] *= standing
-        seen = seen[np.argsort(pool.rows.take(seen).astype(np.int64) << 32 | pool.docs.take(seen))]
-        evidence = self.ledger.evidence(record.slots.take(seen))
-        summary[:, seen] = learner.after_evidence(points.take(seen), evidence, standing.take(seen))
-        summary[1] *= standing
-        return _Belief(pool.docs, record, standing, points, *summary)
+    def _belief(self, pool: Pool) -> Belief:
+        return Belief(pool, self.ledger, self.learner, self.params.probation)
 
-    def _bonus(self, pool: Pool, belief: _Belief) -> Floats:
-        params, searches = self.params, self.ledger.searches[pool.lists.queries]
+    def _bonus(self, pool: Pool, belief: Belief) -> Floats:
+        params = self.params
         exploring = self.context.learning or "exploration" in params.model_fields_set
-        weights = exploring * params.exploration * searches / (searches + _FAMILIAR)
+        weights = exploring * params.exploration * belief.familiarity
         weights = affordable(pool, belief.gains, belief.doubts, weights, params.budget, self.context.page)
         return np.repeat(weights, np.diff(pool.starts)) * belief.doubts
-
-    def _sample(self, pool: Pool, record: Record, shown: Ints, evidence: Floats) -> Sample:
-        """Return the entries that have ever been shown, query by query in an order that favours none."""
-        listed = record.slots > 0
-        listed[shown] = True
-        entries = np.flatnonzero(listed)
-        rows = self.context.draws.stream("adaptive").permutation(len(pool.lists.queries)).astype(np.int64)
-        entries = entries[np.argsort(rows.take(pool.rows.take(entries)) << 32 | pool.docs.take(entries))]
-        entries = entries[within_limits(record.slots.take(entries))]
-        slots = record.slots.take(entries)
-        totals = self.ledger.evidence(slots)
-        totals[slots == 0] = evidence[np.searchsorted(shown, entries[slots == 0])]
-        newcomers, weights = record.ages.take(entries) < np.inf, np.ones(len(entries), np.float32)
-        return Sample(pool.queries.take(entries), slots, pool.ranks.take(entries, axis=0), newcomers, totals, weights)

@@ -17,15 +17,16 @@ RRF_TOTAL = 4.0
 
 
 class Parameters(NamedTuple):
-    """Every field is a vector. Those that say "then rises" or "then falls" are summed cumulatively.
+    """Every field is a vector. Those that say "then rises" are summed cumulatively.
 
     Attributes:
         weights: For each curve, each engine's points for its first result.
         newcomer: The points added to a result that joined a query's lists after the query was first asked.
         thresholds: The points that give an even chance of the second grade or better, then rises.
-        pull: The log-odds of a click on an examined result of the lowest grade, then rises.
+        pull: The log-odds of a click on an examined result of a grade: a, b and c in a + b·gain^c.
         snippet: The logarithm of the deviation of those log-odds between the results of one grade.
-        dwell: The mean log dwell on the lowest grade, then rises.
+        bait: The log-odds that the pull of a result of the lowest grade has nothing to do with its grade.
+        dwell: The mean log dwell on a grade, in the same form.
         dwell_noise: The log variances of log dwell: between the results of one grade, and between clicks.
         examination: Minus the logarithm of the chance that the first place is examined, then rises.
         trust_bias: The log-odds that the first place is clicked whatever it holds, and their fall with log rank.
@@ -38,6 +39,7 @@ class Parameters(NamedTuple):
     thresholds: Floats
     pull: Floats
     snippet: Floats
+    bait: Floats
     dwell: Floats
     dwell_noise: Floats
     examination: Floats
@@ -71,11 +73,12 @@ class Prior(NamedTuple):
         rows = {
             "weights": [(RRF_TOTAL / max(engines, 1), 3, 0, 30)] * engines + [(0, 3, 0, 30)] * engines,
             "newcomer": [(0, 1.5, -10, 0)],
-            "thresholds": [(2.5, 3, -10, 40)] + [(0.7, 0.5, 0.05, 10)] * (rises - 1),
-            "pull": [(-2.3, 1, -6, 3)] + [(0.5, 0.5, 0.05, 5)] * rises,
-            "snippet": [(0, 1, -1, 1.2)],
-            "dwell": [(3, 2, -5, 15)] + [(0, 0.5, 0, 5)] * rises,
-            "dwell_noise": [(-3.2, 1, -4, 2), (0, 1, -3, 3)],
+            "thresholds": [(3, 0.3, -10, 40)] + [(0.7, 0.2, 0.1, 10)] * (rises - 1),
+            "pull": [(-2.3, 1, -6, 3), (2, 0.3, 0.2, 9), (1, 0.2, 0.5, 1.5)],
+            "snippet": [(0.3, 0.07, -1, 1.2)],
+            "bait": [(-4, 0.5, -6, 2)],
+            "dwell": [(3, 2, -5, 15), (0, 1, 0, 9), (1, 0.3, 0.3, 1)],
+            "dwell_noise": [(-3.2, 0.3, -4, 2), (0, 1, -3, 3)],
             "examination": [(0.16, 0.3, 0, 8)] + [(fall, 0.25, 0, 4) for fall in falls],
             "trust_bias": [(-3, 2, -7, 2), (1, 0.3, 0.5, 4)],
             "pushed": [(-4, 1, -8, 3)],

@@ -10,6 +10,7 @@ _EXTRA_CLICKS = (0.05, 0.3)
 """The rival explanations: an account that also clicks this share of the results, wherever they stand."""
 _MOST_SUSPICION = 20.0
 _LEAST_CHANCE = 1e-3
+_STEEPNESS = 3
 _VOLUME = 3
 """In one day, no account counts for more than this many times the median account's views."""
 
@@ -42,7 +43,7 @@ class Trust:
 
     def weights(self, tolerance: float) -> Floats:
         """Return each account's weight, which is 1/2 where its suspicion equals the `tolerance`."""
-        return 1 / (1 + np.exp(self._suspicion.max(axis=0) - tolerance))
+        return 1 / (1 + np.exp(_STEEPNESS * (self._suspicion.max(axis=0) - tolerance)))
 
 
 def _middle(values: Floats | Ints) -> float:
