@@ -2,7 +2,7 @@
 
     python benchmarks/tuning.py speed       beside ranx's optimize_fusion, and at ten times the size
     python benchmarks/tuning.py quality     held-out nDCG@10 beside ranx's weighted sum
-    python benchmarks/tuning.py probabilistic    the same beside its other supervised methods; a quarter of an hour
+    python benchmarks/tuning.py probabilistic    the same beside its other supervised methods; ten minutes
     python benchmarks/tuning.py shuffled    how often a gain is claimed from judgements that mean nothing
     python benchmarks/tuning.py clicks      true nDCG@10 of merges tuned on simulated click logs
 
@@ -98,7 +98,9 @@ def quality(cache):
 
 def probabilistic(cache):
     yield ["Collection", *(f"`{method}`" for method in PROBABILISTIC), "`tune`"]
-    for name, (runs, qrels) in collections(cache).items():
+    every = collections(cache)
+    for name in "CLEF", "SciFact, BM25 and dense", "Simulated, all alike":
+        runs, qrels = every[name]
         tuned = tune(runs, qrels)
         yield [name, *(ranx_held_out(runs, qrels, tuned.folds, method) for method in PROBABILISTIC), mean_of(tuned)]
 

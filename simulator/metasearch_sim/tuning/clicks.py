@@ -27,8 +27,9 @@ _FEW_MOVED = 0.1
 class ClickEvidence:
     """What a log says of the results that it shows: each one's clicks per look, which stands in for a grade.
 
-    The looks at a rank are those of the position-based click model. A result that was never shown has no grade, and
-    is skipped. To count it as irrelevant would only teach a merge to copy the ranking that made the log.
+    The looks at a rank are those of the position-based click model. Every result gets one more look, without a click,
+    so that thin evidence leans to the ranking that made the log and not to a stray click far down. A result that was
+    never shown has no grade, and is skipped. To count it as irrelevant would teach a merge only to copy that ranking.
 
     Attributes:
         log: The rows whose queries and documents the runs have.
@@ -50,7 +51,7 @@ class ClickEvidence:
         results = {"page": page, "place": place, "doc": pairs.astype(np.uint64), "clicked": clicked, "gain": np.nan}
         pages = LoggedPages.of(pl.DataFrame(results), np.zeros(page[-1] + 1, np.int32))
         examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
-        rates = np.bincount(pairs, clicked) / np.bincount(pairs, examination[place] / examination.max())
+        rates = np.bincount(pairs, clicked) / (np.bincount(pairs, examination[place] / examination.max()) + 1)
 
         grades: dict[str, dict[str, float]] = {}
         for key, rate in zip(keys.tolist(), rates.tolist(), strict=True):
