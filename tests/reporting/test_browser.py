@@ -175,8 +175,9 @@ def test_two_replicates_on_a_phone_are_legible(tab, bundled):
     size = "text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getCTM().a, text.getCTM().b)"
     assert min(filter(None, tab.locator(".plot text").evaluate_all(f"all => all.map({size})"))) >= 10.5
     for figure in ("sweep", "sweep-contrasts"):
-        cells = boxes(tab, f"#{figure} .heatmap-label")
-        assert cells and not any(overlap(*pair) for pair in combinations(cells, 2))
+        assert boxes(tab, f"#{figure} .heatmap-label")
+        cells = boxes(tab, f"#{figure} :is(.heatmap-label, .xtitle, .xtick text)")
+        assert not any(overlap(*pair) for pair in combinations(cells, 2))
     assert tab.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
     assert serious_faults(tab) == []
 

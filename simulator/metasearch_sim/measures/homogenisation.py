@@ -1,4 +1,8 @@
-"""Homogenisation, after Chaney, Stewart and Engelhardt (2018)."""
+"""Homogenisation.
+
+Source: Chaney, Stewart and Engelhardt, “How algorithmic confounding in recommendation systems increases homogeneity
+and decreases utility”, RecSys 2018.
+"""
 
 import numpy as np
 from pydantic import Field

@@ -84,7 +84,7 @@ def grid(
 
 def named_axis(title: str, names: Sequence[Any], **more: Any) -> dict[str, Any]:
     """Return an axis of names, or of numbers that are to be evenly spaced. Long names are shortened."""
-    short = {inert(name, 400): inert(label, 400) for name, label in shortened(names, 28).items() if label != str(name)}
+    short = {inert(name, 400): inert(label, 400) for name, label in shortened(names, 40).items() if label != str(name)}
     return axis(title, type="category", labelalias=short, showgrid=False, **more)
 
 

@@ -1,4 +1,7 @@
-"""Experts' wish-lists, from Yoda (Chen and Shahabi, "Improving User Profiles for E-Commerce by Genetic Algorithms")."""
+"""Experts' wish-lists, from Yoda.
+
+Source: Chen and Shahabi, “Improving User Profiles for E-Commerce by Genetic Algorithms”.
+"""
 
 import numpy as np
 from pydantic import Field

@@ -76,7 +76,7 @@ def _chart(axes: Axes, figure: Figure) -> dict[str, Any]:
         own = layout[f"{side}axis"]
         axis.set_label_text(textwrap.fill(_plain(own["title"]["text"]), 44 if side == "x" else 34))
         if names[side]:
-            labels = [_plain(own.get("labelalias", {}).get(name, name)) for name in names[side]]
+            labels = [textwrap.fill(_plain(own.get("labelalias", {}).get(name, name)), 26) for name in names[side]]
             slanted = side == "x" and len(labels) * max(map(len, labels)) > 30
             turn: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             axis.set_ticks(range(len(labels)), labels, **turn)

@@ -129,9 +129,10 @@ function narrow({ data, layout }, width) {
   layout.font.size = 12;
   for (const { colorbar } of data) {
     if (!colorbar) continue;
-    Object.assign(colorbar, { orientation: "h", title: { ...colorbar.title, side: "top" } });
-    Object.assign(layout, { height: layout.height + 80, margin: { ...layout.margin, t: 70, b: 60 } });
-    delete layout.xaxis.title.standoff; // beside a level colour bar, Plotly measures it from the wrong place
+    // Placed against the plot and not its container, a level bar pulls the x axis's title onto the ticks.
+    const place = { orientation: "h", yref: "container", y: 1, yanchor: "top" };
+    Object.assign(colorbar, place, { title: { ...colorbar.title, side: "bottom" } });
+    layout.height += 80;
   }
   if (layout.grid) {
     Object.assign(layout.grid, { rows: 2, columns: 1 });
@@ -210,6 +211,7 @@ class FigureView {
     layout.title = { text, font: { size: 12 }, x: 0.02, xanchor: "left", y: 1, yanchor: "top", pad: { t: 16 } };
     layout.margin.t += 16 * lines.length + 6;
     layout.height += 16 * lines.length + 10 * seriesOf(figure).length;
+    for (const { colorbar } of figure.data) if (colorbar) Object.assign(colorbar, { y: 0, yanchor: "bottom" });
     layout.legend = { ...layout.legend, yref: "container", y: 0, yanchor: "bottom" };
     return Plotly.downloadImage(figure, { format: "svg", filename, width, height: layout.height });
   }
