@@ -16,9 +16,8 @@ from metasearch_sim.fitting import clicking, comparison, scores, sessions
 from metasearch_sim.fitting.em import MODELS
 from metasearch_sim.fitting.estimates import Findings
 from metasearch_sim.fitting.evidence import Evidence, gather
-from metasearch_sim.fitting.page import page_beside, write_fit_page
 from metasearch_sim.fitting.population import fit_population
-from metasearch_sim.fitting.result import Fit, check_target
+from metasearch_sim.fitting.result import Fit, check_target, page_beside
 from metasearch_sim.fitting.signals import fit_signals
 from metasearch_sim.formats.clicks import Logs, read_clicks
 from metasearch_sim.formats.judgements import read_qrels
@@ -59,6 +58,8 @@ def fit(
     evidence = gather([read_clicks(each, topics) for each in (logs, test) if each is not None], judgements)
     result = _fit(evidence, model, Draws.root(0).stream("fit"))
     if path:
+        from metasearch_sim.fitting.page import write_fit_page  # the report's modules are slow to import
+
         result.save(path)
         write_fit_page(result, page_beside(path))
     return result

@@ -7,6 +7,7 @@ Each function takes `grades`, a small whole number for every pair: 0 if it is un
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def fit_ubm(pages: LoggedPages, grades: Ints) -> PairModel:
 def fit_dcm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the dependent click model, in which the chance of leaving after a click depends on its rank."""
     last = np.bincount(pages.last_clicks(), minlength=pages.depth + 1)[1:]
-    stops = _smoothed(last, pages.clicks.sum(axis=0))
+    stops = _smoothed(last, pages.clicks.sum(axis=0), 0.5)
     return PairModel(_counted_attraction(pages, grades), lambda new: Browsing.cascade(np.tile(stops, (len(new), 1))))
 
 
@@ -70,18 +71,23 @@ MODELS = {"pbm": fit_pbm, "dcm": fit_dcm, "sdbn": fit_sdbn, "dbn": fit_dbn, "ubm
 """From the fewest parameters in a habits file to the most."""
 
 
-def _smoothed(successes: Floats | Ints, trials: Floats | Ints, prior: Floats | float = 0.5) -> Floats:
+@kernel
+def _smoothed(successes: Any, trials: Any, prior: float) -> Any:
     return (successes + PRIOR_TRIALS * prior) / (trials + PRIOR_TRIALS)
 
 
+@kernel
 def _shrunk(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
     """Return each pair's rate, drawn towards the mean of the pairs that have its grade."""
-    return _smoothed(successes, trials, _grade_means(successes, trials, grades)[grades])
+    means, rates = _grade_means(successes, trials, grades), np.empty(len(grades))
+    for pair in range(len(grades)):
+        rates[pair] = _smoothed(successes[pair], trials[pair], means[grades[pair]])
+    return rates
 
 
 def _rates(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
     """Return each pair's rate, drawn towards its grade's or, in a log that has no grades, towards 1/2."""
-    return _shrunk(successes, trials, grades) if grades.any() else _smoothed(successes, trials)
+    return _shrunk(successes, trials, grades) if grades.any() else _smoothed(successes, trials, 0.5)
 
 
 def _counted_attraction(pages: LoggedPages, grades: Ints) -> Floats:
@@ -105,7 +111,7 @@ def _fit_cells(pages: LoggedPages, grades: Ints, cells: Ints, size: int) -> tupl
     for _ in range(ROUNDS):
         attracted, examined = _cell_round(skip_pairs, skip_cells, skips, attraction, examination)
         attraction = _rates(pair_clicks + attracted, pair_views, grades)
-        examination = _smoothed(cell_clicks + examined, cell_views)
+        examination = _smoothed(cell_clicks + examined, cell_views, 0.5)
     return attraction, examination
 
 
@@ -163,7 +169,7 @@ def _dbn_round(
 @kernel
 def _grade_means(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Floats:
     """Return each grade's rate. A pair counts at most once, so that a few popular ones do not decide it."""
-    above, below = np.full(grades.max() + 1, 0.5), np.ones(grades.max() + 1)
+    above, below = np.full(128, 0.5), np.ones(128)
     for pair in range(len(grades)):
         weight = 1 / (trials[pair] + PRIOR_TRIALS)
         above[grades[pair]] += weight * successes[pair]

@@ -28,11 +28,6 @@ _FIGURES = {
 """For each statistic: its figure's title, the titles of its axes, and its caption."""
 
 
-def page_beside(habits: Path) -> Path:
-    """Return where the page of a habits file goes."""
-    return habits.with_suffix(".html") if habits.suffix.lower() != ".html" else Path(f"{habits}.html")
-
-
 def write_fit_page(fit: Fit, path: Path) -> None:
     """Write the findings, the figures and every fitted number as one HTML file that works offline."""
     panels = [

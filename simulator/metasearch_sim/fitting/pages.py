@@ -26,11 +26,15 @@ class LoggedPages(Rows):
 
     @classmethod
     def of(cls, results: pl.DataFrame, queries: Ints) -> "LoggedPages":
-        """Return the pages of some `results` (`page`, `place`, `doc`, `clicked`, `gain`), given each page's query."""
+        """Return the pages of some `results` (`page`, `place`, `doc`, `clicked`, `gain`), given each page's query.
+
+        `doc` is a 64-bit hash of the document's id.
+        """
         page, place = results["page"].to_numpy(), results["place"].to_numpy()
         shape, at = (len(queries), place.max() + 1), (page, place)
         pages = cls(queries, np.full(shape, NO_PAIR, np.int32), np.zeros(shape, bool), np.full(shape, np.nan, "f4"))
-        keys = queries.astype(np.uint64).take(page) + results["doc"].to_numpy()  # a document is a 64-bit hash
+        keys = results["doc"].to_numpy() >> np.uint64(26)
+        keys |= queries.astype(np.uint64).take(page) << np.uint64(38)  # so that a query's pairs lie together
         pages.pairs[at] = pl.Series(keys).rank("dense").to_numpy() - 1
         pages.clicks[at], pages.gains[at] = results["clicked"].to_numpy(), results["gain"].to_numpy()
         return pages

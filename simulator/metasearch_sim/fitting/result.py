@@ -105,6 +105,11 @@ def habits_toml(comment: str, habits: Mapping[str, Any], sources: Mapping[str, s
     return "\n".join("\n".join([head, *map(line, keys, keys.values()), ""]) for head, keys in tables.items())
 
 
+def page_beside(habits: Path) -> Path:
+    """Return where the page of a habits file goes."""
+    return habits.with_suffix(".html") if habits.suffix.lower() != ".html" else Path(f"{habits}.html")
+
+
 def check_target(path: Path, inputs: Iterable[Any], force: bool) -> None:
     """Refuse, before any work, to write where it cannot or over an input, or unasked over another program's file."""
     if not path.parent.is_dir() or path.is_dir():

@@ -26,6 +26,7 @@ def score(train: LoggedPages, test: LoggedPages, grades: Ints) -> pl.DataFrame:
         by_page, by_rank = zip(*blocks, strict=True)
         return np.concatenate(by_page), np.exp(-sum(by_rank)[views > 0] / views[views > 0]).mean()
 
+    train = train[np.argsort(train.queries, kind="stable")]  # which keeps each round's memory in the cache
     views = test.shown.sum(axis=0)
     pages, perplexities = map(np.array, zip(*map_blocks(one, len(MODELS), 1), strict=True))
     behind = pages[pages.sum(axis=1).argmax()] - pages

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 
-_GRIDS = {3: 17, 40: 49, 2_000: 161, np.inf: 481}
+_GRIDS = {3: 17, 40: 49, 2_000: 161, np.inf: 641}
 """How many values of u to sum over, for a pair seen up to so many times. More views make a narrower peak."""
 
 _SAFE_FACTORS = 14

@@ -140,9 +140,11 @@ def test_queries_are_matched_by_id_by_letter_case_or_through_topics(read, tmp_pa
 
 
 def test_a_long_file_is_read_in_pieces_that_keep_their_lines(read, monkeypatch):
-    text = "Clicks of May\n" + HEADER + '2024-01-31,u,"q\nr",a,1,0\n' * 20
+    text = "Clicks of May\n" + HEADER + '2024-01-31,u,"q\nr",a,1,0\n' * 10 + "2024-01-31,u,q,a,1,0\n" * 10
+    text += "2024-01-31,u, q ,b,1,1\n\n" + HEADER + "2024-01-31,,q,a,1,\n" * 7
     whole = read(text).rows
     monkeypatch.setattr(cells, "_BATCH_CHARACTERS", 70)
+    monkeypatch.setattr(cells, "_FIRST_CHARACTERS", 70)
     assert read(text).rows.equals(whole)
     for row, message in (("2024-01-31,u,q,a,x,0", "'rank' is"), ("2024-01-31,u,q,a,1,0,0", "there are more")):
         with pytest.raises(InputError, match=f"line 43: {message}"):

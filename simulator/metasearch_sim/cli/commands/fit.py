@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Fit users' habits to a click log."""
     from metasearch_sim.fitting.api import fit
-    from metasearch_sim.fitting.page import page_beside
+    from metasearch_sim.fitting.result import page_beside
 
     typer.echo(fit(logs, out, test=test or None, qrels=qrels, topics=topics, model=model, force=force))
     if out is None:

@@ -12,10 +12,11 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks import ubi
 from metasearch_sim.formats.clicks.columns import COLUMNS
 from metasearch_sim.formats.clicks.lists import SEPARATOR
+from metasearch_sim.formats.delimited import first_rows
 from metasearch_sim.formats.tables import JSON_START, LINE, DataFrame, Source, named, parse_json, parse_table, row_error
 
 _COLUMNS = replace(COLUMNS, optional=[*ubi.ALIASES, *COLUMNS.optional], aliases={**COLUMNS.aliases, **ubi.ALIASES})
-_BATCH_ROWS, _BATCH_CHARACTERS = 250_000, 1 << 24
+_BATCH_ROWS, _BATCH_CHARACTERS, _FIRST_CHARACTERS = 250_000, 1 << 24, 1 << 20
 
 
 def read_cells(source: Source, contents: DataFrame | bytes | str) -> pl.DataFrame:
@@ -48,11 +49,13 @@ def _text_batches(source: Source, text: str) -> Iterator[pl.DataFrame]:
     """Cut delimited text between rows, and put the lines down to its header before each piece."""
     start, header, lines = 0, "", 0
     while not start or start < len(text):
-        stop = text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(text)
-        while text.count('"', start, stop) % 2 and stop < len(text):  # it would cut a quoted value
+        stop = text.find("\n", start + (_BATCH_CHARACTERS if start else _FIRST_CHARACTERS)) + 1 or len(text)
+        while text.find('"', start, stop) >= 0 and text.count('"', start, stop) % 2 and stop < len(text):
+            # It would cut a quoted value.
             stop = text.find("\n", text.find('"', stop) % len(text)) + 1 or len(text)
         try:
-            batch = parse_table(source, header + text[start:stop], _COLUMNS)
+            batch = _plain(header, text[start:stop]) if start else None
+            batch = parse_table(source, header + text[start:stop], _COLUMNS) if batch is None else batch
         except InputError as error:
             raise _moved(error, lines) from None
         yield batch.with_columns(pl.col(LINE) + lines)
@@ -60,6 +63,23 @@ def _text_batches(source: Source, text: str) -> Iterator[pl.DataFrame]:
             header = "".join(f"{line}\n" for line in text[:stop].split("\n", batch[LINE][0] - 1)[:-1])
             lines -= header.count("\n")
         start, lines = stop or 1, lines + text.count("\n", start, stop)
+
+
+def _plain(header: str, piece: str) -> pl.DataFrame | None:
+    """Return what `parse_table` would, several times as fast, or None if it might have to mend or refuse the piece."""
+    top = header.rstrip("\n").rpartition("\n")[2]
+    _, separator, titles = max(first_rows(top, 1), key=lambda row: len(_COLUMNS.found(row[2])))
+    edge, blank = f"[{separator}\n]", rf"[\s--[{separator}\n]]"
+    untidy = rf""""|[\p{{Cc}}--[\t\n]]|(^|{edge})({blank}|')|{blank}({edge}|$)|(^|\n)[{separator}]*\n"""
+    if top in piece or pl.Series([piece]).str.contains(untidy).item():
+        return None
+    try:
+        schema = dict.fromkeys(map(str, range(len(titles))), pl.Categorical)
+        cells = pl.read_csv(piece.encode(), has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    columns = {name: pl.nth(place) for name, place in _COLUMNS.found(titles).items()}
+    return cells.select(pl.int_range(pl.len()).alias(LINE) + header.count("\n") + 1, **columns)
 
 
 def _moved(error: InputError, lines: int) -> InputError:

@@ -1,0 +1,130 @@
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import metasearch_sim
+from metasearch_agents.users.habits import read_habits
+from metasearch_sim import InputError, fit
+from metasearch_sim.fitting.comparison import pattern_auc
+
+PULL = [-2.0, -0.5, 1.0]
+PBM = {"kind": "pbm", "examination": [0.9, 0.7, 0.55, 0.45, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1], "pull": PULL}
+DBN = {"kind": "dbn", "gamma": 0.85, "satisfaction": [0.2, 0.5, 0.8], "pull": PULL}
+DCM = {"kind": "dcm", "persistence": [0.7, 0.6, 0.5, 0.4] + [0.3] * 5, "pull": PULL}
+UBM = read_habits("web")[0]["clicks"]
+KNOWN = {"snippet": 1.0, "dwell": [10.0, 30.0, 60.0], "dwell_shape": 2.0, "downloads": 0.3, "votes": 0.1}
+KNOWN |= {"fresh": 0.2, "reword": 1.0, "again": [0.4, 0.7], "next_page": 0.3, "refind": 0.2}
+
+
+def searches(clicks):
+    scenario = {
+        "world": {"documents": 1500, "queries": 150},
+        "users": {"everyone": KNOWN | {"count": 500, "clicks": clicks}},
+        "log": {"sample": "all"},
+    }
+    return metasearch_sim.run(scenario | {"steps": 8, "replicates": 1}).searches
+
+
+@pytest.fixture(scope="module")
+def table():
+    return searches(PBM)
+
+
+@pytest.fixture(scope="module")
+def plain(table):
+    return table.filter(turn=1).head(6_000).select("query", "doc", "rank", "clicked")
+
+
+@pytest.mark.parametrize("clicks", [PBM, DBN, *(pytest.param(each, marks=pytest.mark.slow) for each in (DCM, UBM))])
+def test_known_habits_are_recovered_from_our_own_table(clicks, table):
+    found = fit(table if clicks is PBM else searches(clicks))
+    assert found.model == clicks["kind"]
+    assert found.untold.keys() == {"trust"}
+    truth = KNOWN | {f"clicks.{key}": value for key, value in clicks.items()}
+    keys = found.estimates["parameter"].unique(maintain_order=True)
+    true = np.hstack([truth[key] if np.isscalar(truth[key]) else np.hstack(truth[key]) for key in keys])
+    value, low, high = found.estimates.select("value", "low", "high").to_numpy().T
+    assert np.mean((low <= true) & (true <= high)) > 0.8
+    assert (abs(value - true) < high - low).all()
+    assert np.median(high - low) < 0.25
+    assert found.auc == approx(0.5, abs=0.05)
+
+
+def test_paired_arms_do_not_narrow_the_intervals(table):
+    few = table.filter(pl.col("step") <= 2)
+    twice = fit(pl.concat([few.with_columns(arm=pl.lit(arm)) for arm in "ab"]))
+    assert twice.estimates.equals(fit(few).estimates)
+
+
+def test_a_bare_log_gives_users_who_click_as_often_and_says_what_it_lacks(plain, small, tmp_path):
+    found = fit(plain, tmp_path / "habits.toml")
+    assert {"snippet", "clicks.pull", "dwell", "again", "votes"} <= found.untold.keys()
+    assert read_habits(tmp_path / "habits.toml")[0] == found.habits
+    day = small({"users.everyone": {"count": 3000, "habits": str(tmp_path / "habits.toml")}}, 1).day
+    assert day.clicks.mean() == approx(10 * plain["clicked"].mean(), rel=0.25)
+    assert "Clicks by rank" in (tmp_path / "habits.html").read_text(encoding="utf-8")
+
+
+def test_judgements_do_what_a_column_of_grades_does(table):
+    grade = (2 * pl.col("gain")).round().first().over("query", "doc")
+    rows = table.head(6_000).select("query", "doc", "rank", "clicked", grade=grade)
+    judged = fit(rows.drop("grade"), qrels=rows.select("query", "doc", "grade").unique())
+    assert judged.habits == fit(rows).habits
+    assert "clicks.pull" not in judged.untold
+    with pytest.raises(InputError, match="no result is judged"):
+        fit(rows, qrels={"other": {"x": 1}})
+
+
+def test_a_pause_ends_a_session():
+    rows = [
+        (1_700_000_000 + 60 * minute, f"{user}-{clicks}", "q", rank, rank, clicks and rank == 1)
+        for user in range(60)
+        for clicks in (False, True)
+        for minute in (0, 5 if user < 15 else 45)
+        for rank in (1, 2)
+    ]
+    found = fit(pl.DataFrame(rows, ["time", "user", "query", "doc", "rank", "clicked"], orient="row"))
+    assert found.habits["again"][0] == approx(15 / 120)
+
+
+def test_the_classifier_scores_chance_for_like_pages_and_the_overlap_for_unlike():
+    one, other = np.random.default_rng(0).random((2, 20_000, 1))
+    assert pattern_auc(one < 0.3, other < 0.3) == approx(0.5, abs=0.01)
+    assert pattern_auc(one < 0.3, other < 0.7) == approx(0.7, abs=0.01)
+
+
+def test_bad_requests_are_refused_and_lose_nothing(plain, tmp_path):
+    plain.write_csv(log := tmp_path / "log.csv")
+    (tmp_path / "mine.toml").write_text("steps = 3")
+    for message, arguments in {
+        "one of the inputs": {"logs": log, "out": log},
+        "not written by fit": {"logs": log, "out": tmp_path / "mine.toml"},
+        "too few searches": {"logs": plain.head(150)},
+        "no clicks": {"logs": plain.with_columns(clicked=False)},
+        "click model": {"logs": log, "model": "umb"},
+    }.items():
+        with pytest.raises(InputError, match=message):
+            fit(**arguments)
+    assert (tmp_path / "mine.toml").read_text() == "steps = 3"
+
+
+@pytest.mark.slow
+def test_the_command_may_write_over_its_own_files(plain, cli, tmp_path):
+    plain.write_csv(tmp_path / "log.csv")
+    for _ in range(2):
+        done = cli("fit", "log.csv", "--out", "habits.toml", "--model", "dcm")
+        assert done.returncode == 0, done.stderr
+    assert read_habits(tmp_path / "habits.toml")[0]["clicks"]["kind"] == "dcm"
+
+
+@pytest.mark.slow
+@pytest.mark.realdata
+def test_yandex_scores_are_pyclicks(data):
+    found = fit(data / "clicks/yandex-train.csv.xz", test=data / "clicks/yandex-test.csv.xz")
+    scores = {model: figures for model, *figures in found.scores.select("model", "log_likelihood", "perplexity").rows()}
+    expected = {"pbm": [-0.3525, 1.4337], "dcm": [-0.3776, 1.4416], "sdbn": [-0.3713, 1.4359], "ubm": [-0.324, 1.4342]}
+    for model, figures in expected.items():
+        assert scores[model] == approx(figures, abs=1e-4)
+    assert found.model == "ubm"
+    assert found.auc <= 0.56
