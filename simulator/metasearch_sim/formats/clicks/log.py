@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -125,16 +124,9 @@ class ClickLog:
                 offsets=np.zeros(len(heads), np.int32),
                 results=signals[order],
                 recommended=Signals.blank(np.empty((len(heads), 0), np.int32)),
-                pool=Pool(_some(lists, np.searchsorted(lists.queries, asked), step)),
+                pool=Pool(replace(lists.take(np.searchsorted(lists.queries, asked)), step=step)),
                 rows=places.astype(np.int32),
             )
-
-
-def _some(lists: Lists, rows: Ints, step: int) -> Lists:
-    arrays: Iterator[Any] = (
-        each.take(rows, axis=1) for each in (lists.docs, lists.scores, lists.status, lists.elapsed)
-    )
-    return Lists(step, lists.engines, lists.queries[rows], *arrays)
 
 
 @lru_cache
