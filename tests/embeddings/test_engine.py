@@ -39,6 +39,7 @@ def test_own_vectors_are_matched_to_their_documents_and_ranked_by_cosine(build, 
     assert (list(DOCUMENT_VECTORS), list(QUERY_VECTORS)) == (list(DOCUMENTS), list(QUERIES))
     model = build(form)
     assert listed(model) == {"jaguar": ["d2", "d1", "d3", "d5"], "hunting": ["d3", "d1", "d2", "d5"]}
+    assert model.engines[0].retrieve([], 3)[0].shape == (0, 3)
     assert model.engines[0].ranked(10)[1][0, :4] == pytest.approx([1, 3 / 5, 0, -1])
 
 

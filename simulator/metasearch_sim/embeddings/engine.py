@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.blas import one_blas_thread
+from metasearch_agents.core.compute import Floats, Ints, map_blocks
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.indexing import IndexingEngine
@@ -68,12 +69,15 @@ class DenseEngine(IndexingEngine):
     def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
         lists, scores = np.full((len(texts), depth), NO_DOC, np.int32), np.zeros((len(texts), depth))
         held = np.flatnonzero((self.holds & self.world.published)[: len(self._documents)])
-        block = max(1, _SCORES_PER_BLOCK // len(self._documents))
-        for start in range(0, len(texts), block):
-            similarities = self._query_vectors(texts[start : start + block]) @ self._documents.T
-            for row, own in enumerate(similarities, start):
+        queries = self._query_vectors(texts)
+
+        def fill(block: slice) -> None:
+            for row, own in enumerate(queries[block] @ self._documents.T, block.start):
                 top = held[best(own[held], held, depth)]
                 lists[row, : len(top)], scores[row, : len(top)] = top, own[top]
+
+        with one_blas_thread():
+            map_blocks(fill, len(texts), max(1, _SCORES_PER_BLOCK // len(self._documents)))
         return lists, scores
 
     def _query_vectors(self, texts: Sequence[str]) -> Floats:
@@ -85,7 +89,8 @@ class DenseEngine(IndexingEngine):
                     f"engines.{self.name} has no vector for '{new[0]}'. Give it a model to embed any text."
                 )
             made = dict(zip(new, self._encoder.encode(self._encoder.prefixed(new, "query")), strict=True))
-        return self._scaled(np.array([made[text] if text in made else self._known[text] for text in texts]))
+        vectors = np.array([made[text] if text in made else self._known[text] for text in texts], np.float32)
+        return self._scaled(vectors.reshape(len(texts), self._documents.shape[1]))
 
     def _scaled(self, vectors: Floats) -> Floats:
         return to_unit_length(vectors) if self.params.similarity == "cosine" else vectors

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from metasearch_agents.core.blas import one_blas_thread
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.world.text.index import TextIndex
@@ -61,7 +62,8 @@ def latent_vectors(index: TextIndex) -> Floats:
     features = _tf_idf(index, _MOST_TERMS)
     if not features.nnz:
         return np.zeros((features.shape[0], 1), np.float32)
-    *_, axes = randomized_svd(features, _DIMENSIONS, n_iter=4, random_state=0)
+    with one_blas_thread():
+        *_, axes = randomized_svd(features, _DIMENSIONS, n_iter=4, random_state=0)
     return features @ axes.T
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from metasearch_agents.core.blas import one_blas_thread
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
@@ -37,7 +38,8 @@ class CollaborativeFiltering(OwnClicks):
         weights = np.log1p(self.clicks.values[:, 0], dtype=np.float32)
         table = csr_array((weights, (self.clicks.firsts, columns)), (self.context.accounts, len(docs)))
         # The random start is drawn by document, and so does not depend on how accounts are numbered.
-        *_, factors = randomized_svd(table, self.params.factors, n_iter=3, transpose=False, random_state=0)
+        with one_blas_thread():
+            *_, factors = randomized_svd(table, self.params.factors, n_iter=3, transpose=False, random_state=0)
         self._profiles = np.ascontiguousarray(table @ factors.T)
         self._vectors = np.zeros((docs[-1] + 1, len(factors)), np.float32)
         self._vectors[docs] = factors.T
