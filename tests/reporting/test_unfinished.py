@@ -4,8 +4,6 @@ import re
 
 import pytest
 
-import metasearch_sim
-
 pytestmark = pytest.mark.slow
 
 SCENARIO = """
@@ -41,7 +39,9 @@ def killed(tmp_path, cli):
         arguments = command, "s.toml", "--plugin", "die.py", "--workers", 1, *options
         assert cli(*arguments, "--out", "killed").returncode == 9
         assert cli(*arguments, "--out", "whole", "--set", "replicates=2").returncode == 0
-        return metasearch_sim.report(tmp_path / "killed"), tmp_path / "whole" / "report.html"
+        done = cli("report", "killed")
+        assert done.returncode == 0, done.stderr
+        return tmp_path / "killed" / "report.html", tmp_path / "whole" / "report.html"
 
     return run
 

@@ -46,11 +46,12 @@ def _arms(scenarios: Mapping[str, Any]) -> dict[str, Scenario]:
             for name, each in scenario["events"].items()
         }
         # A cohort that arrives can be named in a contrast, but is in none of the usual ones.
-        users |= {name: _unchecked(Cohort, count=0) for name in events if events[name].kind == "add-users"}
+        users |= {name: _unchecked(Cohort, count=0, activity=0) for name in events if events[name].kind == "add-users"}
         lengths = {key: scenario[key] for key in ("steps", "replicates")}
         arms[arm] = _unchecked(Scenario, **lengths, users=users, events=events, log=Logging(**scenario["log"]))
     return arms
 
 
 def _unchecked(model: type[BaseModel], **fields: Any) -> Any:
-    return model.model_construct(**fields)
+    """Make a model with only some fields. The others are None, since their defaults may need the registry."""
+    return model.model_construct(**dict.fromkeys(model.model_fields) | fields)

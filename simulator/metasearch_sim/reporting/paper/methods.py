@@ -112,7 +112,8 @@ def _arms(runs: Runs) -> Iterator[str]:
 
 def _only_in(keys: Mapping[Key, Any], others: Mapping[Key, Any]) -> list[Key]:
     """Return the parts among some keys that the others lack."""
-    return [key[:-1] for key in keys if key[-1] == "kind" and key not in others]
+    parts = [key[:-1] for key in keys if key[-1] == "kind" and key not in others]
+    return [part for part in parts if part[:-1] not in parts]
 
 
 def _analysis(runs: Runs) -> Iterator[str]:
