@@ -123,7 +123,7 @@ def shuffled(cache):
 
 def clicks(cache):
     users = {"5 noisy searches": (5, True), "60 noisy searches": (60, True), "20 careful searches": (20, False)}
-    yield ["Collection", "The log shows", "Its own nDCG@10", *users, "Judgements"]
+    yield ["Collection", "The log shows", "Its own nDCG@10", *users, "The last, with `adaptive`", "Judgements"]
     for name, (runs, qrels) in {
         "CLEF, 4 runs": collection("clef", cache, ["ECNU", "KISTI", "CUNI", "KUCS"]),
         "SciFact, 3 runs": collection("scifact", cache, ["bm25", "dense", "title"]),
@@ -132,6 +132,7 @@ def clicks(cache):
         for ranker, shown in ("RRF", fuse(runs)), ("the best run", best), ("the worst run", worst):
             logs = [[made.click_log(shown, qrels, *each, seed) for seed in range(3)] for each in users.values()]
             row = [np.mean([ndcg(tune(runs, clicks=log).run.to_dict(), qrels) for log in own]) for own in logs]
+            row += [np.mean([ndcg(tune(runs, clicks=log, method="adaptive").run.to_dict(), qrels) for log in logs[-1]])]
             yield [name, ranker, ndcg(shown, qrels), *row, mean_of(tune(runs, qrels))]
 
 

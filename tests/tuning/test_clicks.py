@@ -4,6 +4,10 @@ import pytest
 
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, Merge, fuse, register, tune
+from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.tuning.clicks import ClickEvidence
+
+DWELLS = {"a": 300, "b": 4, "c": None, "d": None}
 
 
 def log_of(shown, qrels, shuffled=True):
@@ -55,3 +59,10 @@ def test_a_merge_that_learns_is_taught_only_the_training_queries(collection, mon
     tuned = tune(runs, clicks=log_of(fuse(runs), qrels), method="pupil", folds=2, save=tmp_path / "m.json")
     assert lessons == [set(qrels), *({q for q, fold in tuned.folds.items() if fold != held} for held in (1, 2))]
     assert fuse({"a": ["x"]}, tmp_path / "m.json") == {"x": 1 / 7}
+
+
+def test_a_click_counts_by_its_dwell_among_the_logs():
+    rows = [("2024-01-01", user, "q", doc, 1, doc != "d", dwell) for user, (doc, dwell) in enumerate(DWELLS.items())]
+    log = pl.DataFrame(rows, ["time", "user", "query", "doc", "rank", "clicked", "dwell"], orient="row")
+    grades = ClickEvidence(log, None, Shapes({"run": {"q": list(DWELLS)}}).runs).grades
+    assert grades == {"q": {"a": 1.5 / 2, "b": 0.5 / 2, "c": 1 / 2, "d": 0}}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Bools
+from metasearch_agents.core.compute import Bools, Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.batch.merging import taught
@@ -51,7 +51,8 @@ class ClickEvidence:
         results = {"page": page, "place": place, "doc": pairs.astype(np.uint64), "clicked": clicked, "gain": np.nan}
         pages = LoggedPages.of(pl.DataFrame(results), np.zeros(page[-1] + 1, np.int32))
         examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
-        rates = np.bincount(pairs, clicked) / (np.bincount(pairs, examination[place] / examination.max()) + 1)
+        looks = np.bincount(pairs, examination[place] / examination.max())
+        rates = np.bincount(pairs, _worth(log.rows)) / (looks + 1)
 
         grades: dict[str, dict[str, float]] = {}
         for key, rate in zip(keys.tolist(), rates.tolist(), strict=True):
@@ -71,7 +72,7 @@ class ClickEvidence:
         """What the scores are."""
         return (
             f"Means over the queries with clicks ({len(self.grades):,}), among the results that the log shows. "
-            f"The gain is clicks per look, but {NOT_TRUTH}."
+            f"The gain is clicks per look, which favours the ranking that made the log: {NOT_TRUTH}."
         )
 
     def judge(self, names: Sequence[str], depth: int | None) -> Judge:
@@ -80,6 +81,13 @@ class ClickEvidence:
         if any(each.NAME != "nDCG" or each.params.keys() - {"cutoff", "judged_only"} for each in measures):
             raise InputError("clicks give no grades, so they can be scored only by plain nDCG, such as nDCG@10.")
         return Judge(self.grades, [str(each(judged_only=True)) for each in measures], depth)
+
+
+def _worth(rows: pl.DataFrame) -> Floats:
+    """Return what each row's click counts: from 0 for the log's shortest dwell to 2 for its longest, or 1 without."""
+    dwell = pl.col("dwell") if "dwell" in rows else pl.repeat(0, pl.len())
+    known = pl.when(pl.col("clicked") & (dwell > 0)).then(dwell)
+    return rows.select(((2 * known.rank() - 1) / known.count()).fill_null(1) * pl.col("clicked")).to_series().to_numpy()
 
 
 class LearningSearch:
