@@ -26,6 +26,7 @@ from metasearch_sim.formats.tables import Source
 HELD_OUT = 0.25
 LEAST_PAGES = 20
 _PAGES_COMPARED = 25_000
+_ENOUGH_HELD_OUT = 1_000
 
 
 def fit(
@@ -68,7 +69,7 @@ def fit(
 def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
     pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
-    if own.sum() < LEAST_PAGES or not pages.clicks[~held].any():
+    if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
         raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
     table = scores.score(pages[~held], pages[held], pages.pair_grades())
     found, kind, notes = Findings(), model or scores.choose(table), list(evidence.notes)
@@ -84,6 +85,8 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
     habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
 
     shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
+    if len(shown) < _ENOUGH_HELD_OUT:
+        notes.append("So few pages are held out that the scores, the AUC and the real curves are rough.")
     past = pages[~held & np.isin(pages.queries, shown.queries)]
     simulated = clicking.simulate(population, past, shown, draws)
     return Fit(
@@ -95,7 +98,7 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
         estimates=found.table(),
         untold={key: why if ";" in why else f"{why}; as in web" for key, why in found.untold.items()},
         behaviour=comparison.behaviour(evidence, shown, simulated, Habits.model_validate(habits), draws),
-        auc=comparison.pattern_auc(shown.clicks, simulated),
+        auc=float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated])),
         notes=notes,
     )
 

@@ -21,6 +21,7 @@ MOST_PAGES = 40_000
 
 _MOST_OF_A_QUERY = 2_000
 _TYPICAL_PAGES = 20_000
+_MOST_ROUNDS = 20
 
 
 def sample(pages: LoggedPages, usable: Bools, draws: Draws, most: int = MOST_PAGES) -> LoggedPages:
@@ -91,16 +92,23 @@ def typical_gains(uniforms: Floats) -> Floats:
 
 
 def simulate(model: PopulationModel, past: LoggedPages, pages: LoggedPages, draws: Draws) -> Bools:
-    """Return the clicks of simulated users on some pages, in which each pair's snippet is as `past` suggests."""
-    pairs = max(pages.pairs.max(), past.pairs.max(initial=0)) + 1
-    mean, spread = model.snippets(past, pairs).T
-    snippets = model.values["snippet"] * (mean + spread * draws.stream("snippets").normal(int(pairs)))
-    attraction = expit(model.by_gain("pull", pages.gains) + snippets[pages.pairs]) * pages.shown
+    """Return (rounds, pages, places) simulated clicks, with each pair's snippet as the `past` pages suggest.
+
+    A few pages are shown for several rounds, so that chance does not hide how the model behaves.
+    """
+    pairs = int(max(pages.pairs.max(), past.pairs.max(initial=0))) + 1
+    (mean, spread), logits = model.snippets(past, pairs).T, model.by_gain("pull", pages.gains)
     values = {name: each.tolist() for name, each in model.values.items() if name not in ("pull", "snippet")}
     # An ungraded result has a satisfaction of its own, so each result's is passed in place of its gain.
-    stops = model.by_gain("satisfaction", pages.gains) if values.pop("satisfaction", None) else attraction
+    stops = model.by_gain("satisfaction", pages.gains) if values.pop("satisfaction", None) else np.zeros(logits.shape)
     values |= {"gamma": values["gamma"][0]} if "gamma" in values else {}
-    return draw_clicks(_table(model.kind, values), stops, attraction, draws)
+
+    def clicks(own: Draws) -> Bools:
+        snippets = model.values["snippet"] * (mean + spread * own.stream("snippets").normal(pairs))
+        return draw_clicks(_table(model.kind, values), stops, expit(logits + snippets[pages.pairs]) * pages.shown, own)
+
+    rounds = min(_TYPICAL_PAGES // len(pages), _MOST_ROUNDS)
+    return np.stack([clicks(draws), *(clicks(draws.stream(number)) for number in range(1, rounds))])
 
 
 def _table(kind: str, values: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Real against simulated behaviour on the same held-out pages."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy.stats import mannwhitneyu
@@ -14,7 +16,7 @@ from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.fitting.sessions import with_outcomes
 from metasearch_sim.fitting.signals import clicked_gain
 
-Rows = list[tuple[str, float, float, float]]
+Rows = list[tuple[Any, ...]]
 
 _FOLDS = 5
 _MOST_CLICKS = 5
@@ -44,19 +46,24 @@ def behaviour(evidence: Evidence, pages: LoggedPages, simulated: Bools, habits: 
 
 
 def _clicking(pages: LoggedPages, simulated: Bools) -> Rows:
-    both, shown = np.stack([pages.clicks, simulated]), pages.shown
-    counts, levels = both.sum(axis=2), np.rint(pages.gains * 4) / 4
-    rows = [("clicks per search", 0.0, *counts.mean(axis=1))]
-    rows += [("clicks", n, *(counts.clip(0, _MOST_CLICKS) == n).mean(axis=1)) for n in range(_MOST_CLICKS + 1)]
+    every, shown = np.concatenate([pages.clicks[None], simulated]), pages.shown
+    counts, levels, firsts = every.sum(axis=2), np.rint(pages.gains * 4) / 4, every.argmax(axis=2)
+
+    def row(statistic: str, at: Any, values: Any) -> tuple[Any, ...]:
+        return statistic, at, values[0].mean(), values[1:].mean()
+
+    rows = [row("clicks per search", 0.0, counts)]
+    rows += [row("clicks", number, counts.clip(0, _MOST_CLICKS) == number) for number in range(_MOST_CLICKS + 1)]
     for place in np.flatnonzero(shown.any(axis=0)):
-        rows.append(("rank", place + 1, *both[:, shown[:, place], place].mean(axis=1)))
-        rows.append(("first click", place + 1, *((both.argmax(axis=2) == place) & (counts > 0)).mean(axis=1)))
-    return rows + [("gain", gain, *both[:, levels == gain].mean(axis=1)) for gain in np.unique(levels[levels >= 0])]
+        rows.append(row("rank", place + 1, every[:, shown[:, place], place]))
+        rows.append(row("first click", place + 1, (firsts == place) & (counts > 0)))
+    return rows + [row("gain", gain, every[:, levels == gain]) for gain in np.unique(levels[levels >= 0])]
 
 
 def _dwelling(evidence: Evidence, habits: Habits, draws: Draws) -> Rows:
-    timed = evidence.clicks.filter(pl.col("dwell") > 0).head(_MOST_DWELLS) if "dwell" in evidence.clicks else []
-    if not isinstance(timed, pl.DataFrame) or timed.is_empty():
+    clicks = evidence.clicks
+    timed = clicks.filter(pl.col("dwell") > 0).head(_MOST_DWELLS) if "dwell" in clicks else clicks.clear()
+    if timed.is_empty():
         return []
     uniforms = draws.stream("dwell").uniform(len(timed), 1 + _MOST_DWELLS // len(timed))
     medians = by_gain(habits.dwell, timed.select(clicked_gain(evidence)).to_numpy())

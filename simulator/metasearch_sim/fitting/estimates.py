@@ -21,7 +21,7 @@ class Findings:
 
     habits: dict[str, Any] = field(default_factory=dict)
     untold: dict[str, str] = field(default_factory=dict)
-    _rows: list[tuple[str, str, float, float, float]] = field(default_factory=list)
+    _rows: list[tuple[Any, ...]] = field(default_factory=list)
 
     def add(
         self, key: str, values: ArrayLike, errors: ArrayLike, labels: list[str] | None = None, within: Any = (0, 1)

@@ -44,7 +44,8 @@ class Evidence:
 
 def gather(logs: list[ClickLog], qrels: Qrels | None) -> Evidence:
     """Return the evidence in a log and, if there is one, the test log after it."""
-    searches, results, notes, pages = [], [], [], 0
+    notes: list[str] = []
+    searches, results, pages = [], [], 0
     for part, log in enumerate(logs):
         rows = _once_each(log, notes).with_columns(_grades(log, qrels))
         rows = rows.filter("kept").drop("kept") if "kept" in rows else rows
@@ -117,7 +118,7 @@ def _with_gains(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         return rows
     if "grade" not in rows or not (positive := rows["grade"].filter(rows["grade"] > 0)).count():
         return rows.with_columns(gain=pl.lit(None, pl.Float32))
-    top = max(rows["grade"].quantile(1 - _TOP_GRADE_SHARE, "lower") or 0, positive.min())  # type: ignore[type-var]
+    top = max(np.quantile(rows["grade"].drop_nulls(), 1 - _TOP_GRADE_SHARE, method="lower"), positive.to_numpy().min())
     notes.append(f"A grade of 0 or less is a gain of 0, and one of {top:g} or more is a gain of 1.")
     return rows.with_columns(gain=(pl.col("grade") / top).clip(0, 1)).drop("grade")
 

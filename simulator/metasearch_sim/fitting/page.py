@@ -50,7 +50,7 @@ def write_fit_page(fit: Fit, path: Path) -> None:
         Table("scores", scores, ["log-likelihood", "perplexity"], held_out),
         Table("habits", numbers, ["value", "95% interval"], "The intervals assume that the click model is right."),
     ]
-    gaps = [f"Not told by this log. {gap}" for gap in fit.gaps()]
+    gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
     found = Findings(question, " ".join(fit.notes), [], [*fit.sentences(), *gaps], tables)
     write_page(path, f"{MARK} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")

@@ -24,7 +24,7 @@ def score(train: LoggedPages, test: LoggedPages, grades: Ints) -> pl.DataFrame:
         model = list(MODELS.values())[which.start](train, grades)
         blocks = [_log_chances(model, test[start : start + _BLOCK]) for start in range(0, len(test), _BLOCK)]
         by_page, by_rank = zip(*blocks, strict=True)
-        return np.concatenate(by_page), np.exp(-sum(by_rank)[views > 0] / views[views > 0]).mean()
+        return np.concatenate(by_page), np.exp(-np.sum(by_rank, axis=0)[views > 0] / views[views > 0]).mean()
 
     train = train[np.argsort(train.queries, kind="stable")]  # which keeps each round's memory in the cache
     views = test.shown.sum(axis=0)

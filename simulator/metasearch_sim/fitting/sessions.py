@@ -45,7 +45,7 @@ def fit_sessions(evidence: Evidence, found: Findings) -> None:
     if len(second) >= LEAST_ROWS and (second.any() or evidence.simulated):
         found.put("next_page", *ratio(second))
     else:
-        found.untold["next_page"] = "the log has no second pages"
+        found.untold["next_page"] = "the log does not have second pages as searches of their own"
     _fit_refinding(evidence, searches, found)
 
 

@@ -88,4 +88,4 @@ def _askable(world: World) -> list[str]:
 
 @lru_cache(maxsize=1)
 def _read(files: tuple[Version, ...], topics: Version | None) -> ClickLog:
-    return read_clicks([each.path for each in files], topics and topics.path)
+    return read_clicks([each.path for each in files], topics.path if topics else None)

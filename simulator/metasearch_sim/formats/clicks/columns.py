@@ -28,7 +28,7 @@ _NAMES = {
     "dwell_ms": "dwell_time_ms",
     "downloaded": "download",
     "vote": "",
-    "grade": "relevance rel judgement judgment rating label",
+    "grade": "relevance rel judgement judgment relevance_grade relevance_label",
     **dict.fromkeys(["gain", "turn", "arm", "replicate", "cohort", "propensity", "merged_rank"], ""),
 }
 COLUMNS = Columns([], list(_NAMES), {name: others.split() for name, others in _NAMES.items()})

@@ -50,7 +50,7 @@ def unpacked(source: Source, searches: pl.DataFrame) -> pl.DataFrame:
         within = rows["place"].zip_with(whole.gather(rows["row"]), rows["nth"].cast(pl.Int32))
         at = (count.cum_sum() - count).gather(rows["row"]) + within
         values[each] = lists[each].filter(count > 0).explode().gather(at.set(count.gather(rows["row"]) == 0, None))
-    ranks = pl.int_range(1, (sizes.max() or 0) + 1, eager=True).cast(pl.String).cast(pl.Categorical)  # type: ignore[operator]
+    ranks = pl.int_range(1, sizes.to_numpy().max(initial=0) + 1, eager=True).cast(pl.String).cast(pl.Categorical)
     flags = pl.Series(["0", "1"], dtype=pl.Categorical)
     return pages[rows["row"]].with_columns(
         rows["doc"],

@@ -1,6 +1,7 @@
 """A click log that has been read, and the feedback that it gives to a broker."""
 
 import logging
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -55,15 +56,15 @@ class ClickLog:
 
         It is found by the log's `query` or `query_id`: as it is, in another letter case, or through the topics.
         """
-        spellings = {query.lower(): query for query in queries}
+        spellings = {_folded(query): query for query in queries}
         if self.topics is not None:
             for own, other in (*self.topics.rows(), *self.topics.select("query", "id").rows()):
-                if (query := spellings.get(other.lower())) is not None:
-                    spellings.setdefault(own.lower(), query)
+                if (query := spellings.get(_folded(other))) is not None:
+                    spellings.setdefault(_folded(own), query)
         exact = set(queries)
 
         def find(texts: pl.Series) -> pl.Series:
-            found = [text if text in exact else spellings.get(text.lower()) for text in texts]
+            found = [text if text in exact else spellings.get(_folded(text)) for text in texts]
             return pl.Series(found, dtype=pl.Categorical)
 
         columns = [per_value(self.rows[name], find) for name in ("query", "query_id") if name in self.rows]
@@ -127,6 +128,10 @@ class ClickLog:
                 pool=Pool(replace(lists.take(np.searchsorted(lists.queries, asked)), step=step)),
                 rows=places.astype(np.int32),
             )
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 @lru_cache

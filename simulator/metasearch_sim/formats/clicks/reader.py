@@ -26,7 +26,7 @@ _OUR_COLUMNS = ("step", "user", "cohort", "propensity", "merged_rank")
 _WORDING = r" ~[\d.]+$"
 """What that table adds to a query that was put in other words."""
 
-_SEARCH_KEYS = ("arm", "replicate", "day", "user", "session", "search", "turn", "query")
+_SEARCH_KEYS = ("arm", "replicate", "day", "user", "session", "search", "turn", "query", "query_id")
 
 
 def read_clicks(logs: Logs, topics: Source | None = None) -> ClickLog:
@@ -83,7 +83,7 @@ def _results(source: Source, table: pl.DataFrame) -> pl.DataFrame:
     for plain, other in (("query", "user_query"), ("results", "hit_ids")):
         if plain not in table and other in table:
             table = table.rename({other: plain})
-    if "results" in table and "doc" not in table:
+    if "results" in table and not ("doc" in table and "rank" in table):
         return unpacked(source, table)
     return table.rename({"clicks": "clicked"}) if "clicks" in table and "clicked" not in table else table
 
