@@ -18,6 +18,7 @@ BENCHMARKS = (
     "fusion.py small",
     "fusion.py large",
     "fusion.py pairwise",
+    "fitting.py time",
     "serving.py",
     "memory.py",
     "sweep.py",

@@ -81,7 +81,7 @@ def keep_inputs(out: Path, inputs: Iterable[Any]) -> None:
     """Refuse to write over a file that is being read."""
     for each in inputs if out.exists() else ():
         if isinstance(each, str | PathLike) and Path(each).exists() and out.samefile(each):
-            raise InputError(f"{out} is one of the inputs. Write the merged run to another file.")
+            raise InputError(f"{out} is one of the inputs. Write to another file.")
 
 
 def named_runs(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

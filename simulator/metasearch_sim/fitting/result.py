@@ -11,6 +11,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.users.habits import FORMAT
+from metasearch_sim.batch.api import keep_inputs
 from metasearch_sim.formats.files import read_start, written_whole
 
 MARK = "Habits fitted to"
@@ -116,8 +117,6 @@ def check_target(path: Path, inputs: Iterable[Any], force: bool) -> None:
         raise InputError(f"cannot write {path}: name a file in a folder that exists.")
     if not path.is_file():
         return
-    for each in (each for given in inputs for each in (given if isinstance(given, list | tuple) else [given])):
-        if isinstance(each, str | PathLike) and Path(each).exists() and path.samefile(each):
-            raise InputError(f"{path} is one of the inputs. Write the habits to another file.")
+    keep_inputs(path, (each for given in inputs for each in (given if isinstance(given, list | tuple) else [given])))
     if not force and path.stat().st_size and MARK.encode() not in read_start(path):
         raise InputError(f"{path} exists, and was not written by fit. Choose another name, or give --force.")
