@@ -22,6 +22,7 @@ world = { documents = 500, queries = 40 }
 users.fans = { count = 20, drift = 0.004 }
 users.readers = { count = 20, drift = 0.004 }
 experts.editors.count = 3
+publishers.sites.count = 10
 broker.personalise.yoda = {}
 broker.personalise.interest-tree.alpha = 0.33
 events.switch = { kind = "set", start = 8, broker = { merge = "borda", personalise."*".enabled = false } }
@@ -85,6 +86,8 @@ def test_it_draws_the_scenarios_own_measure_by_cohort_and_stops_at_the_end(tab, 
     drawn, results = curves(tab, 30), metasearch_sim.run(scenario)
     assert drawn["all users"] == pytest.approx(results.steps["click_through"].to_list(), rel=1e-3)
     assert drawn["fans"] == pytest.approx(results.cohorts.filter(cohort="fans")["click_through"].to_list(), rel=1e-3)
+    left = tab.locator("#publishers .plot").evaluate("plot => plot.data[0].y")
+    assert left == pytest.approx(results.steps["publishers_left"].to_list(), rel=1e-3)
     assert tab.locator("#trust .series").all_text_contents() == ["editors-1", "editors-2", "editors-3"]
     assert serious_faults(tab) == []
     assert tab.errors == []

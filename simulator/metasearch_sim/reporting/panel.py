@@ -31,6 +31,7 @@ _MEASURES = {
     "exposure_gini": "Gini of documents' exposure",
     "homogenisation": "homogenisation (Jaccard over the ideal's)",
     "discovered": "share of new documents discovered",
+    "publishers_left": "share of publishers left",
     "latency": "latency (s)",
     "share": "share of the results shown",
     "retention": "share of clean nDCG@10 kept",

@@ -1,11 +1,12 @@
 """The measures by step: arm against arm, and cohort against cohort."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 
+from metasearch_sim.measures.publishers import Publishers
 from metasearch_sim.reporting.charts import curves
 from metasearch_sim.reporting.means import MOST_ARMS, NO_ROWS, Means
-from metasearch_sim.reporting.panel import ALL_USERS, Panel, cohort_menu, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import Figure
 
@@ -35,6 +36,9 @@ def measure_panels(means: Means) -> Iterator[Panel]:
             yield Panel(name, title, f"{meaning} {how}", menus, partial(_by_arm, means, measure), most=60)
     others = {name: words for name, words in measures.items() if name not in _LEADING}
     yield Panel("measure", "A measure, by arm", how, {"measure": others | measures, **menus}, partial(_by_arm, means))
+    if market := publisher_menu(measures):
+        overall = partial(_by_arm, means, cohort=None)
+        yield Panel("publishers", "Publishers", how, {"measure": market, "point": points}, overall, most=60)
     if len(arms) > 1 and means.arms[0] in arms:
         yield Panel(
             "difference",
@@ -43,6 +47,11 @@ def measure_panels(means: Means) -> Iterator[Panel]:
             {"measure": measures, **menus},
             partial(_by_arm, means, paired=True),
         )
+
+
+def publisher_menu(logged: Container[str]) -> Menu:
+    """Return a menu of the logged measures that are about publishers."""
+    return {name: name for name in Publishers.columns if name in logged}
 
 
 def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:

@@ -12,7 +12,7 @@ from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import Figure
 from metasearch_sim.reporting.sunburst import sunbursts
-from metasearch_sim.reporting.timeline import by_cohort
+from metasearch_sim.reporting.timeline import by_cohort, publisher_menu
 from metasearch_sim.results.folder import Results
 from metasearch_sim.scenario.schema import Logging, Scenario
 from metasearch_sim.simulation.access import Access
@@ -58,6 +58,8 @@ def panels(model: WatchedModel, primary: str) -> Iterator[Panel]:
     for name, title, first in (("primary", "The scenario's measure", primary), ("measure", "Another measure", second)):
         if logged:
             yield Panel(name, title, "", {"measure": measure_menu(logged, first)}, partial(by_cohort, means, arm=_ARM))
+    if market := publisher_menu(logged):
+        yield Panel("publishers", "Publishers", "", {"measure": market}, partial(by_cohort, means, arm=_ARM))
     yield from sorted(agent_panels(means), key=lambda panel: panel.name == "engines")
     if "preferences" in tables and len(model.world.taxonomy) > 2:
 
