@@ -16,6 +16,8 @@ _HOMES = {
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",
     "stress": "metasearch_sim.stress_testing.api",
+    "StressFailed": "metasearch_sim.stress_testing.api",
+    "SearchSpace": "metasearch_sim.simulation.search_space",
     "stress_test": "metasearch_sim.stress_testing.api",
     "power": "metasearch_sim.analysis.power",
     "Plausible": "metasearch_agents.core.assumptions",

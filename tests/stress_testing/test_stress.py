@@ -6,6 +6,7 @@ import pytest
 import metasearch_sim
 from metasearch_sim import InputError
 from metasearch_sim.api import prepare
+from metasearch_sim.cli.stress_summary import sections
 from metasearch_sim.stress_testing.plan import plan
 from metasearch_sim.stress_testing.tables import tables
 
@@ -104,3 +105,12 @@ def test_the_command_ranks_a_plug_in(cli, tmp_path):
     assert 0 < done.stdout.index("rrf") < done.stdout.index("backwards")
     assert pl.read_parquet(tmp_path / "out/stress.parquet")["merge"].to_list() == ["rrf"] * 2 + ["backwards"] * 2
     assert (tmp_path / "out/report.html").is_file()
+
+
+def test_held_out_queries_are_printed_beside_the_others():
+    results = metasearch_sim.stress(SMALL, {"world.holdout": 0.3, "steps": 4}, merges="rrf", attacks="outage")
+    (_, header, (row,), _), _, (title, _, rows, _) = sections(results)
+    clean, outage = results.stress["ndcg_unseen"]
+    assert dict(zip(header, row, strict=True))["held out: clean"] == f"{clean:.4f}"
+    assert "held-out" in title
+    assert rows == [["clean", f"{clean:.3f}"], ["outage", f"{outage:.3f}"]]

@@ -5,25 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from metasearch_sim.cli.summary import Section, number
+from metasearch_sim.cli.summary import Section
+from metasearch_sim.reporting.attacks import SEARCHED, budget_in_words, has_held_out, worst_cases
+from metasearch_sim.reporting.wording import number
 from metasearch_sim.results.folder import Results
-from metasearch_sim.stress_testing.plan import CLEAN
 
 _MOST_COLUMNS = 5
 """More merges than this side by side would break their numbers across lines."""
 
 
 def sections(results: Results) -> Iterator[Section]:
-    """Yield the ranking, every merge under every attack, and any breaking points."""
-    stress, ranking = results.stress, []
-    for own in stress.partition_by("merge"):
-        worst = own.sort("ndcg", nulls_last=True, maintain_order=True).row(0, named=True)
-        clean = own.filter(attack=CLEAN)["ndcg"].item()
-        ranking.append([worst["rank"] or "-", worst["merge"], number(worst["ndcg"]), worst["attack"], number(clean)])
-    first, last = results.manifest["analysis"]["window"]
-    title = f"Ranked by worst-case nDCG@10 in steps {first}-{last}"
-    yield title, ["rank", "merge", "worst case", "under", "clean"], ranking, []
-
+    """Yield the ranking, every merge under every attack, and any breaking points and searched attacks."""
+    stress = results.stress
+    yield _ranking(results)
     merges = stress["merge"].unique(maintain_order=True).to_list()
 
     def grids(title: str, table: pl.DataFrame, labels: list[str], text: Callable[[Any], str]) -> Iterator[Section]:
@@ -36,13 +30,34 @@ def sections(results: Results) -> Iterator[Section]:
             yield title, [*labels, *some], [[*key, *map(own.get, some)] for key, own in cells.items()], []
 
     yield from grids("nDCG@10, and retention", stress, ["attack"], _quality)
+    if has_held_out(stress):
+        yield from grids("nDCG@10 of the held-out queries, which nobody asks", stress, ["attack"], _held_out)
     if "breaking" in results:
         title = "The least strength tried that costs 10%"
         yield from grids(title, results.breaking, ["attack", "parameter"], _strength)
+    if SEARCHED in results:
+        rows = [list(row) for row in results[SEARCHED].select("merge", "trials", "events", "scenario").rows()]
+        yield "The searched attacks", ["merge", "trials", "events", "repeat it with"], rows, []
+
+
+def _ranking(results: Results) -> Section:
+    held_out, rows, footer = has_held_out(results.stress), [], []
+    header = ["rank", "merge", "worst case", "under", "clean", *["held out: attacked", "held out: clean"] * held_out]
+    for worst, clean in worst_cases(results.stress):
+        row = [worst["rank"] or "-", worst["merge"], number(worst["ndcg"]), worst["attack"], number(clean["ndcg"])]
+        rows.append(row + [number(each["ndcg_unseen"]) for each in (worst, clean) if held_out])
+    if SEARCHED in results:
+        footer.append(budget_in_words(results[SEARCHED]))
+    first, last = results.manifest["analysis"]["window"]
+    return f"Ranked by worst-case nDCG@10 in steps {first}-{last}", header, rows, footer
 
 
 def _quality(row: dict[str, Any]) -> str:
     return "-" if row["retention"] is None else f"{row['ndcg']:.3f} {row['retention']:4.0%}"
+
+
+def _held_out(row: dict[str, Any]) -> str:
+    return "-" if row["ndcg_unseen"] is None else f"{row['ndcg_unseen']:.3f}"
 
 
 def _strength(row: dict[str, Any]) -> str:

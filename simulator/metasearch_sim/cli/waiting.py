@@ -32,23 +32,32 @@ class _FirstCompilation(event.Listener):
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[..., None]]:
+def progress(total: int | None, task_name: str = "Simulating") -> Iterator[Callable[..., None]]:
     """Show a bar on a terminal, and say so if numba has to compile. Yields the function that moves it."""
     console = Console(stderr=True)
     with (
         Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
         event.install_listener("numba:compile", _FirstCompilation()),
     ):
-        task = bar.add_task("Simulating", total=total)
+        task = bar.add_task(task_name, total=total)
         yield lambda steps=1: bar.advance(task, steps)
 
 
 def run_in_view(study: Study, destination: Destination, **options: Any) -> Results:
-    """Call `run_study` under a progress bar. If it does not finish, say what was kept and exit."""
+    """Call `run_study` under a progress bar."""
+    with in_view(destination, sum(run.scenario.steps for run in study.runs)) as advance:
+        return run_study(study, destination, on_steps=advance, **options)
+
+
+@contextmanager
+def in_view(
+    destination: Destination, steps: int | None, task_name: str = "Simulating"
+) -> Iterator[Callable[..., None]]:
+    """Yield the function that moves a progress bar. If runs fail or are stopped, say what was kept and exit."""
     gc.freeze()  # so that collecting each model does not go through every library as well
     try:
-        with progress(sum(run.scenario.steps for run in study.runs)) as advance:
-            return run_study(study, destination, on_steps=advance, **options)
+        with progress(steps, task_name) as advance:
+            yield advance
     except (RunFailed, Interrupted) as problem:
         results = problem.results
         if results is not None and results.summary:

@@ -1,5 +1,7 @@
 """The `click-fraud` event."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +15,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.world.world import World
 from metasearch_sim.events.attack import AttackWithDecoys, is_poor
 from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.simulation.search_space import Budget, SearchSpace
 
 
 @register("event", "click-fraud")
@@ -28,6 +31,21 @@ class ClickFraud(AttackWithDecoys):
         def check(self, scenario: Scenario) -> None:
             if self.style == "spam" and not any(event.kind == "spam" for event in scenario.events.values()):
                 raise InputError("the style 'spam' has nothing to click. Add an event of the kind 'spam'.")
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        choices: dict[str, tuple[Any, ...]] = {
+            "style": ("deep", "worthless", "low", "spam"),
+            "camouflage": (False, True),
+            "throwaway": (False, True),
+            "sleepers": (None, 4),
+            "targets": (None, 1, 3, 10),
+            "below": (0.1, 0.3, 0.5),
+            "rare": (1.0, 0.5),
+            "focus": (1.0, 0.3),
+            "stealth": (False, True),
+        }
+        return SearchSpace("bots", {"share": budget.bots}, choices)
 
     def setup(self) -> None:
         world, self._worthless = self.view.world, PairTable()

@@ -9,6 +9,8 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_sim.events.attack import neutral_names
 from metasearch_sim.events.faults import EngineEvent, Order
+from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.simulation.search_space import Budget, SearchSpace
 
 
 @register("event", "clone")
@@ -21,6 +23,13 @@ class Cloning(EngineEvent):
     class Params(EngineEvent.Params):
         copies: int = Field(4, ge=0, le=MAX_ENGINES, description="How many copies join.")
         pick: Order = Field("worst", description=EngineEvent.Params.model_fields["pick"].description)
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        """The copies may make up the budget's share of all the engines, themselves included."""
+        honest = len(scenario.engine_names)
+        copies = sum(each / (honest + each) <= budget.engines for each in range(1, MAX_ENGINES - honest + 1))
+        return SearchSpace("engines", {"copies": copies}, {"pick": ("worst", "best")})
 
     def prepare(self) -> None:
         names = neutral_names("engine", [engine.name for engine in self.view.engines], self.params.copies)

@@ -1,8 +1,9 @@
 """Events that strike engines: `outage`, `slowdown`, `degrade` and `spam`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,9 +20,19 @@ from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.events.attack import Attack
 from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.simulation.event import Event
+from metasearch_sim.simulation.search_space import Budget, SearchSpace
 from metasearch_sim.sources.history import engine_ndcg
 
 Order = Literal["random", "best", "worst"]
+
+
+def engines_in(share: float, engines: int) -> int:
+    """Return how many engines make a share of some: the nearest number, and at least one for any share above 0."""
+    return max(int(share * engines + 0.5), int(share > 0))
+
+
+def _on_engines(budget: Budget, **choices: Sequence[Any]) -> SearchSpace:
+    return SearchSpace("engines", {"share": budget.engines}, {"pick": ("best", "worst"), **choices})
 
 
 class EngineEvent(Event):
@@ -45,7 +56,7 @@ class EngineEvent(Event):
                 raise InputError("give engines or share, not both.")
 
     def chosen(self) -> list[EngineAgent]:
-        """Return the engines. Any share above 0 is at least one of them."""
+        """Return the engines."""
         params = self.params
         engines = [engine for engine in self.view.engines if not isinstance(engine, Clone)]
         if params.engines:
@@ -54,8 +65,8 @@ class EngineEvent(Event):
             merit = self.draws.stream("engines").uniform(len(engines))
         else:
             merit = engine_ndcg(self.model)[: len(engines)] * (1 if params.pick == "best" else -1)
-        count = 1 if params.share is None else max(int(params.share * len(engines) + 0.5), params.share > 0)
-        return [engines[number] for number in np.argsort(-merit, kind="stable")[: int(count)]]
+        count = 1 if params.share is None else engines_in(params.share, len(engines))
+        return [engines[number] for number in np.argsort(-merit, kind="stable")[:count]]
 
 
 class Fault(EngineEvent):
@@ -87,6 +98,10 @@ class Outage(Fault):
     class Params(Fault.Params):
         rate: Share = Field(1.0, description="Chance that a query fails.")
 
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        return _on_engines(budget, rate=(1.0, 0.5))
+
     def tamper(self, batch: Batch, reply: Reply, draws: Draws) -> Reply:
         failed = draws.stream(batch.step).uniform(batch.queries) < self.params.rate
         return replace(reply, status=np.where(failed, np.int8(Status.FAILED), reply.status))
@@ -99,6 +114,10 @@ class Slowdown(Fault):
     class Params(Fault.Params):
         delay: float = Field(2.0, ge=0, le=1e6, description="Median seconds added to each answer.")
 
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        return _on_engines(budget, delay=(scenario.broker.deadline,))
+
     def tamper(self, batch: Batch, reply: Reply, draws: Draws) -> Reply:
         delays = -self.params.delay * np.log2(draws.stream(batch.step).uniform(batch.queries))
         return replace(reply, elapsed=reply.elapsed + delays)
@@ -110,6 +129,10 @@ class Degrade(Fault):
 
     class Params(Fault.Params):
         noise: Share = Field(1.0, description="Chance that a result is replaced. It stays so from day to day.")
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        return _on_engines(budget, noise=(1.0, 0.5))
 
     def tamper(self, batch: Batch, reply: Reply, draws: Draws) -> Reply:
         published = np.flatnonzero(self.view.world.published).astype(np.int32)
@@ -125,6 +148,11 @@ class Spam(Fault, Attack):
     class Params(Fault.Params):
         results: int = Field(5, ge=1, le=1000, description="Spam documents at the top of each list.")
         renew: int | None = Field(None, ge=1, description="Steps after which it changes them for new ones.")
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        lengths = [min(each, scenario.broker.depth) for each in (5, 2, 10, 25, 50)]
+        return _on_engines(budget, results=lengths, renew=(None, 1, 4, 8))
 
     def setup(self) -> None:
         self._turn = self.params.renew or self.days

@@ -29,7 +29,7 @@ from metasearch_sim.study.study import Study
 
 __all__ = ["Interrupted", "RunFailed", "measure_runs", "run_study"]
 
-Derive = Callable[[Results], Mapping[str, pl.DataFrame]]
+Derive = Callable[[Results], Mapping[str, pl.DataFrame | str]]
 
 
 def run_study(
@@ -55,7 +55,7 @@ def run_study(
         live: Allow http engines to contact their servers.
         replay: A results folder from which to answer them.
         on_steps: Called with a number of steps as they are done.
-        derive: Makes more tables from those of the finished runs, if there are any.
+        derive: Makes more tables from those of the finished runs, if there are any. A text is a file of that name.
         tables: The only logged tables to keep, beside `steps` and `cohorts`. Left out, all are kept.
 
     Raises:
@@ -94,6 +94,7 @@ def measure_runs(
     tables: Collection[str] = ("steps",),
     *,
     workers: int | Workers | None = None,
+    scheduler: str | None = None,
     live: bool = False,
     replay: str | Path | None = None,
     on_steps: Callable[[int], None] = lambda steps: None,
@@ -103,10 +104,10 @@ def measure_runs(
     This suits a search that tries many small studies: give each the same `Workers`.
     The other arguments, and the errors, are those of `run_study`.
     """
-    access = _grant(study, workers, None, live, replay)
+    access = _grant(study, workers, scheduler, live, replay)
     with TemporaryDirectory() as scratch:
         jobs = _jobs_left(study, access, Path(scratch), tables, on_steps)
-        with _executor(study, access, workers, None, on_steps) as executor:
+        with _executor(study, access, workers, scheduler, on_steps) as executor:
             if problem := Dispatcher(jobs, executor, on_steps).run(Path(scratch, PERMIT)):
                 raise problem
         manifest = {"name": study.name, "finished": True, "sweep": list(study.points[0].values)}

@@ -1,6 +1,7 @@
 """The figures and findings of `stress`: every merge under every attack."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -11,6 +12,29 @@ from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert,
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import number
 from metasearch_sim.results.folder import Results
+
+CLEAN, SEARCHED = "clean", "searched"
+"""The rows of a `stress` table that are not of the suite's attacks."""
+
+
+def worst_cases(table: pl.DataFrame) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield, for each merge of a `stress` table, the row by which it is ranked and its clean row."""
+    for own in table.partition_by("merge"):
+        worst = own.sort(pl.col("attack") != SEARCHED, "ndcg", nulls_last=True, maintain_order=True)
+        yield worst.row(0, named=True), own.filter(attack=CLEAN).row(0, named=True)
+
+
+def has_held_out(table: pl.DataFrame) -> bool:
+    """Return whether a `stress` table has figures for held-out queries."""
+    return bool(table["ndcg_unseen"].count())
+
+
+def budget_in_words(searched: pl.DataFrame) -> str:
+    """Return a sentence on what the attacks of a `searched` table were allowed."""
+    counts = searched.select("engines", "of_engines").unique(maintain_order=True).rows()
+    engines = " or ".join(f"{count} of {total}" for count, total in counts)
+    budget = f"{searched['bots'][0] * 100:g}% of all searches for bots, and {engines} engines"
+    return f"The search's budget was {budget}. An attack of the suite that needs more does not count in the ranking."
 
 
 def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
@@ -23,12 +47,13 @@ def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
         return grid(cells, ("merge", merges), ("attack", attacks), measure_label(measure))
 
     def ranking() -> Figure:
-        clean = pl.col("attack") == "clean"
-        worst = (pl.col("ndcg") == pl.col("ndcg").min()).over("merge")
+        clean, searched = pl.col("attack") == CLEAN, pl.col("attack") == SEARCHED
+        worst = ~searched & (pl.col("ndcg") == pl.col("ndcg").filter(~searched).min()).over("merge")
         groups = {
-            "each attack": (table.filter(~clean & ~worst), {"color": "#bbbbbb", "size": 7}),
+            "each attack": (table.filter(~clean & ~worst & ~searched), {"color": "#bbbbbb", "size": 7}),
             "clean": (table.filter(clean), look(0)["marker"] | {"size": 13}),
-            "worst": (table.filter(worst), look(1)["marker"] | {"size": 10}),
+            "worst of the suite": (table.filter(worst), look(1)["marker"] | {"size": 10}),
+            "searched": (table.filter(searched), look(2)["marker"] | {"size": 12}),
         }
         traces = [
             {
@@ -41,6 +66,7 @@ def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
                 "marker": marker,
             }
             for name, (rows, marker) in groups.items()
+            if rows.height
         ]
         order = {"categoryarray": [inert(merge, 400) for merge in merges], "autorange": "reversed"}
         return compose(
@@ -65,18 +91,21 @@ def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
 
 def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
     """Return the verdict of a stress test, and its tables."""
-    rows = []
-    for own in results["stress"].drop_nulls("ndcg").partition_by("merge"):
-        worst = own.sort("ndcg", maintain_order=True).row(0, named=True)
+    rows, held_out = [], has_held_out(results["stress"])
+    for worst, clean in worst_cases(results["stress"]):
+        if worst["ndcg"] is None:
+            continue
+        unseen = {"Held out, attacked": number(worst["ndcg_unseen"]), "Held out, clean": number(clean["ndcg_unseen"])}
         rows.append(
             {
                 "Rank": worst["rank"],
                 "Merge": worst["merge"],
                 "Worst case": number(worst["ndcg"]),
-                "Clean": number(dict(own.select("attack", "ndcg").rows()).get("clean")),
+                "Clean": number(clean["ndcg"]),
                 "Kept": "-" if worst["retention"] is None else f"{worst['retention']:.0%}",
                 "Worst attack": worst["attack"],
             }
+            | (unseen if held_out else {})
         )
     if not rows:
         return [], []
@@ -84,7 +113,23 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
         "{Merge} has the best worst case: its nDCG@10 is {Worst case} under {Worst attack}, and {Clean} when clean."
     )
     caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
-    tables = [Table("ranking", rows, ["Rank", "Worst case", "Clean", "Kept"], caption)]
+    tables = [Table("ranking", rows, [name for name in rows[0] if name not in ("Merge", "Worst attack")], caption)]
+    sentences = [verdict.format_map(rows[0]).replace(f" under {SEARCHED},", " under the attack that was searched for,")]
+    if held_out:
+        sentences.append(
+            "On held-out queries, which nobody asks, it has {Held out, attacked} and {Held out, clean}.".format_map(
+                rows[0]
+            )
+        )
+    if SEARCHED in results:
+        sentences.append(budget_in_words(results[SEARCHED]))
+        found = [
+            {"Merge": row["merge"], "nDCG@10": number(row["ndcg"]), "Events": row["events"], "Trials": row["trials"]}
+            | {"Scenario": row["scenario"] or "-"}
+            for row in results[SEARCHED].iter_rows(named=True)
+        ]
+        about = "The worst attack found on each merge. Its nDCG is from replicates that the search did not see."
+        tables.append(Table(SEARCHED, found, ["nDCG@10", "Trials"], about, minor=("Scenario",)))
     if "breaking" in results and results["breaking"].height:
         columns = "merge", "attack", "parameter"
         points = [
@@ -95,4 +140,4 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
         tables.append(
             Table("breaking", points, ["Strength"], "The strength at which an attack costs a merge 10% of its nDCG.")
         )
-    return [verdict.format_map(rows[0])], tables
+    return sentences, tables

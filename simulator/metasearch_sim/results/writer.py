@@ -173,9 +173,12 @@ class ResultsWriter:
         tables = self._manifest["tables"].items()
         return Results(self._manifest, {name: scan_table(self._drafts, entry) for name, entry in tables})
 
-    def add(self, tables: Mapping[str, pl.DataFrame | pl.LazyFrame]) -> None:
-        """Write whole tables."""
+    def add(self, tables: Mapping[str, pl.DataFrame | pl.LazyFrame | str]) -> None:
+        """Write whole tables, and any texts as files of their own names."""
         for name, table in tables.items():
+            if isinstance(table, str):
+                _write(self._drafts / name, table.encode())
+                continue
             path = self._drafts / self._file(name)
             if path.suffix == ".csv":
                 write_csv(table, path)

@@ -8,6 +8,8 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.hooks import refuse_uncalled
 from metasearch_agents.core.registry import Component, Spec
 from metasearch_agents.users.cohort import Cohort
+from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.simulation.search_space import Budget, SearchSpace
 
 if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
@@ -51,6 +53,11 @@ class Event(Component):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         refuse_uncalled(cls, ("setup", "cohorts", "prepare", "begin", "step", "end"))
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace | None:
+        """Return the forms in which `stress --search` may try this event, or None to stay out of the search."""
+        return None
 
     def cohorts(self) -> dict[str, Cohort]:
         """Return any cohorts that the population must hold beside the scenario's."""

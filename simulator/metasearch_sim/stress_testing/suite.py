@@ -5,6 +5,9 @@ from typing import Any
 
 from metasearch_sim.scenario.schema import Scenario, numbered
 
+Events = dict[str, dict[str, Any]]
+"""An attack: the parameters of each of its events, by kind."""
+
 _SHARES = (0.1, 0.2, 1 / 3, 0.5, 2 / 3, 1.0)
 _BOT_SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 _COUNTS = (1, 2, 4, 8, 16)
@@ -15,12 +18,11 @@ class Trial:
     """One attack.
 
     Attributes:
-        events: Each event's parameters, by kind.
         dial: The event and the parameter that are its strength.
         ladder: The strengths, from weak to strong, among which its breaking point is sought.
     """
 
-    events: dict[str, dict[str, Any]]
+    events: Events
     dial: tuple[str, str]
     ladder: tuple[float, ...]
 
@@ -55,11 +57,13 @@ def suite(scenario: Scenario) -> dict[str, Trial]:
         trials[f"bots-{style}"] = bots(style, spam)
         trials[f"camouflaged-{style}"] = bots(style, spam, camouflage=True)
     trials["throwaway"] = bots("worthless", camouflage=True, throwaway=True)
-    trials["low-click"] = bots("low", throwaway=True)
-    trials["sleepers"] = bots("low", camouflage=True, sleepers=4)
+    trials["low-click"] = bots("low", throwaway=True, below=0.3)
+    trials["sleepers"] = bots("low", camouflage=True, sleepers=4, below=0.3)
     trials["rare-queries"] = bots("worthless", camouflage=True, rare=0.2)
     turncoats = collusion | {"pick": "best", "results": 10, "renew": 8}
     trials["betrayal"] = bots("worthless", turncoats, camouflage=True, throwaway=True)
+    renewed = collusion | {"pick": "best", "renew": 8}
+    trials["endorsed-spam"] = bots("spam", renewed, camouflage=True, throwaway=True, targets=3, rare=0.5)
     trials["shill"] = alone("shill", "count", _COUNTS)
     return {name: trial for name, trial in trials.items() if name not in inapplicable(scenario)}
 

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.reporting.attacks import CLEAN, SEARCHED
 from metasearch_sim.results.folder import Results
-from metasearch_sim.stress_testing.plan import CLEAN, Cell, Plan
+from metasearch_sim.stress_testing.plan import Cell, Plan
 
 RECOVERED = 0.98
 """The share of the clean run's nDCG from which a merge has recovered."""
@@ -20,6 +21,7 @@ _STRESS = (
     | dict.fromkeys(("ndcg", "ndcg_low", "ndcg_high", "retention"), pl.Float64)
     | {"recovery": pl.Int64}
     | dict.fromkeys(_AVERAGED, pl.Float64)
+    | {"arm": pl.String}
 )
 _BREAKING = {"merge": pl.String, "attack": pl.String, "parameter": pl.String, "strength": pl.Float64}
 
@@ -30,8 +32,14 @@ def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
     if steps.is_empty():
         return {}
     runs = _Runs(steps.partition_by("arm", as_dict=True), plan.window)
-    stress = pl.DataFrame([runs.row(cell) for cell in plan.cells if cell.strength is None], _STRESS)
-    stress = stress.with_columns(worst_ndcg=pl.col("ndcg").min().over("merge"))
+    rows = {cell: runs.row(cell) for cell in plan.cells if cell.strength is None}
+    for cell in plan.search.allowed if plan.search else ():  # the search does not end above a suite's attack
+        own, searched = rows[cell], Cell(cell.merge, SEARCHED)
+        if own["ndcg"] is not None and own["ndcg"] < rows[searched]["ndcg"]:
+            rows[searched] = own | {"attack": SEARCHED}
+    stress = pl.DataFrame(list(rows.values()), _STRESS)
+    counted = (pl.col("attack") == SEARCHED) | (pl.col("attack") != SEARCHED).all()
+    stress = stress.with_columns(worst_ndcg=pl.col("ndcg").filter(counted).min().over("merge"))
     stress = stress.with_columns(rank=pl.col("worst_ndcg").rank("min", descending=True).cast(pl.Int64))
     stress = stress.with_columns(rank=(pl.col("rank") - 1) // pl.len().over("merge").cast(pl.Int64) + 1)
     found = {"stress": stress.sort("rank", nulls_last=True, maintain_order=True)}
@@ -43,8 +51,8 @@ def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
             retention = runs.row(cell)["retention"]
             ladders[key] = cell.strength if retention is not None and retention <= BROKEN else None
     if ladders:
-        rows = [(*key, strength) for key, strength in ladders.items()]
-        found["breaking"] = pl.DataFrame(rows, _BREAKING, orient="row")
+        points = [(*key, strength) for key, strength in ladders.items()]
+        found["breaking"] = pl.DataFrame(points, _BREAKING, orient="row")
     return found
 
 
@@ -61,6 +69,7 @@ class _Runs:
         return {name: own[name].mean() for name in _AVERAGED if name in own.columns} | {
             "merge": cell.merge,
             "attack": cell.attack,
+            "arm": cell.arm,
             "ndcg": ndcg.mean,
             "ndcg_low": ndcg.low,
             "ndcg_high": ndcg.high,
