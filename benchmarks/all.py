@@ -1,37 +1,51 @@
-"""Print the timings of docs/evidence/performance.md, peers included. It takes about half an hour.
+"""Take every timing of docs/evidence/performance.md, peers included, and write it into that page.
 
-    python benchmarks/all.py [NAME...]
+    python benchmarks/all.py [--earlier CHECKOUT] [NAME...]
 
-A NAME picks the benchmarks that start with it. The peers come with the `peers` extra. Two timings are taken
-apart: `adaptive.py DATA time`, and the stress suite's.
+It takes about forty minutes. A NAME picks the benchmarks that start with it. The peers come with the `peers` extra.
+CHECKOUT holds version 0.1.0; without it, the comparison of studies with that version is left as it stands.
 """
 
+import argparse
 import subprocess
 import sys
 from pathlib import Path
 
+from evidence import write_section
+
 BENCHMARKS = (
     "search.py",
     "everything.py",
+    "studies.py",
     "measures.py",
     "genetic.py",
+    "scaling.py",
+    "memory.py",
+    "sweep.py",
+    "commands.py start",
+    "commands.py every",
+    "commands.py worlds",
+    "report.py",
     "fusion.py small",
     "fusion.py large",
     "fusion.py pairwise",
-    "fitting.py time",
     "serving.py",
-    "memory.py",
-    "sweep.py",
-    "report.py",
-    "commands.py",
-    "scaling.py",
 )
 
 if __name__ == "__main__":
-    failed = []
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--earlier", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("names", nargs="*")
+    given, failed = parser.parse_args(), []
     for name in BENCHMARKS:
-        if name.startswith(tuple(sys.argv[1:]) or ""):
-            print(f"\n== {name}", flush=True)
-            if subprocess.run([sys.executable, *name.split()], cwd=Path(__file__).parent).returncode:
+        more = [given.earlier] if name == "studies.py" else []
+        if name.startswith(tuple(given.names) or "") and all(more):
+            command = [sys.executable, *name.split(), *more]
+            done = subprocess.run(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True)
+            print(f"\n== {name}\n{done.stdout}", flush=True)
+            if done.returncode:
                 failed.append(name)
+            else:
+                text = done.stdout.strip("\n")
+                write_section("performance.md", name, text if text.startswith("|") else f"```text\n{text}\n```")
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

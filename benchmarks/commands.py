@@ -1,6 +1,8 @@
-"""Time each command, from start to exit, on each kind of world: at a usual size and at ten times it in each direction.
+"""Time the commands, from start to exit.
 
-    python benchmarks/commands.py [start | generated | corpus | trec]...
+    python benchmarks/commands.py start     the first commands that a new user types
+    python benchmarks/commands.py every     every command, at a usual size and at ten times it
+    python benchmarks/commands.py worlds    `run` on each kind of world, at ten times the size in each direction
 
 A cell is seconds, and `!` marks more than 12 times the usual. A TREC world has no tree, and its documents grow
 with the length of its lists.
@@ -8,11 +10,14 @@ with the length of its lists.
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import urlopen
 
 import numpy as np
 import polars as pl
@@ -21,14 +26,24 @@ from scaling import SIZES, USUAL, show_header, show_row
 
 from metasearch_sim.scenario.overrides import leaves
 
-COMMANDS = {
-    "check": "check study.toml",
-    "run": "run study.toml --out out --force",
-    "report": "report out",
-    "explain": "explain out --user 0 --step 10",
-    "search": "search study.toml 1",
-    "stress": "stress study.toml --merge rrf --attack spam,bots-deep --workers 1 --out stress --force",
-}
+RUNS = " ".join(f"run{number}.txt" for number in range(6))
+COMMANDS = (
+    "check study.toml",
+    "run study.toml --out out --force",
+    "report out",
+    "report out --paper paper",
+    "explain out --user 0 --step 10",
+    "power out --effect 0.01",
+    "robust study.toml --out robust --force",
+    "stress study.toml --merge rrf --out stress --force",
+    "stress study.toml --merge rrf --search --out stress --force",
+    "search study.toml news",
+    "serve study.toml",
+    "view study.toml",
+    "fit clicks.csv --out habits.toml --force",
+    f"fuse {RUNS} --qrels qrels.txt --out fused.txt --force",
+    f"tune {RUNS} --qrels qrels.txt --save merge.json --force",
+)
 
 
 def seconds(command, folder, **environment):
@@ -71,20 +86,58 @@ def trec(folder, documents, queries, engines, branching):
     return {"world": {"kind": "trec", "runs": "run*.txt", "qrels": "qrels.txt"}}
 
 
-def column(world, users, **sizes):
+def until_answering(command, folder):
+    """Return the seconds until a command that serves pages has answered a request."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    start, arguments = time.perf_counter(), [sys.executable, "-m", "metasearch_sim", *command.split(), f"--port={port}"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": os.environ | {"BROWSER": "true"}}
+    with subprocess.Popen(arguments, cwd=folder, **quiet) as server:
+        while server.poll() is None and time.perf_counter() - start < 120:
+            with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/", timeout=60):
+                server.kill()
+                return time.perf_counter() - start
+            time.sleep(0.05)
+        server.kill()
+    sys.exit(f"{command} never answered")
+
+
+def every_column(factor):
+    """The usual size is 500 users, 50 queries of runs 1,000 deep, and a log of 20,000 pages."""
+    with TemporaryDirectory() as name:
+        folder, random, pages = Path(name), np.random.default_rng(0), 20_000 * factor
+        trec(folder, 100_000, 50 * factor, 6, None)
+        queries, ranks = np.repeat(random.zipf(1.5, pages) % 1000, 10), np.tile(np.arange(1, 11), pages)
+        log = {"search": np.arange(10 * pages) // 10, "query": queries, "rank": ranks}
+        log["doc"] = queries * 10 + (ranks + log["search"] % 3) % 10
+        pl.DataFrame(log | {"clicked": 1 * (random.random(len(ranks)) < 0.4 / ranks)}).write_csv(folder / "clicks.csv")
+        arms = {"plain": {}, "personal": {"broker": {"personalise": {"interest-tree": {}}}}}
+        study = {"steps": 12, "replicates": 2, "world": {"documents": 5000, "queries": 200}, "arms": arms}
+        write_scenario(study | {"users": {"everyone": {"count": 500 * factor}}}, folder / "study.toml")
+        seconds(COMMANDS[0], folder)  # compiles
+        return [(until_answering if each.startswith(("serve", "view")) else seconds)(each, folder) for each in COMMANDS]
+
+
+def every():
+    print("| Command | Usual, s | Ten times, s |\n|---|---|---|")
+    for command, usual, large in zip(COMMANDS, every_column(1), every_column(10), strict=True):
+        name = " ".join([command.split()[0], *(each for each in ("--paper", "--search") if each in command)])
+        print(f"| `{name}` | {usual:.1f} | {large:.1f}{'!' * (large > 12 * usual)} |")
+
+
+def run_seconds(world, users, **sizes):
     with TemporaryDirectory() as folder:
         broker = {"personalise": {"interest-tree": {}}}
         scenario = {"steps": 20, "users": {"everyone": {"count": users}}, "broker": broker}
         write_scenario(scenario | world(Path(folder), **sizes), Path(folder, "study.toml"))
-        return [seconds(command, folder) for command in COMMANDS.values()]
+        return seconds(COMMANDS[1], folder)
 
 
-def table(world):
-    column(world, **USUAL)  # compiles
-    columns = [column(world, **USUAL | sizes) for sizes in SIZES.values()]
-    show_header(f"{world.__name__}: s")
-    for name, times in zip(COMMANDS, zip(*columns, strict=True), strict=True):
-        show_row(name, times)
+def worlds():
+    show_header("run: s")
+    for world in (generated, corpus, trec):
+        run_seconds(world, **USUAL)  # compiles
+        show_row(world.__name__, [run_seconds(world, **USUAL | sizes) for sizes in SIZES.values()])
 
 
 def start():
@@ -96,6 +149,6 @@ def start():
 
 
 if __name__ == "__main__":
-    worlds = {world.__name__: world for world in (generated, corpus, trec)}
-    for name in sys.argv[1:] or ["start", *worlds]:
-        start() if name == "start" else table(worlds[name])
+    parts = {part.__name__: part for part in (start, every, worlds)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -21,12 +21,12 @@ DISCOUNTS = [1 / math.log2(rank + 2) for rank in range(10)]
 ALPHA, B, HALF_LIFE, STRAY = 0.3, 0.3, 6, 0.05
 
 
-def scenario(users=100_000, documents=100_000, queries=5_000, branching=(4, 4, 5), engines=8):
+def scenario(users=100_000, documents=100_000, queries=5_000, branching=(4, 4, 5), engines=8, habits="textbook"):
     """The main benchmark's workload."""
     return {
         "steps": 1000,
         "world": {"documents": documents, "queries": queries, "branching": list(branching)},
-        "users": {"everyone": {"count": users}},
+        "users": {"everyone": {"count": users, "habits": habits}},
         "engines": {"web": {"count": engines}},
         "broker": {"depth": 20, "merge": "rank-secount", "personalise": {"interest-tree": {"alpha": ALPHA}}},
     }

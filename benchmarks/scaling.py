@@ -28,6 +28,8 @@ EXPERTS = {"experts.some": {"kind": "curator", "count": 10}}
 NEEDS = {
     "personaliser:wish-list": EXPERTS,
     "personaliser:yoda": EXPERTS,
+    "personaliser:fair-exposure": {"publishers.sites": {}},
+    "personaliser:subsidy": {"publishers.sites": {}},
     "event:set": {"events.set.broker.merge.b": 0.5},
     "event:shift": {"events.shift.interests": "niche"},
 }
@@ -37,6 +39,9 @@ def rows():
     """Yield each part's name and the keys that switch it on."""
     plugins.load()
     yield "default", {}
+    yield from ((f"habits:{name}", {"users.*.habits": name}) for name in ("web", "tasks"))
+    yield "users:leave", {"users.*.leave": 0.3}
+    yield from ((f"publisher:{name}", {"publishers.sites.kind": name}) for name in sorted(REGISTRY["publisher"]))
     yield "users:drift", {"users.*.drift": 0.05, "users.*.anchor": 0.01}
     yield "users:boredom", {"users.*.boredom": 0.1}
     for family, key in (("merge", "broker.merge"), ("selector", "broker.select"), ("clicks", "users.*.clicks")):

@@ -28,13 +28,17 @@ def searches_per_second(scenario, steps=30):
 
 
 def main(users=100_000, rounds=3):
-    """The two take turns, so that a change in the machine's speed hits both."""
-    ratios = []
+    """The sides take turns, so that a change in the machine's speed hits them all."""
+    rates = {"plain Mesa": [], "textbook": [], "web": []}
     for _ in range(rounds):
-        ours, plain = searches_per_second(plain_mesa.scenario(users)), plain_mesa.searches_per_second(users=users)
-        ratios.append(ours / plain)
-        print(f"{users:,} users: ours {ours:,.0f} searches/s, plain Mesa {plain:,.0f}: {ratios[-1]:.0f} times")
-    print(f"median: {statistics.median(ratios):.0f} times")
+        rates["plain Mesa"].append(plain_mesa.searches_per_second(users=users))
+        for habits in ("textbook", "web"):
+            rates[habits].append(searches_per_second(plain_mesa.scenario(users, habits=habits)))
+    print(f"| {users:,} users | Searches a second | Times plain Mesa | Range over {rounds} rounds |\n|---|---|---|---|")
+    for name, own in rates.items():
+        ratios = [ours / plain for ours, plain in zip(own, rates["plain Mesa"], strict=True)]
+        middle, span = statistics.median(ratios), f"{min(ratios):.0f} to {max(ratios):.0f}"
+        print(f"| {name} | {statistics.median(own):,.0f} | {middle:.0f} | {span} |")
 
 
 if __name__ == "__main__":

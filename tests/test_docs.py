@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import metasearch_sim
 from metasearch_sim.api import prepare
 
 ROOT = Path(__file__).parents[1]
@@ -36,3 +37,8 @@ def test_the_reference_is_up_to_date(cli):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_in_the_python_reference():
+    page = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
+    assert [name for name in metasearch_sim.__all__ if not re.search(f"`{name}[`(]", page)] == []

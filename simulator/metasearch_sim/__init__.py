@@ -11,7 +11,7 @@ _HOMES = {
     "load_merge": "metasearch_sim.tuning.loading",
     "robust": "metasearch_sim.robustness.api",
     "fuse": "metasearch_sim.batch.api",
-    "report": "metasearch_sim.reports",
+    "report": "metasearch_sim.report_api",
     "fit": "metasearch_sim.fitting.api",
     "figure": "metasearch_sim.reporting.notebook",
     "explain": "metasearch_sim.reporting.explanation",

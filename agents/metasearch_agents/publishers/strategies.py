@@ -14,7 +14,9 @@ from metasearch_agents.publishers.agent import PublisherAgent
 class Imitator(PublisherAgent):
     """Rewrites one document that lost on a public page, to be about the topic of the one that won.
 
-    After Kurland and Tennenholtz, "Competitive Search", 2022. The rule is ours.
+    The rule is ours.
+
+    Source: Kurland and Tennenholtz, “Competitive search”, SIGIR 2022.
     """
 
     class Params(PublisherAgent.Params):
@@ -47,7 +49,9 @@ class Sensationalist(PublisherAgent):
 class Quitter(PublisherAgent):
     """Withdraws once its exposure has been below a threshold for some decisions in a row.
 
-    After Mladenov et al., "Optimizing Long-term Social Welfare in Recommender Systems", 2020. The rule is ours.
+    The rule is ours.
+
+    Source: Mladenov et al., “Optimizing long-term social welfare in recommender systems”, ICML 2020.
     """
 
     class Params(PublisherAgent.Params):

@@ -16,7 +16,7 @@ def command(
     ] = None,
 ) -> None:
     """Write report.html again, from the tables in a results folder."""
-    from metasearch_sim.reports import report
+    from metasearch_sim.report_api import report
 
     typer.echo(f"The report is {report(folder, paper)}")
     if paper is not None:

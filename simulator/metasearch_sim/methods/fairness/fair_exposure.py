@@ -1,4 +1,7 @@
-"""Exposure in proportion to merit (Morik, Singh, Hong and Joachims, "Controlling Fairness and Bias", 2020)."""
+"""Exposure in proportion to merit.
+
+Source: Morik, Singh, Hong and Joachims, “Controlling fairness and bias in dynamic learning-to-rank”, SIGIR 2020.
+"""
 
 import numpy as np
 from pydantic import Field
