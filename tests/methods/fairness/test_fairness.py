@@ -18,6 +18,13 @@ def test_a_subsidy_grows_for_the_needy_and_its_control_spends_as_much(small):
     assert not np.array_equal(lifts, by_lot)
 
 
+def test_the_control_does_not_go_on_growing_because_the_needy_stay_needy(small):
+    subsidy = {"floor": 0.7, "step": 0.05}
+    models = (small(SITES | {"broker.personalise.subsidy": subsidy | {"to": to}}, 30) for to in ("needy", "random"))
+    needy, by_lot = (model.broker.personalisers["subsidy"].boosts.sum() for model in models)
+    assert 0 < by_lot < 1.5 * needy
+
+
 def test_exposure_owed_is_repaid(small):
     plain, fair = (small(SITES | more, steps=20) for more in ({}, {"broker.personalise.fair-exposure": {}}))
     assert fair.log.latest["exposure_disparity"] < plain.log.latest["exposure_disparity"]

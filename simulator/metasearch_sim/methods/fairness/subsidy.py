@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_sim.methods.fairness.boost import PublisherBoost
@@ -14,7 +15,8 @@ from metasearch_sim.methods.fairness.boost import PublisherBoost
 class Subsidy(PublisherBoost):
     """Lifts the publishers whose exposure is below a floor, by a step more each day until it is not.
 
-    A publisher above the floor loses a step of its lift each day, and no lift is above 1.
+    A publisher above the floor loses a step of its lift each day, and no lift is above 1. In the control, the exposure
+    that the needy lacked on the first day is handed out by lot, on top of what its winners had that day.
     """
 
     class Params(PublisherBoost.Params):
@@ -26,12 +28,20 @@ class Subsidy(PublisherBoost):
 
     def setup(self) -> None:
         super().setup()
-        self._lifts = np.zeros(self.publishers)
-        self._lot = self.context.draws.stream("subsidy").permutation(self.publishers)
+        self._targets: Floats | None = None
 
     def learn(self, feedback: Feedback) -> None:
-        exposure, params = feedback.exposure(self.context.owners, self.publishers), self.params
+        exposure = feedback.exposure(self.context.owners, self.publishers)
         if exposure.any():
-            needy = exposure < params.floor * exposure.mean()
-            self._lifts = (self._lifts + np.where(needy, params.step, -params.step)).clip(0, 1)
-            self.boosts[:-1] = self._lifts if params.to == "needy" else self._lifts[self._lot]
+            shares, step = exposure / exposure.mean(), self.params.step
+            if self._targets is None:
+                self._targets = self._choose_targets(shares)
+            self.boosts[:-1] = (self.boosts[:-1] + np.where(shares < self._targets, step, -step)).clip(0, 1)
+
+    def _choose_targets(self, shares: Floats) -> Floats:
+        """Return the exposure that is aimed at for each publisher, given the first day's."""
+        if self.params.to == "needy":
+            return np.full(self.publishers, self.params.floor)
+        lot = self.context.draws.stream("subsidy").permutation(self.publishers)
+        extra = self.params.floor - shares[lot]
+        return np.where(extra > 0, shares + extra, 0)
