@@ -39,9 +39,8 @@ def print_summary(results: Results) -> None:
         featured = featured_arm(results.manifest["scenario"])
         preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
-        print_sections(
-            [_quality(summary, swept, has_tastes, sparse), _preferences(preferences), _contrasts(summary, swept)]
-        )
+        quality = _quality(summary, swept, has_tastes, sparse, results.manifest["analysis"]["window"] is not None)
+        print_sections([quality, _preferences(preferences), _contrasts(summary, swept)])
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
@@ -84,7 +83,8 @@ def _console() -> Console:
     return console
 
 
-def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse: bool) -> Section:
+def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse: bool, windowed: bool) -> Section:
+    """Show each arm at the start and the end and, if the scenario chooses a window, its mean there."""
     overall = [row for row in summary["figures"] if row["cohort"] is None]
     wanted = dict.fromkeys(("ndcg", "profile_error" if has_tastes else "ndcg_unseen", summary["measure"]))
     names = [name for name in wanted if any(name in row["measures"] for row in overall)]
@@ -92,7 +92,10 @@ def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse
     for row in overall:
         ends = [[row["measures"].get(name, {}).get(end) for end in ("start", "end")] for name in names]
         changes = [f"{number(start)} -> {number(end)}" for start, end in ends]
-        rows.append([*row["point"].values(), row["arm"], row["replicates"], *changes])
+        mean = number(row["measures"].get(summary["measure"], {}).get("mean"))
+        within = [f"{mean} (steps {row['window'][0]}-{row['window'][1]})"] * windowed
+        rows.append([*row["point"].values(), row["arm"], row["replicates"], *changes, *within])
+    names += [f"mean {summary['measure']}"] * windowed
     return f"From the first {'logged ' * sparse}step to the last", [*swept, "arm", "replicates", *names], rows, []
 
 
