@@ -126,7 +126,7 @@ def weights(data: Path) -> str:
 def arxiv(data: Path) -> str:
     """Compare true and guessed categories where relevance is simulated."""
     names, columns = list(PERSONALISERS)[:2], {}
-    files = {"documents": "papers-large.jsonl.xz", "taxonomy": "taxonomy.csv"}
+    files = {"documents": "papers.jsonl.xz", "taxonomy": "taxonomy.csv"}
     world = {"kind": "corpus"} | {key: str(data / "arxiv" / name) for key, name in files.items()}
     for title, habits in (("Default users", "web"), ("Textbook users", "textbook")):
         columns[title] = cells(gains({"world": world, "users": {"everyone": {"habits": habits}}}, names=names))

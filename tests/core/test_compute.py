@@ -53,3 +53,12 @@ def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_its_old_code(answer,
     (tmp_path / "program.py").write_text(PROGRAM.replace("2 * x", "10 * x"))
     assert answer(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))) == (210, 0)
     assert answer() == (210, 0)
+
+
+def test_blocks_within_blocks_do_not_wait_for_each_other():
+    program = (
+        "from metasearch_agents.core.compute import map_blocks\n"
+        "print(sum(map_blocks(lambda outer: sum(map_blocks(lambda inner: inner.start, 4, 1)), 500, 1)))"
+    )
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert int(finished.stdout) == 500 * (0 + 1 + 2 + 3)

@@ -1,6 +1,7 @@
 """Compiled kernels, and the threads that run them block by block."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -54,19 +55,24 @@ def kernel(function: F) -> F:
     return compiled
 
 
+_THREAD_NAME = "kernels"
+
+
 @cache
 def _threads(process: int) -> ThreadPoolExecutor:
     """Return this process's pool: one inherited through a fork has no threads left."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "kernels")  # type: ignore[attr-defined]
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, _THREAD_NAME)  # type: ignore[attr-defined]
 
 
 def map_blocks(work: Callable[[slice], T], rows: int, block: int = BLOCK) -> list[T]:
     """Call `work` on consecutive slices of `rows` rows, in threads, and return its results in order.
 
     The slices do not depend on the number of threads (`NUMBA_NUM_THREADS`), so neither does a sum of the
-    results. There is always one slice, even for no rows. `work` must not call `map_blocks` itself.
+    results. There is always one slice, even for no rows. A call from within `work` stays in its thread.
     """
     if rows <= block:
         return [work(slice(0, rows))]
     blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
+    if threading.current_thread().name.startswith(_THREAD_NAME):  # waiting for the pool from inside it never ends
+        return list(map(work, blocks))
     return list(_threads(os.getpid()).map(work, blocks))
