@@ -5,7 +5,7 @@ import json
 import logging
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -45,11 +45,10 @@ def with_search(plan: Plan, budget: Budget, destination: Destination | None, **o
             "Leave it out, or search a trec world made from those engines' runs."
         )
     spaces = {merge: AttackSpace(plan.study.arms[Cell(merge, CLEAN).arm], budget) for merge in plan.merges}
-    with ExitStack() as stack:
-        if destination:  # a folder that the results could not go into is refused before the wait
-            stack.enter_context(
-                locked(destination.folder) if destination.resume else open_writer(plan.study, destination, derived=True)
-            )
+    if destination and not destination.resume:
+        with open_writer(plan.study, destination, derived=True):
+            pass  # a folder that the results could not go into is refused before the wait
+    with locked(destination.folder) if destination else nullcontext():
         trials = _Trials(plan, destination, options)
         found = {merge: plain(worst_attack(space, partial(trials.score, merge))) for merge, space in spaces.items()}
     allowed = [cell for cell, own in plan.events.items() if cell.strength is None and spaces[cell.merge].allows(own)]

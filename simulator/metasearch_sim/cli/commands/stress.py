@@ -85,6 +85,10 @@ def command(
     with processes.Workers(workers) as pool:
         options: dict[str, Any] = {"workers": pool, "scheduler": scheduler}
         if budget:
+            again = "--force" if force else "--resume"
+            typer.echo(
+                f"Searching. If the search is stopped, --out {folder} {again} carries on from its trials.", err=True
+            )
             with in_view(destination, None, "Searching") as advance:
                 planned = with_search(planned, budget, destination, on_steps=advance, **options)
         derive = partial(outputs, planned, folder, fail_under)
