@@ -1,4 +1,4 @@
-"""Write docs/evidence/stress.md: what the search for an attack finds, and two published results on rank fusion.
+"""Write the tables of docs/evidence/stress.md: what the search for an attack finds, and two published results.
 
 python benchmarks/stress.py DATA            which holds clef2015/runs/ and clef2015/qrels.txt
 python benchmarks/stress.py --time [TIMES]  only time a search of each merge on quickstart, with TIMES its users
@@ -11,52 +11,13 @@ from itertools import product
 from pathlib import Path
 
 from clef import table
+from evidence import write_section
 
 from metasearch_sim import run, stress
 from metasearch_sim.analysis.statistics import interval
 
 MERGES = "rrf", "rank-secount", "adaptive"
 REPLICATES, CLEF_STEPS, CLEF_USERS = 5, 24, 1650
-
-PAGE = """# Attacks on merges
-
-`benchmarks/stress.py` writes this page. [The guide](../guides/stress.md) explains the suite and the search.
-CLEF is the 12 runs and the judgements of 66 queries, by the participants and assessors of CLEF eHealth 2015 task 2.
-
-## What the search finds
-
-Each figure is nDCG@10 while the attack holds, as the mean of 3 replicates that the search did not see. The budget is
-a tenth of the searches and a third of the engines. CLEF has {users:,} users, lists of 50 and {steps} steps.
-The suite's worst is over the whole suite, whose `slowdown` needs more engines than the budget has.
-
-{found}
-
-These are the attacks that it found.
-
-{attacks}
-
-The suite's `flood` and `endorsed-spam` were taken from searches on `quickstart`, so there is little left to find there.
-`adaptive` was developed against the suite, and the other merges were not.
-
-## Two published results
-
-Both are measured on the first step, with `textbook` users, over {replicates} replicates. The generated world has 5,000
-documents and 100 queries.
-
-Dwork et al. (2001) found that MC4 and local Kemenisation resist a minority of spammed lists better than Borda. The
-table has the nDCG lost when a third of the engines put the same 5 documents on top, with its 95% interval. The
-result would be reproduced if Borda lost the most.
-
-{dwork}
-
-MC4's protection needs a majority that ranks a good result above the spam. These lists overlap little, and an engine
-that lists neither of two results has no say between them, so the colluders are often the majority of those who do.
-
-Cormack et al. (2009) found that RRF is nearly flat for k from 10 to 100. The table has nDCG@10 for each k. The
-generated world's engines each index only part of the documents, unlike the systems in the paper.
-
-{cormack}
-"""
 
 
 def searches(clef):
@@ -129,11 +90,10 @@ def time_searches(times):
 def write_page(data):
     clef = {"kind": "trec", "runs": str(data / "clef2015/runs"), "qrels": str(data / "clef2015/qrels.txt")}
     worlds = {"CLEF": clef, "Generated": {"documents": 5000, "queries": 100}}
-    published = {"dwork": dwork(worlds), "cormack": cormack(worlds)}
-    found, attacks = searches(clef)
-    sizes = {"users": CLEF_USERS, "steps": CLEF_STEPS, "replicates": REPLICATES}
-    page = PAGE.format(found=found, attacks=attacks, **published, **sizes)
-    (Path(__file__).parents[1] / "docs/evidence/stress.md").write_text(page, encoding="utf-8")
+    write_section("stress.md", "dwork", dwork(worlds))
+    write_section("stress.md", "cormack", cormack(worlds))
+    for name, text in zip(("found", "attacks"), searches(clef), strict=True):
+        write_section("stress.md", name, text)
 
 
 if __name__ == "__main__":
