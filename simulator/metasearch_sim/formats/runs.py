@@ -24,6 +24,7 @@ MAX_PLACES = 400_000_000
 """The most that runs × queries × the longest list may come to, where all queries are held at once."""
 
 _MOST_NAMED = 10
+_SPARE_BITS = 18
 NO_LABEL = "-1", str(2**64 - 1)
 _NO_SCORE = 3.4028e38, 3.4029e38
 """A vector index fills a short list with the label -1, signed or not, and the largest single-precision number."""
@@ -195,14 +196,27 @@ def numbered(docs: Sequence[pl.Series]) -> tuple[list[Ints], pl.Series]:
     """Return the numbers of each series of ids, which rise with their text, and the id that has each number."""
     together = pl.concat(docs, rechunk=True)
     for seed in count():  # sorting hashes takes half the time of a cast to `pl.Enum`, and they all but never collide
-        hashes, places = np.unique(together.hash(seed).to_numpy(), return_inverse=True)
-        rows = np.empty(len(hashes), np.uint32)
-        rows[places] = np.arange(len(places), dtype=np.uint32)
-        names = together.gather(rows).sort(multithreaded=False)
-        numbers = names.hash(seed).to_numpy().argsort().astype(np.int32)[places]
+        rows, hashes = _by_hash(together, seed, len(together))
+        first = np.ones(len(rows), bool)
+        first[1:] = hashes[1:] != hashes[:-1]
+        names, numbers = together.gather(rows[first]).sort(multithreaded=False), np.empty(len(rows), np.int32)
+        numbers[rows] = _by_hash(names, seed, len(together))[0].take(first.cumsum(dtype=np.int32) - 1)
         if names.gather(numbers).equals(together):
             break
     return np.split(numbers, np.cumsum([len(each) for each in docs[:-1]], dtype=int)), names
+
+
+def _by_hash(ids: pl.Series, seed: int, most: int) -> tuple[Ints, Ints]:
+    """Return the rows of at most `most` ids in the order of their hashes, and those hashes.
+
+    Among a few, each row's number can take the place of its hash's last bits, and a sort is quicker than an argsort.
+    """
+    hashes, bits = ids.hash(seed).to_numpy(), np.uint64(most.bit_length())
+    if bits > _SPARE_BITS:
+        return (rows := hashes.argsort()), hashes[rows]
+    keys = hashes >> bits << bits | np.arange(len(ids), dtype=np.uint64)
+    keys.sort()
+    return (keys & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int32), keys >> bits
 
 
 def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Series]:
