@@ -52,3 +52,10 @@ def test_two_tables_cluster_apart_and_skip_withheld_documents(small):
 def test_more_clusters_than_kinds_of_search_leaves_some_empty(small):
     model = small({"world.branching": [1], "experts.crowd": {"kind": "cluster", "count": 3}}, steps=2)
     assert [len(expert.wish_list()[0]) for expert in model.experts] == [50, 0, 0]
+
+
+def test_clusters_know_only_the_brokers_categories_as_they_are_today(small):
+    model = small(CLUSTERS)
+    model.broker.context.categories[:] = nba = model.world.taxonomy.find("NBA")
+    model.step()
+    assert np.flatnonzero(model.experts[0]._clusters.browsed.sum(axis=0)).tolist() == [nba]

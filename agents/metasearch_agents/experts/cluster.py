@@ -54,10 +54,10 @@ class ClusterExpert(ExpertAgent):
             same = self.model.agents_by_type[type(self)]
             next(each for each in same if each.params is self.params)._table.append(self)
             return
-        taxonomy, self._categories = self.model.world.taxonomy, self.model.world.documents.categories
+        taxonomy = self.model.world.taxonomy
         self._table = [self]
         self._fuzzy = np.rint(taxonomy.similarity() * (self.params.terms - 1)).astype(np.uint8)
-        self._clusters = Clusters(taxonomy, self._categories, self.params.count)
+        self._clusters = Clusters(taxonomy, self.params.count)
 
     def wish_list(self) -> tuple[Ints, Floats]:
         docs, values = self._list
@@ -67,14 +67,14 @@ class ClusterExpert(ExpertAgent):
     def learn(self, feedback: Feedback) -> None:
         if self.number:
             return
-        params, clusters = self.params, self._clusters
-        draws = self.model.broker.context.by_account(self.draws.stream(feedback.step))
-        clusters.learn(feedback, params.sample, 2 ** (-1 / params.half_life), draws)
+        params, clusters, context = self.params, self._clusters, self.model.broker.context
+        draws = context.by_account(self.draws.stream(feedback.step))
+        clusters.learn(feedback, context.categories, params.sample, 2 ** (-1 / params.half_life), draws)
         if feedback.step > 1 and feedback.step % params.refresh:
             return
         owners, docs, reading = clusters.reading.firsts, clusters.reading.seconds, clusters.reading.values[:, 0]
         by_category = np.array([item_values(own, self._fuzzy, params.terms) for own in clusters.browsed])
-        values = by_category[owners, self._categories[docs]]
+        values = by_category[owners, context.categories[docs]]
         order = np.lexsort((docs, -reading, -values, owners))
         order = order[values[order] > 0]
         lists = np.split(order, np.searchsorted(owners[order], np.arange(1, params.count)))

@@ -27,16 +27,15 @@ class Clusters:
         reading: By cluster and document: seconds of dwell plus one for each click, faded.
     """
 
-    def __init__(self, taxonomy: Taxonomy, categories: Ints, count: int) -> None:
+    def __init__(self, taxonomy: Taxonomy, count: int) -> None:
         from scipy.sparse import csr_array
 
-        self._categories = categories
         self._paths = csr_array(taxonomy.paths).astype(float)
         self._features, self._sessions = np.zeros((count, len(taxonomy))), np.zeros(count)
         self.browsed = np.zeros((count, len(taxonomy)))
         self.reading = PairTable()
 
-    def learn(self, feedback: Feedback, sample: int, kept: float, draws: Draws) -> None:
+    def learn(self, feedback: Feedback, category_of: Ints, sample: int, kept: float, draws: Draws) -> None:
         """Fade what is known to the share `kept`, and add the sessions among about `sample` of a day's pages."""
         from scipy.sparse import csr_array
 
@@ -46,7 +45,7 @@ class Clusters:
             return
         _, sessions, clicks = np.unique(rows, return_inverse=True, return_counts=True)
         docs = signals.docs[rows, places]
-        categories = self._categories[docs]
+        categories = category_of[docs]
         shares = csr_array((1 / clicks[sessions], (sessions, categories)), (len(clicks), self._paths.shape[0]))
         features = shares @ self._paths
 
