@@ -81,3 +81,30 @@ def test_arms_meet_the_same_publishers_whatever_the_workers():
     one, two = (metasearch_sim.run(study, {"users.*.count": 50}, workers=workers) for workers in (1, 2))
     assert one.steps.equals(two.steps)
     assert pl.DataFrame.equals(*(one.publishers.filter(arm=arm).drop("arm") for arm in "ab"))
+
+
+@pytest.mark.parametrize("kind", ["withdraw", "sensationalise"])
+def test_the_ideal_and_the_merit_follow_documents_that_come_and_go(small, kind):
+    coming = {"events.add-documents": {"share": 0.5, "start": 4, "stop": 6}}
+    control, model = small(sites("steady") | coming), small(sites(kind, below=1.0) | coming)
+    needs = np.arange(len(model.world.needs))
+    merit, everything = np.zeros(100), np.arange(1500)
+    for _ in range(7):
+        control.step()
+        model.step()
+        ones = np.ones((len(needs), 10))
+        assert model.world.ndcg(needs, ones) == pytest.approx(control.world.ndcg(needs, ones))
+        asked = model.day.sessions.searches.needs
+        merit += np.bincount(
+            model.market.owners, control.world.gains(asked, np.tile(everything, (len(asked), 1))).sum(0)
+        )
+    assert (model.world.ideal_dcg < control.world.ideal_dcg).any()
+    model.close()
+    assert model.log.tables()["publishers"]["merit"].to_numpy() == pytest.approx(merit / merit.sum(), rel=1e-4)
+
+
+def test_an_event_that_halves_quality_halves_the_ideal_that_publishers_cannot_lower(small):
+    before = small(sites("sensationalise")).world.ideal_dcg
+    world = small(sites("sensationalise"), steps=2).world
+    world.set_quality(slice(None), world.documents.quality / 2)
+    assert world.untouched.ideal_dcg == pytest.approx(before / 2, rel=1e-5)

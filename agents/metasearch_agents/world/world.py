@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -118,8 +119,7 @@ class World:
         self.version, self.genuine = 0, len(documents.ids)
         self.candidate_starts = np.searchsorted(relevance.queries, np.arange(len(queries.texts) + 1))
         self._withdrawn: Ints = np.empty(0, np.int64)
-        self._least_ideals: Floats | float = 0.0
-        self._kept_at = -1
+        self._untouched: World | None = None
         self.set_popularity(self.needs.popularity)
         self.demand = demand * self.askable / (demand * self.askable).sum()
 
@@ -143,6 +143,8 @@ class World:
         """Bring documents into the world, or withhold them."""
         changed = _with(self.published, docs, published)
         changed[self.genuine :] = changed[self._withdrawn] = False
+        if self._untouched:
+            self._untouched.publish(docs, published)
         self._fix(published=changed)
         self._changed()
 
@@ -154,18 +156,28 @@ class World:
     @contextmanager
     def keeping_ideal(self) -> Iterator[None]:
         """Make changes that never lower the ideal pages, so that making the world worse cannot raise nDCG."""
-        if self._kept_at != self.version:
-            self._least_ideals = self._ideals
+        untouched, self._untouched = self._untouched or copy(self), None
         yield
-        self._kept_at = self.version
+        self._untouched = untouched
+
+    @property
+    def untouched(self) -> "World":
+        """The documents and gains as they would be today without the changes made under `keeping_ideal`."""
+        return self._untouched or self
 
     def set_categories(self, docs: Ints, categories: Ints | int) -> None:
         """Move documents to other categories. The broker's own record of them is not changed."""
+        if self._untouched:
+            self._untouched.set_categories(docs, categories)
         self._fix(documents=replace(self.documents, categories=_with(self.documents.categories, docs, categories)))
         self._changed()
 
     def set_quality(self, docs: Ints, quality: Floats | float) -> None:
         """Change documents' quality, and with it their gains, the ideal pages and the simulated engines' lists."""
+        if self._untouched:
+            spared = self._untouched.documents.quality[docs] - self.documents.quality[docs]
+            ratios = 1 + spared / np.maximum(self.documents.quality[docs], 1e-30)
+            self._untouched.set_quality(docs, np.minimum(_share(quality) * ratios, 1))
         self._fix(documents=replace(self.documents, quality=_with(self.documents.quality, docs, _share(quality))))
         self._changed()
 
@@ -239,7 +251,8 @@ class World:
         """What nDCG divides by: a row of needs for each taste, and a last one for no taste."""
         docs, tastes = self.relevance.docs[None], self.tastes
         likings = [tastes.liking(np.array([each]), docs)[0] for each in range(tastes.count)] if tastes else []
-        return np.maximum(np.array([*map(self._ideal_dcg, likings), self.ideal_dcg]), self._least_ideals)
+        ideals = np.array([*map(self._ideal_dcg, likings), self.ideal_dcg])
+        return np.maximum(ideals, self._untouched._ideals) if self._untouched else ideals
 
     def _ideal_dcg(self, liking: Floats | np.float32) -> Floats:
         needs, (worth, categories) = (self.needs.queries, self.needs.intents), self._candidates

@@ -18,8 +18,8 @@ class Publishers(Measure):
 
     `publishers_left` is the share that have not withdrawn. `exposure_disparity` is the share of all exposure so
     far that would have to move for it to follow merit. A publisher's merit sums the true gain of all its documents
-    over the sessions so far, shown or not, as they were on the first day, so that withdrawing does not hide
-    unfairness. `page_topics` is the mean number of categories in a first page's top ten, and `supply_entropy` the
+    over the sessions so far, shown or not, as they would be if no publisher had acted, so that withdrawing does not
+    hide unfairness. `page_topics` is the mean number of categories in a first page's top ten, and `supply_entropy` the
     entropy of the published documents' categories, in bits. The table has each publisher's totals at the end.
     """
 
@@ -31,13 +31,18 @@ class Publishers(Measure):
         world = self.view.world
         self._sessions = np.zeros(len(world.needs))
         if market := self.view.market:
-            self._size = len(market.agents)
-            self._needs, docs = world.candidates()
-            self._gains, self._owners = world.gains(self._needs, docs[:, None])[:, 0], market.owners.take(docs)
+            self._earned, self._version = np.zeros(len(market.agents)), -1
+            self._needs, self._docs = world.candidates()
+            self._gains: Floats = np.zeros(len(self._docs))
+            self._owners = market.owners.take(self._docs)
 
     def observe(self, day: Day, logged: bool) -> None:
-        if self.view.market:
-            self._sessions += np.bincount(day.sessions.searches.needs, minlength=len(self._sessions))
+        if not self.view.market:
+            return
+        if (world := self.view.world.untouched).version != self._version:
+            self._earned, self._version = self._merit(), world.version
+            self._gains, self._sessions[:] = world.gains(self._needs, self._docs[:, None])[:, 0], 0
+        self._sessions += np.bincount(day.sessions.searches.needs, minlength=len(self._sessions))
 
     def record(self, day: Day, log: Log) -> None:
         world, market = self.view.world, self.view.market
@@ -62,7 +67,8 @@ class Publishers(Measure):
             )
 
     def _merit(self) -> Floats:
-        return np.bincount(self._owners, self._gains * self._sessions.take(self._needs), self._size)
+        since = np.bincount(self._owners, self._gains * self._sessions.take(self._needs), len(self._earned))
+        return self._earned + since
 
 
 def _shares(amounts: np.ndarray) -> Floats:
