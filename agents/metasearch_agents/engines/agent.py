@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec
@@ -31,6 +31,7 @@ class EngineAgent(mesa.Agent):
         number: Its place, from 0, among the `count` engines of its table.
         draws: Its own random stream.
         faults: Applied in order to every reply. Events add and remove them.
+        unranked: The queries for which the order that `rank` gives means nothing, if there are any.
     """
 
     class Params(Spec):
@@ -46,6 +47,7 @@ class EngineAgent(mesa.Agent):
         self.draws: Draws = model.draws.stream("engine", name)
         self.listed = True
         self.faults: list[Fault] = []
+        self.unranked: Bools | None = None
         self._ranked: tuple[tuple[int, int], Ints, Floats] | None = None
         self.setup()
 
@@ -82,7 +84,8 @@ class EngineAgent(mesa.Agent):
         if self.params.failure_rate:
             failed = self.draws.stream("failure", batch.step).uniform(batch.queries) < self.params.failure_rate
             status[failed] = Status.FAILED
-        return Reply(docs.take(batch.queries, axis=0), scores.take(batch.queries, axis=0), status, elapsed)
+        unranked = None if self.unranked is None else self.unranked.take(batch.queries)
+        return Reply(docs.take(batch.queries, axis=0), scores.take(batch.queries, axis=0), status, elapsed, unranked)
 
     async def search(self, batch: Batch) -> Reply:
         """Answer a batch, with today's faults. Every wording of a query borrows the reply to that query."""

@@ -45,8 +45,12 @@ class Replayed(EngineAgent):
 
     world: ReplayedWorld | JudgedWorld
 
+    def setup(self) -> None:
+        self._run = self.world.runs[self.params.run or self.name]
+        self.unranked = self._run.unranked if self._run.unranked.any() else None
+
     def rank(self, depth: int) -> tuple[Ints, Floats]:
-        starts, docs, scores = self.world.runs[self.params.run or self.name]
+        starts, docs, scores, _ = self._run
         queries, kept = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.world.published[docs]
         before = np.append(0, np.cumsum(kept))
         places = before[:-1] - before[starts[queries]]

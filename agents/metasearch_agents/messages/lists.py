@@ -53,6 +53,8 @@ class Reply:
     status: Ints
     elapsed: Floats
     """Seconds."""
+    unranked: Bools | None = None
+    """The lists whose order means nothing."""
 
     @classmethod
     def blank(cls, batch: Batch, status: Status = Status.OK) -> "Reply":

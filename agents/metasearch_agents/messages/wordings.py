@@ -34,9 +34,10 @@ class Wordings(Sequence[str]):
         return self.once + 1
 
     def __getitem__(self, number: Any) -> Any:
-        if number >= len(self):
-            raise IndexError(number)
-        form, query = divmod(int(number), self.queries)
+        number = range(len(self))[number]
+        if isinstance(number, range):
+            return [self[each] for each in number]
+        form, query = divmod(number, self.queries)
         return "" if number == self.once else self._texts[query] + " ~" * form
 
     def numbers(self, queries: Ints, forms: Ints) -> Ints:
@@ -63,7 +64,8 @@ class Wordings(Sequence[str]):
             self._orders = np.argsort(np.log(np.arange(1, depth + 1)) + noise, axis=1).astype(np.int16)
         docs = _reordered(np.ascontiguousarray(reply.docs, np.int32), rows, self._orders, numbers % len(self._orders))
         scores: Floats = reply.scores.take(rows, axis=0)
-        return Reply(docs, scores, reply.status.take(rows), reply.elapsed.take(rows))
+        unranked = None if reply.unranked is None else reply.unranked.take(rows)
+        return Reply(docs, scores, reply.status.take(rows), reply.elapsed.take(rows), unranked)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints
 
 
 class Replay(NamedTuple):
@@ -11,3 +11,5 @@ class Replay(NamedTuple):
     starts: Ints
     docs: Ints
     scores: Floats
+    unranked: Bools
+    """The queries whose results have equal scores and no ranks."""

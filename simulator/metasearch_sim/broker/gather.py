@@ -27,6 +27,7 @@ async def gather(
         status=np.full(chosen.shape, Status.NOT_ASKED, np.int8),
         elapsed=np.zeros(chosen.shape),
     )
+    unranked = np.zeros(chosen.shape, bool)
 
     async def ask(number: int, engine: Engine) -> None:
         wanted = chosen[number] & engine.listed
@@ -38,6 +39,8 @@ async def gather(
             reply = await (_reply(engine, own) if waiting else engine.search(own))
             lists.docs[number, rows], lists.scores[number, rows] = reply.docs, reply.scores
             lists.status[number, rows], lists.elapsed[number, rows] = reply.status, reply.elapsed
+            if reply.unranked is not None:
+                unranked[number, rows] = reply.unranked
 
     if waiting:
         await asyncio.gather(*(ask(number, engine) for number, engine in enumerate(engines)))
@@ -50,7 +53,7 @@ async def gather(
     lists.docs[lost], lists.scores[lost] = NO_DOC, 0
     suspects = ~lost & (lists.docs[..., 0] == NO_DOC)
     lists.status[suspects] = np.where((lists.docs[suspects] == NO_DOC).all(axis=1), Status.EMPTY, Status.OK)
-    return lists
+    return replace(lists, unranked=unranked) if unranked.any() else lists
 
 
 async def _reply(engine: Engine, batch: Batch) -> Reply:

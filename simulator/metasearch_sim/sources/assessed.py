@@ -91,5 +91,8 @@ def replays_of(
     """Return the runs' lists for some queries, the numbers of some other documents, and each number's id."""
     parts = [run.select(queries).top(len(run.docs)) for run in runs.values()]
     (*numbers, own), names = numbered([*(part.docs for part in parts), pl.Series(others, dtype=pl.String)])
-    replays = (Replay(part.starts, docs, part.scores) for part, docs in zip(parts, numbers, strict=True))
+    replays = (
+        Replay(part.starts, docs, part.scores, np.array([query in part.unranked for query in queries], bool))
+        for part, docs in zip(parts, numbers, strict=True)
+    )
     return dict(zip(runs, replays, strict=True)), own, names.to_list()

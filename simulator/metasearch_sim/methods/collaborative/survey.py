@@ -38,7 +38,8 @@ class Survey:
     def pool(self, today: Lists) -> Pool:
         """Return the kept lists of every keyword that had any results. Their scores and times are not kept."""
         known = np.flatnonzero((self._status == Status.OK).any(axis=0)).astype(np.int32)
-        return Pool(replace(today, queries=known, docs=self._docs.take(known, axis=1), status=self._status[:, known]))
+        docs, status = self._docs.take(known, axis=1), self._status[:, known]
+        return Pool(replace(today, queries=known, docs=docs, status=status, unranked=None))
 
     def counts(self, pool: Pool, available: Bools) -> tuple[Ints, Ints]:
         """Return each entry's n and SECount. Today's stand where all were asked, and wherever they are larger."""
