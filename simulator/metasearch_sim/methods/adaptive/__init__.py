@@ -1,1 +1,1 @@
-"""The `adaptive` merge: a model of relevance that is fitted to ranks, clicks and dwell, and its defences."""
+"""The `adaptive` merge: a model of relevance that is fitted to ranks, clicks, dwell and votes, and its defences."""

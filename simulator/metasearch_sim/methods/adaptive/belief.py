@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from metasearch_agents.core.blas import one_blas_thread
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.methods.adaptive.learner import Learner, single_threaded
+from metasearch_sim.methods.adaptive.inference import Likelihood, Posterior
+from metasearch_sim.methods.adaptive.learner import Learner
 from metasearch_sim.methods.adaptive.ledger import Ledger
-from metasearch_sim.methods.adaptive.model import Likelihood, Posterior
 from metasearch_sim.methods.adaptive.parameters import curves
 from metasearch_sim.methods.adaptive.points import in_order, ranks_of
 
 _FAMILIAR = 100.0
 """The searches that make a query half familiar."""
 _OWN_POINTS = 1.5
-"""The deviation, from query to query, of the points for an engine's first result."""
+"""The deviation, from query to query, of the points for an engine's first result, at full freedom."""
 _NEWTON_STEPS = 2
 _SWEEPS = 2
 _ROWS_PER_BLOCK = 256
@@ -41,7 +42,7 @@ class Belief:
         self.newcomer_points = (self.record.ages < np.inf) * learner.model.parameters.newcomer
         self.points = self.newcomer_points.copy()
         self.gains, self.doubts, self.pulls = np.empty((3, len(pool.docs)))
-        with single_threaded():
+        with one_blas_thread():
             map_blocks(lambda rows: self._fill(pool, rows, ledger, learner), len(searches), _ROWS_PER_BLOCK)
 
     def _fill(self, pool: Pool, rows: slice, ledger: Ledger, learner: Learner) -> None:
@@ -52,7 +53,7 @@ class Belief:
         seen = in_order(pool, own.start + np.flatnonzero(self.record.slots[own]))
         if len(seen):
             likelihood = Likelihood(learner.model, ledger.evidence(self.record.slots.take(seen)).T.copy())
-            shape = _OWN_POINTS * curves(pool.entries.shape[2]).mean(axis=0)
+            shape = _OWN_POINTS * learner.freedom * curves(pool.entries.shape[2]).mean(axis=0)
             features = np.ones((len(engines.order) + 1, len(seen)), np.float32)
             features[:-1] = shape.astype(np.float32).take(ranks_of(pool, seen).T[engines.order])
             groups = np.searchsorted(pool.rows.take(seen), np.arange(rows.start, rows.stop + 1))

@@ -1,17 +1,15 @@
 """The model as it stands today, and when it is fitted again."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from metasearch_agents.core.blas import one_blas_thread
 from metasearch_agents.core.compute import Bools, Floats, kernel
 from metasearch_sim.methods.adaptive.fit import first_guess, fit
-from metasearch_sim.methods.adaptive.model import EVIDENCE, Likelihood, Model, Posterior
-from metasearch_sim.methods.adaptive.parameters import RRF_KS, Prior
+from metasearch_sim.methods.adaptive.inference import CLICKS, EVIDENCE, Likelihood, Posterior
+from metasearch_sim.methods.adaptive.model import Model
+from metasearch_sim.methods.adaptive.parameters import RRF_KS, Prior, freedom_after
 from metasearch_sim.methods.adaptive.points import EngineWeights
 from metasearch_sim.methods.adaptive.sample import Sample
 
@@ -20,29 +18,26 @@ _LONGEST_WAIT = 4
 """The fit goes on once the views have grown by the factor `_REFIT`, or after this many days."""
 _RESTART = 3.5
 """Each time that they grow by this factor, a fit from scratch competes with it."""
-_STEPS, _STEPS_FROM_SCRATCH = 2, 12
+_STEPS, _STEPS_FROM_SCRATCH = 2, (12, 50)
+_VIEWS_PER_STEP = 300
+"""A busier day can afford more steps. An imported log may be all one day."""
 _KNOTS, _MARGIN = 512, 16.0
 
 
-def single_threaded() -> AbstractContextManager[Any]:
-    """Return a context that holds matrix products to one thread, since their rounding depends on the number."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 class Learner:
-    """Fits the model to a sample of what has been shown."""
+    """Fits the model to a sample of what has been shown.
+
+    Attributes:
+        freedom: From 0 to 1: how far the clicks so far let the weights stray from equal.
+    """
 
     def __init__(self, engines: Sequence[str]) -> None:
         self.engines = EngineWeights(engines)
         self._heard = np.zeros(len(engines), bool)
         self._sample = Sample.empty(len(engines))
         self._views = self._views_at_fit = self._views_at_restart = self._days_waited = 0
-        self._adopt(Model(Prior.of(0).mean))
+        self.freedom = 0.0
+        self._adopt(Model(Prior.of(0, 0).mean))
 
     def before_evidence(self, points: Floats) -> Floats:
         """Return `Posterior.summary` for results that have never been shown."""
@@ -58,20 +53,23 @@ class Learner:
         if not (due and len(self._sample)):
             return False
         self._views_at_fit, self._days_waited = self._views, 0
-        with single_threaded():
-            self._fit()
+        with one_blas_thread():
+            self._fit(int(np.clip(views // _VIEWS_PER_STEP, *_STEPS_FROM_SCRATCH)))
         return True
 
-    def _fit(self) -> None:
+    def _fit(self, steps_from_scratch: int) -> None:
         sample, weights, order = self._sample, self.engines.weights, self.engines.order
         heard = order[self._heard[order]]
-        prior, data = Prior.of(len(heard)), (sample.features(heard), sample.evidence.T.copy(), sample.weights)
+        self.freedom = freedom_after(float(sample.evidence[:, CLICKS].sum()))
+        prior = Prior.of(len(heard), self.freedom)
+        data = (sample.features(heard), sample.evidence.T.copy(), sample.weights)
         fits = [fit(self.model.parameters._replace(weights=weights[:, heard].ravel()), prior, *data, _STEPS)]
         if self._views >= _RESTART * self._views_at_restart:
-            fits.append(fit(first_guess(prior, data[1]), prior, *data, _STEPS_FROM_SCRATCH))
+            fits.append(fit(first_guess(prior, data[1]), prior, *data, steps_from_scratch))
             self._views_at_restart = self._views
         _, found = max(fits, key=lambda each: each[0])
         weights[:, heard] = found.weights.reshape(len(RRF_KS), -1)
+        self.engines.merit[:] = 1
         self._adopt(Model(found))
 
     def _adopt(self, model: Model) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.methods.adaptive.model import EVIDENCE
+from metasearch_sim.methods.adaptive.inference import EVIDENCE
 
 _ARRIVAL, _SLOT = range(2)
 

@@ -29,9 +29,9 @@ _QUERIES_FOR_MERIT = 100
 
 @register("merge", "adaptive")
 class Adaptive(Merge):
-    """Learns how far engines, clicks, dwell and accounts can be trusted, and ranks by the gain that it expects.
+    """Learns how far engines, clicks, dwell, votes and accounts can be trusted, and ranks by expected gain.
 
-        score = E[gain | ranks, clicks, dwell] + exploration · N / (N + 100) · doubt
+        score = E[gain | ranks, clicks, dwell, votes] + exploration · N / (N + 100) · doubt
 
     N counts the query's searches, and doubt is the deviation of the gain that more clicks could remove. The bonus
     is halved until it costs at most `budget` of the page's expected DCG. Before any feedback the order is that of
@@ -110,15 +110,15 @@ class Adaptive(Merge):
         expected = self.browsing.expected(model, views.click_cells, belief.pulls.take(views.click_entries))
         weights = self.trust.learn(feedback, views, expected)
         weights *= self.trust.weights(self.params.tolerance).take(feedback.accounts)
-        self.browsing.learn(model, views.by_cell(weights, belief.pulls))
+        self.browsing.learn(model, views.by_cell(weights, belief.gains, belief.pulls))
         shown, evidence = views.evidence(weights, self.browsing.factors)
 
-        searches = np.bincount(feedback.rows, weights, len(pool.lists.queries))
+        searches = np.bincount(feedback.rows, weights, len(pool.lists.queries)).astype(float)
         self.ledger.advance(feedback.step, self.params.half_life)
         self.ledger.add(pool, belief.record, searches, shown, evidence)
         chances = self.context.draws.stream("adaptive").uniform(len(searches))
         today = Sample.of(pool, belief.record, self.ledger, shown, evidence, chances)
-        if self.learner.learn(today, pool.lists.asked.any(axis=1), len(weights)):
+        if self.learner.learn(today, pool.lists.asked.sum(axis=1) > 0, len(weights)):
             busiest = np.argsort(-self.ledger.searches[pool.lists.queries], kind="stable")[:_QUERIES_FOR_MERIT]
             some = Pool(pool.lists.take(busiest))
             belief = self._belief(some)

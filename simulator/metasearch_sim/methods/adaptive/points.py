@@ -10,7 +10,7 @@ from metasearch_sim.methods.adaptive.parameters import RRF_KS, RRF_TOTAL, curves
 
 _GRAIN = 2.0**-44
 """Points are multiples of this, so that results which tie under RRF tie exactly."""
-_POWERS = (1, 1.5, 2, 3, 6)
+_POWERS = [1, 1.5, 2, 3, 6]
 _MEMORY = 0.5
 _DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
 

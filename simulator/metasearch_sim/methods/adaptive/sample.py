@@ -7,8 +7,8 @@ import numpy as np
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.messages.pages import Rows
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.methods.adaptive.inference import EVIDENCE
 from metasearch_sim.methods.adaptive.ledger import Ledger, Record
-from metasearch_sim.methods.adaptive.model import EVIDENCE
 from metasearch_sim.methods.adaptive.parameters import curves
 from metasearch_sim.methods.adaptive.points import in_order, ranks_of
 

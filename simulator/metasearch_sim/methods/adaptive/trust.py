@@ -11,6 +11,7 @@ _EXTRA_CLICKS = (0.05, 0.3)
 _MOST_SUSPICION = 20.0
 _LEAST_CHANCE = 1e-3
 _STEEPNESS = 3
+"""An account keeps nearly all its weight until close to the tolerance, or honest surprises would be discounted."""
 _VOLUME = 3
 """In one day, no account counts for more than this many times the median account's views."""
 

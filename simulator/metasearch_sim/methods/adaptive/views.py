@@ -4,7 +4,8 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pages import Feedback
-from metasearch_sim.methods.adaptive.model import CLICKS, DWELLS, EVIDENCE, LOG_DWELL, Model
+from metasearch_sim.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, EVIDENCE, FOR, LOG_DWELL
+from metasearch_sim.methods.adaptive.model import Model
 from metasearch_sim.methods.adaptive.parameters import PLACES
 
 STATES = 3
@@ -12,8 +13,8 @@ STATES = 3
 
 _VIEWS_PER_BLOCK = 25_000
 _MEMORY = 0.9
-_PRIOR_CLICKS = 10.0
-_DWELL_RANGE = (1.0, 1800.0)
+_PRIOR_CLICKS = 5.0
+_SHORTEST_DWELL, _LONGEST_DWELL = 1.0, 1800.0
 
 
 class Views:
@@ -24,7 +25,8 @@ class Views:
         cells: (views, places).
         reach: Each view's weight: the squared ratio of today's views of its page number to those of the most
             viewed. What few people see, few can contradict.
-        click_views, click_entries, click_cells, click_dwell: One value for each click on an entry.
+        click_views, click_entries, click_cells, click_dwell, click_for, click_against: One value for each click
+            on an entry.
     """
 
     def __init__(self, feedback: Feedback) -> None:
@@ -45,13 +47,17 @@ class Views:
         flat = np.flatnonzero(results.clicks & (self.entries < self.size))
         self.click_views = flat // self.places
         self.click_entries, self.click_cells = self.entries.take(flat), self.cells.take(flat)
-        self.click_dwell = results.dwell.take(flat)
+        self.click_dwell, self.click_against = results.dwell.take(flat), results.minus.take(flat)
+        self.click_for = results.downloads.take(flat).astype(np.int8) + results.plus.take(flat)
 
-    def by_cell(self, weights: Floats, pulls: Floats) -> Floats:
-        """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `pulls`."""
+    def by_cell(self, weights: Floats, gains: Floats, pulls: Floats) -> Floats:
+        """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `pulls`.
+
+        Each result also counts by its expected gain, since bots click the worthless ones whatever lies above.
+        """
         cells = self.places * STATES
-        clicks = np.bincount(self.click_cells, weights.take(self.click_views), cells)
-        return np.vstack([clicks, _by_cell(self.entries, self.cells, weights, pulls, cells).T])
+        clicks = np.bincount(self.click_cells, weights.take(self.click_views) * gains.take(self.click_entries), cells)
+        return np.vstack([clicks, _by_cell(self.entries, self.cells, weights, gains, pulls, cells).T])
 
     def evidence(self, weights: Floats, factors: Floats) -> tuple[Ints, Floats]:
         """Return the entries that were shown, and a row of evidence on each. A view counts as its cell's factor."""
@@ -64,8 +70,10 @@ class Views:
         timed = counts * (self.click_dwell > 0)
         for column, amounts in (
             (CLICKS.start + np.minimum(self.click_cells // STATES, PLACES - 1), counts),
+            (FOR, counts * self.click_for),
+            (AGAINST, counts * self.click_against),
             (DWELLS, timed),
-            (LOG_DWELL, timed * np.log(self.click_dwell.clip(*_DWELL_RANGE))),
+            (LOG_DWELL, timed * np.log(np.fmin(np.fmax(self.click_dwell, _SHORTEST_DWELL), _LONGEST_DWELL))),
         ):
             np.add.at(evidence.ravel(), firsts + column, amounts)
         return entries, evidence[:-1].astype(np.float32)
@@ -140,13 +148,14 @@ def _number_cells(clicks: Bools, cells: Ints) -> None:
 
 
 @kernel
-def _by_cell(entries: Ints, cells: Ints, weights: Floats, pulls: Floats, size: int) -> Floats:
+def _by_cell(entries: Ints, cells: Ints, weights: Floats, gains: Floats, pulls: Floats, size: int) -> Floats:
     totals = np.zeros((size, 2))
     for view, weight in enumerate(weights):
         for place in range(entries.shape[1]):
-            if entries[view, place] < len(pulls):
-                totals[cells[view, place], 0] += weight
-                totals[cells[view, place], 1] += weight * pulls[np.uint32(entries[view, place])]
+            entry = np.uint32(entries[view, place])
+            if entry < len(pulls):
+                totals[cells[view, place], 0] += weight * gains[entry]
+                totals[cells[view, place], 1] += weight * gains[entry] * pulls[entry]
     return totals
 
 
