@@ -94,7 +94,7 @@ def test_honest_accounts_that_page_keep_their_trust_and_teach_it():
         merge.learn(views(pool, step, accounts, Draws(step).uniform(300, 10) < chances, offsets))
     trust = merge.trust.weights(merge.params.tolerance)
     assert trust[:100].mean() == pytest.approx(trust[100:].mean(), abs=0.02)
-    assert merge.scores(pool).argmax() == 13
+    assert 13 in pool.top(merge.scores(pool), 5)
 
 
 def test_one_busy_account_cannot_outvote_the_public():

@@ -66,13 +66,12 @@ class Adaptive(Merge):
 
     def contributions(self, pool: Pool) -> Contributions:
         """Return a `baseline`, the engines' shares of what the ranks add to it, `clicks` and `exploration`."""
-        belief, learner, engines = self._belief(pool), self.learner, self.learner.engines
-        by_place = engines.factors(belief.familiarity).T[:, :, None] * engines.by_place(pool)[:, None]
+        belief, learner = self._belief(pool), self.learner
         baseline, by_ranks = (
             belief.standing * learner.before_evidence(own)[0] for own in (belief.newcomer_points, belief.points)
         )
         return (
-            Contributions.of_places(pool, by_place)
+            learner.engines.contributions(pool, belief.familiarity)
             .times((by_ranks - baseline) / np.maximum(belief.points - belief.newcomer_points, 1e-12))
             .plus("baseline", baseline)
             .plus("clicks", belief.gains - by_ranks)

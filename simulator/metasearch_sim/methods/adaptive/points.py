@@ -6,6 +6,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.methods.adaptive.parameters import RRF_KS, RRF_TOTAL, curves
 
 _GRAIN = 2.0**-44
@@ -46,7 +47,23 @@ class EngineWeights:
 
     def add(self, pool: Pool, rows: slice, by_place: Floats, factors: Floats, points: Floats) -> None:
         """Add `by_place` times (rows, engines) `factors` to the `points` of the entries of some rows."""
-        _add(pool.entries, rows.start, pool.starts[rows.start], self.order, by_place, factors, points)
+        _add(
+            pool.entries,
+            _shared_ranks(pool),
+            rows.start,
+            pool.starts[rows.start],
+            self.order,
+            by_place,
+            factors,
+            points,
+        )
+
+    def contributions(self, pool: Pool, familiarity: Floats) -> Contributions:
+        """Return the points that each engine gives each entry."""
+        shared, by_place = _shared_ranks(pool)[:, :, None], self.by_place(pool)[:, None]
+        places = np.where(shared > 0, shared - 1, np.arange(by_place.shape[2]))
+        points = self.factors(familiarity).T[:, :, None] * np.take_along_axis(by_place, places, axis=2)
+        return Contributions.of_places(pool, points)
 
     def choose_merit(self, pool: Pool, gains: Floats, familiarity: Floats) -> None:
         """Raise the engines' weights to the power under which ranks alone best order the entries' expected `gains`."""
@@ -69,25 +86,39 @@ class EngineWeights:
 
 
 def ranks_of(pool: Pool, entries: Ints) -> Ints:
-    """Return `pool.ranks[entries]` for entries in the order of their rows, without making the rest."""
-    return _ranks(pool.entries, pool.starts, entries)
+    """Return (entries, engines): the ranks, or 0 where absent, of some entries in the order of their rows."""
+    return _ranks(pool.entries, _shared_ranks(pool), pool.starts, entries)
+
+
+def _shared_ranks(pool: Pool) -> Ints:
+    """Return (engines, rows): 0, or for a list whose order means nothing the middle rank, which all its results get."""
+    unranked = pool.lists.unranked
+    return np.zeros(pool.entries.shape[:2], np.int64) if unranked is None else unranked * ((pool.lengths + 1) // 2)
 
 
 @kernel
 def _add(
-    entries: Ints, first_row: int, first: int, order: Ints, by_place: Floats, factors: Floats, points: Floats
+    entries: Ints,
+    shared: Ints,
+    first_row: int,
+    first: int,
+    order: Ints,
+    by_place: Floats,
+    factors: Floats,
+    points: Floats,
 ) -> None:
     for row in range(len(factors)):
         for engine in order:
             factor, listed = factors[row, engine], entries[engine, first_row + row]
+            same = shared[engine, first_row + row]
             for rank in range(len(listed) if factor else 0):
                 if listed[rank] < 0:
                     break
-                points[np.uint32(listed[rank] - first)] += factor * by_place[engine, rank]
+                points[np.uint32(listed[rank] - first)] += factor * by_place[engine, same - 1 if same else rank]
 
 
 @kernel
-def _ranks(entries: Ints, starts: Ints, wanted: Ints) -> Ints:
+def _ranks(entries: Ints, shared: Ints, starts: Ints, wanted: Ints) -> Ints:
     engines, _, depth = entries.shape
     ranks, of_row = np.empty((len(wanted), engines), np.int32), np.empty((engines * depth, engines), np.int32)
     first = stop = 0
@@ -99,7 +130,7 @@ def _ranks(entries: Ints, starts: Ints, wanted: Ints) -> Ints:
             for engine in range(engines):
                 for rank in range(depth):
                     if entries[engine, row, rank] >= 0:
-                        of_row[np.uint32(entries[engine, row, rank] - first), engine] = rank + 1
+                        of_row[np.uint32(entries[engine, row, rank] - first), engine] = shared[engine, row] or rank + 1
         for engine in range(engines):
             ranks[i, engine] = of_row[np.uint32(entry - first), engine]
     return ranks
