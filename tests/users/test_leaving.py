@@ -4,7 +4,7 @@ import pytest
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 
-FIXED = {"broker.merge": "rrf", "users.everyone.habits": "web", "users.everyone.refind": 0}
+FIXED = {"broker.merge": "rrf", "users.everyone.habits": "web"}
 
 
 def test_users_leave_and_come_back_at_their_rates(small):

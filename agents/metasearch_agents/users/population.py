@@ -106,7 +106,11 @@ class Population:
         first, draws = Searches.plain(users, needs), self.draws.stream("session", step)
         cohorts = zip(self.cohorts.values(), self.members(users), strict=True)
         planned = Searches.join([sessions.plan(first[rows], self.keys, each, draws) for each, rows in cohorts])
-        return sessions.without(planned, absent) if absent.any() else planned
+        if not absent.any():
+            return planned
+        lost = first[absent.take(users)]
+        self._remember(lost, np.full(len(lost), NO_DOC))
+        return sessions.without(planned, absent)
 
     def intents(self, step: int, users: Ints, interests: Floats) -> Ints:
         """Return the categories that these users would search for on a day, if everyone had these interests."""
@@ -213,9 +217,7 @@ class Population:
             self._leave(step, users[first])
         if any(cohort.refind for cohort in self.cohorts.values()):
             last = np.flatnonzero(np.diff(users, append=-1))
-            own, finds = searches.take(last), finds.take(last)
-            self._last_find[own.users] = np.where(finds == NO_DOC, self._sought(own), finds)
-            self._last_need[own.users] = own.needs
+            self._remember(searches.take(last), finds.take(last))
         np.add.at(self.searches, users, np.int32(1))
         if self.drift.any() or self.anchor.any():
             drift(self.interests, self.initial, self.drift, self.anchor, self.reading(users, seen))
@@ -261,6 +263,11 @@ class Population:
             return np.empty(0, np.int64)
         willing = self.draws.stream("refind", step).uniform(self.keys.take(users)) < chances[self.cohort_of.take(users)]
         return np.flatnonzero(willing & (self._last_need.take(users) >= 0))
+
+    def _remember(self, searches: Searches, finds: Ints) -> None:
+        """Note how some sessions ended. A lost one counts too, or an arm that loses users would meet other needs."""
+        self._last_find[searches.users] = np.where(finds == NO_DOC, self._sought(searches), finds)
+        self._last_need[searches.users] = searches.needs
 
     def _sought(self, searches: Searches) -> Ints:
         """Return the document that satisfied each user's last session, if that had the same need."""
