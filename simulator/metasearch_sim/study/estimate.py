@@ -1,14 +1,20 @@
 """How much memory a run will need, known before anything is built."""
 
+import math
+
 import psutil
 
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.messages.wordings import FORMS
+from metasearch_agents.users.habits import Habits
+from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_agents.world.generator import Blueprint
 from metasearch_sim.scenario.schema import Scenario, numbered
 
 _LIBRARIES = 350e6
 _PER_USER = 750  # mostly the Mesa agent
 _PER_SEARCH, _PER_RESULT_SHOWN = 100, 45  # today's and yesterday's
+_FURTHER_SEARCH = 0.75  # of a first search's memory, as those that are not made are dropped within the day
 _PER_DOCUMENT, _PER_CANDIDATE = 220, 90
 _PER_RESULT_LISTED = 70
 _PER_PAIR_OF_NODES = 14
@@ -19,14 +25,23 @@ def memory(scenario: Scenario, nodes: int) -> float:
     cohorts = scenario.users.values()
     trees = 3 + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
     users = sum(cohort.count for cohort in cohorts)
-    searches = sum(cohort.count * cohort.activity for cohort in cohorts)
+    sessions = sum(cohort.count * cohort.activity for cohort in cohorts)
+    further = sum(cohort.count * cohort.activity * _further_searches(cohort) for cohort in cohorts)
     total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (_PER_USER + 4 * nodes * trees)
-    total += searches * (_PER_SEARCH + _PER_RESULT_SHOWN * scenario.broker.page)
+    total += (sessions + _FURTHER_SEARCH * further) * (_PER_SEARCH + _PER_RESULT_SHOWN * scenario.broker.page)
     if isinstance(world := scenario.world, Blueprint):
         results = len(list(numbered(scenario.engines))) * scenario.broker.depth
         total += world.documents * _PER_DOCUMENT + world.queries * world.candidates * _PER_CANDIDATE
-        total += results * (12 * world.queries + _PER_RESULT_LISTED * min(world.queries, searches))
+        wordings = world.queries * (FORMS if any(cohort.fresh or cohort.reword for cohort in cohorts) else 1)
+        distinct = -wordings * math.expm1(-(sessions + further) / wordings)  # if all were equally popular
+        total += results * (12 * world.queries + _PER_RESULT_LISTED * distinct)
     return total
+
+
+def _further_searches(habits: Habits) -> float:
+    """Return how many searches a session plans, on average, after its first."""
+    chance = min(habits.reword * max(habits.again), 1)
+    return sum(chance**turn for turn in range(1, MOST_TURNS))
 
 
 def refuse_if_too_big(needed: float) -> None:

@@ -1,0 +1,24 @@
+import tracemalloc
+
+import pytest
+
+from metasearch_sim import build
+from metasearch_sim.api import prepare
+
+
+def peak(scenario):
+    model = build(scenario)
+    tracemalloc.start()
+    for _ in range(2):
+        model.step()
+    size = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return size
+
+
+@pytest.mark.parametrize("habits", ["web", "tasks"])
+def test_the_estimate_grows_with_the_searches_that_sessions_plan(habits):
+    plain, sessions = ({"users": {"all": {"count": 10_000, "habits": each}}} for each in ("textbook", habits))
+    build(sessions, {"users.all.count": 50}).step()
+    measured = peak(sessions) - peak(plain)
+    assert prepare(sessions).memory - prepare(plain).memory == pytest.approx(measured, rel=0.5)
