@@ -133,3 +133,12 @@ def test_on_clef_the_loop_agrees_with_trec_eval(data):
     assert means["best-engine"] == approx(published["ndcg_cut_10"].item(), abs=5e-5)
     assert means["rrf"] == approx(0.33, abs=0.005)
     assert means["rrf"] < means["rank-secount"] < means["best-engine"] < means["ideal"]
+
+
+def test_a_logs_held_out_queries_are_not_called_unknown(scenario, caplog):
+    rows = "".join(f"{query},top,1,1\n{query},x,2,0\n" for query in QUERIES)
+    (scenario.parent / "log.csv").write_text(f"query,doc,rank,clicked\n{rows}")
+    stepped(scenario, {"world.log": str(scenario.parent / "log.csv"), "world.holdout": 0.2})
+    assert "4 of 20 rows" in caplog.text
+    assert "held out" in caplog.text
+    assert "unknown" not in caplog.text

@@ -48,7 +48,7 @@ class History:
 
     def set_frequencies(self, world: World) -> None:
         """Share each query's searches among its meanings, in the world's own proportions."""
-        log = self._log = self._log.known("query", _askable(world))
+        log = self._log = self._log.known("query", world.queries.texts).known("query", _askable(world), "held out")
         firsts = log.rows["search"].is_first_distinct().to_numpy()
         searches = np.bincount(log.numbered("query", world.queries.texts)[firsts], minlength=len(world.queries.texts))
         world.set_popularity(searches[world.needs.queries] * meaning_shares(world))

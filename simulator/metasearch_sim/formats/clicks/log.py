@@ -70,7 +70,7 @@ class ClickLog:
         columns = [per_value(self.rows[name], find) for name in ("query", "query_id") if name in self.rows]
         return min(columns, key=pl.Series.null_count).alias("query")
 
-    def known(self, column: str, names: Sequence[str]) -> "ClickLog":
+    def known(self, column: str, names: Sequence[str], otherwise: str = "unknown") -> "ClickLog":
         """Keep the rows whose `query` or `doc` is among `names`. Queries are renamed as in `named_as`."""
         found = self.named_as(names) if column == "query" else self.rows[column]
         renamed = replace(self, rows=self.rows.with_columns(found))
@@ -81,7 +81,8 @@ class ClickLog:
                 f"{self.name}: no '{column}', such as {self.rows[column][0]!r}, is among those in use, "
                 f"such as {next(iter(names), '')!r}. Name them in the same way{hint}."
             )
-        return renamed._keep(kept, f"their '{column}', such as {self.rows[column][int(kept.argmin())]!r}, is unknown")
+        example = self.rows[column][int(kept.argmin())]
+        return renamed._keep(kept, f"their '{column}', such as {example!r}, is {otherwise}")
 
     def first_pages(self, page: int) -> "ClickLog":
         """Keep the rows down to rank `page`."""
