@@ -48,3 +48,10 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         build({"users": {"all": {"habits": str(tmp_path / "mine.toml")}}})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_habits_file_may_be_saved_as_any_other_file_may(tmp_path, encoding):
+    (tmp_path / "own.toml").write_text("# Habits of the people in a café\r\nfresh = 0.125\r\n", encoding=encoding)
+    study = prepare({"users": {"all": {"habits": str(tmp_path / "own.toml")}}})
+    assert study.arms["main"].users["all"].fresh == 0.125

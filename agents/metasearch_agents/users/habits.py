@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 import metasearch_agents.users.clicks  # noqa: F401 - registers the click models that habits name
 from metasearch_agents.core.assumptions import Plausible
+from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters, Share, describe
 from metasearch_agents.core.registry import OneOf, Spec, lookup
@@ -62,9 +63,9 @@ def read_habits(name: str | Path, folder: Path = Path()) -> tuple[dict[str, Any]
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path} is too large to be a habits file. Make one from a log with `metasearch-sim fit`.")
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{path} is not a habits file, which is TOML in UTF-8: {error}.") from None
+        tables = tomllib.loads(decode(path, path.read_bytes()))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a habits file, which is TOML: {error}.") from None
     if tables.get("format", FORMAT) != FORMAT:
         raise InputError(f"{path} has the format {tables['format']!r}, but this version reads {FORMAT}. Upgrade it.")
     keys = overridden(_keys(preset(USUAL)), _keys(tables))

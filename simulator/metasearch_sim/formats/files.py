@@ -14,8 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
+from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -73,15 +72,6 @@ def read_start(path: Path) -> bytes:
             return file.read(io.DEFAULT_BUFFER_SIZE)
     except (*_DAMAGE, InputError):
         return b"?"
-
-
-def decode(path: Path, data: bytes) -> str:
-    """Return the text of a file's contents in UTF-8, UTF-16 or Windows-1252, with every line ending in `\\n`."""
-    found = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False)
-    if (best := found.best()) is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    # Files that were joined end to end keep their byte order marks.
-    return str(best).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def unfenced(text: str) -> str:

@@ -11,9 +11,10 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import polars as pl
 
+from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE, first_rows, read_cells
-from metasearch_sim.formats.files import ZIP, decode, format_suffix, read_bytes, unfenced, written_whole
+from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfenced, written_whole
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 

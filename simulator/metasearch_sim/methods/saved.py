@@ -12,11 +12,12 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, model_validator
 
 from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import BY_SUFFIX, OneOf, Spec, lookup, parts_of
 from metasearch_agents.messages.lists import NO_DOC, Status
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.formats.files import decode, read_bytes, write_chunks
+from metasearch_sim.formats.files import read_bytes, write_chunks
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
