@@ -108,3 +108,15 @@ def test_an_event_that_halves_quality_halves_the_ideal_that_publishers_cannot_lo
     world = small(sites("sensationalise"), steps=2).world
     world.set_quality(slice(None), world.documents.quality / 2)
     assert world.untouched.ideal_dcg == pytest.approx(before / 2, rel=1e-5)
+
+
+def test_an_imitation_gets_the_vector_of_its_new_category(small):
+    model = small(sites("imitate") | {"world.vector_noise": 0, "broker.personalise.embeddings": {}})
+    before = model.world.documents.categories
+    model.step()
+    model.step()
+    after, (vectors,) = model.world.documents.categories, model.broker.context.vectors.values()
+    moved = np.flatnonzero(after != before)
+    assert len(moved)
+    for doc in moved:
+        assert vectors[doc] == pytest.approx(vectors[(before == after) & (after == after[doc])][0], abs=1e-6)

@@ -31,7 +31,8 @@ class Publishers(Measure):
         world = self.view.world
         self._sessions = np.zeros(len(world.needs))
         if market := self.view.market:
-            self._earned, self._version = np.zeros(len(market.agents)), -1
+            self._earned: Floats = np.zeros(len(market.agents))
+            self._version = -1
             self._needs, self._docs = world.candidates()
             self._gains: Floats = np.zeros(len(self._docs))
             self._owners = market.owners.take(self._docs)

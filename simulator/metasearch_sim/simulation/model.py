@@ -34,7 +34,7 @@ from metasearch_sim.simulation.day import Browsed, Day, Shown
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
-from metasearch_sim.simulation.public import add_vectors, public_categories
+from metasearch_sim.simulation.public import add_vectors, public_categories, refile
 from metasearch_sim.simulation.view import ModelView
 
 
@@ -180,10 +180,8 @@ class MetaSearchModel(mesa.Model):
         self.broker.context.wishes = self._wishes()
 
     def _let_publishers_act(self, market: Market, day: Day) -> None:
-        """The broker files an imitation as it does the document that was imitated."""
         market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
-        own, imitated = market.act(day.step).T
-        self.broker.context.categories[own] = self.broker.context.categories[imitated]
+        refile(self.broker.context, self.world, market.act(day.step), self.draws)
 
     def _gather_and_merge(self, requests: Requests) -> Ranking:
         waiting = any(engine.waits for engine in self.engines)

@@ -51,6 +51,15 @@ def add_vectors(context: Context, world: World, settings: BrokerSettings, draws:
             context.vectors[spec.source] = np.pad(to_unit_length(np.asarray(vectors, np.float32)), padding)
 
 
+def refile(context: Context, world: World, imitations: Ints, draws: Draws) -> None:
+    """File each (own, imitated) document as its model is filed. A simulated vector follows the new category."""
+    own, imitated = imitations.T
+    context.categories[own] = context.categories[imitated]
+    if len(own) and not isinstance(world, TextWorld):
+        for vectors in context.vectors.values():
+            vectors[own] = to_unit_length(np.asarray(_simulated(world, draws.stream("vectors"))[own], np.float32))
+
+
 def _simulated(world: World, draws: Draws) -> Floats:
     """Add a direction for the category, which kindred ones partly share, one for the taste, and noise."""
 
