@@ -20,7 +20,7 @@ def test_a_document_of_another_taste_is_worth_less_and_the_best_page_is_the_user
 
 def test_tastes_change_nothing_else_in_the_world(small):
     plain, faint = small({"broker.merge": "rrf"}, steps=2), small(TASTES | {"world.taste_strength": 0}, steps=2)
-    assert plain.log.latest == faint.log.latest
+    np.testing.assert_equal(plain.log.latest, faint.log.latest)
 
 
 def test_embeddings_learn_a_taste_that_the_tree_cannot(small):

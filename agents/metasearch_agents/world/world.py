@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import Bools, Floats, Ints, map_blocks
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows
+from metasearch_agents.world import kernels
 from metasearch_agents.world.tastes import Tastes
 
 HOW_TO_CHANGE = "Change the world with its methods: publish, set_quality, set_categories, set_bait and set_popularity."
 CUTOFF = 10
 DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
-_GUIDES = 8
-"""Evenly spaced uniforms per need whose draws are known, so that any other is found in a step or two."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,9 @@ class World:
         self._need_starts = np.searchsorted(self.needs.intents, np.arange(len(self.taxonomy) + 1))
         parts = [np.cumsum(part) for part in np.split(weights, self._need_starts[1:-1]) if len(part)]
         self._cumulative = np.concatenate(parts)
-        guides = [np.searchsorted(part, np.linspace(0, part[-1] * (1 - 1e-9), _GUIDES * len(part))) for part in parts]
+        guides = [
+            np.searchsorted(part, np.linspace(0, part[-1] * (1 - 1e-9), kernels.GUIDES * len(part))) for part in parts
+        ]
         self._guide = np.concatenate(guides, dtype=np.int32)
 
     def publish(self, docs: Ints, published: bool = True) -> None:
@@ -205,7 +206,7 @@ class World:
 
     def draw_needs(self, intents: Ints, uniforms: Floats) -> Ints:
         """Choose a need for each askable intent, by popularity."""
-        return _draw_needs(self._need_starts, self._cumulative, self._guide, intents, uniforms)
+        return kernels.draw_needs(self._need_starts, self._cumulative, self._guide, intents, uniforms)
 
     def gains(self, needs: Ints, docs: Ints) -> Floats:
         """Return the true gain of (n, k) documents for n needs, before any taste. `NO_DOC` has none."""
@@ -213,7 +214,7 @@ class World:
 
         def fill(block: slice) -> None:
             found = self._find(self.needs.queries[needs[block]], docs[block])
-            _gains(found, self.needs.intents[needs[block]], *candidates, self.closeness, gains[block])
+            kernels.fill_gains(found, self.needs.intents[needs[block]], *candidates, self.closeness, gains[block])
 
         map_blocks(fill, len(needs), max(-(-len(needs) // 4), 1024))
         return gains
@@ -239,7 +240,7 @@ class World:
         It is 0 where the world has nothing of use, as in trec_eval. Give `tastes` if the gains are to users' tastes.
         """
         ideal = self._ideals[-1].take(needs) if tastes is None else self._ideals[tastes, needs]
-        return _ndcg(np.ascontiguousarray(gains, np.float32), ideal, DISCOUNTS)
+        return kernels.ndcg(np.ascontiguousarray(gains, np.float32), ideal, DISCOUNTS)
 
     @cached_property
     def ideal_dcg(self) -> Floats:
@@ -256,7 +257,7 @@ class World:
 
     def _ideal_dcg(self, liking: Floats | np.float32) -> Floats:
         needs, (worth, categories) = (self.needs.queries, self.needs.intents), self._candidates
-        return _ideal(*needs, self.candidate_starts, worth * liking, categories, self.closeness, DISCOUNTS)
+        return kernels.ideal_dcg(*needs, self.candidate_starts, worth * liking, categories, self.closeness, DISCOUNTS)
 
     @cached_property
     def _candidates(self) -> tuple[Floats, Ints]:
@@ -277,7 +278,7 @@ class World:
     def _find(self, queries: Ints, docs: Ints) -> Ints:
         """Return the row of `relevance` for each query's documents, or -1."""
         queries, docs = np.ascontiguousarray(queries, np.int32), np.ascontiguousarray(docs, np.int32)
-        return _find(self.candidate_starts, self.relevance.docs, len(self.published), queries, docs)
+        return kernels.find_candidates(self.candidate_starts, self.relevance.docs, len(self.published), queries, docs)
 
 
 def _read_only(value: Any) -> Any:
@@ -300,70 +301,3 @@ def _share(values: Floats | float) -> Floats | float:
     if not np.all((values >= 0) & (values <= 1)):
         raise InputError("a document's quality and its appeal must lie between 0 and 1.")
     return values
-
-
-@kernel
-def _find(starts: Ints, candidates: Ints, documents: int, queries: Ints, docs: Ints) -> Ints:
-    found = np.empty(docs.shape, np.int32)
-    row_of = np.full(documents + 1, -1, np.int32)  # shifted by one, to leave room for NO_DOC
-    for i, query in enumerate(queries):
-        first, last = starts[query], starts[query + 1]
-        for row in range(np.uint32(first), np.uint32(last)):
-            row_of[np.uint32(candidates[row] + 1)] = row
-        for j in range(docs.shape[1]):
-            row = row_of[np.uint32(docs[i, j] + 1)]
-            found[i, j] = row if first <= row < last else -1
-    return found
-
-
-@kernel
-def _gains(found: Ints, intents: Ints, worth: Floats, categories: Ints, closeness: Floats, gains: Floats) -> None:
-    for i, intent in enumerate(intents):
-        for j in range(found.shape[1]):
-            row = found[i, j]
-            gains[i, j] = worth[row] * closeness[intent, categories[row]] if row >= 0 else 0
-
-
-@kernel
-def _draw_needs(starts: Ints, cumulative: Floats, guide: Ints, intents: Ints, uniforms: Floats) -> Ints:
-    needs = np.empty(len(intents), np.int32)
-    for i, intent in enumerate(intents):
-        first, size = starts[intent], starts[intent + 1] - starts[intent]
-        target = uniforms[i] * cumulative[np.uint32(first + size - 1)]
-        need = first + guide[_GUIDES * first + int(uniforms[i] * (_GUIDES * size - 1))]
-        while cumulative[np.uint32(need)] < target:
-            need += 1
-        needs[i] = need
-    return needs
-
-
-@kernel
-def _dcg(gains: Floats, discounts: Floats) -> float:
-    total = 0.0
-    for rank in range(min(len(gains), len(discounts))):
-        total += gains[rank] * discounts[rank]
-    return total
-
-
-@kernel
-def _ndcg(gains: Floats, ideal: Floats, discounts: Floats) -> Floats:
-    out = np.zeros(len(gains))
-    for i in range(len(gains)):
-        if ideal[i] > 0:
-            out[i] = _dcg(gains[i], discounts) / ideal[i]
-    return out
-
-
-@kernel
-def _ideal(
-    queries: Ints, intents: Ints, starts: Ints, worth: Floats, categories: Ints, closeness: Floats, discounts: Floats
-) -> Floats:
-    out = np.empty(len(queries))
-    for need, query in enumerate(queries):
-        best = np.zeros(len(discounts), np.float32)
-        for candidate in range(starts[query], starts[query + 1]):
-            gain = worth[candidate] * closeness[intents[need], categories[candidate]]
-            for rank in range(len(best)):
-                best[rank], gain = max(best[rank], gain), min(best[rank], gain)
-        out[need] = _dcg(best, discounts)
-    return out
