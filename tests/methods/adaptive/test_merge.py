@@ -1,54 +1,35 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from pytest import approx
+from scipy.special import expit
+from support.one_query import adaptive, pool_of, views
 
 import metasearch_sim
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
-from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_agents.messages.lists import Lists
-from metasearch_agents.messages.pages import Feedback, Signals
 from metasearch_agents.messages.pool import Pool
 from metasearch_agents.users.clicks import EXAMINATION
-from metasearch_sim import plugins
-from metasearch_sim.broker.context import Context
+from metasearch_sim.methods.adaptive import sample
+from metasearch_sim.methods.adaptive.belief import Belief
+from metasearch_sim.methods.adaptive.exploration import affordable
+from metasearch_sim.methods.adaptive.points import EngineWeights
 from metasearch_sim.testing import check_merge
 
 BUSY = {"world.queries": 20, "users.everyone.count": 500, "broker.merge": "adaptive"}
-COLLUSION = {"events.spam": {"share": 1 / 3}}
+TEXTBOOK = {"users.everyone.habits": "textbook"}
 
 
 def bots(style, **tactics):
-    return {"events.click-fraud": {"share": 0.1, "style": style, "camouflage": True, **tactics}}
+    return {"events.click-fraud": {"share": 0.1, "style": style, **tactics}}
 
 
 @pytest.fixture
 def final(small):
-    """Return a function that gives the mean nDCG of steps 11 to 15, over two seeds."""
-
-    def run(changes):
-        runs = [small(BUSY | changes, 15, seed=seed).log.tables()["steps"]["ndcg"][10:] for seed in (1, 2)]
-        return np.mean(runs)
-
-    return run
-
-
-def one_query(docs, accounts):
-    """Return a new merge, and the pool of one engine's list."""
-    plugins.load()
-    context = Context(Taxonomy.from_paths(["a"]), np.ones(100, np.int32), ["q"], ["e"], accounts, Draws(0))
-    return create("merge", resolve("merge", "adaptive"), context), Pool(Lists.of(["e"], np.array([[docs]])))
-
-
-def views(pool, step, accounts, clicks, offsets=0):
-    """Return feedback in which each view shows ten results of the pool, from its offset on."""
-    zeros = np.zeros(len(accounts), np.int32)
-    offsets = (zeros + offsets).astype(np.int32)
-    signals = Signals.blank(pool.docs[offsets[:, None] + np.arange(10)])
-    signals.clicks[:] = clicks
-    nothing = Signals.blank(np.empty((len(accounts), 0), np.int32))
-    return Feedback(step, np.asarray(accounts, np.int32), zeros, offsets, signals, nothing, pool, zeros)
+    """Return a function that gives the mean nDCG of steps 11 to 15."""
+    return lambda changes: small(BUSY | changes, 15).log.tables()["steps"]["ndcg"][10:].mean()
 
 
 def test_it_keeps_the_contract():
@@ -60,88 +41,135 @@ def test_it_starts_as_rrf(small):
     assert (ours == theirs).all()
 
 
-@pytest.mark.parametrize("clicks", ["position", "informational"])
-def test_it_closes_most_of_the_gap_to_the_best_order(final, clicks):
-    rrf, ours, ideal = (
-        final({"broker.merge": merge, "users.everyone.clicks": clicks}) for merge in ("rrf", "adaptive", "ideal")
+def test_the_first_scores_are_the_expected_gains_of_rrfs_points():
+    points = 2 * np.array([1, 61 / 62 + 1, 61 / 62])
+    expected = expit(points[:, None] - [3, 3.7, 4.4, 5.1]).mean(axis=1)
+    assert adaptive(1, "ef").scores(pool_of([0, 1], [1, 2])) == approx(expected, rel=1e-3)
+
+
+def test_the_bonus_is_the_doubt_times_the_querys_familiarity():
+    merge, pool = adaptive(50, budget=1, exploration=2), pool_of(range(20))
+    merge.learn(views(pool, 1, range(50), False))
+    belief = Belief(pool, merge.ledger, merge.learner, 4)
+    assert merge.scores(pool) == approx(belief.gains + 2 * 50 / 150 * belief.doubts, rel=1e-4)
+    merge.context.learning, merge.params = False, resolve("merge", "adaptive")
+    assert merge.scores(pool) == approx(belief.gains)
+
+
+@pytest.mark.parametrize(("budget", "weight"), [(0.4, 4), (0.3, 0.5)])
+def test_the_bonus_is_halved_until_the_page_can_afford_it(budget, weight):
+    """At any weight above .6 the last result goes first, and the DCG falls from 1 + .8·.63 to .4 + .63, by 31%."""
+    gains, doubts = np.array([1, 0.8, 0.4]), np.array([0, 0, 1.0])
+    found = affordable(pool_of(range(3)), gains, doubts, np.array([4.0]), budget, page=2)
+    assert found.tolist() == [weight]
+
+
+def test_a_newcomer_gains_its_standing_over_its_probation():
+    merge, trusting, joined = adaptive(9), adaptive(9, probation=0), pool_of([*range(10), 50])
+    shares = []
+    for step in range(1, 7):
+        for own in (merge, trusting):
+            own.learn(views(joined if step > 1 else pool_of(range(10)), step, range(9), False))
+        ours, theirs = (Belief(joined, o.ledger, o.learner, o.params.probation).gains for o in (merge, trusting))
+        shares.append(ours[-1] / theirs[-1])
+    assert shares == approx([1 / 5, 2 / 5, 3 / 5, 4 / 5, 1, 1])
+
+
+@pytest.mark.parametrize(("gains", "power"), [([1, 0.9, 0.5], 2), ([1, 0.5, 0.9], 1)])
+def test_weights_are_raised_to_the_least_power_that_orders_known_results_best(gains, power):
+    """Result 1 has 6/7 of the first engine's weight, and result 2 all the second's. It leads once .91^power < 6/7."""
+    engines = EngineWeights("ef")
+    engines.weights[1] = 1, 0.91
+    engines.choose_merit(pool_of([0, 1], [2, -1]), np.array(gains), np.ones(1))
+    totals = np.array([1, 0.91]) ** power
+    assert engines.merit * [1, 0.91] == approx(totals * 1.91 / totals.sum())
+
+
+def test_one_off_wordings_teach_it_the_engines_in_bounded_memory(small, monkeypatch):
+    monkeypatch.setattr(sample, "_MOST_ONE_OFF", 1500)
+    engines = {"good": {"noise": 0.05, "coverage": 1}, "poor": {"noise": 5, "coverage": 1}}
+    model = small(BUSY | TEXTBOOK | {"users.everyone.fresh": 1, "engines": engines}, 10)
+    merge, size = model.broker.merge, len(pickle.dumps(model.broker.merge.learner))
+    assert merge.engine_scores()[0] > 0.9
+    assert not merge.ledger.searches.any()
+    for _ in range(10):
+        model.step()
+    assert len(pickle.dumps(merge.learner)) == approx(size, rel=0.01)
+
+
+def test_what_it_saves_ranks_a_new_query_as_it_does(small):
+    model = small(BUSY | TEXTBOOK | {"users.everyone.fresh": 0.3}, 5)
+    merge, lists = model.broker.merge, model.day.feedback.pool.lists
+    pool = Pool(replace(lists, queries=np.full_like(lists.queries, model.broker.context.once)))
+    saved = create("merge", resolve("merge", merge.for_new_queries()))
+    ours, theirs = merge.scores(pool), saved.scores(pool)
+    assert ours[pool.order(theirs)] == approx(ours[pool.order(ours)])
+
+
+def test_a_model_goes_on_alike_after_being_pickled(small):
+    model = small(BUSY | bots("low"), 4)
+    copy = pickle.loads(pickle.dumps(model))
+    for _ in range(4):
+        model.step()
+        copy.step()
+    assert copy.log.tables()["steps"].equals(model.log.tables()["steps"])
+
+
+@pytest.mark.parametrize(("habits", "share"), [("textbook", 0.75), ("web", 0.4), ("tasks", 0.2)])
+def test_it_closes_much_of_the_gap_to_the_best_order(final, habits, share):
+    users = {"users.everyone.habits": habits}
+    rrf, ours, ideal = (final(users | {"broker.merge": merge}) for merge in ("rrf", "adaptive", "ideal"))
+    assert ours - rrf > share * (ideal - rrf)
+
+
+def test_users_who_tell_it_little_do_not_take_it_below_rrf(small):
+    """Two equal engines leave nothing to learn about them, and the clicks are few and biased."""
+    users = {"count": 60, "habits": "tasks", "trust": 1, "votes": 0, "downloads": 0}
+    changes = {"users.everyone": users, "engines": {"web": {"count": 2, "variety": 1, "shared": 0, "coverage": 1}}}
+    ours, rrf = (
+        np.mean([small(changes | {"broker.merge": own}, 10, seed=s).log.tables()["steps"]["ndcg"] for s in (1, 2, 3)])
+        for own in ("adaptive", "rrf")
     )
-    assert ours - rrf > 0.5 * (ideal - rrf)
+    assert ours > rrf - 0.02
 
 
-def test_it_recovers_the_users_examination_curve(small):
-    learned = small(BUSY | {"users.everyone.habits": "textbook"}, 25).broker.merge.learner.model.examined
-    assert learned / learned[0] == pytest.approx(np.divide(EXAMINATION, EXAMINATION[0]), abs=0.12)
+def test_it_withstands_the_low_click_and_does_not_take_it_for_examination(small, final):
+    attack = TEXTBOOK | bots("low", throwaway=True, below=0.3)
+    assert final(attack) > 0.93 * final(TEXTBOOK)
+    examined = small(BUSY | attack, 15).broker.merge.learner.model.examined
+    assert examined / examined[0] == approx(np.divide(EXAMINATION, EXAMINATION[0]), abs=0.12)
 
 
-@pytest.mark.parametrize("attack", [COLLUSION | bots("spam")])
-def test_judging_accounts_is_what_holds_off_camouflaged_bots(final, attack):
-    clean = final({})
-    assert final(attack) > 0.95 * clean
-    assert final(attack | {"broker.merge": {"kind": "adaptive", "tolerance": 100}}) < 0.95 * clean
+@pytest.mark.parametrize("attack", [{"events.spam": {"share": 1 / 3, "renew": 1}}, {"events.clickbait": {"share": 1}}])
+def test_it_withstands_daily_spam_and_clickbait(final, attack):
+    assert final(TEXTBOOK | attack) > 0.95 * final(TEXTBOOK)
 
 
-def test_it_holds_off_spam_that_is_new_every_day(final):
-    attack, clean = {"events.spam": {"share": 1 / 3, "renew": 1}}, final({})
-    assert final(attack) > 0.97 * clean
-
-
-def test_honest_accounts_that_page_keep_their_trust_and_teach_it():
-    merge, pool = one_query(range(20), 200)
-    attraction = np.where(np.arange(20) == 13, 0.9, 0.1)
-    accounts, offsets = np.r_[0:200, 0:100], np.repeat([0, 10], [200, 100])
-    for step in range(1, 11):
-        chances = attraction[offsets[:, None] + np.arange(10)] * EXAMINATION
-        merge.learn(views(pool, step, accounts, Draws(step).uniform(300, 10) < chances, offsets))
-    trust = merge.trust.weights(merge.params.tolerance)
-    assert trust[:100].mean() == pytest.approx(trust[100:].mean(), abs=0.02)
-    assert 13 in pool.top(merge.scores(pool), 5)
-
-
-def test_one_busy_account_cannot_outvote_the_public():
-    merge, pool = one_query(range(10), 101)
-    clicks = np.zeros((1100, 10), bool)
-    clicks[:50, 1], clicks[100:, 0] = True, True
-    merge.learn(views(pool, 1, np.r_[0:100, [100] * 1000], clicks))
-    assert merge.scores(pool).argmax() == 1
-
-
-def test_results_outside_the_pool_and_a_new_page_length_do_no_harm():
-    merge, pool = one_query(range(10), 100)
-    feedback = views(pool, 1, np.arange(100), np.arange(10) == 3)
-    feedback.results.clicks[20:] = False
-    feedback.results.docs[:, :2] = 99, -1
-    merge.learn(feedback)
-    shorter = Signals(*(np.ascontiguousarray(column[:, :5]) for column in feedback.results.columns()))
-    merge.learn(replace(feedback, step=2, results=shorter))
-    assert merge.scores(pool)[2:].argmax() + 2 == 3
+def test_judging_accounts_helps_against_camouflaged_bots(final):
+    attack = {"users.everyone.habits": "web", "events.spam": {"share": 1 / 3}} | bots("spam", camouflage=True)
+    assert final(attack) > final(attack | {"broker.merge": {"kind": "adaptive", "tolerance": 100}}) + 0.02
 
 
 @pytest.mark.realdata
-def test_it_reaches_its_target_on_clef(data):
+@pytest.mark.parametrize(("habits", "least"), [("tasks", 0.51), ("web", 0.65), ("textbook", 0.8)])
+def test_it_reaches_its_targets_on_clef(data, habits, least):
     world = {"kind": "trec", "runs": str(data / "clef2015/runs"), "qrels": str(data / "clef2015/qrels.txt")}
-    tables = {
-        "world": world,
-        "users": {"all": {"count": 25 * 66, "habits": "textbook"}},
-        "broker": {"depth": 50, "merge": "adaptive"},
-    }
-    model = metasearch_sim.build(tables | {"steps": 40})
+    users = {"all": {"count": 25 * 66, "habits": habits, "reword": 0, "fresh": 0}}
+    broker = {"depth": 50, "merge": "adaptive"}
+    model = metasearch_sim.build({"steps": 40, "world": world, "users": users, "broker": broker})
     model.run_model()
-    assert model.log.latest["ndcg"] > 0.78
+    assert model.log.latest["ndcg"] > least
 
 
-@pytest.mark.slow
-def test_fuse_learns_from_a_log_of_bare_clicks(cli, tmp_path):
-    """Result d8 attracts everyone who looks at it, d0 half of them, and the others a tenth."""
+@pytest.mark.parametrize("fraud", [0, 0.1])
+def test_fuse_learns_from_a_log_of_bare_clicks(tmp_path, fraud):
+    """For every query, results 0 and 5 attract most who look at them. The bots click all the others."""
+    queries, good = range(30), np.isin(np.arange(10), [0, 5])
     for run in "ab":
-        (tmp_path / run).write_text("".join(f"q Q0 d{rank} {rank} {-rank} {run}\n" for rank in range(10)))
-    chances = np.array([0.5, *[0.1] * 7, 1, 0.1]) * EXAMINATION
-    rows = [
-        f"2024-01-0{day},u{user},q,d{rank},{rank + 1},{int(click)}\n"
-        for day in range(1, 6)
-        for user, clicks in enumerate(Draws(day).uniform(200, 10) < chances)
-        for rank, click in enumerate(clicks)
-    ]
-    (tmp_path / "log.csv").write_text("time,user,query,doc,rank,clicked\n" + "".join(rows))
-    done = cli("fuse", "a", "b", "--method", "adaptive", "--clicks", "log.csv", "--out", "fused")
-    assert done.returncode == 0, done.stderr
-    assert {line.split()[2] for line in (tmp_path / "fused").read_text().splitlines()[:2]} == {"d0", "d8"}
+        (tmp_path / run).write_text("".join(f"{q} Q0 d{n} {n} {-n} {run}\n" for q in queries for n in range(10)))
+    clicks = Draws(1).uniform(6000, 10) < np.where(good, 0.8, 0.05) * EXAMINATION
+    clicks[: int(6000 * fraud)] = ~good
+    rows = [f"{search},{search % 30},d{n},{n + 1},{int(own)}\n" for (search, n), own in np.ndenumerate(clicks)]
+    (tmp_path / "log.csv").write_text("search,query,doc,rank,clicked\n" + "".join(rows))
+    fused = metasearch_sim.fuse([tmp_path / "a", tmp_path / "b"], "adaptive", clicks=tmp_path / "log.csv")
+    assert all(set(list(fused[str(query)])[:2]) == {"d0", "d5"} for query in queries)

@@ -1,18 +1,32 @@
 """Fitting the model's parameters to a sample of results."""
 
+from itertools import count
+
 import numpy as np
 
 from metasearch_agents.core.compute import Floats
 from metasearch_sim.methods.adaptive.gradients import gradients
-from metasearch_sim.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, FOR, LOG_DWELL, Likelihood, Posterior
+from metasearch_sim.methods.adaptive.inference import (
+    AGAINST,
+    CLICKS,
+    DWELLS,
+    FOR,
+    LOG_DWELL,
+    VIEWS,
+    Likelihood,
+    Posterior,
+)
 from metasearch_sim.methods.adaptive.model import Model
 from metasearch_sim.methods.adaptive.parameters import Parameters, Prior
 
 _DAMPING = 1.0
 """Added to the curvature, so that a parameter of which little is known moves by about 1 at most."""
+_USUAL_CLICKS = 10
 _HALVINGS = 5
 _NEARLY_STRAIGHT = 0.7
 """A step that gains this share of what the slope promised was too short."""
+_FAR, _EXTRA_STEPS = 20, 12
+"""A fit takes extra steps for as long as each gains this much log-likelihood."""
 _SETTLED = 0.5
 """A step that promises less log-likelihood than this is not taken."""
 
@@ -20,7 +34,7 @@ _SETTLED = 0.5
 def fit(
     start: Parameters, prior: Prior, features: Floats, evidence: Floats, weights: Floats, steps: int
 ) -> tuple[float, Parameters]:
-    """Return the log posterior and the parameters after at most so many Newton `steps` towards its mode.
+    """Return the log posterior and the parameters after about so many Newton `steps` towards its mode.
 
     The curvature is the sum of the outer products of the results' gradients (Berndt, Hall, Hall and Hausman, 1974).
 
@@ -42,7 +56,7 @@ def fit(
 
     vector, stride = start.vector(), 1.0
     best, posterior = assess(vector)
-    for _ in range(steps):
+    for step in count(1):
         each = gradients(posterior, features)
         each *= roots
         slope = each @ roots - precision @ (vector - mean)
@@ -62,17 +76,24 @@ def fit(
             break
         if found - best > _NEARLY_STRAIGHT * (slope @ (tried - vector)):
             stride *= 2
-        best, vector = found, tried
+        gained, best, vector = found - best, found, tried
+        if step >= steps and (gained < _FAR or step >= steps + _EXTRA_STEPS):
+            break
     return best, start.with_vector(vector)
 
 
 def first_guess(prior: Prior, evidence: Floats) -> Parameters:
-    """Return the prior's mean, but with the votes' own rates, and the grades spread over the results' mean dwells.
+    """Return the prior's mean, moved to suit the evidence's rates of votes, its clicks by place and its dwell.
 
-    A fit that starts with the grades alike can settle with several of them on one level of dwell.
+    Examination falls no faster than the clicks do. The grades are spread over the results' mean dwells, since a
+    fit that starts with the grades alike can settle with several of them on one level of dwell.
     """
     votes = (evidence[[FOR, AGAINST]].sum(axis=1) + 0.1) / (evidence[CLICKS].sum() + 5)
     guess = prior.mean._replace(votes=np.append(np.log(votes).clip(prior.low.votes[0], prior.high.votes[0]), [0, 0]))
+    usual = np.exp(-np.cumsum(prior.mean.examination))
+    rates = (evidence[CLICKS].sum(axis=1) + _USUAL_CLICKS) / (evidence[VIEWS].sum(axis=1) + 5 * _USUAL_CLICKS / usual)
+    falls = np.minimum(np.diff(np.maximum.accumulate(-np.log(rates))), prior.mean.examination[1:])
+    guess = guess._replace(examination=np.append(prior.mean.examination[0], falls))
     timed = evidence[:, evidence[DWELLS] > max(5, np.quantile(evidence[DWELLS], 0.9)) / 2]
     if timed.shape[1] < 10:
         return guess

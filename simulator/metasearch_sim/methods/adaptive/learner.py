@@ -18,9 +18,11 @@ _LONGEST_WAIT = 4
 """The fit goes on once the views have grown by the factor `_REFIT`, or after this many days."""
 _RESTART = 3.5
 """Each time that they grow by this factor, a fit from scratch competes with it."""
-_STEPS, _STEPS_FROM_SCRATCH = 2, (12, 50)
+_STEPS, _STEPS_FROM_SCRATCH = 2, (6, 40)
 _VIEWS_PER_STEP = 300
 """A busier day can afford more steps. An imported log may be all one day."""
+_PROOF, _PROOF_PER_RESULT = 10, 0.01
+"""The log posterior by which trusting clicks must win. It grows with the sample, as any flaw in the model does."""
 _KNOTS, _MARGIN = 512, 16.0
 
 
@@ -29,6 +31,7 @@ class Learner:
 
     Attributes:
         freedom: From 0 to 1: how far the clicks so far let the weights stray from equal.
+        doubtful: Whether the model still has the prior that snippets mislead.
     """
 
     def __init__(self, engines: Sequence[str]) -> None:
@@ -36,7 +39,7 @@ class Learner:
         self._heard = np.zeros(len(engines), bool)
         self._sample = Sample.empty(len(engines))
         self._views = self._views_at_fit = self._views_at_restart = self._days_waited = 0
-        self.freedom = 0.0
+        self.freedom, self.doubtful = 0.0, True
         self._adopt(Model(Prior.of(0, 0).mean))
 
     def before_evidence(self, points: Floats) -> Floats:
@@ -61,13 +64,16 @@ class Learner:
         sample, weights, order = self._sample, self.engines.weights, self.engines.order
         heard = order[self._heard[order]]
         self.freedom = freedom_after(float(sample.evidence[:, CLICKS].sum()))
-        prior = Prior.of(len(heard), self.freedom)
-        data = (sample.features(heard), sample.evidence.T.copy(), sample.weights)
-        fits = [fit(self.model.parameters._replace(weights=weights[:, heard].ravel()), prior, *data, _STEPS)]
+        data = sample.features(heard), sample.evidence.T.copy(), sample.weights
+        priors = {doubtful: Prior.of(len(heard), self.freedom, doubtful) for doubtful in (True, False)}
+        latest = self.model.parameters._replace(weights=weights[:, heard].ravel())
+        fits = [(self.doubtful, *fit(latest, priors[self.doubtful], *data, _STEPS))]
         if self._views >= _RESTART * self._views_at_restart:
-            fits.append(fit(first_guess(prior, data[1]), prior, *data, steps_from_scratch))
             self._views_at_restart = self._views
-        _, found = max(fits, key=lambda each: each[0])
+            for doubtful, prior in priors.items():
+                fits.append((doubtful, *fit(first_guess(prior, data[1]), prior, *data, steps_from_scratch)))
+        handicap = _PROOF + _PROOF_PER_RESULT * len(sample)
+        self.doubtful, _, found = max(fits, key=lambda each: each[1] + handicap * each[0])
         weights[:, heard] = found.weights.reshape(len(RRF_KS), -1)
         self.engines.merit[:] = 1
         self._adopt(Model(found))

@@ -25,6 +25,8 @@ from metasearch_sim.methods.adaptive.trust import Trust
 from metasearch_sim.methods.adaptive.views import Browsing, Views
 
 _QUERIES_FOR_MERIT = 100
+_MOST_BOTS = 0.15
+"""While a query is unfamiliar, a click is no surprise as far as more than this share of today's viewers made it."""
 
 
 @register("merge", "adaptive")
@@ -57,11 +59,10 @@ class Adaptive(Merge):
         self.learner = Learner(context.engines)
         self.trust = Trust(context.accounts)
         self.browsing = Browsing(context.page)
-        self._beliefs: deque[Belief] = deque(maxlen=2)  # spares `learn` the same sums
+        self._beliefs: deque[Belief] = deque(maxlen=2)
 
     def scores(self, pool: Pool) -> Floats:
         belief = self._belief(pool)
-        self._beliefs.append(belief)
         return belief.gains + self._bonus(pool, belief)
 
     def contributions(self, pool: Pool) -> Contributions:
@@ -98,15 +99,16 @@ class Adaptive(Merge):
 
     def learn(self, feedback: Feedback) -> None:
         pool, model = feedback.pool, self.learner.model
-        known = [belief for belief in self._beliefs if belief.docs is pool.docs]
-        self._beliefs.clear()
         if not len(pool.docs) or not len(feedback.accounts):
             return
-        belief, views = known[0] if known else self._belief(pool), Views(feedback)
+        belief, views = self._belief(pool), Views(feedback)
+        self._beliefs.clear()
         if views.places != self.browsing.places:
             self.browsing = Browsing(views.places)
 
         expected = self.browsing.expected(model, views.click_cells, belief.pulls.take(views.click_entries))
+        strangeness = 1 - belief.familiarity.take(pool.rows.take(views.click_entries))
+        expected = np.maximum(expected, strangeness * (views.agreement(views.reach) - _MOST_BOTS))
         weights = self.trust.learn(feedback, views, expected)
         weights *= self.trust.weights(self.params.tolerance).take(feedback.accounts)
         self.browsing.learn(model, views.by_cell(weights, belief.gains, belief.pulls))
@@ -120,11 +122,16 @@ class Adaptive(Merge):
         if self.learner.learn(today, pool.lists.asked.sum(axis=1) > 0, len(weights)):
             busiest = np.argsort(-self.ledger.searches[pool.lists.queries], kind="stable")[:_QUERIES_FOR_MERIT]
             some = Pool(pool.lists.take(busiest))
-            belief = self._belief(some)
+            belief = Belief(some, self.ledger, self.learner, self.params.probation)
             self.learner.engines.choose_merit(some, belief.gains, belief.familiarity)
 
     def _belief(self, pool: Pool) -> Belief:
-        return Belief(pool, self.ledger, self.learner, self.params.probation)
+        """Return the belief about a pool. The last two are kept, since one step asks for each several times."""
+        for belief in tuple(self._beliefs):
+            if belief.docs is pool.docs:
+                return belief
+        self._beliefs.append(belief := Belief(pool, self.ledger, self.learner, self.params.probation))
+        return belief
 
     def _bonus(self, pool: Pool, belief: Belief) -> Floats:
         params = self.params

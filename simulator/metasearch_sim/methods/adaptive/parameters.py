@@ -74,12 +74,12 @@ class Prior(NamedTuple):
     high: Parameters
 
     @classmethod
-    def of(cls, engines: int, freedom: float) -> "Prior":
+    def of(cls, engines: int, freedom: float, doubtful: bool = True) -> "Prior":
         """Return the prior for some number of engines. Its mean has them equal, and no faith in dwell or votes.
 
         Each row below is a mean, a deviation and two bounds. Clicks alone can hardly tell a relevant result from an
-        inviting snippet, so `thresholds`, `pull` and `snippet` are held firmly to a doubtful view of them. Dwell and
-        votes, or clicks that fall into clear levels, are evidence enough to move them.
+        inviting snippet, so the `doubtful` prior holds firmly that snippets mislead. The other expects the grades to
+        draw clearly different clicks.
         """
         rises = len(GAINS) - 1
         falls = 0.7 * np.diff(np.log(np.arange(1, PLACES + 1)))
@@ -91,9 +91,9 @@ class Prior(NamedTuple):
             ],
             "newcomer": [(0, 1.5, -10, 0)],
             "thresholds": [(3, 0.3, -10, 40)] + [(0.7, 0.2, 0.1, 10)] * (rises - 1),
-            "pull": [(-2.3, 1, -6, 3), (1.7, 0.3, 0.2, 9), (1, 0.2, 0.5, 1.5)],
-            "snippet": [(0.55, 0.07, -1, 1.2)],
-            "bait": [(-4, 0.5, -6, 2)],
+            "pull": [(-2.3, 1, -7, 3), (1.7, 0.3, 0.2, 12) if doubtful else (4.5, 2, 2, 12), (1, 0.2, 0.5, 1.5)],
+            "snippet": [(0.55, 0.07, -1, 1.2) if doubtful else (-0.7, 0.5, -1, 0.5)],
+            "bait": [(-4, 0.5, -6, 0)],
             "dwell": [(3, 2, -5, 15), (0, freedom, 0, 9), (1, 0.3, 0.3, 1)],
             "dwell_noise": [(-3.2, 0.3, -4, 2), (0, 1, -3, 3)],
             "votes": [(-4, 3, -16, 1)] * 2 + [(0, 1.5, 0, 3.5)] * 2,

@@ -50,6 +50,12 @@ class Views:
         self.click_dwell, self.click_against = results.dwell.take(flat), results.minus.take(flat)
         self.click_for = results.downloads.take(flat).astype(np.int8) + results.plus.take(flat)
 
+    def agreement(self, weights: Floats) -> Floats:
+        """Return, for each click, the share of its entry's other weighted views that clicked it too."""
+        own, entries = weights.take(self.click_views), self.click_entries
+        views = np.bincount(self.entries.ravel(), np.repeat(weights, self.places)).take(entries)
+        return (np.bincount(entries, own).take(entries) - own) / (views - own + 1)
+
     def by_cell(self, weights: Floats, gains: Floats, pulls: Floats) -> Floats:
         """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `pulls`.
 
