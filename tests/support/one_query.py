@@ -12,9 +12,9 @@ from metasearch_sim import plugins
 from metasearch_sim.broker.context import Context
 
 
-def adaptive(accounts, engines="e", once=-1, **params):
+def adaptive(accounts, engines="e", **params):
     plugins.load()
-    context = Context(Taxonomy.from_paths(["a"]), np.ones(100, np.int32), ["q"], engines, accounts, Draws(0), once=once)
+    context = Context(Taxonomy.from_paths(["a"]), np.ones(100, np.int32), ["q"], [*engines], accounts, Draws(0))
     return create("merge", resolve("merge", {"kind": "adaptive", **params}), context)
 
 

@@ -44,8 +44,9 @@ def test_a_cell_with_more_clicks_than_its_place_gets_a_higher_factor():
 def test_evidence_fades_by_half_in_a_half_life():
     merge = adaptive(8, half_life=3, tolerance=100)
     merge.learn(views(TEN, 1, range(8), False))
+    first = kept(merge, TEN)[0, 0]
     merge.learn(views(TEN, 7, range(1), False))
-    assert kept(merge, TEN)[0, 0] == approx(8 / 4 + 1, rel=0.05)
+    assert kept(merge, TEN)[0, 0] == approx(first / 4 + merge.browsing.factors[0])
     assert merge.ledger.searches == approx([8 / 4 + 1])
 
 
@@ -86,3 +87,9 @@ def test_results_outside_the_pool_and_a_new_page_length_do_no_harm():
     merge.learn(replace(feedback, step=1, results=shorter))
     assert kept(merge, TEN)[:, CLICKS].sum(axis=1) == approx(200 * (np.arange(10) == 3))
     assert not kept(merge, TEN)[:2].any()
+
+
+def test_agreement_is_the_share_of_the_other_viewers_who_clicked():
+    clicks = np.zeros((5, 10), bool)
+    clicks[:3, 0] = clicks[0, 9] = True
+    assert Views(views(TEN, 1, range(5), clicks)).agreement(np.ones(5)) == approx([2 / 5, 0, 2 / 5, 2 / 5])
