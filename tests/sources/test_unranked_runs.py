@@ -5,7 +5,7 @@ import pytest
 import metasearch_sim
 
 
-@pytest.mark.parametrize("merge", ["rrf", "combsum", "condorcet", "rank-secount", "topsis"])
+@pytest.mark.parametrize("merge", ["rrf", "combsum", "condorcet", "rank-secount", "topsis", "adaptive"])
 def test_replayed_lists_with_neither_scores_nor_ranks_do_not_outvote_one_that_has_them(tmp_path, merge):
     flat = dict.fromkeys("amz", 1.0)
     for name, scores in {"one": flat, "two": flat, "scored": {"a": 9.0, "m": 5.0, "z": 1.0}}.items():
