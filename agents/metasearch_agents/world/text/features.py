@@ -18,6 +18,8 @@ _MOST_EXAMPLES = 50_000
 _MOST_TERMS = 100_000
 _MOST_CELLS = 20_000_000
 """Bounds the classifier's weights, and each block of its scores."""
+_EASY_FIT = 1_000_000
+"""Examples times categories, above which the classifier stops its search sooner."""
 _DIMENSIONS = 128
 
 
@@ -49,7 +51,9 @@ def guess_categories(index: TextIndex, labels: Ints, groups: Ints | None = None)
         elif len(own):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")  # many small categories are usual
-                classifier = LinearSVC(C=0.5, tol=0.1, random_state=0).fit(features[examples], labels[examples])
+                tolerance = 0.1 if len(examples) * len(seen) < _EASY_FIT else 1.0
+                classifier = LinearSVC(C=0.5, dual=True, tol=tolerance, random_state=0)
+                classifier.fit(features[examples], labels[examples])
             for block in np.array_split(own, 1 + len(own) * len(classes) // _MOST_CELLS):
                 guesses[block] = classifier.predict(features[block])
     return guesses
