@@ -1,8 +1,11 @@
 """How a part says that one of its parameters is merely assumed, and what else it might plausibly be."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
 
 from metasearch_agents.core.errors import InputError
 
@@ -26,3 +29,14 @@ class Plausible:
 
     def __hash__(self) -> int:
         return hash(repr(self))  # `Annotated[...] | None` hashes its marks, and a value may be a table
+
+
+def mark_of(field: FieldInfo) -> Plausible | None:
+    """Return the mark that makes a parameter an assumption, if it has one."""
+    return _mark([*field.metadata, field.annotation])
+
+
+def _mark(annotations: Iterable[Any]) -> Plausible | None:
+    """Return the first mark, which may lie within a union."""
+    found = (each if isinstance(each, Plausible) else _mark(get_args(each)) for each in annotations)
+    return next(filter(None, found), None)

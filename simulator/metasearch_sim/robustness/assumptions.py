@@ -1,14 +1,14 @@
 """What a study assumes, and which of that a contrast leaves free to vary."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel
 
-from metasearch_agents.core.assumptions import Plausible
+from metasearch_agents.core.assumptions import Plausible, mark_of
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.scenario.overrides import Key
@@ -104,13 +104,7 @@ def _parameters(table: Any, at: Key = (), along: Key = ()) -> Iterator[tuple[Key
 
 @cache
 def _marks(model: type[BaseModel]) -> dict[str, Plausible | None]:
-    return {name: _mark([*field.metadata, field.annotation]) for name, field in model.model_fields.items()}
-
-
-def _mark(annotations: Iterable[Any]) -> Plausible | None:
-    """Return the first mark, which may lie within a union."""
-    found = (each if isinstance(each, Plausible) else _mark(get_args(each)) for each in annotations)
-    return next(filter(None, found), None)
+    return {name: mark_of(field) for name, field in model.model_fields.items()}
 
 
 def _for_every_name(key: Key) -> Key:
