@@ -1,19 +1,22 @@
-"""Print the tables of docs/evidence/fitting.md.
+"""Write the tables of docs/evidence/fitting.md.
 
 python benchmarks/fitting.py scores DATA        each model's held-out score on the public logs in DATA/clicks
 python benchmarks/fitting.py recovery [SEEDS]   whether the intervals hold known habits (left out: 10 seeds)
 python benchmarks/fitting.py time               UBM alone, and from a file to habits at three sizes
 """
 
+import io
 import os
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from evidence import write_section
 
 import metasearch_sim
 from metasearch_agents.core.draws import Draws
@@ -122,4 +125,7 @@ def timings():
 
 
 if __name__ == "__main__":
-    {"scores": scores, "recovery": recovery, "time": timings}[sys.argv[1]](*sys.argv[2:])
+    with redirect_stdout(io.StringIO()) as table:
+        {"scores": scores, "recovery": recovery, "time": timings}[sys.argv[1]](*sys.argv[2:])
+    print(table.getvalue())
+    write_section("fitting.md", sys.argv[1], table.getvalue())

@@ -5,7 +5,6 @@
 DATA is a folder with scifact/, ambient/ and arxiv/. It needs the `dense` extra, and downloads the model if need be.
 """
 
-import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,12 +14,12 @@ from time import perf_counter
 
 import numpy as np
 import polars as pl
+from evidence import write_section
 
 import metasearch_sim
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.sources.history import engine_ndcg
 
-PAGE = Path(__file__).parents[1] / "docs" / "evidence" / "judged.md"
 MODEL = "Xenova/all-MiniLM-L6-v2"
 GUESSED = {"broker.categories": "guessed"}
 PERSONALISERS = {
@@ -171,5 +170,4 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (scifact, ambient, weights, arxiv, tastes, start)}
     for name in sys.argv[2:] or parts:
         print(text := parts[name](Path(sys.argv[1]).resolve()), flush=True)
-        before, _, after = re.split(rf"(?s)(?<=<!-- {name} -->)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8"))
-        PAGE.write_text(f"{before}\n{text}{after}", encoding="utf-8")
+        write_section("judged.md", name, text)

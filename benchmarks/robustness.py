@@ -4,22 +4,20 @@ python benchmarks/robustness.py [intervals] [known] [nothing] [power] [time]    
 """
 
 import io
-import re
 import subprocess
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
 import polars as pl
+from evidence import write_section
 from scipy.stats import binomtest, ttest_1samp
 
 import metasearch_sim
 
-PAGE = Path(__file__).parents[1] / "docs" / "evidence" / "robustness.md"
 TEXTBOOK = {"users.*.habits": "textbook"}
 SMALL = {
     "steps": 2,
@@ -129,5 +127,4 @@ if __name__ == "__main__":
         with redirect_stdout(io.StringIO()) as table:
             parts[name]()
         print(table.getvalue(), flush=True)
-        before, _, after = re.split(rf"(?s)(?<=<!-- {name} -->)(.*?)(?=<!-- end -->)", PAGE.read_text(encoding="utf-8"))
-        PAGE.write_text(f"{before}\n{table.getvalue()}{after}", encoding="utf-8")
+        write_section("robustness.md", name, table.getvalue())

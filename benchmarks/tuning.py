@@ -12,7 +12,6 @@ Add `--write` to replace that table on the page. The collections need ../shared/
 
 import argparse
 import json
-import re
 import time
 import warnings
 from functools import partial
@@ -21,12 +20,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import tuning_collections as made
+from evidence import write_section
 
 from metasearch_sim import fuse, load_merge, tune
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
 
-PAGE = Path(__file__).parents[1] / "docs" / "evidence" / "tuning.md"
 PROBABILISTIC = ("bayesfuse", "mapfuse", "posfuse", "probfuse", "segfuse", "slidefuse")
 
 
@@ -190,9 +189,7 @@ def main():
             print(lines[-1], flush=True)
     lines.insert(1, "|---" * len(row) + "|")
     if given.write:
-        mark = f"<!-- python benchmarks/tuning.py {given.table} --write -->\n"
-        page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", lambda _: mark + "\n".join([*lines, ""]), PAGE.read_text("utf-8"))
-        PAGE.write_text(page, "utf-8")
+        write_section("tuning.md", given.table, "\n".join(lines))
 
 
 if __name__ == "__main__":
