@@ -2,19 +2,20 @@ import re
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
+from support.manual import FENCED, ROOT, blocks, read
 
 import metasearch_sim
 from metasearch_sim.api import prepare
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+def anchors(page):
+    """Return the anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guides/extending.md"])
@@ -29,16 +30,20 @@ def test_example_scenarios_are_valid(page, runs):
 
 
 def test_the_reference_is_up_to_date(cli):
-    written = (ROOT / "docs" / "reference/keys.md").read_text(encoding="utf-8")
+    written = read("docs/reference/keys.md")
     assert written == cli("list", "--markdown").stdout, "metasearch-sim list --markdown > docs/reference/keys.md"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCED.sub("", read(page))):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append((path, anchor))
+    assert broken == []
 
 
 def test_every_public_name_is_in_the_python_reference():
-    page = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
+    page = read("docs/reference/python.md")
     assert [name for name in metasearch_sim.__all__ if not re.search(f"`{name}[`(]", page)] == []

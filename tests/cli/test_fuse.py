@@ -2,9 +2,9 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from support.manual import blocks
 
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, fuse, plugins
@@ -113,8 +113,7 @@ def test_the_hash_seed_changes_nothing():
 
 
 def test_the_examples_in_the_manual(cli, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "guides/own-merge.md").read_text(encoding="utf-8")
-    (tmp_path / "my_merges.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    (tmp_path / "my_merges.py").write_text("\n".join(blocks("docs/guides/own-merge.md", "python")))
     options = "--plugin", "my_merges.py", "--method", "top-votes", "--set", "top=1", "--out", "out"
     done = cli("fuse", "a.1.run", "b.run", *options)
     assert done.returncode == 0, done.stderr

@@ -3,16 +3,16 @@
 import os
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 from support.beir import write_beir
+from support.manual import blocks, read
 
 import metasearch_sim
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "guides" / "judged.md").read_text(encoding="utf-8")
-SCENARIO = re.findall(r"```toml\n(.*?)```", GUIDE, re.S)[0]
-(COMMAND,) = re.findall(r"^metasearch-sim (stress .*)$", GUIDE, re.M)
+GUIDE = "docs/guides/judged.md"
+SCENARIO = blocks(GUIDE, "toml")[0]
+(COMMAND,) = re.findall(r"^metasearch-sim (stress .*)$", read(GUIDE), re.M)
 
 
 def stress(cli, folder, **options):

@@ -19,11 +19,13 @@ from urllib.request import Request, urlopen
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from support.manual import blocks, read
 
 import metasearch_sim
 
 ROOT = Path(__file__).parents[2]
 launch = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "serving.py")))
+GUIDE = "docs/guides/meilisearch.md"
 KEY = "a-key-for-this-test-only"
 
 pytestmark = pytest.mark.slow
@@ -37,14 +39,14 @@ def needs(program):
 def meilisearch(tmp_path, monkeypatch):
     """Return a function that follows docs/guides/meilisearch.md to index some papers and write the scenario."""
     port = launch.free_port()
-    page = (ROOT / "docs" / "guides/meilisearch.md").read_text().replace("7700", str(port))
+    page = read(GUIDE).replace("7700", str(port))
     monkeypatch.setenv("METASEARCH_SIM_MEILI_KEY", KEY)
     command = ["meilisearch", "--http-addr", f"127.0.0.1:{port}", "--no-analytics"]
 
     def index(lines):
         (tmp_path / "papers.jsonl").write_bytes(lines)
         for language, name in (("python", "index.py"), ("toml", "papers.toml")):
-            (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
+            (tmp_path / name).write_text(blocks(GUIDE, language)[0].replace("7700", str(port)))
         said = subprocess.check_output([sys.executable, "index.py"], cwd=tmp_path, text=True)
         assert said.strip() == "succeeded"
         return SimpleNamespace(page=page, process=process)

@@ -1,9 +1,9 @@
 import json
-from pathlib import Path
 from types import SimpleNamespace
 
 import polars as pl
 import pytest
+from support.manual import blocks
 
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
@@ -152,8 +152,7 @@ def test_a_wrong_search_space_is_refused(monkeypatch, declared, message):
 def test_the_guides_event_is_tried_at_the_strength_of_the_budget(monkeypatch):
     planned = plan(prepare(TINY), attacks=["outage"])
     monkeypatch.setitem(REGISTRY, "event", {"outage": REGISTRY["event"]["outage"]})
-    guide = (Path(__file__).parents[2] / "docs/guides/stress.md").read_text(encoding="utf-8")
-    exec(guide.split("```python\n")[1].split("```")[0], {})
+    exec(blocks("docs/guides/stress.md", "python")[0], {})
     trials = dict(with_search(planned, Budget(0, 0.7), None, workers=1).search.trials.select("events", "ndcg").rows())
     assert trials['rotate (share = 0.7, pick = "best", places = 5)'] < trials["nothing"]
 
