@@ -7,8 +7,8 @@ from types import CodeType
 
 from metasearch_agents.core.errors import InputError
 
-_OTHERS_HOOKS = ("step", "update", "tick", "apply", "act", "run", "start", "stop", "on_step", "each_day", "every_day")
-_OTHERS_HOOKS += ("end_of_day", "begin_day", "daily", "learn", "observe", "record", "finish", "begin", "end")
+_OTHERS_HOOKS = {"step", "update", "tick", "apply", "act", "run", "start", "stop", "on_step", "each_day", "every_day"}
+_OTHERS_HOOKS |= {"end_of_day", "begin_day", "daily", "learn", "observe", "record", "finish", "begin", "end"}
 
 
 def refuse_uncalled(cls: type, hooks: Sequence[str], reserved: Collection[str] = ()) -> None:

@@ -6,7 +6,7 @@ Documents and queries travel as numbers. A list is a row, best first, padded at 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -108,9 +108,8 @@ class Lists:
 
     def take(self, rows: Ints) -> "Lists":
         """Return the lists of some of the queries."""
-        docs, scores, status, elapsed = (
-            each.take(rows, axis=1) for each in (self.docs, self.scores, self.status, self.elapsed)
-        )
+        arrays: list[Any] = [self.docs, self.scores, self.status, self.elapsed]
+        docs, scores, status, elapsed = (each.take(rows, axis=1) for each in arrays)
         unranked = None if self.unranked is None else self.unranked.take(rows, axis=1)
         return Lists(self.step, self.engines, self.queries.take(rows), docs, scores, status, elapsed, unranked)
 

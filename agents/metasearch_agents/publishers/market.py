@@ -120,4 +120,4 @@ class Market:
 
     def _spread(self, publishers: Floats, amounts: Floats) -> Floats:
         """Return, for each document, the sum of its owner's amounts."""
-        return np.bincount(publishers.astype(np.int32), amounts, len(self.agents)).take(self.owners)
+        return np.bincount(publishers.astype(np.int32), amounts, len(self.agents)).astype(float).take(self.owners)

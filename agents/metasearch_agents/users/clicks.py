@@ -97,12 +97,7 @@ class PositionBased(Position):
     """
 
     class Params(Position.Params):
-        examination: Chances | None = Field(None, description="The chance for each rank; left out, as in tasks.")
-
-        @model_validator(mode="after")
-        def _fill(self) -> Self:
-            self.examination = self.examination or preset("tasks")["clicks"]["examination"]
-            return self
+        examination: Chances = Field(preset("tasks")["clicks"]["examination"], description="The chance for each rank.")
 
 
 @register("clicks", "ubm")
@@ -164,7 +159,7 @@ def _browse(table: Floats, attracted: Bools, uniforms: Floats) -> Bools:
     examined = np.empty(attracted.shape, np.bool_)
     for page in range(len(examined)):
         last = 0
-        for place in range(examined.shape[1]):
+        for place in range(attracted.shape[1]):
             seen = uniforms[page, place] < table[place, np.uint32(last)]
             examined[page, place] = seen
             last = max(last, (place + 1) * (seen & attracted[page, place]))

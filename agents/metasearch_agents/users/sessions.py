@@ -98,5 +98,5 @@ def go_on(searches: Searches, signals: Signals, finds: Ints, user_keys: Ints, ha
 
 def reached(searches: Searches, going_on: Bools) -> Bools:
     """Return which planned searches are made: those whose user went on after every earlier one."""
-    stops = np.cumsum(~going_on) - ~going_on
+    stops: Ints = np.cumsum(~going_on) - ~going_on
     return (stops == stops.take(np.arange(len(stops)) - np.maximum(searches.turns - 1, 0))) & (searches.turns > 0)

@@ -28,8 +28,10 @@ class SessionOutcomes(Measure):
         log.ratio("searches_per_session", searches, sessions)
         log.ratio("satisfied", successes, [own.stop - own.start for own in day.sessions.cohorts])
         log.ratio("effort", searches + clicks, successes)
-        arrays = users.present, users.away, users.activity, users.most_activity
-        log.ratio("retention", *np.array([_kept(*(each[own] for each in arrays)) for own in users.members()]).T)
+        kept = [
+            _kept(users.present[m], users.away[m], users.activity[m], users.most_activity[m]) for m in users.members()
+        ]
+        log.ratio("retention", *np.array(kept).T)
 
 
 @kernel

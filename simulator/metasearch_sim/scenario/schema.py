@@ -37,7 +37,7 @@ class Scenario(Parameters):
         description="Engines by name; left out, a set that suits the world."
     )
     experts: dict[str, Annotated[Spec, OneOf("expert", "curator")]] = Field({}, description="Experts by name.")
-    publishers: dict[str, Annotated[Spec, OneOf("publisher", "steady")]] = Field({}, description="Publishers by name.")
+    publishers: dict[str, Annotated[Any, OneOf("publisher", "steady")]] = Field({}, description="Publishers by name.")
     broker: BrokerSettings = Field(default_factory=BrokerSettings, description="The system under study.")
     events: Annotated[dict[str, Annotated[Spec, OneOf("event")]], NAME_IS_KIND] = Field(
         {}, description="Events by name."

@@ -98,7 +98,8 @@ class Browsed(Shown):
             sessions = Sessions(opened, planned.ndcg.take(rows), first_clicks, users.members(opened.users))
         gains = users.recommended_gains(searches.users, block)
         recommended = users.browse_recommended(step, searches, block, gains)
-        return Browsed(*vars(shown).values(), results, clicks, finds, recommended, gains, cohorts, sessions)
+        done = results, clicks, finds, recommended, gains
+        return Browsed(searches, shown.ranking, shown.pages, shown.gains, shown.ndcg, *done, cohorts, sessions)
 
     @property
     def satisfied(self) -> Bools:

@@ -44,7 +44,8 @@ class AttackSpace:
 
     def starts(self) -> list[Events]:
         """Return the suite's attacks, and each event by itself, all at the strength of the budget."""
-        known: list[Events] = [*(trial.events for trial in self._suite.values()), *({kind: {}} for kind in self.spaces)]
+        known: list[Events] = [trial.events for trial in self._suite.values()]
+        known += [{kind: {}} for kind in self.spaces]
         return [
             {kind: self._at_budget(kind, own) for kind, own in events.items() if kind in self.spaces}
             for events in known

@@ -54,8 +54,8 @@ class WishIndex:
         They are padded with `NO_DOC`, 0 and -1.
         """
         if len(profiles) > 1 and np.array_equal(profiles[1:], profiles[:-1]):  # as they are until any is learned
-            docs, q, experts = (each.repeat(len(profiles), axis=0) for each in self.top(profiles[:1], size))
-            return docs, q, experts
+            (docs, q, experts), times = self.top(profiles[:1], size), len(profiles)
+            return docs.repeat(times, axis=0), q.repeat(times, axis=0), experts.repeat(times, axis=0)
         items, q, experts = self._merge(profiles, size)
         return self._docs.take(items), q, experts
 
