@@ -44,6 +44,11 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
+def test_the_index_lists_every_page():
+    names = [page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]]
+    assert [name for name in names if f"]({name})" not in read("docs/README.md")] == ["README.md"]
+
+
 def test_every_public_name_is_in_the_python_reference():
     page = read("docs/reference/python.md")
     assert [name for name in metasearch_sim.__all__ if not re.search(f"`{name}[`(]", page)] == []
