@@ -109,7 +109,7 @@ def safety(among, _):
         return np.convolve(ours - rrf, np.full(10, 0.1), "valid").min()
 
     rows = [
-        row(name, [min(worst(world, habits, own) for habits in PRESETS) for own in conditions.values()], "+.3f")
+        row(name, [min(worst(world, habits, own) for habits in PRESETS) for own in conditions.values()], "+z.3f")
         for name, world in among.items()
         if name != "Generated"
     ]
