@@ -1,6 +1,6 @@
 """Yoda's printed experiment: does the genetic algorithm recover a wish-list from noisy feedback?
 
-python benchmarks/yoda_accuracy.py
+`findings.py` writes its table.
 
 Each user has a true profile, which gives a true top 100 of 5,000 items. Their feedback is that list, with a share
 of it replaced by other items of random value. Accuracy is the share of the true list that the learned one holds.
@@ -60,18 +60,3 @@ class Problem:
     def accuracy(self, profiles):
         learned, _, _ = self.index.top(profiles, TOP)
         return np.array([np.isin(true, own).mean() for true, own in zip(self.true, learned, strict=True)])
-
-
-def main(users=50, marks=(0, 10, 25, 50, 100)):
-    print("noise", *(f"{mark:>5}" for mark in marks), "random search", "users ahead of it", sep="  ")
-    for noise in NOISE:
-        problem = Problem.draw(users, noise)
-        evolved = [problem.accuracy(problem.evolved(mark)) for mark in marks]
-        guessed = problem.accuracy(problem.guessed(marks[-1]))
-        means = (f"{each.mean():5.2f}" for each in evolved)
-        ahead = f"{(evolved[-1] > guessed).sum()} of {users}"
-        print(f"{noise:5.1f}", *means, f"{guessed.mean():13.2f}", f"{ahead:>17}", sep="  ")
-
-
-if __name__ == "__main__":
-    main()

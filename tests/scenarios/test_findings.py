@@ -7,10 +7,10 @@ import metasearch_sim
 pytestmark = pytest.mark.slow
 
 
-def signs(name, changes=None):
+def signs(name, changes=None, habits="textbook"):
     """Return each contrast's signs, one per sweep point: 0 where the interval holds zero."""
     found = {}
-    for row in metasearch_sim.run(name, changes).contrasts.iter_rows(named=True):
+    for row in metasearch_sim.run(name, {"users.*.habits": habits, **(changes or {})}).contrasts.iter_rows(named=True):
         found.setdefault(row["contrast"], []).append((row["low"] > 0) - (row["high"] < 0))
     return found
 
@@ -45,3 +45,27 @@ def test_the_head_start_of_popular_documents_delays_new_ones():
 def test_narrowing_outlasts_personalisation():
     found = signs("niche-trap")
     assert found["niche"] == found["mainstream"] == found["afterwards"] == [-1]
+
+
+def test_a_learning_merge_costs_the_minority_more_than_the_majority():
+    found = signs("minority", {"seed": 11}, "web")
+    assert found["minority-pages"] == found["gap"] == [-1]
+
+
+def test_a_targeted_subsidy_keeps_publishers_that_one_by_lot_does_not():
+    found = signs("withdrawal", {"seed": 11, "replicates": 4}, "web")
+    assert found["lost"] == [-1]
+    assert found["kept"] == found["kept-against-random"] == [1]
+
+
+def test_imitating_the_winner_narrows_pages_more_than_imitating_at_random():
+    assert signs("imitation", {"seed": 11, "replicates": 5}, "web")["against-random"] == [-1]
+
+
+def test_repaying_exposure_lowers_the_disparity():
+    assert signs("fair-exposure", {"seed": 11, "replicates": 4}, "web")["repaid"] == [-1]
+
+
+def test_the_broker_learns_from_blind_clicks_and_more_from_chosen_ones():
+    found = signs("blind-clicks", {"seed": 11, "replicates": 4}, "web")
+    assert found["blind-learning"] == found["choosing"] == [-1]

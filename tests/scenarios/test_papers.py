@@ -1,4 +1,4 @@
-"""Each paper's experiment, against its control, on a seed other than the one in docs/concepts/methods.md."""
+"""Each paper's experiment, against its control, on a seed other than the one in docs/evidence/papers.md."""
 
 import numpy as np
 import polars as pl
@@ -57,7 +57,7 @@ def test_selection_is_no_worse_than_random_among_real_engines_that_agree(data):
 
 def test_both_parts_of_rank_value_help():
     _, found = run("rank-value")
-    assert all(row["low"] > 0 for row in found.values())
+    assert all(found[name]["low"] > 0 for name in ("rank-secount", "direct", "indirect", "indirect-unseen"))
 
 
 def test_topsis_approaches_the_true_order_and_sinks_the_bait_that_click_counting_lifts():
