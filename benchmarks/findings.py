@@ -240,7 +240,6 @@ _SELECTION = PAPERS["engine-selection"][:2]
 
 def sections(data):
     """Return, by page and name, what makes each section from the studies."""
-    still = pl.col("users.*.drift") == 0
     findings = {name: partial(contrasts, name, rows) for (name, _), rows in FINDINGS.items()} | {
         "summary": summary,
         "homogenisation-levels": partial(
