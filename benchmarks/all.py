@@ -18,6 +18,7 @@ BENCHMARKS = (
     "everything.py",
     "studies.py",
     "measures.py",
+    "publishers.py",
     "genetic.py",
     "scaling.py",
     "memory.py",
