@@ -234,7 +234,7 @@ def test_any_tiny_corpus_runs_and_every_category_is_asked_for(tmp_path_factory, 
 @pytest.mark.slow
 @pytest.mark.realdata
 @pytest.mark.parametrize("name", ["papers", "papers-large"])
-def test_on_arxiv_trees_approach_true_interests_and_personalisation_helps(data, name):
+def test_on_arxiv_trees_approach_true_interests_and_personalisation_helps_textbook_users(data, name):
     world = {
         "kind": "corpus",
         "documents": str(data / "arxiv" / f"{name}.jsonl.xz"),
@@ -244,7 +244,12 @@ def test_on_arxiv_trees_approach_true_interests_and_personalisation_helps(data, 
     final = {}
     for alpha in (0, 0.3):
         broker = {"personalise": {"interest-tree": {"alpha": alpha}}}
-        scenario = {"replicates": 3, "world": world, "users": {"all": {"count": 1000}}, "broker": broker}
+        scenario = {
+            "replicates": 3,
+            "world": world,
+            "users": {"all": {"count": 1000, "habits": "textbook"}},
+            "broker": broker,
+        }
         for replicate in (1, 2, 3):
             model = metasearch_sim.build(scenario, replicate=replicate)
             errors = []

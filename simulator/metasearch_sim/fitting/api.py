@@ -1,6 +1,7 @@
 """`fit`: from a click log to a habits file."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -74,12 +75,12 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
     table = scores.score(pages[~held], pages[held], pages.pair_grades())
     found, kind, notes = Findings(), model or scores.choose(table), list(evidence.notes)
 
-    sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
-    population = fit_population(kind, sample, evidence.knots)
-    clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
-    fit_signals(evidence, found)
-    sessions.fit_wordings(evidence, found)
-    sessions.fit_sessions(evidence, found)
+    with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
+        rest = thread.submit(_fit_beyond_clicks, evidence)
+        sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
+        population = fit_population(kind, sample, evidence.knots)
+        clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
+    found.extend(rest.result())
     found.untold["trust"] = "clicks alone do not part trust in a rank from attention to it; it is 0"
     found.habits["trust"] = 0.0
     habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
@@ -101,6 +102,14 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
         auc=float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated])),
         notes=notes,
     )
+
+
+def _fit_beyond_clicks(evidence: Evidence) -> Findings:
+    found = Findings()
+    fit_signals(evidence, found)
+    sessions.fit_wordings(evidence, found)
+    sessions.fit_sessions(evidence, found)
+    return found
 
 
 def _usable(evidence: Evidence, own: Bools, notes: list[str]) -> Bools:

@@ -37,6 +37,12 @@ class Findings:
         """Record a key of the habits file, as `add` does."""
         self.habits[key] = self.add(key, *estimate, **options)
 
+    def extend(self, other: "Findings") -> None:
+        """Record all that another has."""
+        self.habits |= other.habits
+        self.untold |= other.untold
+        self._rows += other._rows
+
     def table(self) -> pl.DataFrame:
         """Return a row for each number: its `parameter`, what it is `at`, its `value` and 95% interval."""
         return pl.DataFrame(self._rows, ["parameter", "at", "value", "low", "high"], orient="row")

@@ -14,9 +14,10 @@ from metasearch_sim.formats.clicks.columns import COLUMNS
 from metasearch_sim.formats.clicks.lists import SEPARATOR
 from metasearch_sim.formats.delimited import first_rows
 from metasearch_sim.formats.tables import JSON_START, LINE, DataFrame, Source, named, parse_json, parse_table, row_error
+from metasearch_sim.formats.threads import map_ahead
 
 _COLUMNS = replace(COLUMNS, optional=[*ubi.ALIASES, *COLUMNS.optional], aliases={**COLUMNS.aliases, **ubi.ALIASES})
-_BATCH_ROWS, _BATCH_CHARACTERS, _FIRST_CHARACTERS = 250_000, 1 << 24, 1 << 20
+_BATCH_ROWS, _BATCH_CHARACTERS, _FIRST_CHARACTERS = 250_000, 1 << 22, 1 << 20
 
 
 def read_cells(source: Source, contents: DataFrame | bytes | str) -> pl.DataFrame:
@@ -46,22 +47,34 @@ def read_cells(source: Source, contents: DataFrame | bytes | str) -> pl.DataFram
 
 
 def _text_batches(source: Source, text: str) -> Iterator[pl.DataFrame]:
-    """Cut delimited text between rows, and put the lines down to its header before each piece."""
-    start, header, lines = 0, "", 0
+    """Parse delimited text piece by piece, in threads, with the lines down to its header before each piece."""
+    pieces = _pieces(text)
+    start, _ = next(pieces)
+    yield (first := parse_table(source, start, _COLUMNS))
+    above = start.split("\n", first[LINE][0] - 1)[:-1] if len(start) < len(text) else []
+    header = "".join(f"{line}\n" for line in above)
+
+    def parse(numbered: tuple[str, int]) -> pl.DataFrame:
+        piece, lines = numbered[0], numbered[1] - len(above)
+        try:
+            batch = _plain(header, piece)
+            batch = parse_table(source, header + piece, _COLUMNS) if batch is None else batch
+        except InputError as error:
+            raise _moved(error, lines) from None
+        return batch.with_columns(pl.col(LINE) + lines)
+
+    yield from map_ahead(parse, pieces)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, int]]:
+    """Yield the text cut between rows, with the number of lines before each piece. There is always one."""
+    start = lines = 0
     while not start or start < len(text):
         stop = text.find("\n", start + (_BATCH_CHARACTERS if start else _FIRST_CHARACTERS)) + 1 or len(text)
         while text.find('"', start, stop) >= 0 and text.count('"', start, stop) % 2 and stop < len(text):
             # It would cut a quoted value.
             stop = text.find("\n", text.find('"', stop) % len(text)) + 1 or len(text)
-        try:
-            batch = _plain(header, text[start:stop]) if start else None
-            batch = parse_table(source, header + text[start:stop], _COLUMNS) if batch is None else batch
-        except InputError as error:
-            raise _moved(error, lines) from None
-        yield batch.with_columns(pl.col(LINE) + lines)
-        if not start and stop < len(text):
-            header = "".join(f"{line}\n" for line in text[:stop].split("\n", batch[LINE][0] - 1)[:-1])
-            lines -= header.count("\n")
+        yield text[start:stop], lines
         start, lines = stop or 1, lines + text.count("\n", start, stop)
 
 
