@@ -7,6 +7,7 @@ CHECKOUT holds version 0.1.0; without it, the comparison of studies with that ve
 """
 
 import argparse
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,6 @@ if __name__ == "__main__":
             if done.returncode:
                 failed.append(name)
             else:
-                text = done.stdout.strip("\n")
+                text = re.sub(r"Processing Query.*\n", "", done.stdout).strip("\n")  # pyflagr prints its progress
                 write_section("performance.md", name, text if text.startswith("|") else f"```text\n{text}\n```")
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
