@@ -16,13 +16,12 @@ def command(
     """Write a scenario file to edit, starting from a bundled one."""
     import shlex
 
-    from metasearch_agents.core.errors import InputError
     from metasearch_sim.formats.files import read_bytes, written_whole
+    from metasearch_sim.formats.overwriting import check_output
     from metasearch_sim.study import bundled
 
     path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+    check_output(path, force=force)
     with written_whole(path) as draft:
         draft.write_bytes(read_bytes(bundled.locate(like)))
     typer.echo(f"Wrote {path}. Edit it, and then: metasearch-sim run {shlex.quote(str(path))}")
