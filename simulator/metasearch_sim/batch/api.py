@@ -24,6 +24,7 @@ def fuse(
     order: Mapping[str, Order] | None = None,
     clicks: Logs | None = None,
     topics: str | PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
     out: str | PathLike[str] | None = None,
     force: bool = False,
     **parameters: Any,
@@ -40,6 +41,7 @@ def fuse(
         order: `ascending` for each run, by name, whose smallest score is its best, as with distances.
         clicks: A click log, or a list of its parts, for a merge that learns.
         topics: A file of the queries' ids and texts, for a log that has only the texts.
+        columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
         out: Also write the result to this file, as JSON if it ends in `.json` and else in TREC's format.
         force: Replace `out` even if it is not a run that we wrote.
         **parameters: The merge's own. `weights` may be a list, in the order of the runs.
@@ -64,7 +66,7 @@ def fuse(
             refuse_to_replace(Path(out))
     shapes = Shapes(named, order)
     inputs = {name: run.top(window) for name, run in shapes.runs.items()}
-    (merged,) = merge_runs(inputs, [spec], depth, None if clicks is None else read_clicks(clicks, topics))
+    (merged,) = merge_runs(inputs, [spec], depth, None if clicks is None else read_clicks(clicks, topics, columns))
     if out is not None:
         write_run(merged, Path(out), spec.kind)
     return shapes.like_inputs(merged)

@@ -1,4 +1,4 @@
-"""Options of the commands that read runs: `fuse` and `tune`."""
+"""Options of the commands that read runs and click logs: `fuse`, `tune` and `fit`."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -10,6 +10,10 @@ from metasearch_agents.core.errors import InputError
 Orders = Annotated[
     list[str] | None,
     typer.Option("--order", metavar="RUN=ascending", help="For a run whose least score is its best. May be repeated."),
+]
+ColumnNames = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the log, as in doc=sku. May be repeated."),
 ]
 
 
@@ -29,3 +33,10 @@ def parse_orders(orders: list[str] | None) -> dict[str, Any]:
     if any("=" not in each for each in orders or ()):
         raise InputError("--order takes a run's name and its order, as in dense=ascending.")
     return dict(each.rsplit("=", 1) for each in orders or ())
+
+
+def parse_columns(columns: list[str] | None) -> dict[str, str]:
+    """Return the name that `--column` gives for each role."""
+    if any("=" not in each for each in columns or ()):
+        raise InputError("--column takes a role and the name of its column, as in doc=sku.")
+    return dict(each.split("=", 1) for each in columns or ())

@@ -1,6 +1,7 @@
 """`fit`: from a click log to a habits file."""
 
 import re
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
@@ -37,6 +38,7 @@ def fit(
     test: Logs | None = None,
     qrels: Any = None,
     topics: Source | None = None,
+    columns: Mapping[str, str] | None = None,
     model: str | None = None,
     force: bool = False,
 ) -> Fit:
@@ -48,6 +50,7 @@ def fit(
         test: The log on which click models are scored. Left out, a random quarter of the pages is held out.
         qrels: Judgements, in place of any grades in the log: a file, a frame or `{query: {doc: grade}}`.
         topics: A file of query ids and their text, if the log has the one and the judgements the other.
+        columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
         model: `pbm`, `ubm`, `dcm`, `sdbn` or `dbn`. Left out, the simplest that scores about as well as the best.
         force: Replace files at `out` that `fit` did not write.
     """
@@ -57,7 +60,7 @@ def fit(
     for target in (path, page_beside(path)) if path else ():
         check_target(target, [logs, test, qrels, topics], force)
     judgements = None if qrels is None else read_qrels(qrels)
-    evidence = gather([read_clicks(each, topics) for each in (logs, test) if each is not None], judgements)
+    evidence = gather([read_clicks(each, topics, columns) for each in (logs, test) if each is not None], judgements)
     result = _fit(evidence, model, Draws.root(0).stream("fit"))
     if path:
         from metasearch_sim.fitting.page import write_fit_page  # the report's modules are slow to import

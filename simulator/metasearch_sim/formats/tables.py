@@ -64,6 +64,7 @@ class Columns:
         headless: What the columns are in a file of that many which has no header, and starts with an id that
             holds a digit.
         first_of: Those in which a list stands for its first item.
+        chosen: The names that the user has given for some. No other is tried, so an empty one finds nothing.
     """
 
     wanted: Sequence[str]
@@ -71,14 +72,17 @@ class Columns:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     headless: Sequence[str] = ()
     first_of: Sequence[str] = ()
+    chosen: Mapping[str, str] = field(default_factory=dict)
 
     def found(self, header: Sequence[Any]) -> dict[str, int]:
         """Return the place in `header` of each column that it has."""
-        keys, places = [_key(str(title)) for title in header], {}
-        for name in dict.fromkeys([*self.wanted, *self.optional]):
-            if _key(name) in keys:
-                places[name] = keys.index(_key(name))
-        for name in dict.fromkeys([*self.wanted, *self.optional]):
+        keys = [_key(str(title)) for title in header]
+        places = {name: keys.index(_key(own)) for name, own in self.chosen.items() if own and _key(own) in keys}
+        names, taken = [name for name in (*self.wanted, *self.optional) if name not in self.chosen], {*places.values()}
+        places |= {
+            name: keys.index(key) for name in names if (key := _key(name)) in keys and keys.index(key) not in taken
+        }
+        for name in names:
             for key in map(_key, self.aliases.get(name, ())):
                 if key in keys and keys.index(key) not in places.values():
                     places.setdefault(name, keys.index(key))

@@ -41,8 +41,8 @@ class History:
         accounts: How many to open for the log's users.
     """
 
-    def __init__(self, paths: list[Path], topics: Path | None) -> None:
-        self._log = _read(tuple(map(Version.of, paths)), topics and Version.of(topics))
+    def __init__(self, paths: list[Path], topics: Path | None, columns: dict[str, str] | None) -> None:
+        self._log = _read(tuple(map(Version.of, paths)), topics and Version.of(topics), tuple((columns or {}).items()))
         self._users = self._log.distinct("user")
         self.accounts = len(self._users)
 
@@ -87,5 +87,5 @@ def _askable(world: World) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _read(files: tuple[Version, ...], topics: Version | None) -> ClickLog:
-    return read_clicks([each.path for each in files], topics.path if topics else None)
+def _read(files: tuple[Version, ...], topics: Version | None, columns: tuple[tuple[str, str], ...]) -> ClickLog:
+    return read_clicks([each.path for each in files], topics.path if topics else None, dict(columns))

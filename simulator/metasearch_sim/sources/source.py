@@ -41,6 +41,9 @@ class WorldSource(Component):
         topics: InputFile | None = Field(
             None, description="Queries' ids and text, for a log that has the one where the world has the other."
         )
+        log_columns: dict[str, str] | None = Field(
+            None, description='The log\'s own name for any of its columns, by role, as in `{ doc = "sku" }`.'
+        )
 
         @property
         def names(self) -> list[str]:
@@ -49,7 +52,7 @@ class WorldSource(Component):
 
     def __init__(self, params: Any, context: Any = None) -> None:
         super().__init__(params, context)
-        self._history = History(params.log, params.topics) if getattr(params, "log", None) else None
+        self._history = History(params.log, params.topics, params.log_columns) if getattr(params, "log", None) else None
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
         """Return the `[engines]` tables of a scenario that has none."""

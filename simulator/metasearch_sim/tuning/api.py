@@ -14,6 +14,7 @@ from metasearch_sim.batch.api import check_counts, keep_inputs, named_runs
 from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, share_out
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
 from metasearch_sim.formats.runs import Run, in_query_order, mismatches
@@ -39,6 +40,7 @@ def tune(
     *,
     clicks: Any = None,
     topics: Any = None,
+    columns: Mapping[str, str] | None = None,
     method: str | Sequence[str] | None = None,
     measure: str | Sequence[str] = "nDCG@10",
     folds: int = 5,
@@ -60,6 +62,7 @@ def tune(
         qrels: Judgements: a file, a data frame, or `{query: {doc: grade}}`.
         clicks: A click log, in place of judgements.
         topics: A file of queries' ids and text, if the log has the text and the runs the ids.
+        columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
         method: The merge to fit, or several to choose among. Left out, `linear`.
         measure: The measure to maximise, or several to report, of which the first is maximised.
         folds: Into how many parts the queries are dealt. Each part is merged by a fit to the others.
@@ -91,7 +94,7 @@ def tune(
 
     inputs = {name: run.top(window) for name, run in Shapes(named, order).runs.items()}
     measures = [measure] if isinstance(measure, str) else list(measure)
-    evidence = None if clicks is None else ClickEvidence(clicks, topics, inputs)
+    evidence = None if clicks is None else ClickEvidence(read_clicks(clicks, topics, columns), inputs)
     judge = evidence.judge(measures, depth) if evidence else Judge(read_qrels(qrels), measures, depth)
     notes = evidence.notes if evidence else mismatches(inputs, judge.qrels)
     if not 2 <= folds <= len(judge.qrels):

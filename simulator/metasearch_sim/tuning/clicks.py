@@ -15,7 +15,7 @@ from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.evaluation.measures import parse_measure
 from metasearch_sim.fitting.em import fit_pbm
 from metasearch_sim.fitting.pages import LoggedPages
-from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog, read_clicks
+from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog
 from metasearch_sim.formats.runs import Run, in_query_order, stack
 from metasearch_sim.tuning.objective import Objective
 from metasearch_sim.tuning.trials import readable
@@ -37,10 +37,10 @@ class ClickEvidence:
         notes: Why the grades may mislead.
     """
 
-    def __init__(self, clicks: Any, topics: Any, runs: Mapping[str, Run]) -> None:
+    def __init__(self, log: ClickLog, runs: Mapping[str, Run]) -> None:
         queries = in_query_order(query for run in runs.values() for query in run)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
-        self.log = log = read_clicks(clicks, topics).known("query", queries).first_pages(_DEEPEST).known("doc", docs)
+        self.log = log = log.known("query", queries).first_pages(_DEEPEST).known("doc", docs)
         keys = log.numbered("query", queries).astype(np.int64) * len(docs) + log.numbered("doc", docs)
         keys, pairs = np.unique(keys, return_inverse=True)
         page, place = log.rows["search"].rle_id().to_numpy(), log.rows["rank"].to_numpy().astype(np.int32) - 1

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from metasearch_sim.cli.run_options import ColumnNames, parse_columns
+
 
 def command(
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="The files of one click log.")],
@@ -19,6 +21,7 @@ def command(
     topics: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Queries' ids and text, to match the log to the judgements.")
     ] = None,
+    column: ColumnNames = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="pbm, ubm, dcm, sdbn or dbn; left out, the scores decide.")
     ] = None,
@@ -28,7 +31,8 @@ def command(
     from metasearch_sim.fitting.api import fit
     from metasearch_sim.fitting.result import page_beside
 
-    typer.echo(fit(logs, out, test=test or None, qrels=qrels, topics=topics, model=model, force=force))
+    columns = parse_columns(column)
+    typer.echo(fit(logs, out, test=test or None, qrels=qrels, topics=topics, columns=columns, model=model, force=force))
     if out is None:
         typer.echo("\nGive --out habits.toml to keep these habits.")
     else:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from metasearch_sim.cli.options import Plugins
-from metasearch_sim.cli.run_options import Format, Orders, Style, parse_orders
+from metasearch_sim.cli.run_options import ColumnNames, Format, Orders, Style, parse_columns, parse_orders
 
 
 def command(
@@ -31,6 +31,7 @@ def command(
     topics: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The queries' ids and texts, for a log that has only texts.")
     ] = None,
+    column: ColumnNames = None,
     window: Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the top N of each run.")] = None,
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N merged results a query.")] = None,
     order: Orders = None,
@@ -82,7 +83,7 @@ def command(
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
     ]
-    merged = merge_runs(inputs, specs, depth, read_clicks(clicks, topics) if clicks else None)
+    merged = merge_runs(inputs, specs, depth, read_clicks(clicks, topics, parse_columns(column)) if clicks else None)
     if qrels is not None:
         typer.echo(judge.table(inputs, dict(zip(methods, merged, strict=True)), style))
     elif clicks:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from metasearch_sim.cli.options import Plugins
-from metasearch_sim.cli.run_options import Format, Orders, Style, parse_orders
+from metasearch_sim.cli.run_options import ColumnNames, Format, Orders, Style, parse_columns, parse_orders
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     topics: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Queries' ids and text, if the log has only the text.")
     ] = None,
+    column: ColumnNames = None,
     method: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="The merge; linear if left out. Several to choose among: rrf,combsum."),
@@ -56,6 +57,7 @@ def command(
         qrels,
         clicks=clicks or None,
         topics=topics,
+        columns=parse_columns(column),
         method=method,
         measure=measure or "nDCG@10",
         folds=folds,

@@ -1,7 +1,7 @@
 """One file or data frame of a click log, as columns of categorical text, which take four bytes a value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,31 +13,42 @@ from metasearch_sim.formats.clicks import ubi
 from metasearch_sim.formats.clicks.columns import COLUMNS
 from metasearch_sim.formats.clicks.lists import SEPARATOR
 from metasearch_sim.formats.delimited import first_rows
-from metasearch_sim.formats.tables import JSON_START, LINE, DataFrame, Source, named, parse_json, parse_table, row_error
+from metasearch_sim.formats.tables import (
+    JSON_START,
+    LINE,
+    Columns,
+    DataFrame,
+    Source,
+    named,
+    parse_json,
+    parse_table,
+    row_error,
+)
 from metasearch_sim.formats.threads import map_ahead
 
 _COLUMNS = replace(COLUMNS, optional=[*ubi.ALIASES, *COLUMNS.optional], aliases={**COLUMNS.aliases, **ubi.ALIASES})
 _BATCH_ROWS, _BATCH_CHARACTERS, _FIRST_CHARACTERS = 250_000, 1 << 22, 1 << 20
 
 
-def read_cells(source: Source, contents: DataFrame | bytes | str) -> pl.DataFrame:
+def read_cells(source: Source, contents: DataFrame | bytes | str, chosen: Mapping[str, str]) -> pl.DataFrame:
     """Return `LINE` and the columns that a log may have, given what `tables.load` gave.
 
     A list becomes text in brackets, and a field of a record a column with a dotted name.
     """
+    roles = replace(_COLUMNS, chosen=chosen)
     if isinstance(contents, bytes) and contents.startswith(b"PAR1"):
         try:
             schema = pl.read_parquet_schema(contents)
             records = [place for place, dtype in enumerate(schema.values()) if dtype == pl.Struct]
-            contents = pl.read_parquet(contents, columns=sorted({*_COLUMNS.found(list(schema)).values(), *records}))
+            contents = pl.read_parquet(contents, columns=sorted({*roles.found(list(schema)).values(), *records}))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(f"{named(source)} is cut short or damaged ({str(error).splitlines()[0]}).") from None
     if isinstance(contents, str):
-        batches = (_json_batches if JSON_START.match(contents) else _text_batches)(source, contents)
+        batches = (_json_batches if JSON_START.match(contents) else _text_batches)(source, contents, roles)
     elif isinstance(contents, bytes):
-        batches = iter([parse_table(source, contents, _COLUMNS)])
+        batches = iter([parse_table(source, contents, roles)])
     else:
-        batches = _frame_batches(source, contents)
+        batches = _frame_batches(source, contents, roles)
     table = pl.concat(
         [batch.cast({pl.String: pl.Categorical, pl.Int64: pl.UInt32}) for batch in batches], how="diagonal"
     )
@@ -46,19 +57,19 @@ def read_cells(source: Source, contents: DataFrame | bytes | str) -> pl.DataFram
     return table
 
 
-def _text_batches(source: Source, text: str) -> Iterator[pl.DataFrame]:
+def _text_batches(source: Source, text: str, roles: Columns) -> Iterator[pl.DataFrame]:
     """Parse delimited text piece by piece, in threads, with the lines down to its header before each piece."""
     pieces = _pieces(text)
     start, _ = next(pieces)
-    yield (first := parse_table(source, start, _COLUMNS))
+    yield (first := parse_table(source, start, roles))
     above = start.split("\n", first[LINE][0] - 1)[:-1] if len(start) < len(text) else []
     header = "".join(f"{line}\n" for line in above)
 
     def parse(numbered: tuple[str, int]) -> pl.DataFrame:
         piece, lines = numbered[0], numbered[1] - len(above)
         try:
-            batch = _plain(header, piece)
-            batch = parse_table(source, header + piece, _COLUMNS) if batch is None else batch
+            batch = _plain(header, piece, roles)
+            batch = parse_table(source, header + piece, roles) if batch is None else batch
         except InputError as error:
             raise _moved(error, lines) from None
         return batch.with_columns(pl.col(LINE) + lines)
@@ -78,10 +89,10 @@ def _pieces(text: str) -> Iterator[tuple[str, int]]:
         start, lines = stop or 1, lines + text.count("\n", start, stop)
 
 
-def _plain(header: str, piece: str) -> pl.DataFrame | None:
+def _plain(header: str, piece: str, roles: Columns) -> pl.DataFrame | None:
     """Return what `parse_table` would, several times as fast, or None if it might have to mend or refuse the piece."""
     top = header.rstrip("\n").rpartition("\n")[2]
-    _, separator, titles = max(first_rows(top, 1), key=lambda row: len(_COLUMNS.found(row[2])))
+    _, separator, titles = max(first_rows(top, 1), key=lambda row: len(roles.found(row[2])))
     edge, blank = f"[{separator}\n]", rf"[\s--[{separator}\n]]"
     untidy = rf""""|[\p{{Cc}}--[\t\n]]|(^|{edge})({blank}|')|{blank}({edge}|$)|(^|\n)[{separator}]*\n"""
     if top in piece or pl.Series([piece]).str.contains(untidy).item():
@@ -91,7 +102,7 @@ def _plain(header: str, piece: str) -> pl.DataFrame | None:
         cells = pl.read_csv(piece.encode(), has_header=False, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    columns = {name: pl.nth(place) for name, place in _COLUMNS.found(titles).items()}
+    columns = {name: pl.nth(place) for name, place in roles.found(titles).items()}
     return cells.select(pl.int_range(pl.len()).alias(LINE) + header.count("\n") + 1, **columns)
 
 
@@ -100,12 +111,12 @@ def _moved(error: InputError, lines: int) -> InputError:
     return InputError(re.sub(r"(?<=, line )\d+", lambda line: str(int(line[0]) + lines), str(error), count=1))
 
 
-def _frame_batches(source: Source, frame: DataFrame) -> Iterator[pl.DataFrame]:
+def _frame_batches(source: Source, frame: DataFrame, roles: Columns) -> Iterator[pl.DataFrame]:
     if not isinstance(frame, pl.DataFrame):
         frame = _from_pandas(frame)
     while records := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(records, separator=".")
-    frame = frame.select(pl.nth(place) for place in sorted(set(_COLUMNS.found(frame.columns).values())))
+    frame = frame.select(pl.nth(place) for place in sorted(set(roles.found(frame.columns).values())))
     items = pl.element().cast(pl.String).fill_null("")
     lists = [
         pl.format("[{}]", pl.col(name).cast(pl.List(dtype.inner)).list.eval(items).list.join(SEPARATOR)).alias(name)
@@ -113,7 +124,7 @@ def _frame_batches(source: Source, frame: DataFrame) -> Iterator[pl.DataFrame]:
         if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested()
     ]
     for start in range(0, max(len(frame), 1), _BATCH_ROWS):
-        batch = parse_table(source, frame.slice(start, _BATCH_ROWS).with_columns(lists), _COLUMNS)
+        batch = parse_table(source, frame.slice(start, _BATCH_ROWS).with_columns(lists), roles)
         yield batch.with_columns(pl.col(LINE) + start)
 
 
@@ -131,12 +142,12 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _json_batches(source: Source, text: str) -> Iterator[pl.DataFrame]:
+def _json_batches(source: Source, text: str, roles: Columns) -> Iterator[pl.DataFrame]:
     rows: list[dict[str, Any]] = []
 
     def batch() -> pl.DataFrame:
         frame = pl.DataFrame(rows, infer_schema_length=None)
-        table = parse_table(source, frame, _COLUMNS)
+        table = parse_table(source, frame, roles)
         return table.with_columns(frame["line of the file"].gather(table[LINE] - 1).alias(LINE))
 
     for line, record in _records(source, text):

@@ -1,6 +1,6 @@
 """Reading the files of a click log, and telling its searches apart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
 import numpy as np
@@ -29,18 +29,19 @@ _WORDING = r" ~[\d.]+$"
 _SEARCH_KEYS = ("arm", "replicate", "day", "user", "session", "search", "turn", "query", "query_id")
 
 
-def read_clicks(logs: Logs, topics: Source | None = None) -> ClickLog:
+def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, str] | None = None) -> ClickLog:
     """Return the log in some files or data frames.
 
     Args:
         logs: Each has a row for each result, a row for each search with lists of its results and clicks, UBI's
             queries or events, or the lines of one of Yandex's challenges.
         topics: A file of query ids and their text, through which the log's queries may be matched to others.
+        columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
     """
     sources = [logs] if isinstance(logs, str | PathLike | DataFrame) else list(logs)
     if not sources or not all(isinstance(each, str | PathLike | DataFrame) for each in sources):
         raise InputError("a click log is a file's path or a data frame, or a list of them.")
-    name, rows = " and ".join(map(named, sources)), _rows(sources)
+    name, rows = " and ".join(map(named, sources)), _rows(sources, columns or {})
     if rows["clicked"].all():
         cause = "every row is a click. Add the results that were shown and not clicked" if len(rows) else "it is empty"
         raise InputError(f"{name}: {cause}.")
@@ -49,17 +50,17 @@ def read_clicks(logs: Logs, topics: Source | None = None) -> ClickLog:
         note(f"{name} holds {count:,} arms and replicates, which are read as one log. Filter it to learn from one.")
     day = pl.col("time").dt.date().to_physical() if "time" in rows else pl.col("step") if "step" in rows else pl.lit(0)
     rows = rows.with_columns(day=(day - day.min() + 1).cast(pl.Int32))
-    columns = frozenset(rows.columns)
+    given = frozenset(rows.columns)
     rows = _by_search(rows.drop("step", *_OUR_COLUMNS[2:], strict=False))
     if simulated:
         base = per_value(rows["query"], lambda text: text.str.replace(_WORDING, "").cast(pl.Categorical))
         rows = rows.with_columns(base, wording="query")
-    return ClickLog(name, _with_users(rows), columns, simulated, None if topics is None else _topics(topics))
+    return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics))
 
 
-def _rows(sources: list[Source]) -> pl.DataFrame:
+def _rows(sources: list[Source], chosen: Mapping[str, str]) -> pl.DataFrame:
     """Return the typed rows of every source, one after another."""
-    tables = [(source, _table(source)) for source in sources]
+    tables = [(source, _table(source, chosen)) for source in sources]
     parts = [typed(source, _results(source, table)) for source, table in tables if not ubi.is_ubi(table)]
     if records := [(source, table) for source, table in tables if ubi.is_ubi(table)]:
         parts.append(typed(records[0][0], ubi.joined(*map(list, zip(*records, strict=True)))))
@@ -71,11 +72,11 @@ def _rows(sources: list[Source]) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal")
 
 
-def _table(source: Source) -> pl.DataFrame:
+def _table(source: Source, chosen: Mapping[str, str]) -> pl.DataFrame:
     contents = load(source)
     if isinstance(contents, str) and is_yandex(contents):
         return read_yandex(source, contents)
-    return read_cells(source, contents)
+    return read_cells(source, contents, chosen)
 
 
 def _results(source: Source, table: pl.DataFrame) -> pl.DataFrame:
