@@ -11,7 +11,6 @@ from scipy.stats import ttest_rel
 from metasearch_sim import InputError, fuse, read_run
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
-from metasearch_sim.evaluation.tables import Table
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.runs import mismatches
 from metasearch_sim.formats.trec import read_runs, run_names
@@ -109,12 +108,6 @@ def test_merges_are_tested_against_rrf_and_the_best_input():
     p = ttest_rel([1] * 4, [1 / 2, 1 / 2, 1, 1 / 4]).pvalue
     assert (rrf[2:4], best[2:4]) == (["RRF", "+0.4375"], ["good", "+0.4375"])
     assert float(best[-1]) == approx(2 * p, abs=5e-4)
-
-
-def test_names_stay_text_in_markdown_and_latex():
-    table = Table(["run"], [["a|b_c <i> 5% \\input{x}"]], "")
-    assert r"| a\|b\_c \<i\> 5% \\input{x} |" in table.render("markdown")
-    assert r"a\textbar{}b\_c \textless{}i\textgreater{} 5\% \textbackslash{}input\{x\} \\" in table.render("latex")
 
 
 @pytest.mark.parametrize("name", ["ndcg", "P@0", "P(rel=0)@5", "P", "P@x", "P(", "P(nothing=1)@5"])

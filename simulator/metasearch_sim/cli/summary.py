@@ -6,21 +6,17 @@ from typing import Any
 
 import polars as pl
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.runs import featured_arm, in_words
+from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
 
 _MOST_ROWS = 24
 _FAVOURITES = 3
 _WIDTH_IN_A_FILE = 160
-
-Section = tuple[str, list[str], list[list[Any]], list[str]]
-"""A title, a header, rows, and lines to print below."""
 
 
 def print_summary(results: Results) -> None:
@@ -31,7 +27,7 @@ def print_summary(results: Results) -> None:
     state = "" if summary["finished"] else "UNFINISHED: "
     console.print(f"{printable(summary['name'])}: {state}{runs['finished']} of {runs['planned']} runs done{failed}")
     if "verdicts" in results:
-        print_sections([_contrasts(summary, swept)])
+        print_tables([_contrasts(summary, swept)])
         _print_verdicts(results["verdicts"])
     else:
         arms = list(results.manifest["scenario"].values())
@@ -40,28 +36,21 @@ def print_summary(results: Results) -> None:
         preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
         quality = _quality(summary, swept, has_tastes, sparse, results.manifest["analysis"]["window"] is not None)
-        print_sections([quality, _preferences(preferences), _contrasts(summary, swept)])
+        print_tables([quality, _preferences(preferences), _contrasts(summary, swept)])
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
 
-def print_sections(sections: Iterable[Section]) -> None:
-    """Print those that have rows. Every cell stays plain text."""
+def print_tables(tables: Iterable[Table]) -> None:
+    """Print the first rows of each table that has any, folded to fit the terminal."""
     console = _console()
-    for title, header, rows, footer in sections:
-        if not rows:
-            continue
-        table = Table(box=None, pad_edge=False)
-        for name in header:
-            table.add_column(Text(printable(name)), overflow="fold")
-        for row in rows[:_MOST_ROWS]:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print(f"\n{printable(title)}", style="bold")
-        with console.capture() as drawn:
-            console.print(table)
-        console.file.writelines(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
-        more = [f"... and {len(rows) - _MOST_ROWS} more in the results folder"] if len(rows) > _MOST_ROWS else []
-        for line in (*more, *footer):
+    for table in (table for table in tables if table.rows):
+        more = len(table.rows) - _MOST_ROWS
+        console.print(f"\n{printable(table.title)}", style="bold")
+        console.out(Table(table.header, table.rows[:_MOST_ROWS]).text(console.width))
+        if more > 0:
+            console.print(f"... and {more} more in the results folder")
+        for line in table.caption.splitlines():
             console.print(printable(line))
 
 
@@ -83,7 +72,7 @@ def _console() -> Console:
     return console
 
 
-def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse: bool, windowed: bool) -> Section:
+def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse: bool, windowed: bool) -> Table:
     """Show each arm at the start and the end and, if the scenario chooses a window, its mean there."""
     overall = [row for row in summary["figures"] if row["cohort"] is None]
     wanted = dict.fromkeys(("ndcg", "profile_error" if has_tastes else "ndcg_unseen", summary["measure"]))
@@ -96,10 +85,11 @@ def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse
         within = [f"{mean} (steps {row['window'][0]}-{row['window'][1]})"] * windowed
         rows.append([*row["point"].values(), row["arm"], row["replicates"], *changes, *within])
     names += [f"mean {summary['measure']}"] * windowed
-    return f"From the first {'logged ' * sparse}step to the last", [*swept, "arm", "replicates", *names], rows, []
+    title = f"From the first {'logged ' * sparse}step to the last"
+    return Table([*swept, "arm", "replicates", *names], rows, title=title)
 
 
-def _preferences(shown: list[dict[str, Any]]) -> Section:
+def _preferences(shown: list[dict[str, Any]]) -> Table:
     rows = []
     for row in shown:
         learned, true = (
@@ -114,10 +104,10 @@ def _preferences(shown: list[dict[str, Any]]) -> Section:
     setting = {key: row[key] for row in shown[:1] for key in ("arm", "replicate") if key in row}
     setting |= shown[0]["point"] if shown else {}
     title = f"Favourite categories ({', '.join(f'{key} {value}' for key, value in setting.items())})"
-    return title, ["cohort", "found to like", "truly likes"], rows, []
+    return Table(["cohort", "found to like", "truly likes"], rows, title=title)
 
 
-def _contrasts(summary: dict[str, Any], swept: list[str]) -> Section:
+def _contrasts(summary: dict[str, Any], swept: list[str]) -> Table:
     contrasts = summary["contrasts"]
     subjects = list(map(_subject, contrasts))
     margins = any(row.get("margin") for row in contrasts)
@@ -138,7 +128,7 @@ def _contrasts(summary: dict[str, Any], swept: list[str]) -> Section:
     over = kinds[0] if len(kinds) == 1 else f"replicates, and for {', '.join(on_topics)} over topics too"
     footer = [f"Intervals are over {over}."] if kinds else []
     footer += [f"Note: {note}." for note in _distinct(row["note"] for row in contrasts)]
-    return f"Paired differences{f' in {subjects[0]}' if alike else ''}", header, rows, footer
+    return Table(header, rows, "\n".join(footer), f"Paired differences{f' in {subjects[0]}' if alike else ''}")
 
 
 def _subject(row: dict[str, Any]) -> str:

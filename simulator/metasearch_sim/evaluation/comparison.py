@@ -11,7 +11,7 @@ import polars as pl
 from metasearch_agents.core.compute import Floats
 from metasearch_sim.analysis.statistics import holm, interval
 from metasearch_sim.evaluation.measures import aggregated
-from metasearch_sim.evaluation.tables import Table
+from metasearch_sim.reporting.tables import Table
 
 _TESTS = {"measure": str, "merge": str, "against": str, "difference": float, "low": float, "high": float, "p": float}
 _METHOD = "Paired t tests by query, against plain RRF and the best input. Holm's method corrects p within each measure."

@@ -47,8 +47,13 @@ def write_fit_page(fit: Fit, path: Path) -> None:
     ]
     held_out = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
     tables = [
-        Table("scores", scores, ["log-likelihood", "perplexity"], held_out),
-        Table("habits", numbers, ["value", "95% interval"], "The intervals assume that the click model is right."),
+        Table.of(scores, held_out, name="scores", numeric=["log-likelihood", "perplexity"]),
+        Table.of(
+            numbers,
+            "The intervals assume that the click model is right.",
+            name="habits",
+            numeric=["value", "95% interval"],
+        ),
     ]
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"

@@ -113,7 +113,7 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
         "{Merge} has the best worst case: its nDCG@10 is {Worst case} under {Worst attack}, and {Clean} when clean."
     )
     caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
-    tables = [Table("ranking", rows, [name for name in rows[0] if name not in ("Merge", "Worst attack")], caption)]
+    tables = [Table.of(rows, caption, name="ranking", numeric=rows[0].keys() - {"Merge", "Worst attack"})]
     sentences = [verdict.format_map(rows[0]).replace(f" under {SEARCHED},", " under the attack that was searched for,")]
     if held_out:
         sentences.append(
@@ -129,7 +129,7 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
             for row in results[SEARCHED].iter_rows(named=True)
         ]
         about = "The worst attack found on each merge. Its nDCG is from replicates that the search did not see."
-        tables.append(Table(SEARCHED, found, ["nDCG@10", "Trials"], about, minor=("Scenario",)))
+        tables.append(Table.of(found, about, name=SEARCHED, numeric=["nDCG@10", "Trials"], minor=["Scenario"]))
     if "breaking" in results and results["breaking"].height:
         columns = "merge", "attack", "parameter"
         points = [
@@ -137,7 +137,6 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
             | {"Strength": "not reached" if row["strength"] is None else f"{row['strength']:.3g}"}
             for row in results["breaking"].head(MOST_ROWS).iter_rows(named=True)
         ]
-        tables.append(
-            Table("breaking", points, ["Strength"], "The strength at which an attack costs a merge 10% of its nDCG.")
-        )
+        about = "The strength at which an attack costs a merge 10% of its nDCG."
+        tables.append(Table.of(points, about, name="breaking", numeric=["Strength"]))
     return sentences, tables

@@ -56,7 +56,8 @@ def contrast_table(runs: Runs, contrasts: list[Row]) -> Table:
     notes += [f"Note: {note}." for note in dict.fromkeys(row["note"] for row in shown) if note]
     if len(shown) < len(contrasts):
         notes.append(f"These are {len(shown)} of the {len(contrasts):,} contrasts.")
-    return Table("contrasts", rows, ["Difference", "95% interval", "p (Holm)"], " ".join(notes), minor=("Means",))
+    numeric = ["Difference", "95% interval", "p (Holm)"]
+    return Table.of(rows, " ".join(notes), name="contrasts", numeric=numeric, minor=["Means"])
 
 
 def _at_one_point(runs: Runs, row: Row) -> str:

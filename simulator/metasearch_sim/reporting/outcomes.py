@@ -92,7 +92,7 @@ def means_tables(runs: Runs) -> Iterator[Table]:
     ]
     caption = f"Means over {_window(figures)}. After ± is half of the 95% interval, where there are replicates."
     more = f" These are the first {MOST_ROWS} of {len(figures):,} rows." * (len(figures) > MOST_ROWS)
-    yield Table("means", rows, measures, caption + more)
+    yield Table.of(rows, caption + more, name="means", numeric=measures)
 
 
 class Sweep:

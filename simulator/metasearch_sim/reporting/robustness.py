@@ -83,7 +83,8 @@ def robust_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     caption = "Each contrast under other plausible assumptions, with the share of worlds that agree with it."
     for keys in dict.fromkeys(filter(None, (row["left_alone"] for row in verdicts))):
         caption += f" Not varied, because a contrast is about them: {keys}."
-    return [row["sentence"] for row in verdicts], [Table("verdicts", rows, ["Agree"], caption)] if rows else []
+    tables = [Table.of(rows, caption, name="verdicts", numeric=["Agree"])] if rows else []
+    return [row["sentence"] for row in verdicts], tables
 
 
 def _curve(rows: pl.DataFrame) -> Figure:

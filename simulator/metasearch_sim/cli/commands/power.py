@@ -18,7 +18,8 @@ def command(
 ) -> None:
     """Say how many replicates a study needs to find an effect, judging from a pilot."""
     from metasearch_sim.analysis.power import MOST_REPLICATES, power
-    from metasearch_sim.cli.summary import print_sections
+    from metasearch_sim.cli.summary import print_tables
+    from metasearch_sim.reporting.tables import Table
     from metasearch_sim.reporting.wording import number
 
     table = power(folder, effect, contrast, target=target)
@@ -33,4 +34,4 @@ def command(
     if table["pilot"].lt(_SMALL_PILOT).any():
         footer.append(f"A pilot of {_SMALL_PILOT} replicates or more would narrow it.")
     title = f"Replicates needed to find a difference of {abs(effect):g}, with a chance of {target:.0%}"
-    print_sections([(title, [*names, "deviation", "replicates", "power", "90% range"], rows, footer)])
+    print_tables([Table([*names, "deviation", "replicates", "power", "90% range"], rows, "\n".join(footer), title)])

@@ -64,7 +64,7 @@ def command(
     """Put merges through a suite of faults and attacks, and rank them by their worst case."""
     from metasearch_sim.api import prepare
     from metasearch_sim.cli.stress_summary import sections
-    from metasearch_sim.cli.summary import print_sections
+    from metasearch_sim.cli.summary import print_tables
     from metasearch_sim.cli.waiting import in_view, run_in_view
     from metasearch_sim.execution import processes
     from metasearch_sim.reporting.wording import printable
@@ -96,7 +96,7 @@ def command(
     if as_json:
         typer.echo(json.dumps(summary(planned, results, results.manifest["finished"], fail_under), indent=2))
     else:
-        print_sections(sections(results))
+        print_tables(sections(results))
     typer.echo(f"\nResults are in {folder}. Open {folder / 'report.html'} for the heat map.", err=as_json)
     try:
         check_gate(planned, results, fail_under)

@@ -11,9 +11,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.findings import findings
+from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.outcomes import means_tables
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.paper.latex import escaped, floats
 from metasearch_sim.reporting.paper.methods import methods
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.results.folder import Results
@@ -43,7 +43,8 @@ def write_paper(results: Results, folder: Path) -> None:
     if not find_spec("matplotlib"):
         raise InputError('--paper needs the paper extra. In the project\'s folder, run: pip install ".[paper]"')
     runs, found = Runs(results), findings(results)
-    texts = {"methods": methods(runs)} | {each.name: floats(each) for each in (*found.tables, *means_tables(runs))}
+    texts = {"methods": methods(runs)}
+    texts |= {table.name: table.render("latex") for table in (*found.tables, *means_tables(runs))}
     files, texts["figures"] = _figures(results)
     inputs = [rf"\textbf{{{escaped(warning)}}}\par" for warning in found.warnings]
     inputs += [rf"\input{{{name}}}" for name in texts]

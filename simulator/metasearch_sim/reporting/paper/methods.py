@@ -7,7 +7,7 @@ from typing import Any
 
 from metasearch_sim import plugins
 from metasearch_sim.reporting.findings import design
-from metasearch_sim.reporting.paper.latex import escaped
+from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, listed, named, steps_in_words
 from metasearch_sim.scenario.overrides import Key, leaves
