@@ -8,7 +8,6 @@ from typing import Any
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as plugin_loader
 from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
-from metasearch_sim.remote.access import grant
 from metasearch_sim.results.destination import Destination, Format
 from metasearch_sim.results.folder import Results
 from metasearch_sim.results.former_defaults import former_defaults
@@ -16,6 +15,7 @@ from metasearch_sim.simulation.model import MetaSearchModel
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.estimate import refuse_if_too_big
 from metasearch_sim.study.models import with_models
+from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Run, Study, read_study
 
 

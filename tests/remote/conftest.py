@@ -1,7 +1,7 @@
 import pytest
 from support.servers import *  # noqa: F403
 
-from metasearch_sim.remote.access import Network
+from metasearch_sim.remote.client import Network
 from metasearch_sim.remote.endpoint import Endpoint
 
 

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Status
-from metasearch_sim.remote.access import Network
+from metasearch_sim.remote.client import Network
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.hosts import Host, host_of
 

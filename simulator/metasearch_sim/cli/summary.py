@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 from rich.console import Console
 
-from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.runs import featured_arm, in_words
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable

@@ -18,13 +18,13 @@ from metasearch_sim.execution.dispatch import PERMIT, Dispatcher, Interrupted, R
 from metasearch_sim.execution.executors import Executor, NoWorkers
 from metasearch_sim.execution.job import Job
 from metasearch_sim.execution.processes import Workers
-from metasearch_sim.remote.access import grant
 from metasearch_sim.results.destination import Destination
 from metasearch_sim.results.folder import MANIFEST, Results, load, load_parts
 from metasearch_sim.results.parts import RunParts, has_finished_run
 from metasearch_sim.results.writer import ResultsWriter, open_writer
 from metasearch_sim.simulation.access import Access
 from metasearch_sim.study.estimate import refuse_if_too_big
+from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Study
 
 __all__ = ["Interrupted", "RunFailed", "measure_runs", "run_study"]

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from yarl import URL
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Status
 from metasearch_sim.remote.endpoint import Endpoint, fill
-from metasearch_sim.remote.hosts import Busy, Host
+from metasearch_sim.remote.hosts import Busy, Host, host_of
 from metasearch_sim.remote.presets import PRESETS
 from metasearch_sim.remote.reading import ReplyReader
 from metasearch_sim.remote.replies import Hit, Outcome
@@ -180,6 +181,23 @@ class Client:
         if message not in self._said:
             self._said.add(message)
             logger.warning("engine %s: %s", self.name, message)
+
+
+class Network:
+    """The clients of a whole study. Its runs share them, and so share each host's limits and good replies."""
+
+    def __init__(self, engines: list[tuple[str, Endpoint]]) -> None:
+        sharing = defaultdict(list)
+        for _, endpoint in engines:
+            sharing[host_of(endpoint)].append(endpoint)
+        hosts = {name: Host(endpoints) for name, endpoints in sharing.items()}
+        self._clients = {
+            (name, each.model_dump_json()): Client(name, each, hosts[host_of(each)]) for name, each in engines
+        }
+
+    def client(self, name: str, endpoint: Endpoint) -> Client:
+        """Return the client of one of the study's engines."""
+        return self._clients[name, endpoint.model_dump_json()]
 
 
 async def _never_twice(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

@@ -10,8 +10,9 @@ from yarl import URL
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
-from metasearch_agents.engines.agent import EngineAgent
 from metasearch_sim.remote.presets import PRESETS
+from metasearch_sim.simulation.access import Clients
+from metasearch_sim.study.servers import ServerTable
 
 KEY_PREFIX = "METASEARCH_SIM_"
 PLACEHOLDER = re.compile(r"\{(query|depth|name|key|key_base64)\}")
@@ -38,7 +39,7 @@ class Paths(Parameters):
     partial: list[str] = Field([], description="The reply is partial if any of these is true or not empty.")
 
 
-class Endpoint(EngineAgent.Params):
+class Endpoint(ServerTable):
     """A preset fills in `params`, `body` and `paths`, and the table replaces their keys one by one."""
 
     preset: str = Field("json", description=f"The kind of server: {', '.join(PRESETS)}.")
@@ -131,6 +132,16 @@ class Endpoint(EngineAgent.Params):
         if self.places_key and not self.key_env:
             raise InputError(f"the request uses {{key}}, but has none. {_HOW_TO_GIVE_A_KEY}")
         return self
+
+    @classmethod
+    def clients(cls, engines: list[tuple[str, Any]]) -> Clients:
+        from metasearch_sim.remote.client import Network  # aiohttp is slow to import, and few studies need it
+
+        return Network(engines)
+
+    @property
+    def contact(self) -> str:
+        return str(URL(self.url).origin()) + (f" (with the key in {self.key_env})" if self.key_env else "")
 
     @property
     def query_params(self) -> dict[str, Any]:

@@ -11,11 +11,11 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
-from metasearch_sim.remote.access import refusal
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.recording import Recording, record, withheld, withheld_document
 from metasearch_sim.remote.replies import Hit, Outcome
+from metasearch_sim.study.servers import refusal
 
 if TYPE_CHECKING:
     from metasearch_sim.remote.client import Client

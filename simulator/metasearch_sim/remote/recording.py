@@ -14,7 +14,7 @@ from metasearch_agents.messages.lists import Batch, Status
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.presets import PRESETS
 from metasearch_sim.remote.replies import Hit, Outcome
-from metasearch_sim.results.folder import Results, load
+from metasearch_sim.results.folder import load
 from metasearch_sim.simulation.log import Log
 
 TABLE = "replies"
@@ -50,20 +50,12 @@ def withheld_document(hit: Hit) -> int | None:
     return int(found[1]) if found else None
 
 
-def open_recording(folder: Path) -> pl.LazyFrame:
-    """Return the replies that a results folder holds."""
-    results = load(folder)
-    if TABLE not in results:
-        raise InputError(f"{folder} holds no replies. Give --replay the results of a run with --live.")
-    return results.scan(TABLE)
-
-
 class Recording:
     """One engine's replies in one run of an earlier study."""
 
     def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, endpoint: Endpoint) -> None:
         self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
-        table = open_recording(folder)
+        table = load(folder).scan(TABLE)
         columns = table.collect_schema().names()
         if set(columns[: columns.index("step")]) != set(labels):
             raise InputError(f"{folder} was recorded with another sweep. Replay it with the same one.")
@@ -90,24 +82,3 @@ class Recording:
         status = Status.OK if row["status"] == "partial" else Status[row["status"].upper()]
         hits = [Hit(*hit) for hit in json.loads(row["results"])]
         return Outcome(status, row["problem"] or "", row["latency"], hits, self._good.get((text, depth)) == number)
-
-
-def describe(results: Results) -> list[str]:
-    """Say, for each http engine, what share of its results matched no document, and what went wrong."""
-    if TABLE not in results:
-        return []
-    totals = (
-        results.scan(TABLE)
-        .group_by("engine", "status", "problem")
-        .agg(pl.len(), pl.sum("returned", "unmatched"))
-        .sort("engine", "len", "problem", descending=[False, True, False])
-        .collect()
-    )
-    lines = []
-    for (engine,), own in totals.group_by("engine", maintain_order=True):
-        replies, returned, unmatched = own.select("len", "returned", "unmatched").sum().row(0)
-        found = f"{unmatched / returned:.1%} of {returned:,} results matched no document" if returned else "no results"
-        lines.append(f"Engine {engine}: {replies:,} replies recorded; {found}.")
-        for status, problem, count in own.drop_nulls("problem").select("status", "problem", "len").rows():
-            lines.append(f"  {count:,} {status.replace('_', ' ')}: {problem}")
-    return lines

@@ -36,6 +36,6 @@ def cautions(results: Results) -> Iterator[str]:
         returned = results.scan("replies").group_by("engine").agg(pl.sum("returned")).collect()
         for engine in returned.filter(returned=0)["engine"].sort():
             yield (
-                f"The engine {engine} never gave a result, so these figures say nothing of it. Check that its server "
-                "holds the documents, and that the request names the fields to search: for Solr, params.qf."
+                f"The engine {engine} never gave a result, so these figures say nothing of it. If its server "
+                "answered, check that it holds the documents, and that the request names the fields to search."
             )

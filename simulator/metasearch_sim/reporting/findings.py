@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from metasearch_sim.remote.recording import describe
 from metasearch_sim.reporting.attacks import attack_findings
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.panel import measure_label
+from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.robustness import robust_findings
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.schedule import schedule

@@ -16,7 +16,6 @@ from metasearch_agents.messages.lists import NO_DOC, Batch, Lists
 from metasearch_sim.broker.gather import gather
 from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.remote.access import grant
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.engine import HttpEngine
@@ -26,6 +25,7 @@ from metasearch_sim.serving.nearest_query import KnownQueries
 from metasearch_sim.serving.query_batch import QueryBatch, source_of
 from metasearch_sim.simulation.background import wait_for
 from metasearch_sim.simulation.model import MetaSearchModel, Spare
+from metasearch_sim.study.servers import grant
 
 LONGEST_HANG = 60.0
 """Seconds after which a simulated engine, asked alone, gives up. Until then the caller's deadline decides."""

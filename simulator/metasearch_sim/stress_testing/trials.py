@@ -17,7 +17,6 @@ from metasearch_agents.core.draws import key_of
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import lookup, resolve
 from metasearch_sim.execution.runner import measure_runs
-from metasearch_sim.remote.access import contacts
 from metasearch_sim.results.destination import Destination
 from metasearch_sim.results.folder import load
 from metasearch_sim.results.locking import locked
@@ -30,6 +29,7 @@ from metasearch_sim.stress_testing.search import AttackSpace, in_words, plain, w
 from metasearch_sim.stress_testing.suite import Events
 from metasearch_sim.study.analysis import Analysis
 from metasearch_sim.study.outside import code_hash
+from metasearch_sim.study.servers import contacts
 
 JOURNAL = ".search-trials.jsonl"
 """Holds the trials in the results folder until the table `trials` does, so that a stopped search carries on."""

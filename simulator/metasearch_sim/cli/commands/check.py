@@ -18,11 +18,11 @@ def command(
     from metasearch_sim.api import prepare
     from metasearch_sim.cli.waiting import progress
     from metasearch_sim.execution.trial import seconds_per_run
-    from metasearch_sim.remote.access import contacts
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.scenario.schema import numbered
     from metasearch_sim.study.description import description
     from metasearch_sim.study.estimate import refuse_if_too_big
+    from metasearch_sim.study.servers import contacts
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     refuse_if_too_big(study.memory)

@@ -24,8 +24,8 @@ def command(
 
     from metasearch_agents.core.errors import unknown
     from metasearch_sim.api import prepare
-    from metasearch_sim.remote.access import grant
     from metasearch_sim.scenario.overrides import parse_settings
+    from metasearch_sim.study.servers import grant
     from metasearch_sim.viewer.page import page
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)

@@ -1,0 +1,26 @@
+"""What the servers of `http` engines answered, in words."""
+
+import polars as pl
+
+from metasearch_sim.results.folder import Results
+
+
+def describe(results: Results) -> list[str]:
+    """Say, for each http engine, what share of its results matched no document, and what went wrong."""
+    if "replies" not in results:
+        return []
+    totals = (
+        results.scan("replies")
+        .group_by("engine", "status", "problem")
+        .agg(pl.len(), pl.sum("returned", "unmatched"))
+        .sort("engine", "len", "problem", descending=[False, True, False])
+        .collect()
+    )
+    lines = []
+    for (engine,), own in totals.group_by("engine", maintain_order=True):
+        replies, returned, unmatched = own.select("len", "returned", "unmatched").sum().row(0)
+        found = f"{unmatched / returned:.1%} of {returned:,} results matched no document" if returned else "no results"
+        lines.append(f"Engine {engine}: {replies:,} replies recorded; {found}.")
+        for status, problem, count in own.drop_nulls("problem").select("status", "problem", "len").rows():
+            lines.append(f"  {count:,} {status.replace('_', ' ')}: {problem}")
+    return lines
