@@ -33,12 +33,11 @@ def test_evidence_is_counted_by_place_with_each_views_weight_and_its_cells_facto
     assert rows[2, [DWELLS, LOG_DWELL, FOR, AGAINST]] == approx([1, np.log(20), 2, 0.5])
 
 
-def test_a_cell_with_more_clicks_than_its_place_gets_a_higher_factor():
-    model, browsing, cells = Model(Prior.of(1, 1).mean), Browsing(2), np.array([0, 0, 0, 1000, 1000, 0.0])
-    browsing.learn(model, np.array([[0, 0, 0, 100, 300, 0], cells, cells]))
-    expected = 1000 * np.exp(-0.16) * 2**-0.7
-    at_place = expected * 401 / (2 * expected + 1)
-    assert browsing.factors[3:] == approx([105 / (at_place + 5), 305 / (at_place + 5), 1])
+def test_factors_find_that_people_look_three_times_as_often_just_below_a_click():
+    """The second place is seen equally often in both states, so its factors average 1. The third state has no views."""
+    model, browsing, cells = Model(Prior.of(1, 1).mean), Browsing(2), np.array([0, 0, 0, 1e6, 1e6, 0])
+    browsing.learn(model, np.array([[0, 0, 0, 1e5, 3e5, 0], cells, cells]))
+    assert browsing.factors[3:] == approx([0.5, 1.5, 1], rel=1e-3)
 
 
 def test_evidence_fades_by_half_in_a_half_life():

@@ -5,15 +5,18 @@ import pytest
 from pytest import approx
 from scipy import stats
 from scipy.special import expit
+from support.one_query import pool_of
 
+from metasearch_agents.core.registry import create, resolve
+from metasearch_sim import plugins
 from metasearch_sim.methods.adaptive.belief import own_weights
 from metasearch_sim.methods.adaptive.fit import first_guess, fit
 from metasearch_sim.methods.adaptive.gradients import gradients
-from metasearch_sim.methods.adaptive.inference import Likelihood, Posterior
-from metasearch_sim.methods.adaptive.model import Model
-from metasearch_sim.methods.adaptive.parameters import Prior, curves, freedom_after
+from metasearch_sim.methods.adaptive.inference import DEGREES, FAKED, VOTE_SHAPE, Likelihood, Posterior
+from metasearch_sim.methods.adaptive.model import LOG_ODDS, Model
+from metasearch_sim.methods.adaptive.parameters import GAINS, RRF_KS, Prior, curves, freedom_after
 
-GAINS, RANKS, LOG_ODDS = np.linspace(0, 1, 5), np.arange(1, 11), np.linspace(-6.5, 3.5, 16)
+RANKS = np.arange(1, 11)
 KNOWN = Prior.of(1, 1).mean._replace(
     thresholds=np.array([2, 0.5, 0.5, 1]),
     pull=np.array([-2, 3, 0.9]),
@@ -23,6 +26,9 @@ KNOWN = Prior.of(1, 1).mean._replace(
     votes=np.log([0.2, 0.1, 10, 5]),
     trust_bias=np.array([-1.0, 1]),
     pushed=np.array([-1.0, -3]),
+    bait=np.array([-2.0]),
+    examination=-np.diff(np.log([1, *0.9 / RANKS])),
+    fraud=np.log(np.full(10, 0.08)),
 )
 
 
@@ -36,23 +42,23 @@ def chances_by_hand(points, views, clicks, dwells, votes):
     """Return the posterior chance of each grade under `KNOWN`, and the mean pull in each."""
     prior = -np.diff([1, *expit(points - np.array([2, 2.5, 3, 4])), 0])
     bell = stats.norm.pdf(LOG_ODDS, -2 + 3 * GAINS[:, None] ** 0.9, 1.2)
-    odd = np.array([expit(-4), *[0.005] * 4])[:, None]
-    pulls = (1 - odd) * bell / bell.sum(axis=1, keepdims=True) + odd / 16
+    odd = np.array([expit(-2), *Model(KNOWN).odd[1:, 0]])[:, None]
+    pulls = (1 - odd) * bell / bell.sum(axis=1, keepdims=True) + odd / len(LOG_ODDS)
 
     def by_clicks(fraud):
         found = pulls.copy()
         for rank, count in views.items():
             blind = expit(-1 - np.log(rank))
-            rate = np.exp(-0.16) * rank**-0.7 * (blind + (1 - blind) * expit(LOG_ODDS))
+            rate = 0.9 / rank * (blind + (1 - blind) * expit(LOG_ODDS))
             found *= stats.binom.pmf(clicks.get(rank, 0), count, 1 - (1 - rate) * (1 - fraud))
         return found
 
-    after = stats.t.pdf(np.log(dwells).mean(), 8, 2.5 + 1.5 * GAINS**0.8, np.sqrt(0.05 + 0.8 / len(dwells)))
+    after = stats.t.pdf(np.log(dwells).mean(), DEGREES, 2.5 + 1.5 * GAINS**0.8, np.sqrt(0.05 + 0.8 / len(dwells)))
     for count, rate in zip(votes, (0.02 + 0.18 * GAINS, 0.1 - 0.08 * GAINS), strict=True):
-        after *= stats.nbinom.pmf(count, 8, 8 / (8 + rate * sum(clicks.values())))
-    pushed, faked = expit([-1, -3, -3, -3, -3]), after @ [0.2, 0.1, 0.1, 0.2, 0.4]
+        after *= stats.nbinom.pmf(count, VOTE_SHAPE, VOTE_SHAPE / (VOTE_SHAPE + rate * sum(clicks.values())))
+    pushed, faked = expit([-1, -3, -3, -3, -3]), after @ FAKED
     joint = (prior * (1 - pushed) * after)[:, None] * by_clicks(0)
-    joint += (prior * pushed * faked)[:, None] * by_clicks(np.exp(-3))
+    joint += (prior * pushed * faked)[:, None] * by_clicks(0.08)
     return joint / joint.sum()
 
 
@@ -97,15 +103,30 @@ def test_no_result_counts_for_more_than_fifty_clicks():
     assert many.by_clicks == approx(fifty.by_clicks)
 
 
-def test_the_rank_curves_and_the_freedom_of_the_weights():
-    assert curves(3) == approx(np.array([[0, 1, 61 / 62, 61 / 63], [0, 1, 6 / 7, 6 / 8]]))
-    assert freedom_after(499) == approx(np.sqrt(500 / 2499))
+def test_the_rank_curves_are_rrfs_over_its_first_rank():
+    plugins.load(packages=plugins.MERGE_PACKAGES)
+    for curve, k in zip(curves(3), RRF_KS, strict=True):
+        rrf = create("merge", resolve("merge", {"kind": "rrf", "k": k})).scores(pool_of(range(3)))
+        assert curve == approx([0, *rrf / rrf[0]])
+
+
+def test_few_clicks_hold_the_engines_closer_than_full_freedom_would_and_many_do_not():
+    def lead(results, freedom):
+        features, data = simulated(results, 0)
+        prior = Prior.of(2, freedom(data[10:20].sum()))
+        _, found = fit(first_guess(prior, data), prior, features, data, np.ones(results), 30)
+        good, useless = found.weights.reshape(2, 2).sum(axis=0)
+        return (good - useless) / (good + useless)
+
+    assert 0 < lead(40, freedom_after) < lead(40, lambda _: 1) / 2
+    assert lead(3000, freedom_after) == approx(lead(3000, lambda _: 1), abs=0.05)
 
 
 def test_the_prior_holds_the_sum_of_a_curves_weights_tighter_than_their_differences():
-    covariance = np.linalg.inv(Prior.of(3, 0.5).precision())[:3, :3]
-    assert covariance.sum() == approx((0.3 * 1.5 * 0.5) ** 2)
-    assert np.array([1, -1, 0]) @ covariance @ [1, -1, 0] == approx(2 * (1.5 * 0.5) ** 2)
+    prior = Prior.of(3, 0.5)
+    covariance, alone = np.linalg.inv(prior.precision())[:3, :3], prior.deviation.weights[0] ** 2
+    assert covariance.sum() < alone / 3
+    assert np.array([1, -1, 0]) @ covariance @ [1, -1, 0] == approx(2 * alone)
 
 
 def simulated(results, dwell_rise):
