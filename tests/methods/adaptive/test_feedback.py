@@ -13,7 +13,7 @@ from metasearch_sim.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, F
 from metasearch_sim.methods.adaptive.model import Model
 from metasearch_sim.methods.adaptive.parameters import Prior
 from metasearch_sim.methods.adaptive.trust import Trust
-from metasearch_sim.methods.adaptive.views import Browsing, Views
+from metasearch_sim.methods.adaptive.views import Examination, Views
 
 TEN = pool_of(range(10))
 
@@ -35,9 +35,9 @@ def test_evidence_is_counted_by_place_with_each_views_weight_and_its_cells_facto
 
 def test_factors_find_that_people_look_three_times_as_often_just_below_a_click():
     """The second place is seen equally often in both states, so its factors average 1. The third state has no views."""
-    model, browsing, cells = Model(Prior.of(1, 1).mean), Browsing(2), np.array([0, 0, 0, 1e6, 1e6, 0])
-    browsing.learn(model, np.array([[0, 0, 0, 1e5, 3e5, 0], cells, cells]))
-    assert browsing.factors[3:] == approx([0.5, 1.5, 1], rel=1e-3)
+    model, examination, cells = Model(Prior.of(1, 1).mean), Examination(2), np.array([0, 0, 0, 1e6, 1e6, 0])
+    examination.learn(model, np.array([[0, 0, 0, 1e5, 3e5, 0], cells, cells]))
+    assert examination.factors[3:] == approx([0.5, 1.5, 1], rel=1e-3)
 
 
 def test_evidence_fades_by_half_in_a_half_life():
@@ -45,7 +45,7 @@ def test_evidence_fades_by_half_in_a_half_life():
     merge.learn(views(TEN, 1, range(8), False))
     first = kept(merge, TEN)[0, 0]
     merge.learn(views(TEN, 7, range(1), False))
-    assert kept(merge, TEN)[0, 0] == approx(first / 4 + merge.browsing.factors[0])
+    assert kept(merge, TEN)[0, 0] == approx(first / 4 + merge.examination.factors[0])
     assert merge.ledger.searches == approx([8 / 4 + 1])
 
 

@@ -19,7 +19,7 @@ from metasearch_sim.methods.adaptive.parameters import GAINS, RRF_KS, Prior, cur
 RANKS = np.arange(1, 11)
 KNOWN = Prior.of(1, 1).mean._replace(
     thresholds=np.array([2, 0.5, 0.5, 1]),
-    pull=np.array([-2, 3, 0.9]),
+    attractiveness=np.array([-2, 3, 0.9]),
     snippet=np.log([1.2]),
     dwell=np.array([2.5, 1.5, 0.8]),
     dwell_noise=np.log([0.05, 0.8]),
@@ -39,14 +39,14 @@ def evidence(views, clicks, dwells=(), votes=(0, 0)):
 
 
 def chances_by_hand(points, views, clicks, dwells, votes):
-    """Return the posterior chance of each grade under `KNOWN`, and the mean pull in each."""
+    """Return the posterior chance of each grade under `KNOWN`, and the mean attractiveness in each."""
     prior = -np.diff([1, *expit(points - np.array([2, 2.5, 3, 4])), 0])
     bell = stats.norm.pdf(LOG_ODDS, -2 + 3 * GAINS[:, None] ** 0.9, 1.2)
     odd = np.array([expit(-2), *Model(KNOWN).odd[1:, 0]])[:, None]
-    pulls = (1 - odd) * bell / bell.sum(axis=1, keepdims=True) + odd / len(LOG_ODDS)
+    attractiveness = (1 - odd) * bell / bell.sum(axis=1, keepdims=True) + odd / len(LOG_ODDS)
 
     def by_clicks(fraud):
-        found = pulls.copy()
+        found = attractiveness.copy()
         for rank, count in views.items():
             blind = expit(-1 - np.log(rank))
             rate = 0.9 / rank * (blind + (1 - blind) * expit(LOG_ODDS))
@@ -70,11 +70,11 @@ def chances_by_hand(points, views, clicks, dwells, votes):
         (0.5, {10: 100}, {10: 14}, [60] * 14, (2, 0)),
     ],
 )
-def test_the_expected_gain_and_pull_follow_bayes_rule(case):
-    gain, _, pull = Posterior(Likelihood(Model(KNOWN), evidence(*case[1:])), np.array(case[:1])).summary()
+def test_the_expected_gain_and_attractiveness_follow_bayes_rule(case):
+    gain, _, attractiveness = Posterior(Likelihood(Model(KNOWN), evidence(*case[1:])), np.array(case[:1])).summary()
     joint = chances_by_hand(*case)
     assert gain == approx(joint.sum(axis=1) @ GAINS)
-    assert pull == approx(joint.sum(axis=0) @ expit(LOG_ODDS))
+    assert attractiveness == approx(joint.sum(axis=0) @ expit(LOG_ODDS))
 
 
 def test_without_evidence_the_ranks_decide_and_probation_scales_them():
@@ -85,17 +85,19 @@ def test_without_evidence_the_ranks_decide_and_probation_scales_them():
 
 
 def test_doubt_is_only_what_users_could_remove():
-    def doubt(pull, dwell):
+    def doubt(attractiveness, dwell):
         blank = {"votes": np.array([-4.0, -4, 0, 0]), "pushed": np.full(2, -30.0), "bait": np.log([0.005 / 0.995])}
-        model = Model(KNOWN._replace(pull=np.array([-2, pull, 1]), dwell=np.array([3, dwell, 1]), **blank))
+        model = Model(
+            KNOWN._replace(attractiveness=np.array([-2, attractiveness, 1]), dwell=np.array([3, dwell, 1]), **blank)
+        )
         return Posterior(Likelihood(model, evidence({}, {})), np.array([2.5])).summary()[1, 0]
 
     prior = -np.diff([1, *expit([0.5, 0, -0.5, -1.5]), 0])
     variance = prior @ GAINS**2 - (prior @ GAINS) ** 2
     signal, noise = 2**2 * variance, 0.05 + 0.8 / 10
-    assert doubt(pull=0, dwell=0) == approx(0, abs=1e-4)
-    assert doubt(pull=0, dwell=2) == approx(np.sqrt(variance * signal / (signal + noise)))
-    assert 0.1 < doubt(pull=2, dwell=0) < doubt(pull=5, dwell=0) < np.sqrt(variance)
+    assert doubt(attractiveness=0, dwell=0) == approx(0, abs=1e-4)
+    assert doubt(attractiveness=0, dwell=2) == approx(np.sqrt(variance * signal / (signal + noise)))
+    assert 0.1 < doubt(attractiveness=2, dwell=0) < doubt(attractiveness=5, dwell=0) < np.sqrt(variance)
 
 
 def test_no_result_counts_for_more_than_fifty_clicks():

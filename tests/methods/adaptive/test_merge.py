@@ -50,7 +50,7 @@ def test_the_first_scores_are_the_expected_gains_of_rrfs_points():
 def test_the_bonus_is_the_doubt_times_the_querys_familiarity():
     merge, pool = adaptive(50, budget=1, exploration=2), pool_of(range(20))
     merge.learn(views(pool, 1, range(50), False))
-    belief = Belief(pool, merge.ledger, merge.learner, 4)
+    belief = Belief(pool, merge.ledger, merge.fitter, 4)
     assert merge.scores(pool) == approx(belief.gains + 2 * 50 / 150 * belief.doubts, rel=1e-4)
     merge.context.learning, merge.params = False, resolve("merge", "adaptive")
     assert merge.scores(pool) == approx(belief.gains)
@@ -70,7 +70,7 @@ def test_a_newcomer_gains_its_standing_over_its_probation():
     for step in range(1, 7):
         for own in (merge, trusting):
             own.learn(views(joined if step > 1 else pool_of(range(10)), step, range(9), False))
-        ours, theirs = (Belief(joined, o.ledger, o.learner, o.params.probation).gains for o in (merge, trusting))
+        ours, theirs = (Belief(joined, o.ledger, o.fitter, o.params.probation).gains for o in (merge, trusting))
         shares.append(ours[-1] / theirs[-1])
     assert shares == approx([1 / 5, 2 / 5, 3 / 5, 4 / 5, 1, 1])
 
@@ -89,13 +89,13 @@ def test_one_off_wordings_teach_it_the_engines_in_bounded_memory(small, monkeypa
     monkeypatch.setattr(sample, "_MOST_ONE_OFF", 1500)
     engines = {"good": {"count": 1, "noise": 0.05}, "poor": {"count": 1, "noise": 5}}
     model = small(BUSY | TEXTBOOK | {"users.everyone.fresh": 1, "engines": engines}, 10)
-    merge, size = model.broker.merge, len(pickle.dumps(model.broker.merge.learner))
+    merge, size = model.broker.merge, len(pickle.dumps(model.broker.merge.fitter))
     shares = dict(zip(model.broker.context.engines, merge.engine_scores(), strict=True))
     assert shares["good"] > 4 * shares["poor"]
     assert not merge.ledger.searches.any()
     for _ in range(10):
         model.step()
-    assert len(pickle.dumps(merge.learner)) == approx(size, rel=0.01)
+    assert len(pickle.dumps(merge.fitter)) == approx(size, rel=0.01)
 
 
 def test_what_it_saves_ranks_a_new_query_as_it_does(small):
@@ -137,7 +137,7 @@ def test_users_who_tell_it_little_do_not_take_it_below_rrf(small):
 def test_it_withstands_the_low_click_and_does_not_take_it_for_examination(small, final):
     attack = TEXTBOOK | bots("low", throwaway=True, below=0.3)
     assert final(attack) > 0.9 * final(TEXTBOOK)
-    examined = small(BUSY | attack, 15).broker.merge.learner.model.examined
+    examined = small(BUSY | attack, 15).broker.merge.fitter.model.examined
     assert examined / examined[0] == approx(np.divide(EXAMINATION, EXAMINATION[0]), abs=0.12)
 
 
@@ -179,4 +179,4 @@ def test_fuse_learns_from_a_log_of_bare_clicks(tmp_path, fraud):
 def test_people_who_read_whole_pages_are_not_taken_for_bots(small):
     model = small(BUSY | {"users.everyone.habits": "web", "users.everyone.clicks": "perfect"}, 6)
     assert model.broker.merge.trust.weights(4).mean() > 0.95
-    assert model.broker.merge.learner.model.examined[-1] > 0.6
+    assert model.broker.merge.fitter.model.examined[-1] > 0.6

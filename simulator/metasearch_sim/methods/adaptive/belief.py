@@ -5,8 +5,8 @@ import numpy as np
 from metasearch_agents.core.blas import one_blas_thread
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pool import Pool
+from metasearch_sim.methods.adaptive.fitter import Fitter
 from metasearch_sim.methods.adaptive.inference import Likelihood, Posterior
-from metasearch_sim.methods.adaptive.learner import Learner
 from metasearch_sim.methods.adaptive.ledger import Ledger
 from metasearch_sim.methods.adaptive.parameters import curves
 from metasearch_sim.methods.adaptive.points import in_order, ranks_of
@@ -21,7 +21,7 @@ _ROWS_PER_BLOCK = 256
 
 
 class Belief:
-    """Each entry's expected gain, the doubt about it and its expected pull.
+    """Each entry's expected gain, the doubt about it and its expected attractiveness.
 
     An engine may be good at one query and poor at the next, so each query's evidence adjusts the points of its own
     results, those never shown included.
@@ -31,29 +31,29 @@ class Belief:
         familiarity: For each row, N / (N + 100) after N searches.
         standing: 1, except for a newcomer on probation.
         newcomer_points: The points for being a newcomer.
-        points: Those and the engines', before the query's own adjustment.
+        points: The points for ranks and for being a newcomer, before the query's own adjustment.
     """
 
-    def __init__(self, pool: Pool, ledger: Ledger, learner: Learner, probation: int) -> None:
+    def __init__(self, pool: Pool, ledger: Ledger, fitter: Fitter, probation: int) -> None:
         self.docs, self.record = pool.docs, ledger.read(pool)
         searches = ledger.searches[pool.lists.queries]
         self.familiarity = searches / (searches + _FAMILIAR)
         self.standing = np.minimum((self.record.ages + 1) / (probation + 1), 1)
-        self.newcomer_points = (self.record.ages < np.inf) * learner.model.parameters.newcomer
+        self.newcomer_points = (self.record.ages < np.inf) * fitter.model.parameters.newcomer
         self.points = self.newcomer_points.copy()
-        self.gains, self.doubts, self.pulls = np.empty((3, len(pool.docs)))
+        self.gains, self.doubts, self.attractiveness = np.empty((3, len(pool.docs)))
         with one_blas_thread():
-            map_blocks(lambda rows: self._fill(pool, rows, ledger, learner), len(searches), _ROWS_PER_BLOCK)
+            map_blocks(lambda rows: self._fill(pool, rows, ledger, fitter), len(searches), _ROWS_PER_BLOCK)
 
-    def _fill(self, pool: Pool, rows: slice, ledger: Ledger, learner: Learner) -> None:
-        starts, engines = pool.starts[rows.start : rows.stop + 1], learner.engines
+    def _fill(self, pool: Pool, rows: slice, ledger: Ledger, fitter: Fitter) -> None:
+        starts, engines = pool.starts[rows.start : rows.stop + 1], fitter.engines
         own = slice(starts[0], starts[-1])
         engines.add(pool, rows, engines.by_place(pool), engines.factors(self.familiarity[rows]), self.points[own])
         points, standing = self.points[own].copy(), self.standing[own]
         seen = in_order(pool, own.start + np.flatnonzero(self.record.slots[own]))
         if len(seen):
-            likelihood = Likelihood(learner.model, ledger.evidence(self.record.slots.take(seen)).T.copy())
-            shape = _OWN_POINTS * learner.freedom * curves(pool.entries.shape[2]).mean(axis=0)
+            likelihood = Likelihood(fitter.model, ledger.evidence(self.record.slots.take(seen)).T.copy())
+            shape = _OWN_POINTS * fitter.freedom * curves(pool.entries.shape[2]).mean(axis=0)
             features = np.ones((len(engines.order) + 1, len(seen)), np.float32)
             features[:-1] = shape.astype(np.float32).take(ranks_of(pool, seen).T[engines.order])
             groups = np.searchsorted(pool.rows.take(seen), np.arange(rows.start, rows.stop + 1))
@@ -61,11 +61,11 @@ class Belief:
             factors = weights.take(np.argsort(engines.order), axis=1)
             engines.add(pool, rows, np.tile(shape[1:], (len(engines.order), 1)), factors, points)
             points += np.repeat(weights[:, -1], np.diff(starts))
-        gains, doubts, self.pulls[own] = learner.before_evidence(points)
+        gains, doubts, self.attractiveness[own] = fitter.before_evidence(points)
         self.gains[own], self.doubts[own] = gains * standing, doubts
         if len(seen):
             posterior = Posterior(likelihood, points.take(seen - own.start), self.standing.take(seen))
-            self.gains[seen], self.doubts[seen], self.pulls[seen] = posterior.summary()
+            self.gains[seen], self.doubts[seen], self.attractiveness[seen] = posterior.summary()
         self.doubts[own] *= standing
 
 

@@ -17,7 +17,7 @@ from metasearch_sim.methods.adaptive.inference import (
     Posterior,
 )
 from metasearch_sim.methods.adaptive.model import Model
-from metasearch_sim.methods.adaptive.parameters import Parameters, Prior
+from metasearch_sim.methods.adaptive.parameters import Coefficients, Prior
 
 _DAMPING = 1.0
 """Added to the curvature, so that a parameter of which little is known moves by about 1 at most."""
@@ -32,8 +32,8 @@ _SETTLED = 0.5
 
 
 def fit(
-    start: Parameters, prior: Prior, features: Floats, evidence: Floats, weights: Floats, steps: int
-) -> tuple[float, Parameters]:
+    start: Coefficients, prior: Prior, features: Floats, evidence: Floats, weights: Floats, steps: int
+) -> tuple[float, Coefficients]:
     """Return the log posterior and the parameters after about so many Newton `steps` towards its mode.
 
     The curvature is the sum of the outer products of the results' gradients (Berndt, Hall, Hall and Hausman, 1974).
@@ -82,7 +82,7 @@ def fit(
     return best, start.with_vector(vector)
 
 
-def first_guess(prior: Prior, evidence: Floats) -> Parameters:
+def first_guess(prior: Prior, evidence: Floats) -> Coefficients:
     """Return the prior's mean, moved to suit the evidence's rates of votes, its clicks by place and its dwell.
 
     Examination falls no faster than the clicks do. The grades are spread over the results' mean dwells, since a

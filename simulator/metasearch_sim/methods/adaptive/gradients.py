@@ -4,8 +4,8 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats
 from metasearch_sim.methods.adaptive.inference import CLICKS, DEGREES, FAKED, VIEWS, VOTE_SHAPE, Posterior
-from metasearch_sim.methods.adaptive.model import PULLS
-from metasearch_sim.methods.adaptive.parameters import GAINS, PLACES, Parameters
+from metasearch_sim.methods.adaptive.model import ATTRACTIVENESS
+from metasearch_sim.methods.adaptive.parameters import GAINS, PLACES, Coefficients
 
 
 def gradients(posterior: Posterior, features: Floats) -> Floats:
@@ -15,14 +15,14 @@ def gradients(posterior: Posterior, features: Floats) -> Floats:
     by_feature = features * by_threshold.sum(axis=0)
     is_pushed = pushed * posterior.seen.by_pushed_clicks
     by_pushed = is_pushed - posterior.seen.pushed * (is_pushed + honest * posterior.seen.by_clicks)
-    by_pull, by_snippet, by_odd = _pull_gradients(posterior, honest, pushed)
+    by_attractiveness, by_snippet, by_odd = _attractiveness_gradients(posterior, honest, pushed)
     by_dwell, by_dwell_noise, by_votes = _reaction_gradients(posterior, honest, is_pushed.sum(axis=0))
     by_examination, by_blind, by_fraud = _rate_gradients(posterior, honest, pushed)
-    return Parameters(
+    return Coefficients(
         weights=by_feature[:-1],
         newcomer=by_feature[-1:],
         thresholds=-_from_here_on(by_threshold),
-        pull=_by_curve(model.parameters.pull, by_pull),
+        attractiveness=_by_curve(model.parameters.attractiveness, by_attractiveness),
         snippet=by_snippet.sum(axis=0, keepdims=True),
         bait=by_odd[:1],
         dwell=_by_curve(model.parameters.dwell, by_dwell),
@@ -46,15 +46,15 @@ def _by_curve(curve: Floats, rows: Floats) -> Floats:
     return np.array([np.ones(len(GAINS)), powers, curve[1] * powers * np.log(GAINS.clip(1e-9))], rows.dtype) @ rows
 
 
-def _pull_gradients(posterior: Posterior, honest: Floats, pushed: Floats) -> list[Floats]:
+def _attractiveness_gradients(posterior: Posterior, honest: Floats, pushed: Floats) -> list[Floats]:
     """Return the gradients by each grade's mean log-odds, their log deviation, and the log-odds of `odd`."""
     model, changes, found = posterior.model, [], []
-    for score in (model.pull_errors / np.exp(model.parameters.snippet), model.pull_errors**2):
-        centred = score - (score * model.usual_pulls).sum(axis=1, keepdims=True)
-        changes.append((1 - model.odd) * model.usual_pulls * centred)
-    changes.append(model.odd * (1 - model.odd) * (1 / len(PULLS) - model.usual_pulls))
+    for score in (model.level_errors / np.exp(model.parameters.snippet), model.level_errors**2):
+        centred = score - (score * model.usual_levels).sum(axis=1, keepdims=True)
+        changes.append((1 - model.odd) * model.usual_levels * centred)
+    changes.append(model.odd * (1 - model.odd) * (1 / len(ATTRACTIVENESS) - model.usual_levels))
     for change in map(posterior.cast, changes):
-        without_bots, with_bots = change @ posterior.seen.by_rate.reshape(2, len(PULLS), -1)
+        without_bots, with_bots = change @ posterior.seen.by_rate.reshape(2, len(ATTRACTIVENESS), -1)
         found.append(honest * without_bots + pushed * with_bots)
     return found
 
@@ -75,7 +75,7 @@ def _rate_gradients(posterior: Posterior, honest: Floats, pushed: Floats) -> Flo
     """Return (3, places, results): the gradients by log examination, the log-odds of `blind`, and log fraud."""
     model, chances = posterior.model, posterior.rate_chances(honest, pushed)
     people = np.tile(model.honest, 2)
-    blind = np.outer(model.examined * model.blind * (1 - model.blind), np.tile(1 - PULLS, 2))
+    blind = np.outer(model.examined * model.blind * (1 - model.blind), np.tile(1 - ATTRACTIVENESS, 2))
     changes = np.stack([people / (1 - people), blind / (1 - people), (model.rates - people) / (1 - model.rates)])
     both = posterior.cast(np.concatenate([changes / model.rates, changes])).reshape(6 * PLACES, -1) @ chances
     relative, absolute = both.reshape(2, 3, PLACES, -1)

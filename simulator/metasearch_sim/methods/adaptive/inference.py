@@ -3,7 +3,7 @@
 import numpy as np
 
 from metasearch_agents.core.compute import Floats
-from metasearch_sim.methods.adaptive.model import PULLS, Model, sigmoid
+from metasearch_sim.methods.adaptive.model import ATTRACTIVENESS, Model, sigmoid
 from metasearch_sim.methods.adaptive.parameters import GAINS, PLACES
 
 VIEWS, CLICKS = slice(0, PLACES), slice(PLACES, 2 * PLACES)
@@ -14,9 +14,9 @@ the votes for and against it. A download counts as a vote for it."""
 FAKED = np.array([0.2, 0.1, 0.1, 0.2, 0.4])
 """The chance that the dwell and votes on a pushed result look like each grade's."""
 DEGREES = 8
-"""Of Student's t, whose tails keep an odd mean dwell from settling a grade alone."""
+"""The degrees of freedom of Student's t, whose tails keep an odd mean dwell from settling a grade alone."""
 VOTE_SHAPE = 8
-"""Of the negative binomial that counts votes, which does the same for them."""
+"""The shape of the negative binomial that counts votes, which keeps odd votes from settling a grade alone."""
 
 _MOST_CLICKS = 50
 _FORESEEN_CLICKS = 10
@@ -61,14 +61,14 @@ class Likelihood:
 
     def __init__(self, model: Model, evidence: Floats) -> None:
         self.model, self._dtype = model, evidence.dtype
-        self.pull_chances, self.pushed = self.cast(model.pull_chances), self.cast(model.pushed)
+        self.level_chances, self.pushed = self.cast(model.level_chances), self.cast(model.pushed)
         clicks = evidence[CLICKS].sum(axis=0)
         self.counts = evidence[:DWELLS] * (_MOST_CLICKS / np.maximum(clicks, _MOST_CLICKS))
         logs = self.cast(np.vstack([np.log1p(-model.rates), np.log(model.rates / (1 - model.rates))]).T) @ self.counts
         most = logs.max(axis=0)
         logs -= most
         self.by_rate = np.exp(np.maximum(logs, -40, out=logs), out=logs)
-        self.by_clicks, self.by_pushed_clicks = self.pull_chances @ self.by_rate.reshape(2, len(PULLS), -1)
+        self.by_clicks, self.by_pushed_clicks = self.level_chances @ self.by_rate.reshape(2, len(ATTRACTIVENESS), -1)
 
         self.reactions = Reactions(model, evidence, clicks)
         self.scale = most + self.reactions.scale
@@ -108,7 +108,7 @@ class Posterior:
         return self.at_least * (1 - self.at_least) * np.diff(self.seen.by_grade, axis=0) / self.total
 
     def log_likelihood(self) -> Floats:
-        """Return each result's, up to a constant."""
+        """Return each result's log-likelihood, up to a constant."""
         return np.log(self.total) + self.seen.scale
 
     def shares(self) -> tuple[Floats, Floats]:
@@ -119,16 +119,16 @@ class Posterior:
     def rate_chances(self, honest: Floats, pushed: Floats) -> Floats:
         """Return the posterior chance of each column of the model's `rates`, given the `shares`."""
         chances = np.empty_like(self.seen.by_rate)
-        np.matmul(self.seen.pull_chances.T, honest, out=chances[: len(PULLS)])
-        np.matmul(self.seen.pull_chances.T, pushed, out=chances[len(PULLS) :])
+        np.matmul(self.seen.level_chances.T, honest, out=chances[: len(ATTRACTIVENESS)])
+        np.matmul(self.seen.level_chances.T, pushed, out=chances[len(ATTRACTIVENESS) :])
         chances *= self.seen.by_rate
         return chances
 
     def summary(self) -> Floats:
-        """Return (3, results): the expected gain, the doubt about it, and the expected pull.
+        """Return (3, results): the expected gain, the doubt about it, and the expected attractiveness.
 
-        The doubt is the deviation that more clicks could remove: all that the pull would explain if it were known,
-        and as much of the rest as the dwell and votes of some more clicks would.
+        The doubt is the deviation that more clicks could remove: all that the attractiveness would explain if it were
+        known, and as much of the rest as the dwell and votes of some more clicks would.
         """
         model, gains, (honest, pushed) = self.model, self.cast(GAINS), self.shares()
         grades, rates = self.prior * self.seen.by_grade / self.total, self.rate_chances(honest, pushed)
@@ -138,4 +138,4 @@ class Posterior:
         rest = np.maximum(square - known, 0)
         signal = rest * model.precision(_FORESEEN_CLICKS)
         doubt = np.sqrt(np.maximum(known - mean**2, 0) + rest * signal / (signal + 1))
-        return np.stack([mean, doubt, self.cast(np.tile(PULLS, 2)) @ rates])
+        return np.stack([mean, doubt, self.cast(np.tile(ATTRACTIVENESS, 2)) @ rates])

@@ -17,12 +17,12 @@ from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.methods.adaptive.belief import Belief
 from metasearch_sim.methods.adaptive.exploration import affordable
-from metasearch_sim.methods.adaptive.learner import Learner
+from metasearch_sim.methods.adaptive.fitter import Fitter
 from metasearch_sim.methods.adaptive.ledger import Ledger
 from metasearch_sim.methods.adaptive.parameters import RRF_KS
-from metasearch_sim.methods.adaptive.sample import Sample
+from metasearch_sim.methods.adaptive.sample import TrainingSet
 from metasearch_sim.methods.adaptive.trust import Trust
-from metasearch_sim.methods.adaptive.views import Browsing, Views
+from metasearch_sim.methods.adaptive.views import Examination, Views
 
 _QUERIES_FOR_MERIT = 100
 _MOST_BOTS = 0.15
@@ -56,9 +56,9 @@ class Adaptive(Merge):
     def setup(self) -> None:
         context = self.context
         self.ledger = Ledger(len(context.query_texts), context.once)
-        self.learner = Learner(context.engines)
+        self.fitter = Fitter(context.engines)
         self.trust = Trust(context.accounts)
-        self.browsing = Browsing(context.page)
+        self.examination = Examination(context.page)
         self._beliefs: deque[Belief] = deque(maxlen=2)
 
     def scores(self, pool: Pool) -> Floats:
@@ -67,12 +67,12 @@ class Adaptive(Merge):
 
     def contributions(self, pool: Pool) -> Contributions:
         """Return a `baseline`, the engines' shares of what the ranks add to it, `clicks` and `exploration`."""
-        belief, learner = self._belief(pool), self.learner
+        belief, fitter = self._belief(pool), self.fitter
         baseline, by_ranks = (
-            belief.standing * learner.before_evidence(own)[0] for own in (belief.newcomer_points, belief.points)
+            belief.standing * fitter.before_evidence(own)[0] for own in (belief.newcomer_points, belief.points)
         )
         return (
-            learner.engines.contributions(pool, belief.familiarity)
+            fitter.engines.contributions(pool, belief.familiarity)
             .times((by_ranks - baseline) / np.maximum(belief.points - belief.newcomer_points, 1e-12))
             .plus("baseline", baseline)
             .plus("clicks", belief.gains - by_ranks)
@@ -81,12 +81,12 @@ class Adaptive(Merge):
 
     def engine_scores(self) -> Floats | None:
         """Return each engine's share of the points of a result that all of them put first, for a new query."""
-        weights = self.learner.engines.weights.sum(axis=0) * self.learner.engines.merit
+        weights = self.fitter.engines.weights.sum(axis=0) * self.fitter.engines.merit
         return weights / weights.sum() if weights.any() else None
 
     def for_new_queries(self) -> Mapping[str, Any]:
         """Return the `linear` merge that gives the same points."""
-        shares, weights = self.engine_scores(), self.learner.engines.weights.T
+        shares, weights = self.engine_scores(), self.fitter.engines.weights.T
         if shares is None:
             return {"kind": "rrf"}
         mixes = {
@@ -98,39 +98,39 @@ class Adaptive(Merge):
         return {"kind": "linear", "weights": by_name, "mix": mixes}
 
     def learn(self, feedback: Feedback) -> None:
-        pool, model = feedback.pool, self.learner.model
+        pool, model = feedback.pool, self.fitter.model
         if not len(pool.docs) or not len(feedback.accounts):
             return
         belief, views = self._belief(pool), Views(feedback)
         self._beliefs.clear()
-        if views.places != self.browsing.places:
-            self.browsing = Browsing(views.places)
+        if views.places != self.examination.places:
+            self.examination = Examination(views.places)
 
-        expected = self.browsing.expected(model, views.click_cells, belief.pulls.take(views.click_entries))
+        expected = self.examination.expected(model, views.click_cells, belief.attractiveness.take(views.click_entries))
         strangeness = 1 - belief.familiarity.take(pool.rows.take(views.click_entries))
         expected = np.maximum(expected, strangeness * (views.agreement(views.reach) - _MOST_BOTS))
         weights = self.trust.learn(feedback, views, expected)
         weights *= self.trust.weights(self.params.tolerance).take(feedback.accounts)
-        self.browsing.learn(model, views.by_cell(weights, belief.gains, belief.pulls))
-        shown, evidence = views.evidence(weights, self.browsing.factors)
+        self.examination.learn(model, views.by_cell(weights, belief.gains, belief.attractiveness))
+        shown, evidence = views.evidence(weights, self.examination.factors)
 
         searches = np.bincount(feedback.rows, weights, len(pool.lists.queries)).astype(float)
         self.ledger.advance(feedback.step, self.params.half_life)
         self.ledger.add(pool, belief.record, searches, shown, evidence)
         chances = self.context.draws.stream("adaptive").uniform(len(searches))
-        today = Sample.of(pool, belief.record, self.ledger, shown, evidence, chances)
-        if self.learner.learn(today, pool.lists.asked.sum(axis=1) > 0, len(weights)):
+        today = TrainingSet.of(pool, belief.record, self.ledger, shown, evidence, chances)
+        if self.fitter.learn(today, pool.lists.asked.sum(axis=1) > 0, len(weights)):
             busiest = np.argsort(-self.ledger.searches[pool.lists.queries], kind="stable")[:_QUERIES_FOR_MERIT]
             some = Pool(pool.lists.take(busiest))
-            belief = Belief(some, self.ledger, self.learner, self.params.probation)
-            self.learner.engines.choose_merit(some, belief.gains, belief.familiarity)
+            belief = Belief(some, self.ledger, self.fitter, self.params.probation)
+            self.fitter.engines.choose_merit(some, belief.gains, belief.familiarity)
 
     def _belief(self, pool: Pool) -> Belief:
         """Return the belief about a pool. The last two are kept, since one step asks for each several times."""
         for belief in tuple(self._beliefs):
             if belief.docs is pool.docs:
                 return belief
-        self._beliefs.append(belief := Belief(pool, self.ledger, self.learner, self.params.probation))
+        self._beliefs.append(belief := Belief(pool, self.ledger, self.fitter, self.params.probation))
         return belief
 
     def _bonus(self, pool: Pool, belief: Belief) -> Floats:

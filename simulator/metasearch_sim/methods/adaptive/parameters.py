@@ -21,17 +21,17 @@ _TOTAL_DEVIATION = 0.3
 points, so its clicks say little of the sum, and one that is too small lets results from far down displace them."""
 
 
-class Parameters(NamedTuple):
+class Coefficients(NamedTuple):
     """Every field is a vector. Those that say "then rises" are summed cumulatively.
 
     Attributes:
         weights: For each curve, each engine's points for its first result.
         newcomer: The points added to a result that joined a query's lists after the query was first asked.
         thresholds: The points that give an even chance of the second grade or better, then rises.
-        pull: The log-odds of a click on an examined result of a grade: a, b and c in a + b·gain^c.
+        attractiveness: The log-odds of a click on an examined result of a grade: a, b and c in a + b·gain^c.
         snippet: The logarithm of the deviation of those log-odds between the results of one grade.
-        bait: The log-odds that the pull of a result of the lowest grade has nothing to do with its grade.
-        dwell: The mean log dwell on a grade, in the form of `pull`.
+        bait: The log-odds that the attractiveness of a result of the lowest grade has nothing to do with its grade.
+        dwell: The mean log dwell on a grade, in the form of `attractiveness`.
         dwell_noise: The log variances of log dwell: between the results of one grade, and between clicks.
         votes: The logarithm of the votes for a result per click in the highest grade, and of the votes against it
             in the lowest. Then the logarithm of how many times rarer each is at the other end.
@@ -44,7 +44,7 @@ class Parameters(NamedTuple):
     weights: Floats
     newcomer: Floats
     thresholds: Floats
-    pull: Floats
+    attractiveness: Floats
     snippet: Floats
     bait: Floats
     dwell: Floats
@@ -59,19 +59,19 @@ class Parameters(NamedTuple):
         """Return all the fields, end to end."""
         return np.concatenate(self)
 
-    def with_vector(self, vector: Floats) -> "Parameters":
+    def with_vector(self, vector: Floats) -> "Coefficients":
         """Return parameters of this shape with the values of a `vector`."""
         stops = np.cumsum([len(field) for field in self]).tolist()
-        return Parameters(*(vector[stop - len(field) : stop] for field, stop in zip(self, stops, strict=True)))
+        return Coefficients(*(vector[stop - len(field) : stop] for field, stop in zip(self, stops, strict=True)))
 
 
 class Prior(NamedTuple):
     """Normal distributions, cut off at bounds."""
 
-    mean: Parameters
-    deviation: Parameters
-    low: Parameters
-    high: Parameters
+    mean: Coefficients
+    deviation: Coefficients
+    low: Coefficients
+    high: Coefficients
 
     @classmethod
     def of(cls, engines: int, freedom: float, doubtful: bool = True) -> "Prior":
@@ -91,7 +91,11 @@ class Prior(NamedTuple):
             ],
             "newcomer": [(0, 1.5, -10, 0)],
             "thresholds": [(3, 0.3, -10, 40)] + [(0.7, 0.2, 0.1, 10)] * (rises - 1),
-            "pull": [(-2.3, 1, -7, 3), (1.7, 0.3, 0.2, 12) if doubtful else (4.5, 2, 2, 12), (1, 0.2, 0.5, 1.5)],
+            "attractiveness": [
+                (-2.3, 1, -7, 3),
+                (1.7, 0.3, 0.2, 12) if doubtful else (4.5, 2, 2, 12),
+                (1, 0.2, 0.5, 1.5),
+            ],
             "snippet": [(0.55, 0.07, -1, 1.2) if doubtful else (-0.7, 0.5, -1, 0.5)],
             "bait": [(-4, 0.5, -6, 0)],
             "dwell": [(3, 2, -5, 15), (0, freedom, 0, 9), (1, 0.3, 0.3, 1)],
@@ -103,10 +107,10 @@ class Prior(NamedTuple):
             "fraud": [(-3, 1, -7, -1)] * PLACES,
         }
         columns = {name: np.array(own, float).reshape(-1, 4).T for name, own in rows.items()}
-        return cls(*(Parameters(**{name: own[part] for name, own in columns.items()}) for part in range(4)))
+        return cls(*(Coefficients(**{name: own[part] for name, own in columns.items()}) for part in range(4)))
 
     def precision(self) -> Floats:
-        """Return the inverse of the covariance. Parameters are independent, but for each curve's sum of weights."""
+        """Return the inverse of the covariance. Coefficients are independent, but for each curve's sum of weights."""
         covariance, engines = np.diag(self.deviation.vector() ** 2), len(self.mean.weights) // len(RRF_KS)
         together = np.kron(np.eye(len(RRF_KS)), np.full((engines, engines), 1 / engines))
         own = covariance[: len(together), : len(together)]

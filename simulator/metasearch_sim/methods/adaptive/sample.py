@@ -19,7 +19,7 @@ _LEAST_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
-class Sample(Rows):
+class TrainingSet(Rows):
     """Results that have been shown, each as it stood when its query was last asked.
 
     Attributes:
@@ -39,13 +39,15 @@ class Sample(Rows):
     weights: Floats
 
     @classmethod
-    def empty(cls, engines: int) -> "Sample":
+    def empty(cls, engines: int) -> "TrainingSet":
         """Return a sample of no results."""
         numbers, evidence = np.empty(0, np.int32), np.empty((0, EVIDENCE), np.float32)
         return cls(numbers, numbers, np.empty((0, engines), np.int32), np.empty(0, bool), evidence, evidence[:, 0])
 
     @classmethod
-    def of(cls, pool: Pool, record: Record, ledger: Ledger, shown: Ints, evidence: Floats, chances: Floats) -> "Sample":
+    def of(
+        cls, pool: Pool, record: Record, ledger: Ledger, shown: Ints, evidence: Floats, chances: Floats
+    ) -> "TrainingSet":
         """Return a pool's entries that have ever been shown, given today's `evidence` on those `shown` today.
 
         If they are too many, the rows with the lowest `chances` are taken.
@@ -59,7 +61,7 @@ class Sample(Rows):
         newcomers, weights = record.ages.take(entries) < np.inf, np.ones(len(entries), np.float32)
         return cls(pool.queries.take(entries), slots, ranks_of(pool, entries), newcomers, totals, weights)
 
-    def updated(self, today: "Sample") -> "Sample":
+    def updated(self, today: "TrainingSet") -> "TrainingSet":
         """Return today's results and then the earlier ones that they do not replace, up to a limit."""
         recurring = self.slots > 0
         weights = np.where(recurring & np.isin(self.queries, today.queries), _FADING * self.weights, self.weights)
@@ -69,7 +71,7 @@ class Sample(Rows):
             np.flatnonzero(kept)[: max(_MOST_RECURRING - taken, 0)],
             np.flatnonzero(~recurring)[: max(_MOST_ONE_OFF - (len(today) - taken), 0)],
         )
-        return Sample.join([today, replace(self, weights=weights).take(rows)])
+        return TrainingSet.join([today, replace(self, weights=weights).take(rows)])
 
     def features(self, engines: Ints) -> Floats:
         """Return (curves × engines + 1, results): each curve at each of some engines' ranks, and `newcomers`."""

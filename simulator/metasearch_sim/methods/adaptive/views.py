@@ -1,4 +1,4 @@
-"""One day's page views, tied to the pool, and how the clicks above a result change its chance of a look."""
+"""One day's page views, tied to the pool, and how the clicks above a result change its chance of examination."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _SHORTEST_DWELL, _LONGEST_DWELL = 1.0, 1800.0
 
 
 class Views:
-    """A result's place on its page, together with its state, is its cell.
+    """One day's page views, with each result's entry in the pool and its cell, which is its place and its state.
 
     Attributes:
         entries: (views, places): each result's entry in the pool. It is `size` for any that has none.
@@ -56,14 +56,14 @@ class Views:
         views = np.bincount(self.entries.ravel(), np.repeat(weights, self.places)).take(entries)
         return (np.bincount(entries, own).take(entries) - own) / (views - own + 1)
 
-    def by_cell(self, weights: Floats, gains: Floats, pulls: Floats) -> Floats:
-        """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `pulls`.
+    def by_cell(self, weights: Floats, gains: Floats, attractiveness: Floats) -> Floats:
+        """Return (3, cells) over weighted views: the clicks, the views, and the sum of the entries' `attractiveness`.
 
         Each result also counts by its expected gain, since bots click the worthless ones whatever lies above.
         """
         cells = self.places * STATES
         clicks = np.bincount(self.click_cells, weights.take(self.click_views) * gains.take(self.click_entries), cells)
-        return np.vstack([clicks, _by_cell(self.entries, self.cells, weights, gains, pulls, cells).T])
+        return np.vstack([clicks, _by_cell(self.entries, self.cells, weights, gains, attractiveness, cells).T])
 
     def evidence(self, weights: Floats, factors: Floats) -> tuple[Ints, Floats]:
         """Return the entries that were shown, and a row of evidence on each. A view counts as its cell's factor."""
@@ -85,8 +85,8 @@ class Views:
         return entries, evidence[:-1].astype(np.float32)
 
 
-class Browsing:
-    """How much likelier a look is in each cell than at its place as a whole.
+class Examination:
+    """How much likelier examination is in each cell than at its place as a whole.
 
     The factor is the cell's clicks over those that the model expected, relative to the same ratio for the place. So
     it suits people who stop after a click as well as those who read on. Places past the model's last count as
@@ -100,15 +100,17 @@ class Browsing:
         self.factors = self._usual = np.minimum(PLACES / ranks, 1)
         self._totals = np.zeros((2, places * STATES))
 
-    def expected(self, model: Model, cells: Ints, pulls: Floats) -> Floats:
-        """Return people's chance of a click on results with these `pulls` in these `cells`."""
+    def expected(self, model: Model, cells: Ints, attractiveness: Floats) -> Floats:
+        """Return people's chance of a click on results with this `attractiveness` in these `cells`."""
         blind = model.blind.take(self._shared).take(cells)
-        return (self.factors * model.examined.take(self._shared)).take(cells) * (blind + (1 - blind) * pulls)
+        return (self.factors * model.examined.take(self._shared)).take(cells) * (blind + (1 - blind) * attractiveness)
 
     def learn(self, model: Model, by_cell: Floats) -> None:
         """Take in one day's `Views.by_cell`."""
-        (clicks, views, pulls), place = by_cell, self._shared
-        expected = self._usual * model.examined[place] * (pulls + model.blind[place] * (views - pulls))
+        (clicks, views, attractiveness), place = by_cell, self._shared
+        expected = (
+            self._usual * model.examined[place] * (attractiveness + model.blind[place] * (views - attractiveness))
+        )
         self._totals = _MEMORY * self._totals + [clicks, expected]
         clicks, expected = self._totals
         overall = (np.bincount(place, clicks) + 1) / (np.bincount(place, expected) + 1)
@@ -154,14 +156,14 @@ def _number_cells(clicks: Bools, cells: Ints) -> None:
 
 
 @kernel
-def _by_cell(entries: Ints, cells: Ints, weights: Floats, gains: Floats, pulls: Floats, size: int) -> Floats:
+def _by_cell(entries: Ints, cells: Ints, weights: Floats, gains: Floats, attractiveness: Floats, size: int) -> Floats:
     totals = np.zeros((size, 2))
     for view, weight in enumerate(weights):
         for place in range(entries.shape[1]):
             entry = np.uint32(entries[view, place])
-            if entry < len(pulls):
+            if entry < len(attractiveness):
                 totals[cells[view, place], 0] += weight * gains[entry]
-                totals[cells[view, place], 1] += weight * gains[entry] * pulls[entry]
+                totals[cells[view, place], 1] += weight * gains[entry] * attractiveness[entry]
     return totals
 
 

@@ -1,4 +1,4 @@
-"""The model as it stands today, and when it is fitted again."""
+"""The fitted model, and the schedule on which it is fitted again."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from metasearch_sim.methods.adaptive.inference import CLICKS, EVIDENCE, Likeliho
 from metasearch_sim.methods.adaptive.model import Model
 from metasearch_sim.methods.adaptive.parameters import RRF_KS, Prior, freedom_after
 from metasearch_sim.methods.adaptive.points import EngineWeights
-from metasearch_sim.methods.adaptive.sample import Sample
+from metasearch_sim.methods.adaptive.sample import TrainingSet
 
 _REFIT = 1.3
 _LONGEST_WAIT = 4
@@ -26,7 +26,7 @@ _PROOF, _PROOF_PER_RESULT = 10, 0.01
 _KNOTS, _MARGIN = 512, 16.0
 
 
-class Learner:
+class Fitter:
     """Fits the model to a sample of what has been shown.
 
     Attributes:
@@ -37,16 +37,16 @@ class Learner:
     def __init__(self, engines: Sequence[str]) -> None:
         self.engines = EngineWeights(engines)
         self._heard = np.zeros(len(engines), bool)
-        self._sample = Sample.empty(len(engines))
+        self._sample = TrainingSet.empty(len(engines))
         self._views = self._views_at_fit = self._views_at_restart = self._days_waited = 0
         self.freedom, self.doubtful = 0.0, True
         self._adopt(Model(Prior.of(0, 0).mean))
 
     def before_evidence(self, points: Floats) -> Floats:
-        """Return `Posterior.summary` for results that have never been shown."""
+        """Return (3, results): the expected gain, doubt and attractiveness of results that have never been shown."""
         return _interpolate(self._table, self._knots[0], self._knots[1] - self._knots[0], points)
 
-    def learn(self, today: Sample, asked: Bools, views: int) -> bool:
+    def learn(self, today: TrainingSet, asked: Bools, views: int) -> bool:
         """Take in a day's results, the engines `asked` and the number of `views`. Return whether it fitted again."""
         self._sample = self._sample.updated(today)
         self._heard |= asked
