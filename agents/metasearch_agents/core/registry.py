@@ -131,6 +131,8 @@ class Component:
     """
 
     Params: ClassVar[type[Spec]] = Spec
+    restarts_on: ClassVar[tuple[str, ...]] = ()
+    """The parameters whose change during a run makes what it has learned useless."""
 
     def __init__(self, params: Any, context: Any = None) -> None:
         self.params = params
@@ -148,8 +150,8 @@ class Component:
 
     def retuned(self, family: str, spec: Spec) -> Any:
         """Return this component with new parameters and all it has learned, or a new one if it cannot be."""
-        same_parts = all(getattr(self.params, key, None) == value for key, value in spec if isinstance(value, Spec))
-        if not (spec.enabled and spec.kind == self.params.kind and same_parts):
+        keys = ["kind", *self.restarts_on, *(key for key, value in spec if isinstance(value, Spec))]
+        if not spec.enabled or any(getattr(spec, key, None) != getattr(self.params, key, None) for key in keys):
             return create(family, spec, self.context)
         self.params = spec
         return self

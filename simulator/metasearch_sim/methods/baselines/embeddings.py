@@ -6,7 +6,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.registry import create, register
+from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_sim.broker.stages import Candidates
 from metasearch_sim.embeddings.settings import Embedding
@@ -30,14 +30,11 @@ class ClickedEmbeddings(LearnedBlend):
             if not (scenario.world.has_text or scenario.world.has_categories):
                 raise InputError("this world's documents have no text to embed. Use a judged world.")
 
+    restarts_on = ("source",)
+
     def setup(self) -> None:
         self._vectors = self.context.vectors[self.params.source]
         self._profiles = np.zeros((self.context.accounts, self._vectors.shape[1]), np.float32)
-
-    def retuned(self, family: str, spec: Any) -> Any:
-        """Keep the profiles only if the vectors stay the same."""
-        same = isinstance(spec, Embedding) and spec.source == self.params.source
-        return super().retuned(family, spec) if same else create(family, spec, self.context)
 
     def remember(self, feedback: Feedback, kept: float) -> None:
         from scipy.sparse import csr_array

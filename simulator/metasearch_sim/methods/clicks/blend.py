@@ -29,16 +29,21 @@ class ClickBlend(Merge):
     learns = True
 
     def setup(self) -> None:
+        super().setup()
         self.base: Merge = self.part("merge", self.params.base)
 
     def click_scores(self, pool: Pool) -> Floats:
         """Return what the clicks say of each entry."""
         raise NotImplementedError
 
+    def terms(self, pool: Pool) -> tuple[float, Floats]:
+        """Return the weight of Object, and what the clicks add to each entry's score."""
+        return 1 - self.params.b, self.params.b * pool.scaled(self.click_scores(pool))
+
     def scores(self, pool: Pool) -> Floats:
-        b, base = self.params.b, pool.scaled(self.base.checked_scores(pool))
-        return max(1 - b, _TIE_BREAK) * base + b * pool.scaled(self.click_scores(pool))
+        weight, clicks = self.terms(pool)
+        return max(weight, _TIE_BREAK) * pool.scaled(self.base.checked_scores(pool)) + clicks
 
     def contributions(self, pool: Pool) -> Contributions:
-        b, base = self.params.b, self.base.scaled_contributions(pool)
-        return base.times(max(1 - b, _TIE_BREAK)).plus("clicks", b * pool.scaled(self.click_scores(pool)))
+        weight, clicks = self.terms(pool)
+        return self.base.scaled_contributions(pool).times(max(weight, _TIE_BREAK)).plus("clicks", clicks)

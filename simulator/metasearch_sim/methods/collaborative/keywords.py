@@ -6,13 +6,13 @@ Similarity and classes then follow from the tree, so that no two keywords are ev
 
 import re
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
-from metasearch_agents.core.registry import Spec, create
+from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.merge import Stage
@@ -123,15 +123,11 @@ class KeywordStage(Stage):
                 wordnet.locate()
 
     context: Context
+    restarts_on = ("classes",)
 
     def setup(self) -> None:
+        super().setup()
         self.keywords = Keywords(self.context, self.params.classes == "wordnet")
-
-    def retuned(self, family: str, spec: Spec) -> Any:
-        """Start afresh if keywords are to be grouped in another way."""
-        if getattr(spec, "classes", None) != self.params.classes:
-            return create(family, spec, self.context)
-        return super().retuned(family, spec)
 
 
 def words_of(text: str) -> list[str]:

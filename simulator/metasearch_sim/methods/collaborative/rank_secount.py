@@ -21,9 +21,8 @@ def rank_score(user_count: Floats, answered: Ints, se_count: Ints) -> Floats:
 
 def pool_rank(pool: Pool, user_count: Floats) -> Floats:
     """Return the Rank of each entry of a pool, given its UserCount."""
-    return rank_score(
-        user_count, np.repeat(pool.lists.answered.sum(axis=0, dtype=np.int32), np.diff(pool.starts)), pool.votes
-    )
+    answered = pool.lists.answered.sum(axis=0, dtype=np.int32)
+    return rank_score(user_count, np.repeat(answered, np.diff(pool.starts)), pool.votes)
 
 
 @register("merge", "rank-secount")

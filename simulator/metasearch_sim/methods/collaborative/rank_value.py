@@ -13,16 +13,14 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import OneOf, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.methods.clicks.blend import ClickBlend
 from metasearch_sim.methods.collaborative.keywords import KeywordStage
 
-_TIE_BREAK = 1e-9
 _ENTRIES_PER_BLOCK = 32_768
 
 
 @register("merge", "rank-value")
-class RankValue(KeywordStage, Merge):
+class RankValue(KeywordStage, ClickBlend):
     """Lifts results clicked for this keyword or a similar one: a·Object + b·(d1·Direct + d2·Indirect).
 
     Direct is 1 - exp(-d·Clicks/min Clicks), with the minimum over the keyword's clicked results. Indirect is
@@ -40,22 +38,13 @@ class RankValue(KeywordStage, Merge):
         m: Share = Field(0.6, description="The similarity that another keyword must exceed.")
         base: Annotated[Any, OneOf("merge", "rrf")] = Field("rrf", description="The merge that gives Object.")
 
-    def setup(self) -> None:
-        super().setup()
-        self.base: Merge = self.part("merge", self.params.base)
-
     def learn(self, feedback: Feedback) -> None:
         self.keywords.learn(feedback.pool)
 
-    def scores(self, pool: Pool) -> Floats:
-        base = pool.scaled(self.base.checked_scores(pool))
-        return max(self.params.a, _TIE_BREAK) * base + self.params.b * self._values(pool)
+    def terms(self, pool: Pool) -> tuple[float, Floats]:
+        return self.params.a, self.params.b * self.click_scores(pool)
 
-    def contributions(self, pool: Pool) -> Contributions:
-        base = self.base.scaled_contributions(pool).times(max(self.params.a, _TIE_BREAK))
-        return base.plus("clicks", self.params.b * self._values(pool))
-
-    def _values(self, pool: Pool) -> Floats:
+    def click_scores(self, pool: Pool) -> Floats:
         params, clicks = self.params, self.context.clicks
         queries, counts = clicks.firsts, clicks.values[:, 0]
         least = np.full(len(self.context.query_texts), np.inf)

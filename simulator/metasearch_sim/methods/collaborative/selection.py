@@ -29,7 +29,7 @@ class FewEngines(Selector):
         return np.ascontiguousarray(chosen.T)
 
     def lots(self, queries: Ints, *stream: str | int) -> Floats:
-        """Return a (queries, engines) draw that follows each engine's name, and not its place."""
+        """Return (queries, engines) uniform numbers, keyed by the engines' names and not by their order."""
         names = np.array([key_of(name) % 2**31 for name in self.context.engines])
         draws = self.context.draws.stream("selection", *stream)
         return draws.uniform(queries, np.broadcast_to(names, (len(queries), len(names))))

@@ -53,6 +53,5 @@ class FairExposure(PublisherBoost):
         clicks, examinations = self._evidence.get(pool.queries, pool.docs).T
         rates = (clicks + _PRIOR_EXAMINATIONS * totals[0] / totals[1]) / (examinations + _PRIOR_EXAMINATIONS)
         searches = np.bincount(feedback.rows, minlength=len(pool.lists.queries)).take(pool.rows)
-        return np.bincount(self.context.owners.take(pool.docs) + 1, rates * searches, self.publishers + 1)[1:].astype(
-            float
-        )
+        merit = np.bincount(self.context.owners.take(pool.docs) + 1, rates * searches, self.publishers + 1)
+        return merit[1:].astype(float)

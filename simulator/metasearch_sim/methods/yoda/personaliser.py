@@ -3,13 +3,11 @@
 Source: Chen and Shahabi, “Improving User Profiles for E-Commerce by Genetic Algorithms”.
 """
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Ints, map_blocks
-from metasearch_agents.core.registry import Spec, create, register
+from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_sim.methods.yoda.genetic import Evolution
 from metasearch_sim.methods.yoda.navigation import Navigation, Weights
@@ -35,18 +33,14 @@ class Yoda(WishList):
         generations: int = Field(8, ge=0, le=10_000, description="Generations in each run.")
         mutations: int = Field(2, ge=0, le=500, description="Genes of each child that are drawn anew.")
 
+    restarts_on = ("terms", "memory")
+
     def setup(self) -> None:
         super().setup()
         accounts = self.context.accounts
         self._navigation = Navigation(accounts, self.params.memory)
         self._profiles = np.zeros((accounts, len(self.context.wishes.experts) + 1), np.uint8)
         self._learned = np.zeros(accounts, bool)
-
-    def retuned(self, family: str, spec: Spec) -> Any:
-        """Start afresh if the terms or the memory change, as what was learned is held in their units."""
-        if any(getattr(spec, key, None) != getattr(self.params, key) for key in ("terms", "memory")):
-            return create(family, spec, self.context)
-        return super().retuned(family, spec)
 
     def profiles(self, accounts: Ints) -> Ints:
         profiles = self._profiles.take(accounts, axis=0)
