@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import polars as pl
@@ -86,3 +87,15 @@ def test_scifact_reads_as_it_is():
     qrels, topics = read_qrels(SCIFACT / "qrels/test.tsv"), read_topics(SCIFACT / "queries.jsonl")
     assert (len(qrels), sum(map(len, qrels.values()))) == (300, 339)
     assert set(qrels) <= set(topics["id"])
+
+
+def test_opensearchs_workbench_as_sent_and_as_returned(tmp_path):
+    ratings = [{"docId": "007", "rating": "2.000"}, {"docId": 8, "rating": 0.5}]
+    sent, path = {"name": "n", "judgmentRatings": [{"query": "red hat", "ratings": ratings}]}, tmp_path / "j.json"
+    for body in sent, {"_source": sent}, {"took": 3, "hits": {"hits": [{"_source": sent}]}}:
+        for indent in None, 2:
+            path.write_text(json.dumps(body, indent=indent))
+            assert read_qrels(path) == {"red hat": {"007": 2, "8": 0.5}}
+    path.write_text(json.dumps({"judgmentRatings": [{"query": "red hat"}]}))
+    with pytest.raises(InputError, match="needs a 'query', and 'ratings'"):
+        read_qrels(path)

@@ -99,3 +99,9 @@ def test_opensearch_scores_and_pipeline():
     assert spec.pipeline("ba") == {
         "phase_results_processors": [{"score-ranker-processor": {"combination": combination}}]
     }
+
+
+def test_opensearch_gives_1_to_each_of_equal_scores():
+    lists = {"filter": {"x": 7, "y": 7}, "knn": {"y": 5, "w": 2, "z": 1}}
+    merged = fuse(lists, "opensearch", weights=[0.4, 0.6])
+    assert merged == approx({"y": 0.4 + 0.6, "x": 0.4, "w": 0.6 / 4, "z": 0.6 * 0.001})

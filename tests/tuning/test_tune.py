@@ -172,3 +172,10 @@ def test_the_command_prints_a_table_and_a_pipeline(collection, cli, tmp_path):
 def test_clef(data):
     tuned = tune(sorted((data / "clef2015" / "runs").iterdir()), data / "clef2015" / "qrels.txt", window=100)
     assert means(tuned)["tuned"] >= 0.505
+
+
+def test_many_runs_with_one_fault_get_one_note(collection):
+    runs, qrels = collection({f"r{number}": 1 for number in range(12)}, 6)
+    assert tune(runs, qrels | {"lost": {"d1": 1}}, method="round-robin").notes == [
+        "Each of r0, r1, r2, r3, r4, r5, r6, r7, r8, r9 and 2 more lacks judged queries, which score 0: lost."
+    ]

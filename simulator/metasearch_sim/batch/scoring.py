@@ -13,7 +13,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
 from metasearch_sim.evaluation.comparison import Comparison
 from metasearch_sim.evaluation.measures import GRADED, Graded, aggregated, parse_measure
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import Run, listed
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
 
@@ -68,16 +68,14 @@ class Judge:
         return np.array(rows, float)
 
     def unjudged(self, runs: Mapping[str, Ranked]) -> list[str]:
-        """Return a note on each run of which no document is judged, or refuse the runs if that is true of all."""
+        """Return a note on the runs of which no document is judged, or refuse the runs if that is true of all."""
         unjudged = [
             name
             for name, run in runs.items()
             if all(self.qrels[query].keys().isdisjoint(docs) for query, docs in run.items())
         ]
         if len(unjudged) < len(runs):
-            return [
-                f"No document of {name} is judged, so it scores 0. Check how its ids are spelt." for name in unjudged
-            ]
+            return [f"No document of {listed(unjudged)} is judged. Check how the ids are spelt."] * bool(unjudged)
         query, doc = next(((query, docs[0]) for run in runs.values() for query, docs in run.items() if docs), ("", ""))
         raise InputError(
             f"no retrieved document is judged: for query {query!r} the runs have ids such as {doc!r}, and the "

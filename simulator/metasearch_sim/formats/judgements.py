@@ -1,4 +1,4 @@
-"""Relevance judgements (qrels), as TREC, BEIR, MS MARCO, ranx and Quepid write them."""
+"""Relevance judgements (qrels), as TREC, BEIR, MS MARCO, ranx, Quepid and OpenSearch write them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, refuse_rows
+from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, parse_json, refuse_rows
 from metasearch_sim.formats.values import numbers
 
 Qrels = dict[str, dict[str, float]]
@@ -15,6 +15,7 @@ Qrels = dict[str, dict[str, float]]
 
 MAX_GRADE = 1_000
 
+_RATINGS = "judgmentRatings"
 _ALIASES = {
     "query_id": QUERY_NAMES,
     "doc_id": DOC_NAMES,
@@ -40,7 +41,10 @@ def read_judgements(source: Source | Mapping[Any, Mapping[Any, float]]) -> pl.Da
     if isinstance(source, Mapping):
         rows = [(str(query), str(doc), str(grade)) for query, docs in source.items() for doc, grade in docs.items()]
         source = pl.DataFrame(rows, ["query_id", "doc_id", "grade"], orient="row")
-    frame = parse_records(source, load(source), _LAYOUT).drop_nulls("grade")
+    contents = load(source)
+    if isinstance(contents, str) and f'"{_RATINGS}"' in contents:
+        contents = _from_workbench(source, parse_json(source, contents))
+    frame = parse_records(source, contents, _LAYOUT).drop_nulls("grade")
     if frame.is_empty():
         raise InputError(f"{named(source)} has no grades. Judge some documents.")
     frame = frame.select(
@@ -70,6 +74,19 @@ def read_qrels(source: Source | Mapping[Any, Mapping[Any, float]]) -> Qrels:
     ):
         qrels.setdefault(query, {})[doc] = int(grade) if grade.is_integer() else grade
     return qrels
+
+
+def _from_workbench(source: Source, body: Any) -> pl.DataFrame:
+    """Return the ratings of OpenSearch's Search Relevance Workbench: a list as it is sent, or as the server's hits."""
+    try:
+        lists = [hit["_source"] for hit in body["hits"]["hits"]] if "hits" in body else [body.get("_source", body)]
+        queries = [query for each in lists for query in each[_RATINGS]]
+        rows = [(query["query"], each["docId"], each["rating"]) for query in queries for each in query["ratings"]]
+        return pl.DataFrame(rows, dict.fromkeys(["query_id", "doc_id", "grade"], pl.String), orient="row")
+    except (AttributeError, KeyError, TypeError, pl.exceptions.PolarsError):
+        raise InputError(
+            f"{named(source)}: each of the {_RATINGS} needs a 'query', and 'ratings' with a 'docId' and a 'rating'."
+        ) from None
 
 
 def _intents(frame: pl.DataFrame) -> pl.Expr:

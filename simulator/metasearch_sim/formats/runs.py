@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -164,29 +164,30 @@ def in_query_order(queries: Iterable[str]) -> list[str]:
     return sorted(sorted(set(queries)), key=len)
 
 
+def listed(names: Iterable[str]) -> str:
+    """Return the first few of some names as text, with a count of the rest."""
+    names = in_query_order(names)
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+
+
 def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
-    """Return notes on the judged queries that each run lacks or leaves unordered, and on those that nobody judged."""
-
-    def listed(queries: Iterable[str]) -> str:
-        names = in_query_order(queries)
-        return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-
+    """Return a note on the judged queries that runs lack, one on lists of equal scores, and one on unjudged queries."""
     answered = {query for run in runs.values() for query in run}
     if answered.isdisjoint(judged):
         raise InputError(
             f"no query of the runs ({listed(answered)}) is among the judged ({listed(judged)}). "
             "Check that the files belong together."
         )
-    notes = [
-        f"{name} lacks judged queries, which score 0: {listed(missing)}."
-        for name, run in runs.items()
-        if (missing := set(judged) - run.keys())
-    ]
-    notes += [
-        f"{name} has lists of equal scores, which are scored by id as in trec_eval, but not merged so: {listed(flat)}."
-        for name, run in runs.items()
-        if (flat := run.flat())
-    ]
+    faults: dict[str, dict[str, Iterable[str]]] = {
+        "lacks judged queries, which score 0": {name: set(judged) - run.keys() for name, run in runs.items()},
+        "has lists of equal scores, which are scored by id as in trec_eval, but not merged so": {
+            name: run.flat() for name, run in runs.items()
+        },
+    }
+    notes = []
+    for fault, queries in faults.items():
+        if names := [name for name in queries if queries[name]]:
+            notes.append(f"{'Each of ' * (len(names) > 1)}{listed(names)} {fault}: {listed(chain(*queries.values()))}.")
     if unjudged := answered.difference(judged):
         notes.append(f"Skipped in scoring, as nobody judged them: {listed(unjudged)}.")
     return notes

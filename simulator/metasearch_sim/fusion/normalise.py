@@ -44,11 +44,6 @@ def _worst(scores: Floats) -> Floats:
     return np.fmin.reduce(scores, axis=2, keepdims=True, initial=np.inf)
 
 
-def _above_worst(pool: Pool) -> Floats:
-    scores = _given(pool)
-    return scores - _worst(scores)
-
-
 def _best(scores: Floats) -> Floats:
     return np.fmax.reduce(scores, axis=2, keepdims=True, initial=0)
 
@@ -62,8 +57,9 @@ def _divided(scores: Floats, by: Floats, level: Floats | float) -> Values:
     return Values(np.divide(scores, by, out=np.full(scores.shape, level), where=by > 0))
 
 
-def _min_max(pool: Pool) -> Values:
-    scores = _above_worst(pool)
+def min_max(scores: Floats) -> Values:
+    """Return (score - min) / (max - min) for each list, or 1 throughout one whose scores are equal."""
+    scores = scores - _worst(scores)
     return _divided(scores, _best(scores), 1.0)
 
 
@@ -78,12 +74,13 @@ def _total(scores: Floats) -> Floats:
 
 
 def _sum(pool: Pool) -> Values:
-    scores = _above_worst(pool)
+    scores = _given(pool)
+    scores = scores - _worst(scores)
     return _divided(scores, _total(scores), 1 / _lengths(pool))
 
 
 def _z_score(pool: Pool) -> Values:
-    scores = _min_max(pool).present  # so that squares cannot overflow
+    scores = min_max(_given(pool)).present  # so that squares cannot overflow
     scores[pool.entries < 0] = np.nan
     scores -= _total(scores) / _lengths(pool)
     return _divided(scores, np.sqrt(_total(scores**2) / _lengths(pool)), 0.0)
@@ -99,7 +96,7 @@ def _borda(pool: Pool) -> Values:
 
 
 NORMALISATIONS: dict[str, Callable[[Pool], Values]] = {
-    "min-max": _min_max,
+    "min-max": lambda pool: min_max(_given(pool)),
     "max": _max,
     "sum": _sum,
     "z-score": _z_score,

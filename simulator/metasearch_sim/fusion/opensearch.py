@@ -11,7 +11,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.combine import Reduction, Values, combine
 from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.normalise import normalised
+from metasearch_sim.fusion.normalise import min_max
 from metasearch_sim.fusion.positional import ranks_of
 from metasearch_sim.fusion.weights import Weighted
 
@@ -26,7 +26,8 @@ _WORST = 0.001
 class OpenSearch(Weighted):
     """OpenSearch's hybrid search: Σ weight × the `min_max` or `l2` score, or 1 / (rank_constant + rank).
 
-    The scores are the server's if the weights sum to 1, as it demands. Ties go to the smaller document id.
+    The scores are the server's if the weights sum to 1, as it demands. So under `min_max`, a list of equal scores
+    gives 1 to each result. Ties go to the smaller document id.
     """
 
     class Params(Weighted.Params):
@@ -58,7 +59,7 @@ class OpenSearch(Weighted):
         if self.params.technique == "rrf":
             points = 1 / (self.params.rank_constant + ranks_of(pool))
         elif self.params.technique == "min_max":
-            points = normalised(pool, "min-max").present
+            points = min_max(pool.given).present
             points[points == 0] = _WORST
         else:
             scores = np.fmax(pool.given, 0)  # Lucene has no negative scores
