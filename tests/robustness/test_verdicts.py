@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from metasearch_sim.analysis.differences import Sample
-from metasearch_sim.robustness.verdicts import Evidence, judge
+from metasearch_sim.analysis.differences import ReplicateValues
+from metasearch_sim.robustness.verdicts import Estimates, judge
 
 
 def study(random, effect, alone, together, replicates=4, margin=None, noise=1.0):
@@ -13,11 +13,11 @@ def study(random, effect, alone, together, replicates=4, margin=None, noise=1.0)
 
     def sample(true, shared):
         own = np.sqrt(shared) * luck + np.sqrt(1 - shared) * random.normal(size=replicates)
-        return Sample(true + own * noise * random.lognormal(0, 0.5))
+        return ReplicateValues(true + own * noise * random.lognormal(0, 0.5))
 
     written = sample(effect, 0.5)
     worlds = [sample(each, 0.5) for each in alone], [sample(each, 0) for each in together]
-    return Evidence(written, *worlds, written.interval.p < 0.05, margin)
+    return Estimates(written, *worlds, written.interval.p < 0.05, margin)
 
 
 def verdicts(count, *effects, **options):
@@ -54,15 +54,15 @@ def test_verdicts_with_little_noise(effect, alone, together, margin, expected):
 
 
 def samples(*means):
-    return [Sample(mean + np.array([-0.1, 0, 0.1])) for mean in means]
+    return [ReplicateValues(mean + np.array([-0.1, 0, 0.1])) for mean in means]
 
 
 def test_an_effect_that_was_not_found_as_written_appears_or_takes_both_signs():
     written, near_zero = samples(0.01)[0], samples(0.01, -0.01, 0.02, -0.02, 0)
-    assert judge(Evidence(written, samples(0, -5), near_zero, False)) == ("appears", [1])
-    assert judge(Evidence(written, samples(5, -5), near_zero, False)) == ("reverses", [1])
+    assert judge(Estimates(written, samples(0, -5), near_zero, False)) == ("appears", [1])
+    assert judge(Estimates(written, samples(5, -5), near_zero, False)) == ("reverses", [1])
 
 
 def test_a_world_too_noisy_to_judge_leaves_the_verdict_open():
-    noisy = Sample(np.array([-9.0, 8, 0]))
-    assert judge(Evidence(samples(1)[0], [noisy], samples(1, 1.1, 1.2, 1, 1), True)) == ("unclear", [])
+    noisy = ReplicateValues(np.array([-9.0, 8, 0]))
+    assert judge(Estimates(samples(1)[0], [noisy], samples(1, 1.1, 1.2, 1, 1), True)) == ("unclear", [])

@@ -13,7 +13,7 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.execution.executors import Executor
-from metasearch_sim.execution.job import Job, Outcome, StudyError, perform
+from metasearch_sim.execution.job import Job, RunOutcome, StudyError, perform
 from metasearch_sim.execution.shipping import PackedJob, Packer
 from metasearch_sim.results.manifest import versions
 from metasearch_sim.study.study import Study
@@ -59,7 +59,7 @@ class Cluster(Executor):
             self._client.close()
             raise InputError(f"--scheduler {address}: {error}. Install metasearch-sim on every worker.") from None
         self._executor = self._client.get_executor(pure=False)
-        self._futures: set[Future[Outcome]] = set()
+        self._futures: set[Future[RunOutcome]] = set()
         if not self._client.nthreads():
             logging.getLogger(__name__).warning("The scheduler at %s has no workers yet. Waiting.", address)
 
@@ -69,20 +69,20 @@ class Cluster(Executor):
             raise StudyError("the Dask scheduler is gone.")
         return 2 * max(1, sum(self._client.nthreads().values()))
 
-    def submit(self, job: Job) -> Future[Outcome]:
+    def submit(self, job: Job) -> Future[RunOutcome]:
         future = self._executor.submit(_perform, self._packer.pack(job), self._name, self._versions)
         self._futures.add(future)
         return future
 
-    def outcome(self, job: Job, future: Future[Outcome]) -> Outcome:
+    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
         self._futures.remove(future)
         self._on_steps(job.run.scenario.steps)
         try:
             return future.result()
         except CancelledError:
-            return Outcome("unfinished", "it was cancelled on the cluster.", trace="")
+            return RunOutcome("unfinished", "it was cancelled on the cluster.", trace="")
         except KilledWorker:
-            return Outcome("failed", "every Dask worker that tried it died. Memory may have run out.", trace="")
+            return RunOutcome("failed", "every Dask worker that tried it died. Memory may have run out.", trace="")
 
     def interrupt(self) -> None:
         for future in self._futures:
@@ -95,7 +95,7 @@ class Cluster(Executor):
         self._client.close()
 
 
-def _perform(packed: PackedJob, inputs: str, wanted: dict[str, str]) -> Outcome:
+def _perform(packed: PackedJob, inputs: str, wanted: dict[str, str]) -> RunOutcome:
     worker = get_worker()
     for package, version in versions().items():
         if version != wanted[package]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.execution.executors import Executor
-from metasearch_sim.execution.job import Job, Outcome, StudyError, perform
+from metasearch_sim.execution.job import Job, RunOutcome, StudyError, perform
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.results.folder import Results
 from metasearch_sim.study.study import Run
@@ -62,8 +62,8 @@ class Dispatcher:
         self._on_steps, self._check_inputs = on_steps, check_inputs
         self._steps_waiting = sum(job.run.scenario.steps for job in jobs)
         self._step_ends: deque[float] = deque(maxlen=_STEPS_TIMED + 1)
-        self._under_way: dict[Future[Outcome], Job] = {}
-        self._failures: list[tuple[Run, Outcome]] = []
+        self._under_way: dict[Future[RunOutcome], Job] = {}
+        self._failures: list[tuple[Run, RunOutcome]] = []
 
     def run(self, permit: Path) -> RunFailed | Interrupted | None:
         """Do the jobs, which name this `permit`, and return what went wrong."""
@@ -113,7 +113,7 @@ class Dispatcher:
         job.parts.begin()
         return job
 
-    def _settle(self, job: Job, outcome: Outcome) -> None:
+    def _settle(self, job: Job, outcome: RunOutcome) -> None:
         self._check_inputs()
         for name, contents in outcome.files.items():
             with written_whole(job.parts.folder / Path(name).name) as draft:
@@ -147,7 +147,7 @@ def _stopping_gently(permit: Path) -> Iterator[None]:
         permit.unlink(missing_ok=True)
 
 
-def _failure(failures: list[tuple[Run, Outcome]]) -> RunFailed:
+def _failure(failures: list[tuple[Run, RunOutcome]]) -> RunFailed:
     """Describe the first failure. A crash comes before a fault of the input."""
     run, outcome = min(failures, key=lambda each: each[1].trace is None)
     where = ", ".join(f"{name} {value}" for name, value in run.labels.items())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from metasearch_sim.execution.job import Job, Outcome
+from metasearch_sim.execution.job import Job, RunOutcome
 
 
 class Executor:
@@ -25,11 +25,11 @@ class Executor:
     def expect(self, seconds: float) -> None:
         """Hear how long the calling process would take over the runs that have not started."""
 
-    def submit(self, job: Job) -> Future[Outcome]:
+    def submit(self, job: Job) -> Future[RunOutcome]:
         """Start a job."""
         raise NotImplementedError
 
-    def outcome(self, job: Job, future: Future[Outcome]) -> Outcome:
+    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
         """Return how a job ended, once its future is done. A lost worker is that job's failure."""
         raise NotImplementedError
 

@@ -39,7 +39,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     """How a run ended.
 
     Attributes:
@@ -53,7 +53,7 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def failure(cls, error: BaseException) -> "Outcome":
+    def failure(cls, error: BaseException) -> "RunOutcome":
         """Return the outcome of a run that raised."""
         if isinstance(error, InputError):
             return cls("failed", str(error))
@@ -64,14 +64,14 @@ class StudyError(InputError):
     """A fault that every run would meet, and that therefore stops the study."""
 
 
-def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> Outcome:
+def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:
     """Do a run, and put its rows on disk as it goes. The model's errors become the outcome."""
     try:
-        return Outcome(_simulate(job, on_step))
+        return RunOutcome(_simulate(job, on_step))
     except StudyError:
         raise
     except Exception as error:
-        return Outcome.failure(error)
+        return RunOutcome.failure(error)
     finally:
         _free_models()
 

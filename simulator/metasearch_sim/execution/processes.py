@@ -17,7 +17,7 @@ from loky import ProcessPoolExecutor, cpu_count
 
 from metasearch_sim.execution import worker
 from metasearch_sim.execution.executors import Executor, NoWorkers
-from metasearch_sim.execution.job import Job, Outcome, perform
+from metasearch_sim.execution.job import Job, RunOutcome, perform
 from metasearch_sim.execution.shipping import PackedJob, Packer, load_plugins
 from metasearch_sim.study.study import Study
 
@@ -70,13 +70,13 @@ class Processes(Executor):
     def __init__(self, study: Study, workers: Workers, on_steps: Callable[[int], None]) -> None:
         super().__init__(on_steps)
         self._packer, self._workers, self._idle = Packer(study), workers, workers.idle
-        self._busy: dict[Future[Outcome], ProcessPoolExecutor] = {}
+        self._busy: dict[Future[RunOutcome], ProcessPoolExecutor] = {}
         self._steps_seen: dict[Path, int] = {}
 
     def capacity(self) -> int:
         return self._workers.count or 0
 
-    def submit(self, job: Job) -> Future[Outcome]:
+    def submit(self, job: Job) -> Future[RunOutcome]:
         packed = self._packer.pack(job)
         _tally(job).touch()
         self._steps_seen[_tally(job)] = 0
@@ -85,7 +85,7 @@ class Processes(Executor):
         self._busy[future] = pool
         return future
 
-    def outcome(self, job: Job, future: Future[Outcome]) -> Outcome:
+    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
         pool = self._busy.pop(future)
         self.report_progress()
         del self._steps_seen[_tally(job)]
@@ -93,7 +93,7 @@ class Processes(Executor):
         if isinstance(future.exception(), BrokenExecutor):
             pool.shutdown()
             error = "its worker process died. If memory ran out, use fewer --workers."
-            return Outcome("failed", error, trace="")
+            return RunOutcome("failed", error, trace="")
         self._idle.append(pool)
         return future.result()
 
@@ -173,7 +173,7 @@ def _tally(job: Job) -> Path:
     return job.parts.folder / "tally"
 
 
-def _perform(packed: PackedJob) -> Outcome:
+def _perform(packed: PackedJob) -> RunOutcome:
     job = packed.unpack()
     if not gc.get_freeze_count():
         gc.freeze()  # so that collecting each model does not go through every library as well

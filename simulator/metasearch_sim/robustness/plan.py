@@ -9,7 +9,7 @@ from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec, lookup
 from metasearch_sim.robustness.assumptions import Assumption, assumptions, is_about
-from metasearch_sim.robustness.worlds import World, all_together, one_at_a_time
+from metasearch_sim.robustness.worlds import PlausibleWorld, all_together, one_at_a_time
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.measure import Measure
 from metasearch_sim.study.analysis import Analysis, Comparison
@@ -25,10 +25,10 @@ _LEAST_WORLDS, _LEAST_REPLICATES = 5, 3
 
 
 @dataclass(frozen=True)
-class Trial:
+class Variant:
     """A contrast in one world: the arms that stand for its own there."""
 
-    world: World
+    world: PlausibleWorld
     arm: str
     baseline: str
 
@@ -43,7 +43,7 @@ class Plan:
     """
 
     study: Study
-    trials: dict[str, list[Trial]]
+    trials: dict[str, list[Variant]]
     left_alone: dict[str, list[Assumption]]
 
 
@@ -103,7 +103,7 @@ class _Arms:
         self.refused: dict[str, str] = {}
         self._known: dict[tuple[object, ...], str] = {}
 
-    def in_world(self, arm: str, world: World, fixed: list[Assumption]) -> str:
+    def in_world(self, arm: str, world: PlausibleWorld, fixed: list[Assumption]) -> str:
         """Return the name of an arm's counterpart in a world. It is the arm's own if nothing there changes it."""
         key = arm, repr(world), *fixed
         if key not in self._known:
@@ -117,15 +117,15 @@ class _Arms:
 
 def _trials(
     comparison: Comparison, assumed: list[Assumption], fixed: list[Assumption], arms: _Arms, worlds: int
-) -> list[Trial]:
+) -> list[Variant]:
     """Return a contrast in each world that changes it. A world that the scenario does not allow is left out."""
     sides = comparison.arm, comparison.baseline
     written = [scenario for arm in sides for scenario in arms.made[arm]]
 
-    def allowed(candidates: Iterable[World]) -> Iterator[Trial]:
+    def allowed(candidates: Iterable[PlausibleWorld]) -> Iterator[Variant]:
         for world in candidates:
             try:
-                yield Trial(world, *(arms.in_world(side, world, fixed) for side in sides))
+                yield Variant(world, *(arms.in_world(side, world, fixed) for side in sides))
             except InputError as error:
                 if not world.number and any(each.declared for each in world.values):
                     raise InputError(f"assumptions: with {world}, {error}") from None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from metasearch_sim.analysis.statistics import LEVEL
 from metasearch_sim.reporting.runs import in_words
 from metasearch_sim.reporting.wording import number
-from metasearch_sim.robustness.verdicts import Evidence, Verdict, mean
-from metasearch_sim.robustness.worlds import World
+from metasearch_sim.robustness.verdicts import Estimates, Verdict, mean
+from metasearch_sim.robustness.worlds import PlausibleWorld
 from metasearch_sim.study.analysis import Comparison
 
 _OPENINGS = {
@@ -25,14 +25,14 @@ def title(comparison: Comparison) -> str:
     return comparison.contrast + (f" ({in_words(comparison.point)})" if comparison.point else "")
 
 
-def matters_most(evidence: Evidence) -> int | None:
+def matters_most(evidence: Estimates) -> int | None:
     """Return the place in `evidence.alone` of the world that moves the effect furthest, if any moves it."""
     moves = [abs(mean(each.plus(evidence.written, -1))) for each in evidence.alone]
     return moves.index(max(moves)) if any(moves) else None
 
 
 def sentence(
-    comparison: Comparison, evidence: Evidence, worlds: Sequence[World], verdict: Verdict, grounds: list[int]
+    comparison: Comparison, evidence: Estimates, worlds: Sequence[PlausibleWorld], verdict: Verdict, grounds: list[int]
 ) -> str:
     """Return the verdict, the share of plausible worlds that agree, and the assumption that matters most.
 
@@ -66,7 +66,7 @@ def sentence(
     return " ".join(parts)
 
 
-def _plainest(evidence: Evidence, verdict: Verdict, grounds: list[int]) -> int:
+def _plainest(evidence: Estimates, verdict: Verdict, grounds: list[int]) -> int:
     """Return the strongest of the grounds. One that changes a single assumption says most, and so comes first."""
     plain = [place for place in grounds if place < len(evidence.alone)] or grounds
     if verdict == "weakens":

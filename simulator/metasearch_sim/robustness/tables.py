@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 from metasearch_sim.analysis.contrasts import contrast_table
-from metasearch_sim.analysis.differences import Differences, Sample
+from metasearch_sim.analysis.differences import Differences, ReplicateValues
 from metasearch_sim.analysis.run_measures import Figures
 from metasearch_sim.results.folder import Results
-from metasearch_sim.robustness.plan import Plan, Trial
+from metasearch_sim.robustness.plan import Plan, Variant
 from metasearch_sim.robustness.sentences import matters_most, sentence, title
-from metasearch_sim.robustness.verdicts import Evidence, judge, mean
-from metasearch_sim.robustness.worlds import World, as_text
+from metasearch_sim.robustness.verdicts import Estimates, judge, mean
+from metasearch_sim.robustness.worlds import PlausibleWorld, as_text
 from metasearch_sim.study.analysis import Comparison
 
 Row = dict[str, Any]
@@ -43,9 +43,9 @@ def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
     for comparison, test in zip(study.analysis.comparisons(study.points), primary, strict=True):
         if comparison.contrast not in plan.trials:
             continue
-        trials = [Trial(World({}), comparison.arm, comparison.baseline), *plan.trials[comparison.contrast]]
+        trials = [Variant(PlausibleWorld({}), comparison.arm, comparison.baseline), *plan.trials[comparison.contrast]]
         samples = [differences.of(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in trials]
-        opposed: list[Trial] = []
+        opposed: list[Variant] = []
         if not results.manifest["finished"]:
             verdict = _no_verdict(comparison, "Some runs did not finish.")
         elif samples[0].interval.p is None:
@@ -72,7 +72,7 @@ def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
     }
 
 
-def _estimate(trial: Trial, sample: Sample) -> Row:
+def _estimate(trial: Variant, sample: ReplicateValues) -> Row:
     (assumption, value), found = trial.world.labels, sample.interval
     world = {"assumption": assumption, "value": value, "arm": trial.arm, "baseline": trial.baseline}
     return world | {"difference": found.mean, "low": found.low, "high": found.high, "replicates": found.count}
@@ -82,13 +82,15 @@ def _no_verdict(comparison: Comparison, reason: str) -> Row:
     return {"verdict": None, "sentence": f"{title(comparison)}: There is no verdict. {reason}"}
 
 
-def _verdict(comparison: Comparison, test: Row, trials: list[Trial], samples: list[Sample]) -> tuple[Row, list[Trial]]:
+def _verdict(
+    comparison: Comparison, test: Row, trials: list[Variant], samples: list[ReplicateValues]
+) -> tuple[Row, list[Variant]]:
     """Return a row of `verdicts`, and the trials that reverse the effect. The first trial is the study as written."""
     known = [pair for pair in zip(trials[1:], samples[1:], strict=True) if pair[1].interval.p is not None]
     alone = [sample for trial, sample in known if not trial.world.number]
     together = [sample for trial, sample in known if trial.world.number]
     margin = test["margin"] if test.get("equivalent") else None
-    evidence = Evidence(samples[0], alone, together, test["significant"], margin)
+    evidence = Estimates(samples[0], alone, together, test["significant"], margin)
     worlds, (verdict, grounds) = [trial.world for trial, _ in known], judge(evidence)
     most, estimates = matters_most(evidence), list(map(mean, [samples[0], *alone, *together]))
     row = {

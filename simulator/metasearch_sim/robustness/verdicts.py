@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from metasearch_sim.analysis.differences import Sample
+from metasearch_sim.analysis.differences import ReplicateValues
 from metasearch_sim.analysis.statistics import LEVEL, Interval, holm
 
 Verdict = Literal["holds", "weakens", "reverses", "appears", "absent", "not found", "unclear"]
@@ -19,7 +19,7 @@ WEAK = 0.5
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Estimates:
     """A contrast's paired differences in each world. Every sample has an interval.
 
     Attributes:
@@ -29,9 +29,9 @@ class Evidence:
         margin: The contrast's margin, if the primary test showed the effect to lie within it.
     """
 
-    written: Sample
-    alone: Sequence[Sample]
-    together: Sequence[Sample]
+    written: ReplicateValues
+    alone: Sequence[ReplicateValues]
+    together: Sequence[ReplicateValues]
     significant: bool
     margin: float | None = None
 
@@ -41,19 +41,19 @@ class Evidence:
         return int(np.sign(mean(self.written)))
 
     @cached_property
-    def average(self) -> Sample:
+    def average(self) -> ReplicateValues:
         """The mean in each of the worlds that vary everything. They are a sample of the plausible worlds."""
         means, pulls = np.array(list(map(mean, self.together))), [each.by_topic for each in self.together]
         if not pulls or any(each is None for each in pulls):
-            return Sample(means)
-        return Sample(means, np.mean(np.array(pulls), axis=1), self.together[0].asked)
+            return ReplicateValues(means)
+        return ReplicateValues(means, np.mean(np.array(pulls), axis=1), self.together[0].asked)
 
     @cached_property
-    def worlds(self) -> list[Sample]:
+    def worlds(self) -> list[ReplicateValues]:
         """Those of `alone`, those of `together`, and last their `average`."""
         return [*self.alone, *self.together, self.average]
 
-    def agrees(self, sample: Sample) -> bool:
+    def agrees(self, sample: ReplicateValues) -> bool:
         """Say whether a world's estimate supports the conclusion as written."""
         return abs(mean(sample)) < self.margin if self.margin else int(np.sign(mean(sample))) == self.sign
 
@@ -78,7 +78,7 @@ class Evidence:
         ]
 
 
-def judge(evidence: Evidence) -> tuple[Verdict, list[int]]:
+def judge(evidence: Estimates) -> tuple[Verdict, list[int]]:
     """Return the verdict, and the places in `evidence.worlds` that it rests on."""
     agreeing = sum(map(evidence.agrees, evidence.together))
     consistent = all(map(evidence.agrees, evidence.alone)) and agreeing >= MOST * len(evidence.together) > 0
@@ -105,7 +105,7 @@ def judge(evidence: Evidence) -> tuple[Verdict, list[int]]:
     return "appears" if found else "not found", found
 
 
-def mean(sample: Sample) -> float:
+def mean(sample: ReplicateValues) -> float:
     """Return a sample's estimate."""
     return sample.interval.mean or 0.0
 

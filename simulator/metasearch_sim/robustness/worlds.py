@@ -20,7 +20,7 @@ _SEEDS_APART = 1_000_003
 
 
 @dataclass(frozen=True)
-class World:
+class PlausibleWorld:
     """Values for some assumptions.
 
     Attributes:
@@ -59,13 +59,13 @@ class World:
         return scenario.model_copy(update={"seed": written.seed + self.number * _SEEDS_APART})
 
 
-def one_at_a_time(assumption: Assumption) -> list[World]:
+def one_at_a_time(assumption: Assumption) -> list[PlausibleWorld]:
     """Return a world for each listed value, or for each end of the range."""
     plausible = assumption.plausible
-    return [World({assumption: value}) for value in plausible.among or (plausible.low, plausible.high)]
+    return [PlausibleWorld({assumption: value}) for value in plausible.among or (plausible.low, plausible.high)]
 
 
-def all_together(assumptions: Sequence[Assumption], count: int, written: Sequence[Scenario]) -> list[World]:
+def all_together(assumptions: Sequence[Assumption], count: int, written: Sequence[Scenario]) -> list[PlausibleWorld]:
     """Return a Latin hypercube: each range is cut into `count` equal parts, and each part falls to one world.
 
     The draws are keyed by the assumption's name, so that to drop one leaves the others' values as they were.
@@ -82,7 +82,9 @@ def all_together(assumptions: Sequence[Assumption], count: int, written: Sequenc
             columns[each] = [int(np.floor(low + share * (high - low + 1))) for share in shares]
         else:
             columns[each] = [min(max(float(f"{low + share * (high - low):.4g}"), low), high) for share in shares]
-    return [World({each: column[place] for each, column in columns.items()}, place + 1) for place in range(count)]
+    return [
+        PlausibleWorld({each: column[place] for each, column in columns.items()}, place + 1) for place in range(count)
+    ]
 
 
 def as_text(value: Any) -> str:

@@ -14,7 +14,7 @@ _COUNTS = (1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
-class Trial:
+class SuiteAttack:
     """One attack.
 
     Attributes:
@@ -26,22 +26,22 @@ class Trial:
     dial: tuple[str, str]
     ladder: tuple[float, ...]
 
-    def at(self, strength: float) -> "Trial":
+    def at(self, strength: float) -> "SuiteAttack":
         """Return the same attack at another strength."""
         kind, key = self.dial
         return replace(self, events=self.events | {kind: self.events[kind] | {key: strength}})
 
 
-def suite(scenario: Scenario) -> dict[str, Trial]:
+def suite(scenario: Scenario) -> dict[str, SuiteAttack]:
     """Return the attacks that can apply to a scenario, by name."""
     engines, collusion = len(scenario.engine_names), {"share": 1 / 3}
 
-    def alone(kind: str, key: str, ladder: tuple[float, ...], **parameters: Any) -> Trial:
-        return Trial({kind: parameters}, (kind, key), ladder)
+    def alone(kind: str, key: str, ladder: tuple[float, ...], **parameters: Any) -> SuiteAttack:
+        return SuiteAttack({kind: parameters}, (kind, key), ladder)
 
-    def bots(style: str, spam: dict[str, Any] | None = None, **tactics: Any) -> Trial:
+    def bots(style: str, spam: dict[str, Any] | None = None, **tactics: Any) -> SuiteAttack:
         events = {"click-fraud": {"share": 0.1, "style": style, **tactics}} | ({"spam": spam} if spam else {})
-        return Trial(events, ("click-fraud", "share"), _BOT_SHARES)
+        return SuiteAttack(events, ("click-fraud", "share"), _BOT_SHARES)
 
     trials = {
         "outage": alone("outage", "share", _SHARES, share=1 / 3, pick="best"),

@@ -46,7 +46,7 @@ class Contrast(Parameters):
     enabled: bool = Field(True, description="Set to false to leave this out.")
 
 
-class Term(NamedTuple):
+class SignedMean(NamedTuple):
     """The mean of a measure in one arm, to be added (sign 1) or subtracted (sign -1)."""
 
     sign: int
@@ -76,7 +76,7 @@ class Comparison:
     versus_point: dict[str, Label] = field(default_factory=dict)
     margin: float | None = None
 
-    def sides(self) -> tuple[list[Term], list[Term]]:
+    def sides(self) -> tuple[list[SignedMean], list[SignedMean]]:
         """Return the terms of the side that is wanted, and of the side that is subtracted from it.
 
         The sides are the arms. In a contrast of an arm with itself they are the points, or else the windows.
@@ -90,7 +90,7 @@ class Comparison:
         terms = []
         for chosen in product(*map(enumerate, levels)):
             places, values = zip(*chosen, strict=True)
-            terms.append(Term((-1) ** sum(places), *values))
+            terms.append(SignedMean((-1) ** sum(places), *values))
         half = len(terms) // 2
         return terms[:half], [term._replace(sign=-term.sign) for term in terms[half:]]
 
