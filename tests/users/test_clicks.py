@@ -72,6 +72,14 @@ def test_trust_bias_draws_clicks_to_the_top_whatever_is_there(react):
     assert signals.clicks.mean(axis=0) == pytest.approx([0.65, 0.97, 0.5 * 0.96 + 0.5 * 0.65 / 3], abs=ERROR)
 
 
+@pytest.mark.parametrize(
+    ("gain", "rates"), [(0.0, [0.65 / 9, 0.065, 0.065, 0.065, 0.065]), (1.0, [0.9, 0.89, 0.84, 0.79, 0.79])]
+)
+def test_trust_bias_levels_off_at_place_ten_for_the_worthless_and_twenty_for_the_good(react, gain, rates):
+    signals, _ = react("perfect", [gain] * 30, trust=1)
+    assert signals.clicks.mean(axis=0)[[8, 9, 14, 19, 29]] == pytest.approx(rates, abs=0.008)
+
+
 @pytest.mark.parametrize(("dwell", "medians"), [([20], [20, 20, 20]), ([10, 50, 60], [10, 30, 60])])
 def test_dwell_says_as_much_as_it_is_asked_to(react, dwell, medians):
     signals, _ = react("perfect", [0.0, 0.25, 1.0], bait=1.0, dwell=dwell, dwell_shape=1.5)

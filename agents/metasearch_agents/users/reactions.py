@@ -46,7 +46,8 @@ class Reader:
         """Return each result's chance of a click once it is examined.
 
         The click model's log-odds are moved by snippet × u, where u is normal and fixed for the query and the
-        document. Full trust bias then turns a chance a at rank k into a·(1 - (k+1)/100) + (1-a)·.65/k.
+        document. Full trust bias then turns a chance a at place k into a·(1 - (k+1)/100) + (1-a)·.65/min(k, 10),
+        and k stops at 20, as in the code of Vardasbi, Oosterhuis and de Rijke (CIKM 2020).
         """
         chances = self.model.attraction(self._world.appeal(views.docs, views.gains))
         if self.habits.snippet:
@@ -54,7 +55,8 @@ class Reader:
             _mislead(chances.ravel(), self._snippets.uniform(views.queries, views.docs).ravel(), self._odds_ratios)
         if self.habits.trust:
             ranks = np.minimum(np.arange(1, views.docs.shape[1] + 1, dtype=np.float32), 20)
-            chances = chances + self.habits.trust * ((1 - chances) * 0.65 / ranks - chances * (ranks + 1) / 100)
+            gained, lost = (1 - chances) * 0.65 / np.minimum(ranks, 10), chances * (ranks + 1) / 100
+            chances = chances + self.habits.trust * (gained - lost)
         return chances
 
     def scan(self, views: Views, draws: Draws, sought: Ints | None = None) -> tuple[Bools, Bools]:
