@@ -28,12 +28,17 @@ class ClickModel(Component):
     effect and trust bias are applied to what `attraction` returns.
     """
 
+    def __init_subclass__(cls) -> None:
+        """A model with its own rule of examination does not inherit the propensities of another."""
+        if "examined" in vars(cls) and "propensities" not in vars(cls):
+            cls.propensities = lambda self, gains, attraction: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
+
     def attraction(self, appeal: Floats) -> Floats:
         """Return the chance of a click on each result, once examined: .1 + .9·(2^grade - 1)/3."""
         return np.exp(math.log(4) * appeal) * 0.3 - 0.2  # NumPy vectorises exp more widely than exp2
 
-    def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
-        """Return the chance of going on past each result. It must be linear in `clicks`."""
+    def persistence(self, gains: Floats, clicks: Bools) -> Floats:
+        """Return the chance of going on past each result."""
         raise NotImplementedError
 
     def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
@@ -43,9 +48,17 @@ class ClickModel(Component):
         return examined
 
     def propensities(self, gains: Floats, attraction: Floats) -> Floats:
-        """Return the chance that each result is examined, before any click is known."""
+        """Return the chance that each result is examined, before any click is known.
+
+        It is NaN if going on past a result depends on clicks elsewhere on the page.
+        """
+        everywhere = np.ones(gains.shape, bool)
+        clicked, skipped = self.persistence(gains, everywhere), self.persistence(gains, ~everywhere)
+        mixed = np.arange(gains.size).reshape(gains.shape) % 3 == 1
+        if np.any(self.persistence(gains, mixed) != np.where(mixed, clicked, skipped)):
+            return np.full(gains.shape, np.nan)
         chances = np.ones(gains.shape)
-        chances[:, 1:] = np.cumprod(self.persistence(gains, attraction), axis=1)[:, :-1]
+        chances[:, 1:] = np.cumprod(skipped + attraction * (clicked - skipped), axis=1)[:, :-1]
         return chances
 
 
@@ -178,7 +191,7 @@ class DependentClicks(Fittable):
             [0.5], description="The chance of going on after a click at each rank; the last serves for the rest."
         )
 
-    def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
+    def persistence(self, gains: Floats, clicks: Bools) -> Floats:
         return 1 - clicks * (1 - np.take(self.params.persistence, np.arange(gains.shape[1]), mode="clip"))
 
 
@@ -193,7 +206,7 @@ class DynamicBayesian(Fittable):
         gamma: Share = Field(0.9, description="Chance that an unsatisfied user examines the next result.")
         satisfaction: Chances = Field([0.0, 1.0], description="That chance, at evenly spaced gains from 0 to 1.")
 
-    def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
+    def persistence(self, gains: Floats, clicks: Bools) -> Floats:
         return self.params.gamma * (1 - clicks * by_gain(self.params.satisfaction, gains))
 
 
@@ -206,7 +219,7 @@ class Cascade(ClickModel):
     def attraction(self, appeal: Floats) -> Floats:
         return by_gain(self.click, appeal)
 
-    def persistence(self, gains: Floats, clicks: Floats | Bools) -> Floats:
+    def persistence(self, gains: Floats, clicks: Bools) -> Floats:
         return 1 - clicks * by_gain(self.stop, gains)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from metasearch_agents.core.compute import Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.users.browsing import propensities
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.methods.collaborative.rank_secount import rank_score
@@ -51,9 +52,6 @@ class Sample(Measure):
         row, place = np.nonzero(signals.docs != NO_DOC)
         docs, users, needs = signals.docs[row, place], searches.users[row], searches.needs[row]
         world, population = self.view.world, self.view.population
-        views, propensities = population.views(searches, signals.docs, gains), np.empty(signals.docs.shape)
-        for reader, own in zip(population.readers, population.members(searches.users), strict=True):
-            propensities[own] = reader.model.propensities(gains[own], reader.attraction(views[own]))
         self._pages = {
             "user": users,
             "cohort": self._cohorts[population.cohort_of[users]],
@@ -65,7 +63,7 @@ class Sample(Measure):
             "title": self._titles[docs],
             "category": self._categories[world.documents.categories[docs]],
             "gain": gains[row, place],
-            "propensity": propensities[row, place],
+            "propensity": propensities(population, searches, signals.docs, gains)[row, place],
             "clicked": signals.clicks[row, place],
             "dwell": signals.dwell[row, place],
             "downloaded": signals.downloads[row, place],
