@@ -57,6 +57,8 @@ class Sample(Measure):
             "cohort": self._cohorts[population.cohort_of[users]],
             "turn": searches.turns[row],
             "query": self._worded(day.step, searches)[row],
+            "original_query": self._queries[world.needs.queries[needs]],
+            "fresh": searches.fresh[row],
             "intent": self._categories[world.needs.intents[needs]],
             "rank": searches.pages[row] * np.int64(signals.docs.shape[1]) + place + 1,
             "doc": self._ids[docs],
