@@ -40,6 +40,15 @@ def test_those_below_the_threshold_withdraw_and_the_ideal_stays(small):
     assert day.ndcg == pytest.approx(day.gains @ (1 / np.log2(np.arange(10) + 2)) / ideal[day.searches.needs])
 
 
+def test_a_good_spell_ends_a_losing_streak(small):
+    market = small(sites("withdraw", below=0.5, patience=3)).market
+    publisher, withdrawn = market.agents[0], []
+    for publisher.exposure in (0.4, 0.4, 0.5, 0.4, 0.4, 0.4):
+        publisher.act()
+        withdrawn.append(bool(market.decisions.withdrawals))
+    assert withdrawn == [False] * 5 + [True]
+
+
 def test_the_little_seen_trade_quality_for_appeal(small):
     model = small(sites("sensationalise", appeal=0.3, cost=0.25), steps=1)
     quality = model.world.documents.quality

@@ -1,7 +1,5 @@
 """Every valid small scenario runs and measures sanely, and every invalid one gets a message."""
 
-import contextlib
-
 import numpy as np
 import polars as pl
 import pytest
@@ -22,6 +20,7 @@ BUILT_IN = {
     for family, members in REGISTRY.items()
 }
 SHARES = ("ndcg", "ndcg_initial", "abandonment", "profile_error", "true", "learned", "shown", "share", "gain")
+NEEDED = {"set": {"broker": {"merge": "random"}}, "shift": {"interests": "niche"}}
 some = st.sampled_from
 share = some([0, 0.3, 1])
 
@@ -96,9 +95,27 @@ def test_every_valid_scenario_gives_finite_measures_in_range(scenario):
 
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(scenarios, st.lists(some(BUILT_IN["event"]), min_size=1, max_size=2))
-def test_every_event_runs_or_says_why_it_cannot(scenario, events):
-    with contextlib.suppress(InputError):
-        check_sane(scenario | {"events": {kind: {"start": 2} for kind in events}})
+def test_events_run_in_any_world_that_has_room_for_them(scenario, events):
+    scenario = scenario | {"events": {kind: {"start": 2} | NEEDED.get(kind, {}) for kind in events}}
+    if "add-documents" in events and scenario["world"]["documents"] < 10:  # a tenth of them is none
+        with pytest.raises(InputError, match=r"a share of 0\.1 is 0 documents"):
+            check_sane(scenario)
+    else:
+        check_sane(scenario)
+
+
+@pytest.mark.parametrize("kind", BUILT_IN["event"])
+def test_every_event_changes_what_is_measured(kind):
+    scenario = {
+        "steps": 3,
+        "world": {"documents": 300, "queries": 12},
+        "users": {"a": {"count": 100}},
+        "experts": {"a": {}},
+        "broker": {"personalise": {"yoda": {}}},
+    }
+    event = {"start": 2} | NEEDED.get(kind, {})
+    calm, struck = (check_sane(scenario | {"events": events}) for events in ({}, {kind: event}))
+    assert not struck[1:].select(calm.columns).equals(calm[1:])
 
 
 @pytest.mark.parametrize("engine", [{"failure_rate": 1}, {"coverage": 0}, {"latency": 1e6}])

@@ -1,6 +1,7 @@
 """A cluster of behaviour as an expert.
 
-From Shahabi and Chen, "An Adaptive Recommendation System without Explicit Acquisition of User Relevance Feedback".
+From Shahabi and Chen, "An Adaptive Recommendation System without Explicit Acquisition of User Relevance Feedback",
+Distributed and Parallel Databases 14, 173-192, 2003.
 """
 
 import numpy as np

@@ -51,7 +51,8 @@ class Quitter(PublisherAgent):
 
     The rule is ours.
 
-    Source: Mladenov et al., “Optimizing long-term social welfare in recommender systems”, ICML 2020.
+    Source: Mladenov et al., “Optimizing long-term social welfare in recommender systems: A constrained matching
+    approach”, ICML 2020.
     """
 
     class Params(PublisherAgent.Params):
@@ -61,9 +62,9 @@ class Quitter(PublisherAgent):
         patience: int = Field(2, ge=1, description="Decisions in a row with less, at the last of which it withdraws.")
 
     def setup(self) -> None:
-        self._lean = 0
+        self._losing_streak = 0
 
     def act(self) -> None:
-        self._lean = self._lean + 1 if self.exposure < self.params.below else 0
-        if self._lean >= self.params.patience:
+        self._losing_streak = self._losing_streak + 1 if self.exposure < self.params.below else 0
+        if self._losing_streak >= self.params.patience:
             self.withdraw()
