@@ -20,7 +20,7 @@ from metasearch_agents.users import sessions
 from metasearch_agents.users.cohort import MAX_USERS
 from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population
-from metasearch_agents.users.reactions import Reader, Views
+from metasearch_agents.users.reactions import PageViews, Reader
 from metasearch_agents.users.sessions import Searches
 
 
@@ -132,7 +132,7 @@ class Botnet(mesa.Agent):
         world, tactics, draws = self.users.world, self.tactics, self.draws.stream("react", step)
         each = searches.take(np.repeat(np.arange(len(searches)), self._views))
         queries, gains = world.needs.queries[each.needs], world.gains(each.needs, pages.docs)
-        views = Views(each.keys(self._keys), queries, pages.docs, gains)
+        views = PageViews(each.keys(self._keys), queries, pages.docs, gains)
         honest, signals, tops = Signals.blank(pages.docs), Signals.blank(pages.docs), slice(None, None, self._views)
         examined, honest.clicks[:] = reader.scan(views, draws)
         made = np.repeat(self._made(step, reader, searches, honest[tops], gains[tops]), self._views)
@@ -158,7 +158,7 @@ class Botnet(mesa.Agent):
         signals, draws = Signals.blank(docs), self.draws.stream("recommended", step)
         if self.tactics.sleepers and docs.size:
             gains = self.users.recommended_gains(self._played[searches.users], docs)
-            views = Views(searches.keys(self._keys), np.full(len(docs), -1), docs, gains)
+            views = PageViews(searches.keys(self._keys), np.full(len(docs), -1), docs, gains)
             signals.clicks[:] = reader.scan(views, draws)[1]
             reader.follow(signals, views, draws)
         return signals

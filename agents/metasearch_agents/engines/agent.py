@@ -17,9 +17,6 @@ from metasearch_agents.world.world import World
 
 MAX_ENGINES = 200
 
-Fault = Callable[[Batch, Reply], Reply]
-"""Something that tampers with an engine's replies."""
-
 
 class EngineAgent(mesa.Agent):
     """An engine that ranks the world's documents.
@@ -46,7 +43,7 @@ class EngineAgent(mesa.Agent):
         self.world: World = model.world
         self.draws: Draws = model.draws.stream("engine", name)
         self.listed = True
-        self.faults: list[Fault] = []
+        self.faults: list[Callable[[Batch, Reply], Reply]] = []
         self.unranked: Bools | None = None
         self._ranked: tuple[tuple[int, int], Ints, Floats] | None = None
         self.setup()

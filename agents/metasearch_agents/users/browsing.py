@@ -14,6 +14,6 @@ def propensities(population: Population, searches: Searches, docs: Ints, gains: 
         if number not in hooked:
             views = population.views(searches[rows], docs[rows], gains[rows])
             sought = views.docs == population._sought(searches[rows])[:, None]
-            attraction = np.where(sought & bool(reader.habits.refind), 1, reader.attraction(views))
+            attraction = np.where(sought & bool(reader.habits.refind), 1, reader.attractiveness(views))
             chances[rows] = reader.model.propensities(views.gains, attraction)
     return chances

@@ -17,7 +17,7 @@ from metasearch_agents.users import sessions
 from metasearch_agents.users.agent import Result, UserAgent
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.interests import Reading, draw_intents, draw_interests, drift, tire
-from metasearch_agents.users.reactions import Reader, Views
+from metasearch_agents.users.reactions import PageViews, Reader
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
 
@@ -140,9 +140,9 @@ class Population:
         queries = self.wordings.numbers(self.world.needs.queries.take(searches.needs), searches.forms)
         return Requests(self.accounts.take(searches.users), queries, searches.pages * np.int32(page))
 
-    def views(self, searches: Searches, docs: Ints, gains: Floats) -> Views:
+    def views(self, searches: Searches, docs: Ints, gains: Floats) -> PageViews:
         """Return some searches' pages as their users meet them."""
-        return Views(searches.keys(self.keys), self.world.needs.queries.take(searches.needs), docs, gains)
+        return PageViews(searches.keys(self.keys), self.world.needs.queries.take(searches.needs), docs, gains)
 
     def browse(self, step: int, searches: Searches, docs: Ints, gains: Floats) -> tuple[Signals, Ints, Bools]:
         """Let users work through the pages of their planned searches, until they are satisfied or give up.
@@ -186,7 +186,7 @@ class Population:
 
         def browse_block(reader: Reader, hooked: bool, rows: slice) -> None:
             own, keys = signals[rows], searches[rows].keys(self.keys)
-            views = Views(keys, np.full(len(keys), -1), docs[rows], gains[rows])
+            views = PageViews(keys, np.full(len(keys), -1), docs[rows], gains[rows])
             own.clicks[:] = reader.scan(views, draws)[1]
             for row in range(rows.start, rows.stop) if hooked else ():
                 self._choose_clicks(searches.users[row], docs[row], gains[row], signals.clicks[row])

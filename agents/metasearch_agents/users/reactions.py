@@ -19,7 +19,7 @@ _QUANTILES = np.array([NormalDist().inv_cdf((each + 0.5) / 1024) for each in ran
 
 
 @dataclass(frozen=True)
-class Views(Rows):
+class PageViews(Rows):
     """Pages in front of people. `docs` and `gains` are (pages, places)."""
 
     keys: Ints
@@ -42,7 +42,7 @@ class Reader:
         self.model: ClickModel = create("clicks", habits.clicks)
         self._odds_ratios = np.exp(habits.snippet * _QUANTILES).astype(np.float32)
 
-    def attraction(self, views: Views) -> Floats:
+    def attractiveness(self, views: PageViews) -> Floats:
         """Return each result's chance of a click once it is examined.
 
         The click model's log-odds are moved by snippet × u, where u is normal and fixed for the query and the
@@ -59,16 +59,16 @@ class Reader:
             chances = chances + self.habits.trust * (gained - lost)
         return chances
 
-    def scan(self, views: Views, draws: Draws, sought: Ints | None = None) -> tuple[Bools, Bools]:
+    def scan(self, views: PageViews, draws: Draws, sought: Ints | None = None) -> tuple[Bools, Bools]:
         """Return which results are examined, and which are clicked. A page's `sought` document always attracts."""
-        attracted = draws.stream("attraction").uniform(views.keys, views.docs) < self.attraction(views)
+        attracted = draws.stream("attraction").uniform(views.keys, views.docs) < self.attractiveness(views)
         if sought is not None:
             attracted |= views.docs == sought[:, None]
         uniforms = draws.stream("examination").uniform(views.keys, views.docs.shape[1])
         examined = self.model.examined(views.gains, attracted, uniforms)
         return examined, attracted & examined & (views.docs != NO_DOC)
 
-    def follow(self, signals: Signals, views: Views, draws: Draws) -> None:
+    def follow(self, signals: Signals, views: PageViews, draws: Draws) -> None:
         """Fill in dwell, downloads and votes for the clicks in `signals`. They follow the gain, not the appeal.
 
         A click leads to a download with the chance `downloads` × gain, and to a vote with the chance `votes`.

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from metasearch_sim.scenario.schema import Scenario
 
 
-class Pull(Event):
+class InterestMove(Event):
     """Moves some users' interests: p ← (1 - strength)·p + strength·target.
 
     At `stop` the move is subtracted again, so what drift did meanwhile stays; a share that would fall below
-    0 is 0. Later pulls are lifted first and then put back, so they may overlap in any way.
+    0 is 0. Later moves are lifted first and then put back, so they may overlap in any way.
 
     Attributes:
         users: Who is moved.
@@ -40,13 +40,13 @@ class Pull(Event):
     _before: Floats | None = None
 
     def begin(self) -> None:
-        self.view.population.initial  # noqa: B018 - taken now, so that a pull on step 1 is no part of it
+        self.view.population.initial  # noqa: B018 - taken now, so that a move on step 1 is no part of it
         interests = self.view.population.interests
         self._before = interests[self.users]
-        interests[self.users] = self._pulled(self._before)
+        interests[self.users] = self._moved(self._before)
 
     def end(self) -> None:
-        holding = [each for each in self.view.events if isinstance(each, Pull) and each._before is not None]
+        holding = [each for each in self.view.events if isinstance(each, InterestMove) and each._before is not None]
         holding.sort(key=lambda each: each.params.start)
         later = holding[holding.index(self) + 1 :]
         for each in reversed([self, *later]):
@@ -54,13 +54,13 @@ class Pull(Event):
         for each in later:
             each.begin()
 
-    def _pulled(self, interests: Floats) -> Floats:
+    def _moved(self, interests: Floats) -> Floats:
         return ((1 - self.params.strength) * interests + self.params.strength * self.target).astype(np.float32)
 
     def _lift(self) -> None:
         interests, before = self.view.population.interests, self._before
         assert before is not None
-        restored = before + (interests[self.users] - self._pulled(before))
+        restored = before + (interests[self.users] - self._moved(before))
         clipped = (restored < 0).any(axis=1)
         kept = restored[clipped].clip(0)
         restored[clipped] = kept / kept.sum(axis=1, keepdims=True)
@@ -68,10 +68,10 @@ class Pull(Event):
 
 
 @register("event", "shift")
-class Shift(Pull):
+class Shift(InterestMove):
     """A cohort's true interests change overnight, wholly or in part."""
 
-    class Params(Pull.Params):
+    class Params(InterestMove.Params):
         cohort: str | None = Field(None, description="Whose interests change; left out, everybody's.")
         interests: Literal["popular", "niche", "uniform"] | CategoryShares | None = Field(
             None, description="The new interests, written as a cohort's; left out, each cohort redraws by its own rule."
@@ -99,10 +99,10 @@ class Shift(Pull):
 
 
 @register("event", "trend")
-class Trend(Pull):
+class Trend(InterestMove):
     """One topic catches on across all cohorts, and takes a share of people's interest."""
 
-    class Params(Pull.Params):
+    class Params(InterestMove.Params):
         category: Category | None = Field(None, description="The topic; left out, the least popular one.")
         strength: Share = Field(0.3, description="The share of a follower's interest that it takes.")
         reach: Share = Field(1.0, description="Chance that a user follows it.")
