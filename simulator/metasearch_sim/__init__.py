@@ -48,6 +48,7 @@ _HOMES = {
     "Taxonomy": "metasearch_agents.core.taxonomy",
     "Event": "metasearch_sim.simulation.event",
     "Measure": "metasearch_sim.simulation.measure",
+    "Column": "metasearch_sim.simulation.measure",
 }
 __all__ = list(_HOMES)
 

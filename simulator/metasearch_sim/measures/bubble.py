@@ -11,14 +11,13 @@ from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.measures.shares import distance, entropy
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Column
 
 
 @register("measure", "bubble")
 class Bubble(PanelMeasure):
-    """`shown_entropy`, `sought_entropy` and `calibration_error`, over each user's last `window` first pages.
+    """The filter bubble, over the first pages of each user's last `window` sessions.
 
-    They are the entropy of the categories in the top ten of those pages, the entropy of the intents behind
-    the same pages, and the total variation distance of the shown shares from the user's true interests.
     A small sample understates entropy, so a user counts only once the window is full.
     """
 
@@ -26,7 +25,19 @@ class Bubble(PanelMeasure):
         window: int = Field(10, ge=1, le=1000, description="How many of a user's latest pages are pooled.")
 
     default = True
-    columns = ("shown_entropy", "sought_entropy", "calibration_error")
+    columns = {
+        "shown_entropy": Column(
+            "entropy of categories shown", "Entropy of the top ten of a user's latest first pages.", "bits"
+        ),
+        "sought_entropy": Column(
+            "entropy of categories sought", "Entropy of the intents of a user's latest sessions.", "bits"
+        ),
+        "calibration_error": Column(
+            "calibration error",
+            "Distance of the categories on a user's latest first pages from their true interests.",
+            "total variation",
+        ),
+    }
 
     def setup(self) -> None:
         super().setup()

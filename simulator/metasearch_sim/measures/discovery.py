@@ -11,25 +11,28 @@ from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.world.world import World
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "discovery")
 class Discovery(Measure):
-    """`discovered` and `discovery_time`, in a run where an event adds documents.
+    """How soon good new documents are found, in a run where an event adds some.
 
-    A new document is good if its gain is at least `gain` for some search that people make, and is found by
-    the first honest click in such a search. `discovered` is the share of the good ones found so far, and
-    `discovery_time` the mean number of days on which they were there and not found. Those still waiting count
-    with their wait so far, so a ranking cannot look quick by finding only the easy ones. A cohort
-    counts only the days on which it had users.
+    A new document is good if its gain is at least `gain` for some search that people make, and is found by the
+    first honest click in such a search. Those still waiting count with their wait so far, so a ranking cannot look
+    quick by finding only the easy ones. A cohort counts only the days on which it had users.
     """
 
     class Params(Spec):
         gain: float = Field(0.5, gt=0, le=1, description="The least gain that makes a document good.")
 
     default = True
-    columns = ("discovered", "discovery_time")
+    columns = {
+        "discovered": Column("share of new documents discovered", "Share of the good new documents found so far."),
+        "discovery_time": Column(
+            "time to discovery", "Mean time that a good new document has gone unfound so far.", "days"
+        ),
+    }
 
     def setup(self) -> None:
         world = self.view.world

@@ -7,20 +7,25 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import Status
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "engines")
 class Engines(Measure):
-    """`engine_calls` and `latency` (a search's wait for its slowest engine), and the `engines` table.
-
-    An engine's `share` is the part of the results shown that it had returned. The `score` column is the
-    `engine_scores` of the last stage that has any.
-    """
+    """What each engine was asked, and what came of it, with the `engines` table."""
 
     default = True
-    columns = ("engine_calls", "latency")
-    tables = ("engines",)
+    columns = {
+        "engine_calls": Column("calls to engines", "Calls that day: one per engine and distinct query, bots' too."),
+        "latency": Column("latency", "Mean wait of a search for its slowest engine, at most the deadline.", "s"),
+    }
+    tables = {
+        "engines": {
+            "share": Column("share of the results shown", "Share of the results shown that the engine had returned."),
+            "latency": Column("engine's latency", "Mean time of a call to the engine.", "s"),
+            "score": Column("learned score", "The score that the broker's last stage to keep any gives the engine."),
+        }
+    }
 
     def record(self, day: Day, log: Log) -> None:
         lists = day.ranking.pool.lists

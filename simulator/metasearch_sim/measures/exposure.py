@@ -6,18 +6,21 @@ from metasearch_agents.core.compute import Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "exposure")
 class Exposure(Measure):
-    """`exposure_gini` and `coverage`, from how many of the day's pages each published document was on.
-
-    Coverage is the share of documents shown at all. The Gini coefficient counts the others as zeros.
-    """
+    """How evenly the day's pages were spread over the published documents."""
 
     default = True
-    columns = ("exposure_gini", "coverage")
+    columns = {
+        "exposure_gini": Column(
+            "Gini of documents' exposure",
+            "Gini coefficient of the number of that day's pages on which each published document stood; 0 is even.",
+        ),
+        "coverage": Column("share of documents shown", "Share of the published documents on any page that day."),
+    }
 
     def record(self, day: Day, log: Log) -> None:
         world = self.view.world

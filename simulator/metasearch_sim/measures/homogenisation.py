@@ -19,22 +19,33 @@ from metasearch_agents.users.sessions import Searches
 from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Column
 
 
 @register("measure", "homogenisation")
 class Homogenisation(PanelMeasure):
-    """`overlap` and `homogenisation`: how alike the reading of like-minded users has become.
+    """How alike the reading of like-minded users has become, on each session's first page.
 
-    `overlap` is the mean Jaccard index between the results that a user has ever clicked and those of their
-    neighbour: the panel member of their cohort whose first-day interests have the largest cosine with theirs
-    (on a tie, the next in line). `homogenisation` is `overlap` minus what it would be if the same searches
-    had got the best pages in the world, read with the same draws. Both count only each session's first page.
+    A user's neighbour is the panel member of their cohort whose first-day interests have the largest cosine with
+    theirs (on a tie, the next in line). The ideal ranking gives the same searches the best pages in the world,
+    which are read with common random numbers.
     """
 
     class Params(PanelMeasure.Params):
         users: int = Field(200, ge=2, le=5000, description="Users followed in each cohort.")
 
-    columns = ("overlap", "homogenisation")
+    columns = {
+        "overlap": Column(
+            "overlap of reading",
+            "Mean Jaccard index between all that a user has clicked and all that their like-minded neighbour has.",
+            "Jaccard",
+        ),
+        "homogenisation": Column(
+            "homogenisation",
+            "Overlap of like-minded users' reading, minus their overlap under the ideal ranking.",
+            "Jaccard over the ideal's",
+        ),
+    }
 
     def setup(self) -> None:
         super().setup()

@@ -10,20 +10,29 @@ from metasearch_sim.measures.panel import PanelMeasure, first_of_each
 from metasearch_sim.measures.shares import distance, entropy
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Column
 
 
 @register("measure", "interests")
 class Interests(PanelMeasure):
-    """`interest_entropy` (bits), `interest_drift` (total variation from the first day) and `ndcg_initial`.
+    """The echo chamber: what becomes of people's true interests.
 
-    `ndcg_initial` is the nDCG of the pages that today's searchers would get if they still had their first
-    day's interests: the same draws and the same broker, with all that it has learned about them. In a large
-    cohort it is `ndcg` plus the mean difference among the first `users` searchers. It is null once interests
-    have moved in a cohort with a `choose_intent` hook, as there is no knowing what that would have chosen.
+    `ndcg_initial` uses the same draws and today's broker, with all that it has learned. In a large cohort it is
+    `ndcg` plus the mean difference among the first `users` searchers. It is null once interests have moved in a
+    cohort with a `choose_intent` hook, as there is no knowing what that would have chosen.
     """
 
     default = True
-    columns = ("ndcg_initial", "interest_entropy", "interest_drift")
+    columns = {
+        "ndcg_initial": Column(
+            "nDCG@10 by first-day interests",
+            "nDCG of the pages that today's searchers would get if they still had their first day's interests.",
+        ),
+        "interest_entropy": Column("entropy of true interests", "Mean entropy of a user's true interests.", "bits"),
+        "interest_drift": Column(
+            "interest drift", "Mean distance of true interests from the first day's.", "total variation"
+        ),
+    }
 
     def observe(self, day: Day, logged: bool) -> None:
         if not logged:

@@ -7,18 +7,22 @@ from metasearch_agents.core.registry import register
 from metasearch_sim.measures.topics import log_topics
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "new-queries")
 class NewQueries(Measure):
-    """`ndcg_new`: the nDCG of the sessions whose user has not asked that query on an earlier day, in any wording.
+    """The sessions whose user has not asked that query on an earlier day, in any wording.
 
-    Remembering a user's own clicks cannot help there, so it shows whether a personaliser generalises.
-    `new_queries` is their share of the sessions.
+    Remembering a user's own clicks cannot help there, so they show whether a personaliser generalises.
     """
 
-    columns = ("ndcg_new", "new_queries")
+    columns = {
+        "ndcg_new": Column(
+            "nDCG@10 on queries new to the user", "Mean nDCG of sessions whose user had not asked that query."
+        ),
+        "new_queries": Column("share of new queries", "Share of sessions whose user had not asked that query."),
+    }
 
     def setup(self) -> None:
         self._asked = PairTable(0)

@@ -6,18 +6,20 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "order")
 class Order(Measure):
-    """`order_tau` and `bait_rank`, the mean rank of the clickbait shown.
+    """Whether a page is in the right order, and where it puts clickbait."""
 
-    `order_tau` is Kendall's tau between the order of the pages and their true gains: pairs of results in the
-    right order minus those in the wrong one, over all the pairs on one page whose gains differ.
-    """
-
-    columns = ("order_tau", "bait_rank")
+    columns = {
+        "order_tau": Column(
+            "Kendall's tau with true gains",
+            "Pairs of results in the right order minus those in the wrong one, over the pairs whose gains differ.",
+        ),
+        "bait_rank": Column("rank of clickbait", "Mean rank of the clickbait shown."),
+    }
 
     def record(self, day: Day, log: Log) -> None:
         docs, gains = day.pages.docs, day.gains

@@ -8,20 +8,22 @@ from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.registry import register
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "preferences")
 class Preferences(Measure):
-    """`profile_error`, and the `preferences` table of each cohort's true, learned and shown shares.
-
-    The profile error is the mean total variation distance between a user's true and learned shares. The
-    `categories` table holds the tree.
-    """
+    """The `preferences` table of each cohort's true, learned and shown shares, and the tree as `categories`."""
 
     default = True
-    columns = ("profile_error",)
-    tables = ("preferences", "categories")
+    columns = {
+        "profile_error": Column(
+            "profile error",
+            "Mean distance of the broker's learned shares from a user's true interests; 0 is a perfect match.",
+            "total variation",
+        )
+    }
+    tables = {"preferences": {}, "categories": {}}
 
     def setup(self) -> None:
         world = self.view.world

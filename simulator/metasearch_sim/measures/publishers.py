@@ -9,23 +9,27 @@ from metasearch_agents.world.world import CUTOFF
 from metasearch_sim.measures.shares import entropy
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "publishers")
 class Publishers(Measure):
-    """Where there are publishers: `publishers_left`, `exposure_disparity`, `page_topics`, `supply_entropy` and a table.
+    """Where there are publishers: how they fare, with a table of each one's totals at the end.
 
-    `publishers_left` is the share that have not withdrawn. `exposure_disparity` is the share of all exposure so
-    far that would have to move for it to follow merit. A publisher's merit sums the true gain of all its documents
-    over the sessions so far, shown or not, as they would be if no publisher had acted, so that withdrawing does not
-    hide unfairness. `page_topics` is the mean number of categories in a first page's top ten, and `supply_entropy` the
-    entropy of the published documents' categories, in bits. The table has each publisher's totals at the end.
+    A publisher's merit sums the true gain of all its documents over the sessions so far, shown or not, as they
+    would be if no publisher had acted, so that withdrawing does not hide unfairness.
     """
 
     default = True
-    columns = ("publishers_left", "exposure_disparity", "page_topics", "supply_entropy")
-    tables = ("publishers",)
+    columns = {
+        "publishers_left": Column("share of publishers left", "Share of the publishers who have not withdrawn."),
+        "exposure_disparity": Column(
+            "exposure disparity", "Share of all exposure so far that would have to move for it to follow merit."
+        ),
+        "page_topics": Column("categories on a page", "Mean number of categories in the top ten of a first page."),
+        "supply_entropy": Column("entropy of the supply", "Entropy of the published documents' categories.", "bits"),
+    }
+    tables = {"publishers": {}}
 
     def setup(self) -> None:
         world = self.view.world

@@ -6,24 +6,36 @@ from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 _KINDS = ("navigational", "clear", "ambiguous")
 
 
 @register("measure", "quality")
 class Quality(Measure):
-    """`searches`, `ndcg`, `click_through` (clicks per search) and `abandonment` (searches with no click).
+    """How good the pages were, and how people took to them.
 
-    `ndcg` is over the first page of each session, which is the same search in every arm. `ndcg_navigational`,
-    `ndcg_clear` and `ndcg_ambiguous` split it by the query: one that has a single right document, any other with one
-    meaning, and one with several.
+    nDCG is over the first page of each session, which is the same search in every arm.
 
     Source: Järvelin and Kekäläinen, “Cumulated gain-based evaluation of IR techniques”, ACM TOIS 20(4), 2002.
     """
 
     default = True
-    columns = ("searches", "ndcg", "click_through", "abandonment", "ndcg_navigational", "ndcg_clear", "ndcg_ambiguous")
+    columns = {
+        "searches": Column("searches", "Searches made that day, reformulations and second pages included."),
+        "ndcg": Column(
+            "nDCG@10",
+            "Mean nDCG@10 of each session's first page, with linear true gains; 1 is the best page that the published "
+            "documents could give.",
+        ),
+        "click_through": Column("clicks per search", "Clicks on results per search; it can exceed 1."),
+        "abandonment": Column("share of searches with no click", "Share of searches with no click on a result."),
+        "ndcg_navigational": Column("nDCG@10 on navigational queries", "nDCG of queries with one right document."),
+        "ndcg_clear": Column(
+            "nDCG@10 on clear queries", "nDCG of queries with one meaning, other than navigational ones."
+        ),
+        "ndcg_ambiguous": Column("nDCG@10 on ambiguous queries", "nDCG of queries with several meanings."),
+    }
 
     def setup(self) -> None:
         world = self.view.world

@@ -20,7 +20,7 @@ class ByQuery(Measure):
     """
 
     default = True
-    tables = ("queries",)
+    tables = {"queries": {}}
 
     def setup(self) -> None:
         self._totals = np.zeros((len(self.view.world.queries.texts), 3))

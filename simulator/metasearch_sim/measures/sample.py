@@ -28,7 +28,7 @@ class Sample(Measure):
     """
 
     default = True
-    tables = ("searches", "users")
+    tables = {"searches": {}, "users": {}}
 
     def setup(self) -> None:
         population, world = self.view.population, self.view.world

@@ -6,20 +6,29 @@ from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "sessions")
 class SessionOutcomes(Measure):
-    """`searches_per_session`, `satisfied` (the share of sessions that end so), `effort` and `retention`.
-
-    A session that was lost, because its user had left, did not end satisfied. `effort` is the searches and clicks
-    of all sessions over the number that ended satisfied, so giving up early does not lower it. `retention` is the
-    share of users who have not left, each weighing as their activity over the highest that it has been.
-    """
+    """How sessions went, and how many users stayed."""
 
     default = True
-    columns = ("searches_per_session", "satisfied", "effort", "retention")
+    columns = {
+        "searches_per_session": Column("searches per session", "Searches made, over sessions begun."),
+        "satisfied": Column(
+            "share of sessions satisfied",
+            "Share of sessions that ended with a click that satisfied. One that was lost, because its user had left, "
+            "counts as one that did not.",
+        ),
+        "effort": Column(
+            "effort per satisfied session", "Searches and clicks of all sessions, over the number that ended satisfied."
+        ),
+        "retention": Column(
+            "share of users who stayed",
+            "Share of the users who have not left. One whose activity a plug-in has halved counts as half.",
+        ),
+    }
 
     def record(self, day: Day, log: Log) -> None:
         satisfied, users = day.satisfied, self.view.population

@@ -9,15 +9,15 @@ from metasearch_agents.world.world import CUTOFF, World
 from metasearch_sim.events.attack import Attack
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "spam")
 class Spam(Measure):
-    """Where an event promotes documents: `spam`, their share of the top 10 results shown to honest users."""
+    """What an attack gets onto the page, in a run where an event promotes documents."""
 
     default = True
-    columns = ("spam",)
+    columns = {"spam": Column("share of spam shown", "Share of honest users' top ten that an attack promotes.")}
 
     def record(self, day: Day, log: Log) -> None:
         if attacks := [event for event in self.view.events if isinstance(event, Attack)]:
@@ -27,9 +27,11 @@ class Spam(Measure):
 
 @register("measure", "judged")
 class Judged(Measure):
-    """`judged`: the share of the top 10 results shown that were judged for their query, or injected."""
+    """How much of the page was judged."""
 
-    columns = ("judged",)
+    columns = {
+        "judged": Column("share of results judged", "Share of the top ten that was judged for its query, or injected.")
+    }
 
     def record(self, day: Day, log: Log) -> None:
         _put_share(log, "judged", day, self.view.world.judged(*_top(self.view.world, day)))

@@ -6,20 +6,21 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.registry import register
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 _HEAD = 0.2
 
 
 @register("measure", "head-tail")
 class HeadAndTail(Measure):
-    """`ndcg_head` and `ndcg_tail`: over searches for the fifth of the queries most asked so far, and for the rest.
-
-    A wording that nobody has used is always in the tail, and `ndcg_fresh` is over those alone.
-    """
+    """The head and the tail of the queries, measured apart."""
 
     default = True
-    columns = ("ndcg_head", "ndcg_tail", "ndcg_fresh")
+    columns = {
+        "ndcg_head": Column("nDCG@10 on head queries", "nDCG of the fifth of the queries most asked so far."),
+        "ndcg_tail": Column("nDCG@10 on tail queries", "nDCG of all but the most asked fifth, and of fresh wordings."),
+        "ndcg_fresh": Column("nDCG@10 on fresh wordings", "nDCG of wordings that nobody has used."),
+    }
 
     def setup(self) -> None:
         self._asked = np.zeros(len(self.view.world.queries.texts), np.int64)

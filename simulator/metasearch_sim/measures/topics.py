@@ -17,7 +17,7 @@ class Topics(Measure):
     """Where people judged, the `topics` table: each step's first searches, with their nDCG and clicks by query."""
 
     default = True
-    tables = ("topics",)
+    tables = {"topics": {}}
 
     def record(self, day: Day, log: Log) -> None:
         first = day.sessions

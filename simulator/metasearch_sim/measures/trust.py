@@ -9,20 +9,27 @@ from metasearch_sim.methods.yoda.fuzzy import confidences
 from metasearch_sim.methods.yoda.wish_list import WishList
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Column
 
 
 @register("measure", "trust")
 class Trust(PanelMeasure):
-    """Where there are experts: `recommended_gain`, `recommended_clicks` and the `trust` table.
+    """Where there are experts: what the recommended block was worth, and the `trust` table.
 
-    `recommended_gain` is the mean true gain of the items recommended, and `recommended_clicks` the clicks on
-    them per search. The table has each cohort's mean `confidence` in each expert, and the `share` of its
-    wish-lists that the expert supplies. Confidence in an expert who supplies nothing has no effect.
+    Confidence in an expert who supplies nothing has no effect.
     """
 
     default = True
-    columns = ("recommended_gain", "recommended_clicks")
-    tables = ("trust",)
+    columns = {
+        "recommended_gain": Column("gain of recommendations", "Mean true gain of the items recommended."),
+        "recommended_clicks": Column("clicks on recommendations", "Clicks on the items recommended, per search."),
+    }
+    tables = {
+        "trust": {
+            "confidence": Column("confidence", "A cohort's mean confidence in the expert."),
+            "share": Column("share of wish-lists", "Share of a cohort's wish-lists that the expert supplies."),
+        }
+    }
 
     def record(self, day: Day, log: Log) -> None:
         broker, population = self.view.broker, self.view.population

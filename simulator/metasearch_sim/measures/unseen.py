@@ -7,15 +7,17 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
-from metasearch_sim.simulation.measure import Measure
+from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "unseen")
 class Unseen(Measure):
-    """`ndcg_unseen`: the mean nDCG of the pages that held-out queries would get, in a world that has any."""
+    """How well the broker does on held-out queries, in a world that has any."""
 
     default = True
-    columns = ("ndcg_unseen",)
+    columns = {
+        "ndcg_unseen": Column("nDCG@10 on unasked queries", "Mean nDCG of the pages that held-out queries would get.")
+    }
 
     def setup(self) -> None:
         world = self.view.world

@@ -8,13 +8,14 @@ from metasearch_agents.core.registry import register
 from metasearch_sim.measures.panel import PanelMeasure
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
+from metasearch_sim.simulation.measure import Column
 
 _SHARE = 0.1
 
 
 @register("measure", "worst-off")
 class WorstOff(PanelMeasure):
-    """`ndcg_worst`: the mean nDCG of the tenth of users for whom it is lowest, over each one's last `window` sessions.
+    """How well the worst served users are served, over each one's last `window` sessions.
 
     A user counts once the window is full, and still counts after leaving.
     """
@@ -23,7 +24,12 @@ class WorstOff(PanelMeasure):
         window: int = Field(10, ge=1, le=1000, description="How many of a user's latest sessions are averaged.")
 
     default = True
-    columns = ("ndcg_worst",)
+    columns = {
+        "ndcg_worst": Column(
+            "nDCG@10 of the worst served",
+            "Mean nDCG of the tenth of users for whom it is lowest over their latest sessions.",
+        )
+    }
 
     def setup(self) -> None:
         super().setup()

@@ -7,17 +7,14 @@ import polars as pl
 
 from metasearch_sim.reporting.charts import curves, heat_map, named_axis, over_time
 from metasearch_sim.reporting.means import Means
-from metasearch_sim.reporting.panel import Panel, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.panel import Panel, measure_menu, run_menus
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE, Figure
 
 _MOST_LINES = 10
 _MOST_ROWS = 40
 _DRAWN_ELSEWHERE = ("cohorts", "users")
-_CAPTIONS = {
-    "engines": "An engine's share is the part of the results shown that it had returned. Several can return "
-    "the same result, so shares add up to more than 1. "
-}
+_CAPTIONS = {"engines": "Several engines can return the same result, so their shares add up to more than 1. "}
 
 
 def agent_panels(means: Means) -> Iterator[Panel]:
@@ -57,7 +54,7 @@ def agent_panels(means: Means) -> Iterator[Panel]:
 def _by_agent(means: Means, table: str, agent: str, measure: str, point: int, **equal: str) -> Figure:
     found = means.by_step(table, agent, point, **equal)
     series = {name: rows.select("step", "mean") for (each, name), rows in found.items() if each == measure}
-    events, title = schedule(means.runs, point, [equal["arm"]]), measure_label(measure)
+    events, title = schedule(means.runs, point, [equal["arm"]]), means.runs.column(measure, table).title
     if len(series) <= _MOST_LINES:
         return curves(series, title, events)
     largest = sorted(series, key=lambda name: -series[name]["mean"].to_numpy().mean())[:_MOST_ROWS]

@@ -7,7 +7,8 @@ import polars as pl
 import polars.selectors as cs
 
 from metasearch_sim.reporting.charts import grid, named_axis
-from metasearch_sim.reporting.panel import Panel, measure_label, measure_menu
+from metasearch_sim.reporting.panel import Panel, measure_menu
+from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import number
@@ -15,6 +16,8 @@ from metasearch_sim.results.folder import Results
 
 CLEAN, SEARCHED = "clean", "searched"
 """The rows of a `stress` table that are not of the suite's attacks."""
+
+_OWN_COLUMNS = {"retention": "share of clean nDCG@10 kept", "recovery": "steps to recover"}
 
 
 def worst_cases(table: pl.DataFrame) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
@@ -37,14 +40,16 @@ def budget_in_words(searched: pl.DataFrame) -> str:
     return f"The search's budget was {budget}. An attack of the suite that needs more does not count in the ranking."
 
 
-def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
+def attack_panels(runs: Runs) -> Iterator[Panel]:
     """Yield the ranking and the heat map of a `stress` table, whose merges come best first."""
-    table = table.with_columns(cs.float().round_sig_figs(DIGITS))
+    table = runs.results["stress"].with_columns(cs.float().round_sig_figs(DIGITS))
     merges, attacks = (table[name].unique(maintain_order=True).to_list() for name in ("merge", "attack"))
 
     def heat(measure: str) -> Figure:
         cells = {(merge, attack): z for merge, attack, z in table.select("merge", "attack", measure).rows()}
-        return grid(cells, ("merge", merges), ("attack", attacks), measure_label(measure))
+        return grid(
+            cells, ("merge", merges), ("attack", attacks), _OWN_COLUMNS.get(measure) or runs.column(measure).title
+        )
 
     def ranking() -> Figure:
         clean, searched = pl.col("attack") == CLEAN, pl.col("attack") == SEARCHED
@@ -71,7 +76,7 @@ def attack_panels(table: pl.DataFrame) -> Iterator[Panel]:
         order = {"categoryarray": [inert(merge, 400) for merge in merges], "autorange": "reversed"}
         return compose(
             traces,
-            xaxis=axis(measure_label("ndcg")),
+            xaxis=axis(runs.column("ndcg").title),
             yaxis=named_axis("merge", merges, **order) | {"showgrid": True},
             height=130 + 36 * len(merges),
         )

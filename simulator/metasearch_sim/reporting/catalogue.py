@@ -18,7 +18,7 @@ def panels(results: Results) -> list[Panel]:
     Runs that stopped early would put a jump into every mean, so they are drawn only if no run finished.
     """
     if "stress" in results:
-        return list(attack_panels(results["stress"]))
+        return list(attack_panels(Runs(results)))
     if "robust" in results:
         return list(robust_panels(results))
     if "steps" not in results:

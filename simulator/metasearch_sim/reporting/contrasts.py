@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from metasearch_sim.reporting.panel import ALL_USERS, measure_label
+from metasearch_sim.reporting.panel import ALL_USERS
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, named, number, steps_in_words
@@ -54,6 +54,7 @@ def contrast_table(runs: Runs, contrasts: list[Row]) -> Table:
     if overs := dict.fromkeys(row["over"] for row in shown if row["over"]):
         notes.append(f"Intervals are over {' or '.join(overs)}. Only p has Holm's correction; a star marks p < 0.05.")
     notes += [f"Note: {note}." for note in dict.fromkeys(row["note"] for row in shown) if note]
+    notes += runs.defined(row["measure"] for row in shown)
     if len(shown) < len(contrasts):
         notes.append(f"These are {len(shown)} of the {len(contrasts):,} contrasts.")
     numeric = ["Difference", "95% interval", "p (Holm)"]
@@ -111,7 +112,7 @@ def _compared(runs: Runs, row: Row, swept: list[str] | None, timed: bool = True)
         [f"for {named(name)}" for name in (row["cohort"], row["versus"]) if name is not None],
     ]
     *inner, (first, second) = [aspect for aspect in aspects if len(aspect) == 2]
-    subject = measure_label(row["measure"])
+    subject = title = runs.column(row["measure"]).title
     if inner and arm != baseline:
         subject, inner = f"the effect of {arm} against {baseline} on {subject}", inner[1:]
     subject = " ".join([subject, *(aspect[0] for aspect in aspects if len(aspect) == 1)])
@@ -120,7 +121,7 @@ def _compared(runs: Runs, row: Row, swept: list[str] | None, timed: bool = True)
     fixed = {key: row[key] for key in swept or () if key not in other}
     opening = windows * (len(windows) == 1 and timed) + [f"at {runs.in_words(fixed)}"] * bool(fixed)
     start = f"{' '.join(opening)}, {subject}" if opening else subject
-    return start if start.startswith(measure_label(row["measure"])) else start[0].upper() + start[1:], first, second
+    return start if start.startswith(title) else start[0].upper() + start[1:], first, second
 
 
 def _windows(row: Row) -> tuple[tuple[int, int], ...]:

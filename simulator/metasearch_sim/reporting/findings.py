@@ -7,7 +7,6 @@ from typing import Any
 from metasearch_sim.reporting.attacks import attack_findings
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
-from metasearch_sim.reporting.panel import measure_label
 from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.robustness import robust_findings
 from metasearch_sim.reporting.runs import Runs
@@ -115,7 +114,7 @@ def _extremes(runs: Runs) -> Iterator[str]:
             means.append((mean, f"{named(row['arm'])}, " * (len(runs.arms) > 1) + runs.in_words(row["point"])))
     if means:
         low, high = (f"{number(mean)} ({place})" for mean, place in (min(means), max(means)))
-        yield f"Across the sweep, {measure_label(summary['measure'])} ran from {low} to {high}."
+        yield f"Across the sweep, {runs.column(summary['measure']).title} ran from {low} to {high}."
 
 
 def _course(runs: Runs) -> Iterator[str]:
@@ -125,7 +124,7 @@ def _course(runs: Runs) -> Iterator[str]:
     measures: Row = next((row["measures"] for row in figures if row["cohort"] is None), {})
     if (own := measures.get(summary.get("measure", ""))) and None not in (own["start"], own["end"]):
         yield (
-            f"{f'In {named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {measure_label(summary['measure'])} "
+            f"{f'In {named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {runs.column(summary['measure']).title} "
             f"went from {number(own['start'])} at the first logged step to {number(own['end'])} at the last."
         )
         for row in likes[:_MOST_COHORTS]:

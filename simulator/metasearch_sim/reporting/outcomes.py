@@ -6,7 +6,7 @@ from typing import Any
 from metasearch_sim.reporting.charts import grid
 from metasearch_sim.reporting.means import MOST_ARMS
 from metasearch_sim.reporting.names import shortened
-from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
@@ -58,7 +58,7 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
 
     def draw(measure: str, cohort: str | None, **choice: Any) -> Figure:
         rows = [row | {"z": _final(row, measure)} for row in _of(figures, cohort)]
-        return sweep.draw(rows, "arm", measure_label(measure), choice)
+        return sweep.draw(rows, "arm", runs.column(measure).title, choice)
 
     menus = {"measure": measure_menu(measures, summary["measure"]), "cohort": _cohorts(figures)}
     yield Panel(
@@ -149,7 +149,7 @@ def _trade_off(runs: Runs, figures: list[Row], measure: str) -> Figure:
 
     def scale(name: str) -> dict[str, Any]:
         ends = (_final(row, name, end) for row in figures for end in ("low", "high"))
-        return axis(measure_label(name), **axis_range((_final(row, name) for row in figures), ends))
+        return axis(runs.column(name).title, **axis_range((_final(row, name) for row in figures), ends))
 
     return compose(traces, xaxis=scale(measure), yaxis=scale("ndcg"), showlegend=True)
 

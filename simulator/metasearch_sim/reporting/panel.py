@@ -12,31 +12,7 @@ Menu = dict[Any, str]
 
 ALL_USERS = "all users"
 
-_MEASURES = {
-    "ndcg": "nDCG@10",
-    "profile_error": "profile error (total variation)",
-    "shown_entropy": "entropy of categories shown (bits)",
-    "interest_entropy": "entropy of true interests (bits)",
-    "sought_entropy": "entropy of categories sought (bits)",
-    "interest_drift": "interest drift (total variation)",
-    "calibration_error": "calibration error (total variation)",
-    "ndcg_initial": "nDCG@10 by first-day interests",
-    "ndcg_unseen": "nDCG@10 on unasked queries",
-    "ndcg_ambiguous": "nDCG@10 on ambiguous queries",
-    "ndcg_clear": "nDCG@10 on clear queries",
-    "ndcg_navigational": "nDCG@10 on navigational queries",
-    "click_through": "clicks per search",
-    "abandonment": "share of searches with no click",
-    "coverage": "share of documents shown",
-    "exposure_gini": "Gini of documents' exposure",
-    "homogenisation": "homogenisation (Jaccard over the ideal's)",
-    "discovered": "share of new documents discovered",
-    "publishers_left": "share of publishers left",
-    "latency": "latency (s)",
-    "share": "share of the results shown",
-    "retention": "share of clean nDCG@10 kept",
-    "recovery": "steps to recover",
-}
+_BEST_KNOWN = ("ndcg", "profile_error", "shown_entropy", "interest_entropy", "interest_drift", "ndcg_initial")
 
 
 @dataclass(frozen=True)
@@ -66,14 +42,9 @@ class Panel:
         return {name: next(iter(menu)) for name, menu in self.menus.items()}
 
 
-def measure_label(measure: str) -> str:
-    """Return the words for a column, with its unit if it has one."""
-    return _MEASURES.get(measure, measure)
-
-
 def measure_menu(measures: Iterable[str], first: str = "") -> Menu:
     """Return a menu of columns: `first`, then the best known, then the others as given."""
-    places = {name: place for place, name in enumerate(_MEASURES)} | {first: -1}
+    places = {name: place for place, name in enumerate(_BEST_KNOWN)} | {first: -1}
     return {name: name for name in sorted(measures, key=lambda name: places.get(name, len(places)))}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from metasearch_sim.reporting.panel import Panel, measure_label
+from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, GREY, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
@@ -58,7 +58,7 @@ def robust_panels(results: Results) -> Iterator[Panel]:
         "The contrast in every world, from lowest to highest, with 95% intervals that are not corrected. A world is "
         "marked as reversed only if that survives a correction for the number of worlds.",
         menus,
-        lambda contrast: _curve(rows_of(contrast)),
+        lambda contrast: _curve(runs, rows_of(contrast)),
         wide=True,
     )
     yield Panel(
@@ -87,12 +87,12 @@ def robust_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     return [row["sentence"] for row in verdicts], tables
 
 
-def _curve(rows: pl.DataFrame) -> Figure:
+def _curve(runs: Runs, rows: pl.DataFrame) -> Figure:
     rows = rows.sort("difference", maintain_order=True).with_row_index("place", 1)
     return compose(
         _estimates(rows, "x", "y"),
         xaxis=axis("worlds, in order of difference", showgrid=False),
-        yaxis=_differences(f"difference in {measure_label(rows['measure'][0])}"),
+        yaxis=_differences(f"difference in {runs.column(rows['measure'][0]).title}"),
         showlegend=True,
         height=400,
     )

@@ -1,15 +1,19 @@
 """Choosing among a study's arms and sweep points."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim import plugins
 from metasearch_sim.reporting.names import short_keys
+from metasearch_sim.reporting.wording import named
 from metasearch_sim.results.folder import Results
+from metasearch_sim.simulation.measure import Column
+from metasearch_sim.study.parts import describe_parts
 
 
 class Runs:
@@ -37,6 +41,30 @@ class Runs:
     def featured(self) -> str:
         """The arm to show when only one is shown."""
         return featured_arm({arm: self.scenario(0, arm) for arm in self.arms})
+
+    @cached_property
+    def parts(self) -> dict[str, dict[str, Any]]:
+        """The manifest's `parts`. What an earlier release did not record there is taken from the built-ins."""
+        manifest = self.results.manifest
+        recorded = manifest.get("parts", {})
+        if any("columns" in part for part in recorded.values()):
+            return recorded
+        plugins.load()
+        installed = describe_parts(scenario for arms in self._scenarios for scenario in arms.values())
+        built_in = (key for key in installed if key not in manifest.get("code", ()))
+        return recorded | {key: installed[key] | recorded.get(key, {}) for key in built_in}
+
+    def column(self, name: str, table: str = "steps") -> Column:
+        """Return the words that a measure of this study declares for a column. Without any, its name is its label."""
+        for part in self.parts.values():
+            if words := part.get("columns", {}).get(table, {}).get(name):
+                return Column(**words)
+        return Column(name)
+
+    def defined(self, names: Iterable[str]) -> list[str]:
+        """Return a sentence that defines each of some columns of `steps`, if its measure gives a meaning."""
+        columns = {name: self.column(name) for name in names}
+        return [f"{named(name)} stands for {own.title}: {own.meaning}" for name, own in columns.items() if own.meaning]
 
     @cached_property
     def short(self) -> dict[str, str]:

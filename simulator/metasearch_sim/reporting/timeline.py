@@ -6,13 +6,13 @@ from functools import partial
 from metasearch_sim.measures.publishers import Publishers
 from metasearch_sim.reporting.charts import curves
 from metasearch_sim.reporting.means import MOST_ARMS, NO_ROWS, Means
-from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_label, measure_menu, run_menus
+from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import Figure
 
 _LEADING = {
-    "ndcg": ("quality", "Quality of the pages", "1 is the best page that the world could give."),
-    "profile_error": ("learning", "Error in the learned interests", "0 is a perfect match."),
+    "ndcg": ("quality", "Quality of the pages"),
+    "profile_error": ("learning", "Error in the learned interests"),
 }
 
 
@@ -31,9 +31,10 @@ def measure_panels(means: Means) -> Iterator[Panel]:
     how += means.thinning
     if len(runs.arms) > MOST_ARMS:
         how += f" Only the first {MOST_ARMS} of {len(runs.arms)} arms are drawn."
-    for measure, (name, title, meaning) in _LEADING.items():
+    for measure, (name, title) in _LEADING.items():
         if measure in measures:
-            yield Panel(name, title, f"{meaning} {how}", menus, partial(_by_arm, means, measure), most=60)
+            caption = f"{runs.column(measure).meaning} {how}"
+            yield Panel(name, title, caption, menus, partial(_by_arm, means, measure), most=60)
     others = {name: words for name, words in measures.items() if name not in _LEADING}
     yield Panel("measure", "A measure, by arm", how, {"measure": others | measures, **menus}, partial(_by_arm, means))
     if market := publisher_menu(measures):
@@ -61,7 +62,7 @@ def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
     if len(cohorts) > 1:
         found = means.by_step("cohorts", "cohort", point, arm=arm)
         series |= {cohort: found.get((measure, cohort), NO_ROWS) for cohort in cohorts}
-    return curves(series, measure_label(measure), schedule(means.runs, point, [arm]))
+    return curves(series, means.runs.column(measure).title, schedule(means.runs, point, [arm]))
 
 
 def _by_arm(means: Means, measure: str, cohort: str | None, point: int, paired: bool = False) -> Figure:
@@ -70,5 +71,5 @@ def _by_arm(means: Means, measure: str, cohort: str | None, point: int, paired: 
     else:
         found = means.by_step("cohorts", "arm", point, paired, cohort=cohort)
     series = {arm: found.get((measure, arm), NO_ROWS) for arm in means.arms}
-    title = f"difference in {measure}" if paired else measure_label(measure)
+    title = "difference in " * paired + means.runs.column(measure).title
     return curves(series, title, schedule(means.runs, point, means.arms), about_zero=paired)

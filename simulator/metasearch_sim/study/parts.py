@@ -12,13 +12,20 @@ Table = Mapping[str, Any]
 
 
 def describe_parts(scenarios: Iterable[Table]) -> dict[str, dict[str, Any]]:
-    """Return the `summary` and `sources` of each registered part of some dumped scenarios, by `family name`."""
-    used = dict.fromkeys(part for scenario in scenarios for part in parts_of(scenario))
-    return {
-        f"{family} {name}": {"summary": summary(cls), "sources": sources(cls)}
-        for family, name in used
-        if (cls := REGISTRY[family].get(name))
-    }
+    """Describe each registered part of some dumped scenarios, by `family name`.
+
+    Each has a `summary` and `sources`. A measure also has the words for its `columns`, by table and name.
+    """
+    parts: dict[str, dict[str, Any]] = {}
+    for family, name in dict.fromkeys(part for scenario in scenarios for part in parts_of(scenario)):
+        if cls := REGISTRY[family].get(name):
+            part = parts[f"{family} {name}"] = {"summary": summary(cls), "sources": sources(cls)}
+            if family == "measure":
+                part["columns"] = {
+                    table: {column: words._asdict() for column, words in own.items()}
+                    for table, own in cls.declared().items()
+                }
+    return parts
 
 
 def sources(cls: type) -> list[str]:

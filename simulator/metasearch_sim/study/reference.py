@@ -1,7 +1,7 @@
 """Every key and every registered part, described from the schema itself."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from metasearch_agents.core.registry import REGISTRY, Spec, summary
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
 from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.simulation.measure import Column, Measure
 from metasearch_sim.study.analysis import Analysis, Contrast
 
 WHERE = {
@@ -90,8 +91,19 @@ def page() -> str:
     for family, where in WHERE.items():
         lines += [f"## `{where}`", ""]
         for name, cls in sorted(REGISTRY[family].items()):
-            lines += [f"### `{name}`", "", summary(cls), *_table(cls.Params)]
+            lines += [f"### `{name}`", "", summary(cls), *_table(cls.Params), *_columns(cls)[1:]]
     return "\n".join(lines)
+
+
+def columns(part: type) -> Iterator[tuple[str, Column]]:
+    """Yield the name and the words of each column that a part declares. One of its own table is `table.name`."""
+    for table, own in part.declared().items() if issubclass(part, Measure) else ():
+        yield from ((f"{table}.{name}".removeprefix("steps."), words) for name, words in own.items())
+
+
+def _columns(part: type) -> list[str]:
+    rows = [(f"`{name}`", words.label, words.unit, words.meaning) for name, words in columns(part)]
+    return _markdown(("Column", "Label", "Unit", "Meaning"), rows)
 
 
 def _table(model: type[BaseModel]) -> list[str]:
@@ -105,8 +117,13 @@ def _table(model: type[BaseModel]) -> list[str]:
         )
         for key in keys(model)
     ]
-    body = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
-    return ["", "| Key | Default | Range | Meaning |", "|---|---|---|---|", *body, ""] if body else [""]
+    return _markdown(("Key", "Default", "Range", "Meaning"), rows)
+
+
+def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table whose cells are Markdown already, between blank lines."""
+    top, *body = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (header, *rows))
+    return ["", top, "|---" * len(header) + "|", *body, ""] if body else [""]
 
 
 def _default(field: FieldInfo) -> str:

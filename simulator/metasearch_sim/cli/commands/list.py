@@ -48,5 +48,7 @@ def command(
             say(f"{name}: {summary(cls)}")
             for key in reference.keys(cls.Params):
                 say(f"{key.name}{key.default and ' = '}{key.default}  # {key.description}".rstrip(" #"), indent=4)
+            for column, words in reference.columns(cls):
+                say(f"writes {column}: {words.title}. {words.meaning}", indent=4)
     else:
         raise unknown("kind", kind, ["scenarios", *families])

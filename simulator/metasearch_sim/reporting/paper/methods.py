@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from metasearch_sim import plugins
 from metasearch_sim.reporting.findings import design
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, listed, named, steps_in_words
 from metasearch_sim.scenario.overrides import Key, leaves
-from metasearch_sim.study.parts import describe_parts, layers
+from metasearch_sim.study.parts import layers
 
 Table = Mapping[str, Any]
 
@@ -27,7 +26,6 @@ _MOST_KEYS = 8
 
 def methods(runs: Runs) -> str:
     """Return LaTeX paragraphs on the baseline, on what was compared and how, and on the parts, with their sources."""
-    manifest = runs.results.manifest
     cited: dict[str, str] = {}
 
     def cite(*sources: str) -> str:
@@ -38,7 +36,7 @@ def methods(runs: Runs) -> str:
     if any(row["p"] is not None for row in runs.results.summary.get("contrasts", [])):
         compared.append(f"The p-values of all contrasts were corrected together by Holm's method{cite(_HOLM)}.")
     parts = []
-    for key, part in (manifest.get("parts") or _registered_parts(runs)).items():
+    for key, part in runs.parts.items():
         family, _, name = key.partition(" ")
         subject = escaped(f"The {_NOUNS.get(family, family)} {named(name)}")
         if family in _EXPLAINED and part["summary"]:
@@ -50,12 +48,6 @@ def methods(runs: Runs) -> str:
         items = "".join(f"\\bibitem{{{key}}} {escaped(source)}\n" for source, key in cited.items())
         paragraphs.append(f"\\begin{{thebibliography}}{{99}}\n{items}\\end{{thebibliography}}")
     return "\n\n".join(paragraphs)
-
-
-def _registered_parts(runs: Runs) -> dict[str, Any]:
-    """Describe the parts of a folder whose manifest does not, as far as they are installed."""
-    plugins.load()
-    return describe_parts(runs.scenario(point, arm) for point in range(len(runs.points)) for arm in runs.arms)
 
 
 def _baseline(runs: Runs) -> Iterator[str]:
