@@ -74,7 +74,7 @@ def refitted(data):
     web = both | fitted(TREC_2013, "snippet") | ours(dwell=[15.0, 24.7, 40.8], reword=0.6)
     web |= {"clicks": (clicks, source), "fresh": (SOGOU_FRESH, "Sogou")}
     clicks["pull"] = levelled({key: value for key, (value, _) in web.items()}, rate)
-    tasks = both | fitted(TREC_2014, "clicks", "snippet", "fresh", "reword") | fitted(TREC_2013, "dwell")
+    tasks = both | fitted(TREC_2014, "clicks", "snippet", "fresh") | fitted(TREC_2013, "dwell") | ours(reword=1.0)
     return {
         "web": ("People on the web: Yandex's examination, with the pull of snippets from the TREC Session track.", web),
         "tasks": ("People doing set tasks: few clicks, long sessions, and mostly new wordings.", tasks),

@@ -1,3 +1,5 @@
+import tomllib
+
 import numpy as np
 import polars as pl
 import pytest
@@ -40,7 +42,7 @@ def plain(table):
 def test_known_habits_are_recovered_from_our_own_table(clicks, table):
     found = fit(table if clicks is PBM else searches(clicks))
     assert found.model == clicks["kind"]
-    assert found.untold.keys() == {"trust"}
+    assert found.untold.keys() == {"trust", "reword"}
     truth = KNOWN | {f"clicks.{key}": value for key, value in clicks.items()}
     keys = found.estimates["parameter"].unique(maintain_order=True)
     true = np.hstack([truth[key] if np.isscalar(truth[key]) else np.hstack(truth[key]) for key in keys])
@@ -99,7 +101,7 @@ def test_bad_requests_are_refused_and_lose_nothing(plain, tmp_path):
     (tmp_path / "mine.toml").write_text("steps = 3")
     for message, arguments in {
         "one of the inputs": {"logs": log, "out": log},
-        "not written by fit": {"logs": log, "out": tmp_path / "mine.toml"},
+        "already exists": {"logs": log, "out": tmp_path / "mine.toml"},
         "too few searches": {"logs": plain.head(150)},
         "no clicks": {"logs": plain.with_columns(clicked=False)},
         "click model": {"logs": log, "model": "umb"},
@@ -107,6 +109,69 @@ def test_bad_requests_are_refused_and_lose_nothing(plain, tmp_path):
         with pytest.raises(InputError, match=message):
             fit(**arguments)
     assert (tmp_path / "mine.toml").read_text() == "steps = 3"
+
+
+def coin_tosses(seed, pages=400):
+    """Return a log in which no query comes twice, so that nothing can be learned about another page."""
+    clicked = np.random.default_rng(seed).random(2 * pages) < 0.5
+    query, rank = np.divmod(np.arange(2 * pages), 2)
+    return pl.DataFrame({"query": query, "session": query // 2, "doc": rank, "rank": rank + 1, "clicked": clicked})
+
+
+@pytest.fixture(scope="module")
+def tossed():
+    return fit(coin_tosses(0))
+
+
+def test_no_model_predicts_held_out_coin_tosses(tossed):
+    assert tossed.pages["fitted"] + tossed.pages["held out"] == 400
+    assert tossed.pages["held out"] == approx(100, abs=25)
+    assert tossed.scores["log_likelihood"].max() < np.log(0.5) + 0.01
+
+
+def test_a_test_log_changes_the_scores_and_nothing_that_is_fitted():
+    log, test = (coin_tosses(seed, 100).with_columns(dwell=(1 + pl.row_index()) ** (1 + seed)) for seed in (0, 1))
+    log = pl.concat([log, log.with_columns(pl.col("session") + 100)])
+    one, other = (fit(log, test=each, model="pbm") for each in (test, test.with_columns(clicked=~pl.col("clicked"))))
+    assert one.habits == other.habits == fit(log, model="pbm").habits
+    assert one.behaviour["simulated"].equals(other.behaviour["simulated"])
+    assert not one.scores.equals(other.scores)
+
+
+def test_constants_and_guesses_are_not_credited_to_the_log(tossed, tmp_path):
+    tossed.save(tmp_path / "habits.toml")
+    sources = tomllib.loads((tmp_path / "habits.toml").read_text())["sources"]
+    assert tossed.habits["reword"] == 1
+    assert {key for key, source in sources.items() if source == tossed.name} == {"fresh"}
+    assert sources["reword"].startswith("Not fitted")
+    assert "the gain of a click is not fitted" in sources["again"]
+
+
+def test_clicks_a_search_are_said_to_be_set_to_match(tossed):
+    (sentence,) = (each for each in tossed.sentences() if "clicks a search" in each)
+    assert "set to match" in sentence
+
+
+def test_save_never_replaces_the_log(tmp_path):
+    coin_tosses(0, 40).write_csv(log := tmp_path / "log.csv")
+    found = fit(log)
+    with pytest.raises(InputError, match="one of the inputs"):
+        found.save(log)
+    with pytest.raises(InputError, match="one of the inputs"):
+        found.save(log, force=True)
+    assert pl.read_csv(log).equals(coin_tosses(0, 40))
+
+
+def test_habits_that_were_edited_are_replaced_only_by_force(tossed, tmp_path):
+    for _ in range(2):
+        tossed.save(path := tmp_path / "habits.toml")
+    path.write_text(edited := path.read_text().replace("trust = 0.0", "trust = 0.5"))
+    for write in (lambda: fit(coin_tosses(0), path), lambda: tossed.save(path)):
+        with pytest.raises(InputError, match="--force"):
+            write()
+    assert path.read_text() == edited
+    tossed.save(path, force=True)
+    assert read_habits(path)[0]["trust"] == 0
 
 
 @pytest.mark.slow

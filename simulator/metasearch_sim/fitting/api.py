@@ -19,10 +19,11 @@ from metasearch_sim.fitting.em import MODELS
 from metasearch_sim.fitting.estimates import Findings
 from metasearch_sim.fitting.evidence import Evidence, gather
 from metasearch_sim.fitting.population import fit_population
-from metasearch_sim.fitting.result import Fit, check_target, page_beside
-from metasearch_sim.fitting.signals import fit_signals
+from metasearch_sim.fitting.result import Fit, is_fit_page, page_beside
+from metasearch_sim.fitting.signals import TYPICAL_CLICKED_GAIN, fit_signals
 from metasearch_sim.formats.clicks import Logs, read_clicks
 from metasearch_sim.formats.judgements import read_qrels
+from metasearch_sim.formats.overwriting import check_output, paths_among, unedited
 from metasearch_sim.formats.tables import Source
 
 HELD_OUT = 0.25
@@ -52,25 +53,28 @@ def fit(
         topics: A file of query ids and their text, if the log has the one and the judgements the other.
         columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
         model: `pbm`, `ubm`, `dcm`, `sdbn` or `dbn`. Left out, the simplest that scores about as well as the best.
-        force: Replace files at `out` that `fit` did not write.
+        force: Replace `out` even if `fit` did not write it, or it was edited since.
     """
     if model is not None and (model := model.lower()) not in MODELS:
         raise InputError(unknown("click model", model, MODELS))
     path = None if out is None else Path(out).expanduser()
-    for target in (path, page_beside(path)) if path else ():
-        check_target(target, [logs, test, qrels, topics], force)
+    inputs = list(paths_among([logs, test, qrels, topics]))
+    if path:
+        check_output(path, unedited, inputs=inputs, force=force)
+        check_output(page_beside(path), is_fit_page, inputs=inputs, force=force)
     judgements = None if qrels is None else read_qrels(qrels)
     evidence = gather([read_clicks(each, topics, columns) for each in (logs, test) if each is not None], judgements)
-    result = _fit(evidence, model, Draws.root(0).stream("fit"))
+    result = _fit(evidence, model, inputs)
     if path:
         from metasearch_sim.fitting.page import write_fit_page  # the report's modules are slow to import
 
-        result.save(path)
+        result.save(path, force)
         write_fit_page(result, page_beside(path))
     return result
 
 
-def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
+def _fit(evidence: Evidence, model: str | None, inputs: list[Path]) -> Fit:
+    draws, training = Draws.root(0).stream("fit"), evidence.without_test_log()
     pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
     if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
@@ -79,16 +83,22 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
     found, kind, notes = Findings(), model or scores.choose(table), list(evidence.notes)
 
     with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
-        rest = thread.submit(_fit_beyond_clicks, evidence)
+        rest = thread.submit(_fit_beyond_clicks, training)
         sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
         population = fit_population(kind, sample, evidence.knots)
         clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
     found.extend(rest.result())
-    found.untold["trust"] = "clicks alone do not part trust in a rank from attention to it; it is 0"
+    found.lack("trust", why="clicks alone do not part trust in a rank from attention to it", instead="it is 0")
     found.habits["trust"] = 0.0
     habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
 
     shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
+    if own.all():
+        notes.append(
+            "The habits were fitted to the held-out pages too. Give --test LOG to compare them on unseen ones."
+        )
+    if not evidence.knots:
+        notes.append("The simulated clicks use each result's fitted attractiveness, which the habits cannot keep.")
     if len(shown) < _ENOUGH_HELD_OUT:
         notes.append("So few pages are held out that the scores, the AUC and the real curves are rough.")
     past = pages[~held & np.isin(pages.queries, shown.queries)]
@@ -100,10 +110,11 @@ def _fit(evidence: Evidence, model: str | None, draws: Draws) -> Fit:
         scores=table,
         habits=habits,
         estimates=found.table(),
-        untold={key: why if ";" in why else f"{why}; as in web" for key, why in found.untold.items()},
-        behaviour=comparison.behaviour(evidence, shown, simulated, Habits.model_validate(habits), draws),
+        untold=found.untold,
+        behaviour=comparison.behaviour(training, shown, simulated, Habits.model_validate(habits), draws),
         auc=float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated])),
         notes=notes,
+        inputs=inputs,
     )
 
 
@@ -112,6 +123,8 @@ def _fit_beyond_clicks(evidence: Evidence) -> Findings:
     fit_signals(evidence, found)
     sessions.fit_wordings(evidence, found)
     sessions.fit_sessions(evidence, found)
+    if not evidence.knots and found.habits.keys() & {"again", "downloads"}:
+        found.lack("the gain of a click", why="the log has no grades", instead=f"it is {TYPICAL_CLICKED_GAIN}")
     return found
 
 

@@ -52,20 +52,21 @@ def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, f
         return found.add(f"clicks.{name}", values, errors, at, **options)
 
     clicks = _table(model.kind, {name: add(name, at) for name, at in labels.items() if name in model.values})
-    found.habits["clicks"], web = clicks, preset("web")
-    if knots and np.bincount(pages.pairs[pages.shown]).max() > 1:
-        found.put("snippet", model.values["snippet"], model.errors["snippet"], within=(0, 10))
-    else:
-        found.untold["snippet"] = "no query showed a document twice" if knots else "the log has no grades"
-    if knots:
-        clicks["pull"] = add("pull", gain_labels(knots), within=(-20, 20))
-        if "snippet" not in found.habits:  # pull was fitted together with this value, so it needs it
-            found.habits["snippet"] = round(model.values["snippet"].item(), 4)
-            found.untold["snippet"] += f"; {found.habits['snippet']:.2g} is a guess that fits the pull"
-    else:
+    found.habits["clicks"] = clicks
+    if not knots:
+        web = preset("web")
         clicks["pull"] = level(clicks | {"pull": web["clicks"]["pull"]}, web["snippet"], clicks_per_page, pages.shown)
-        found.habits["snippet"] = web["snippet"]
-        found.untold["clicks.pull"] = "the log has no grades; it is web's, moved to give the log's clicks per search"
+        found.lack("snippet", why="the log has no grades")
+        found.lack("clicks.pull", why="the log has no grades", instead="it is web's, set to the log's clicks a search")
+        return
+    if np.bincount(pages.pairs[pages.shown]).max() > 1:
+        found.put("snippet", model.values["snippet"], model.errors["snippet"], within=(0, 10))
+    else:  # pull was fitted together with this value, so it needs it
+        guess = found.habits["snippet"] = round(model.values["snippet"].item(), 4)
+        found.lack(
+            "snippet", why="no query showed a document twice", instead=f"{guess:.2g} is a guess that fits the pull"
+        )
+    clicks["pull"] = add("pull", gain_labels(knots), within=(-20, 20))
 
 
 def level(clicks: dict[str, Any], snippet: float, clicks_per_page: float, shown: Bools) -> list[float]:

@@ -37,6 +37,10 @@ class Findings:
         """Record a key of the habits file, as `add` does."""
         self.habits[key] = self.add(key, *estimate, **options)
 
+    def lack(self, *keys: str, why: str, instead: str = "as in web") -> None:
+        """Record why the log cannot tell some keys, and what stands in their place."""
+        self.untold |= dict.fromkeys(keys, f"{why}; {instead}")
+
     def extend(self, other: "Findings") -> None:
         """Record all that another has."""
         self.habits |= other.habits

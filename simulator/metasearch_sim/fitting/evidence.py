@@ -1,6 +1,6 @@
 """A click log arranged for fitting: a table of its searches, one of its clicks, and its pages as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,13 @@ class Evidence:
     given: frozenset[str]
     simulated: bool
     notes: list[str]
+
+    def without_test_log(self) -> "Evidence":
+        """Return the part that habits may be fitted to."""
+        if (count := (self.searches["part"] == 0).sum()) == len(self.searches):
+            return self
+        clicks = self.clicks.filter(pl.col("page") < count)
+        return replace(self, searches=self.searches[:count], clicks=clicks, pages=self.pages[:count])
 
 
 def gather(logs: list[ClickLog], qrels: Qrels | None) -> Evidence:

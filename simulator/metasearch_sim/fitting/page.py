@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from metasearch_sim.fitting.result import MARK, Fit
+from metasearch_sim.fitting.result import PAGE_TITLE, Fit
 from metasearch_sim.reporting.findings import Findings
 from metasearch_sim.reporting.page import write_page
 from metasearch_sim.reporting.panel import Panel
@@ -17,12 +17,12 @@ _FIGURES = {
     "clicks": ("Clicks in a search", "clicks", "share of searches", "The last point is for five clicks or more."),
     "first click": ("The highest click", "place on the page", "share of searches", "Where a page's top click is."),
     "gain": ("Clicks by relevance", "gain", "share clicked", "Gain is the grade, scaled to run from 0 to 1."),
-    "dwell": ("Dwell", "percentile", "seconds", "Time spent after a click, drawn anew for each real click."),
+    "dwell": ("Dwell", "percentile", "seconds", "Time spent after a click, for the clicks that dwell was fitted to."),
     "again": (
         "Searching again",
         "search of the session",
         "share who search again",
-        "Simulated users are given the real people's clicks.",
+        "Simulated users are given the real clicks that this habit was fitted to.",
     ),
 }
 """For each statistic: its figure's title, the titles of its axes, and its caption."""
@@ -58,7 +58,7 @@ def write_fit_page(fit: Fit, path: Path) -> None:
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
     found = Findings(question, " ".join(fit.notes), [], [*fit.sentences(), *gaps], tables)
-    write_page(path, f"{MARK} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
+    write_page(path, f"{PAGE_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
 
 
 def _figure(rows: pl.DataFrame, x: str, y: str) -> Figure:

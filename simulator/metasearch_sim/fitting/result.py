@@ -1,7 +1,7 @@
 """What `fit` returns, and the habits file that it writes."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,13 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from metasearch_agents.core.errors import InputError
 from metasearch_agents.users.habits import FORMAT
-from metasearch_sim.batch.api import keep_inputs
 from metasearch_sim.formats.files import read_start, written_whole
+from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
 
-MARK = "Habits fitted to"
-"""Both files that `fit` writes say this near their start."""
+PAGE_TITLE = "Habits fitted to"
+
+_RESTS_ON = {"clicks": "clicks.pull", "again": "the gain of a click", "downloads": "the gain of a click"}
+"""For a key that was fitted, the entry of `untold` that it may still rest on."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Fit:
         behaviour: A row for each `statistic` and what it is `at`, with its `real` and its `simulated` value.
         auc: How well a classifier tells real from simulated patterns of clicks. 0.5 is not at all.
         notes: What was done to the log that its owner might not expect.
+        inputs: The files that were read, which `save` never replaces.
     """
 
     name: str
@@ -46,27 +48,34 @@ class Fit:
     behaviour: pl.DataFrame
     auc: float
     notes: list[str]
+    inputs: list[Path]
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the habits file."""
-        sources = {key: f"Not fitted: {self.untold[key]}" if key in self.untold else self.name for key in self.habits}
-        if "clicks.pull" in self.untold:
-            sources["clicks"] += f". Its pull is not fitted: {self.untold['clicks.pull']}"
-        with written_whole(Path(path)) as draft:
-            draft.write_text(
-                habits_toml(f"{MARK} a click log by metasearch-sim.", self.habits, sources), encoding="utf-8"
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the habits file. Without `force`, it replaces only a file that is still as `fit` wrote it."""
+        check_output(path := Path(path).expanduser(), unedited, inputs=self.inputs, force=force)
+        comment = f"Habits fitted to a click log by metasearch-sim ({CHECKSUM})."
+        with written_whole(path) as draft:
+            draft.write_bytes(
+                sealed(habits_toml(comment, self.habits, {key: self._source(key) for key in self.habits}))
             )
+
+    def _source(self, key: str) -> str:
+        if key in self.untold:
+            return f"Not fitted: {self.untold[key]}"
+        part = _RESTS_ON.get(key)
+        return f"{self.name}, but {part} is not fitted: {self.untold[part]}" if part in self.untold else self.name
 
     def sentences(self) -> list[str]:
         """Return the main findings."""
         fitted, held, used = (f"{count:,}" for count in self.pages.values())
-        (_, _, *clicks), (_, _, *none) = self.behaviour.rows()[:2]
+        (_, _, real, _), (_, _, *none) = self.behaviour.rows()[:2]
         return [
             f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
             f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
             "where 0.5 is chance.",
-            "Real people make {:.2f} clicks a search there, and simulated ones {:.2f}.".format(*clicks),
-            "They leave {:.0%} and {:.0%} of searches without a click.".format(*none),
+            "Real people leave {:.0%} of those searches without a click, and simulated ones {:.0%}.".format(*none),
+            f"Real people make {real:.2f} clicks a search there. The simulated rate is set to match the log's, "
+            "so it is no test.",
             f"The habits of clicking rest on {used} pages.",
         ]
 
@@ -111,12 +120,6 @@ def page_beside(habits: Path) -> Path:
     return habits.with_suffix(".html") if habits.suffix.lower() != ".html" else Path(f"{habits}.html")
 
 
-def check_target(path: Path, inputs: Iterable[Any], force: bool) -> None:
-    """Refuse, before any work, to write where it cannot or over an input, or unasked over another program's file."""
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"cannot write {path}: name a file in a folder that exists.")
-    if not path.is_file():
-        return
-    keep_inputs(path, (each for given in inputs for each in (given if isinstance(given, list | tuple) else [given])))
-    if not force and path.stat().st_size and MARK.encode() not in read_start(path):
-        raise InputError(f"{path} exists, and was not written by fit. Choose another name, or give --force.")
+def is_fit_page(path: Path) -> bool:
+    """Return whether a file is a page that `fit` wrote."""
+    return f"<title>{PAGE_TITLE}".encode() in read_start(path)

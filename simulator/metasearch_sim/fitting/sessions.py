@@ -20,32 +20,32 @@ def fit_wordings(evidence: Evidence, found: Findings) -> None:
     if fresh.any() or (evidence.simulated and len(fresh)):
         found.put("fresh", *ratio(fresh))
     else:
-        found.untold["fresh"] = "no query is seen just once, so the log seems to hold only frequent ones"
+        found.lack("fresh", why="no query is seen just once, so the log seems to hold only frequent ones")
 
 
 def fit_sessions(evidence: Evidence, found: Findings) -> None:
     """Find `again`, `next_page` and `refind`, or why the log cannot tell them."""
     searches = with_outcomes(evidence)
     if searches is None:
-        why = "the log has neither sessions, nor users with times"
-        found.untold |= dict.fromkeys(["reword", "again", "next_page", "refind"], why)
+        found.lack("reword", "again", "next_page", "refind", why="the log has neither sessions, nor users with times")
         return
     open_ended = searches.filter(pl.col("turn") < MOST_TURNS)
     kinds = [open_ended.filter((pl.col("clicks") > 0) == clicked) for clicked in (False, True)]
     if not searches["went_on"].any():
         found.habits["reword"] = 0.0
-        found.untold["again"] = "no session has a second search; reword is 0, so nobody searches again"
+        found.lack("again", why="no session has a second search", instead="reword is 0, so nobody searches again")
     elif min(each["unsatisfied"].sum() for each in kinds) < LEAST_ROWS / 2:
-        found.untold |= dict.fromkeys(["reword", "again"], "too few searches left their user unsatisfied")
+        found.lack("reword", "again", why="too few searches left their user unsatisfied")
     else:
         values, errors = zip(*(ratio(each["went_on"], each["unsatisfied"]) for each in kinds), strict=True)
         found.habits["reword"] = 1.0
+        found.lack("reword", why="a log shows only its product with again", instead="it is 1")
         found.put("again", np.minimum(values, 1), errors, ["after no click", "after clicks that did not satisfy"])
     second = searches.filter(turn=2)["later"]
     if len(second) >= LEAST_ROWS and (second.any() or evidence.simulated):
         found.put("next_page", *ratio(second))
     else:
-        found.untold["next_page"] = "the log does not have second pages as searches of their own"
+        found.lack("next_page", why="the log does not have second pages as searches of their own")
     _fit_refinding(evidence, searches, found)
 
 
@@ -86,9 +86,9 @@ def _fit_refinding(evidence: Evidence, searches: pl.DataFrame, found: Findings) 
     firsts = searches.filter(turn=1).with_columns(last=query.shift().over("user"), before=query.shift(2).over("user"))
     firsts = firsts.filter(pl.col("last") != pl.col("before"))
     if evidence.simulated and searches["day"].unique().sort().diff().max() not in (None, 1):
-        found.untold["refind"] = "not every step was logged"
+        found.lack("refind", why="not every step was logged")
     elif len(firsts) < LEAST_ROWS:
-        found.untold["refind"] = "too few users have three sessions"
+        found.lack("refind", why="too few users have three sessions")
     else:
         value, error = ratio((firsts["query"] == firsts["last"]).cast(int) - (firsts["query"] == firsts["before"]))
         found.put("refind", max(value, 0), error)

@@ -19,7 +19,7 @@ TYPICAL_CLICKED_GAIN = 0.5
 
 def clicked_gain(evidence: Evidence) -> pl.Expr:
     """Return each click's gain. An ungraded one has the mean of the graded or, failing that, a typical gain."""
-    return pl.col("gain").fill_null(evidence.clicks["gain"].mean() if evidence.knots else TYPICAL_CLICKED_GAIN)
+    return pl.col("gain").fill_null(pl.lit(evidence.clicks["gain"].mean())).fill_null(TYPICAL_CLICKED_GAIN)
 
 
 def fit_signals(evidence: Evidence, found: Findings) -> None:
@@ -29,16 +29,16 @@ def fit_signals(evidence: Evidence, found: Findings) -> None:
     if len(timed) >= LEAST_ROWS and timed["dwell"].n_unique() > 2:
         _fit_dwell(timed, evidence.knots, found)
     else:
-        found.untold |= dict.fromkeys(["dwell", "dwell_shape"], "the log has no dwell times, or too few")
+        found.lack("dwell", "dwell_shape", why="the log has no dwell times, or too few")
     gains = clicks.select(clicked_gain(evidence)).to_series()
     if "downloaded" in clicks and gains.sum():
         found.put("downloads", *ratio(clicks["downloaded"].fill_null(False), gains))
     else:
-        found.untold["downloads"] = "the log has no downloads"
+        found.lack("downloads", why="the log has no downloads")
     if "vote" in clicks:
         found.put("votes", *ratio(clicks["vote"].fill_null(0) != 0))
     else:
-        found.untold["votes"] = "the log has no votes"
+        found.lack("votes", why="the log has no votes")
 
 
 def _fit_dwell(clicks: pl.DataFrame, knots: int, found: Findings) -> None:
@@ -51,7 +51,9 @@ def _fit_dwell(clicks: pl.DataFrame, knots: int, found: Findings) -> None:
         if 2 * (best - _log_logistic(graded, 1)[2]) > chi2.isf(0.05, knots - 1):
             point, errors = by_grade
     else:
-        found.untold["dwell by gain"] = "the clicks have no grades; dwell is the same at every gain"
+        found.lack(
+            "dwell by gain", why="too few timed clicks differ in grade", instead="dwell is the same at every gain"
+        )
     values = np.exp(point)
     found.put("dwell", values[:-1], (values * errors)[:-1], gain_labels(len(point) - 1), within=(0.001, 1e6))
     found.put("dwell_shape", values[-1], (values * errors)[-1], within=(0.25, 100))

@@ -33,7 +33,7 @@ def check_output(
         return
     if not path.is_file():
         raise InputError(f"cannot write {path}: it is a folder or a device. Name a file.")
-    if any(each.is_file() and each.samefile(path) for each in _paths(inputs)):
+    if any(each.is_file() and each.samefile(path) for each in paths_among(inputs)):
         raise InputError(f"{path} is one of the inputs. Write to another file.")
     if force or not path.stat().st_size or (ours and ours(path)):
         return
@@ -59,9 +59,10 @@ def unedited(path: Path) -> bool:
     return bool(found) and sealed(blank.decode()) == contents
 
 
-def _paths(inputs: Iterable[Any]) -> Iterator[Path]:
+def paths_among(inputs: Iterable[Any]) -> Iterator[Path]:
+    """Yield the absolute path of each file that some arguments name, alone or in lists."""
     for each in inputs:
         if isinstance(each, str | PathLike):
-            yield Path(each).expanduser()
+            yield Path(each).expanduser().absolute()
         elif isinstance(each, list | tuple):
-            yield from _paths(each)
+            yield from paths_among(each)

@@ -25,7 +25,7 @@ def command(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="pbm, ubm, dcm, sdbn or dbn; left out, the scores decide.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a file that fit did not write.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that is not as fit left it.")] = False,
 ) -> None:
     """Fit users' habits to a click log."""
     from metasearch_sim.fitting.api import fit
