@@ -68,6 +68,10 @@ def read_habits(name: str | Path, folder: Path = Path()) -> tuple[dict[str, Any]
         raise InputError(f"{path} is not a habits file, which is TOML: {error}.") from None
     if tables.get("format", FORMAT) != FORMAT:
         raise InputError(f"{path} has the format {tables['format']!r}, but this version reads {FORMAT}. Upgrade it.")
+    if all(value == {} for value in _keys(tables).values()):
+        raise InputError(
+            f"{path} sets no habit. Make it again with `metasearch-sim fit`, or name the preset '{USUAL}'."
+        )
     keys = overridden(_keys(preset(USUAL)), _keys(tables))
     try:
         Habits.model_validate(keys)
