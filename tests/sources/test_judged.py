@@ -160,3 +160,23 @@ def test_another_split_can_be_chosen(build, tmp_path):
 def test_bad_input_is_named(build, files, world, message):
     with pytest.raises(InputError, match=message):
         build(files, **world)
+
+
+def test_a_fault_in_a_query_matters_only_if_it_is_judged(build):
+    rows = "id,query,popularity\nq1,jaguar,3\nq2,{},1\nq7,,2\nq8,one,\nq8,other,x\n,lost,1\n"
+    assert gains_of(build({"queries.csv": rows.format("hunting")}).world) == gains_of(build().world)
+    with pytest.raises(InputError, match="line 3: the query is empty"):
+        build({"queries.csv": rows.format("")})
+
+
+@pytest.mark.parametrize(("header", "row"), [("doc_id,passage_id", "book,d{0}"), ("pid,docid", "p{0},d{0}")])
+def test_of_a_passage_id_and_a_document_id_the_judged_one_is_used(build, header, row):
+    table = f"{header},text\n" + "".join(f"{row.format(number)},jaguar\n" for number in range(1, 6))
+    assert gains_of(build({"documents.csv": table}).world) == gains_of(build().world)
+
+
+def test_judgements_that_fit_passages_and_documents_alike_need_to_be_told_apart(build):
+    files = {"documents.csv": "doc_id,pid,text\n1,2,jaguar\n2,1,cat\n", "qrels.txt": "q1 0 1 1\n"}
+    with pytest.raises(InputError, match="could be of either"):
+        build(files)
+    assert list(build(files, fields={"id": "pid"}).world.documents.texts) == ["cat", "jaguar"]

@@ -15,6 +15,7 @@ from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import Text
 from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_table, refuse_rows, tidied
+from metasearch_sim.formats.tagged import is_tagged, parse_tagged
 from metasearch_sim.formats.taxonomy import find_categories
 
 MAX_DOCUMENTS = 2_000_000
@@ -23,12 +24,13 @@ ONLY_CATEGORY = "documents"
 
 _STAND_IN_TITLE = 80
 _ALIASES = {
-    "id": ("doc_id", "document_id", "docno", "corpus_id", "pid", "passage_id", "paper_id", "article_id", "uid", "doc"),
+    "id": ("doc_id", "document_id", "docno", "corpus_id", "paper_id", "article_id", "uid", "doc"),
+    "passage_id": ("pid", "chunk_id"),
     "text": ("contents", "content", "body", "abstract", "passage"),
     "category": ("categories",),
 }
 _MS_MARCO = {2: ("id", "text"), 4: ("id", "url", "title", "text")}
-_SAYS_NO_CATEGORY = ("id", "title", "text", "url", "metadata")
+_SAYS_NO_CATEGORY = ("id", "doc_id", "title", "text", "url", "metadata")
 _FIRST_OF_A_LIST = r"""^\[\s*(?:'([^']*)'|"([^"]*)").*\]$"""
 
 
@@ -62,7 +64,7 @@ class Corpus:
 
 def read_corpus(path: Path, fields: Fields, taxonomy: Taxonomy | None, separator: str | None) -> Corpus:
     """Read a corpus. Without a taxonomy, its categories are paths split at `separator`, or a flat list."""
-    frame = read_documents(path, fields, needs_categories=True)
+    frame = read_documents(path, fields)
     has_ids = "id" in frame
     if not has_ids:
         frame = frame.with_columns(id="row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame)))))
@@ -77,12 +79,19 @@ def read_corpus(path: Path, fields: Fields, taxonomy: Taxonomy | None, separator
     return Corpus(taxonomy, ids, text, has_ids)
 
 
-def read_documents(path: Path, fields: Fields, needs_categories: bool = False) -> pl.DataFrame:
+def read_documents(path: Path, fields: Fields, judged: pl.Series | None = None) -> pl.DataFrame:
     """Return `LINE`, `title` and `text`, and `id` and `category` if the file has them, whatever it calls them.
 
-    With `needs_categories`, a file is refused if it lacks that column but has others that might be it.
+    `judged` holds the ids that a collection's judgements name. Without judgements categories are needed, so a file
+    is refused if it lacks that column but has others that might be it.
     """
-    frame = _read_fields(path, fields, needs_categories)
+    contents = load(path)
+    if isinstance(contents, str) and is_tagged(contents):
+        frame = parse_tagged(path, contents, {field: tag for field, tag in fields if tag and tag != field})
+    else:
+        frame = _read_fields(path, contents, fields, needs_categories=judged is None)
+    if "passage_id" in frame:
+        frame = frame.with_columns(id=_id_column(path, frame, judged)).drop("passage_id")
     if "title" not in frame:
         frame = frame.with_columns(title=pl.lit(None, pl.String))
     if not 0 < len(frame) <= MAX_DOCUMENTS:
@@ -119,17 +128,31 @@ def tidy_categories(frame: pl.DataFrame, taxonomy: Taxonomy | None, separator: s
     return frame.with_columns(category=category)
 
 
-def _read_fields(path: Path, fields: Fields, needs_categories: bool) -> pl.DataFrame:
-    names = {field: column or field for field, column in fields}
+def _id_column(path: Path, frame: pl.DataFrame, judged: pl.Series | None) -> str:
+    """Return `id` or `passage_id`: the one that has more of the judged ids or, with none, that tells rows apart."""
+    if "id" not in frame or frame["id"].equals(frame["passage_id"]):
+        return "passage_id"
+    if judged is None:
+        return "id" if frame["id"].is_unique().all() else "passage_id"
+    documents, passages = (judged.is_in(frame[name].implode()).sum() for name in ("id", "passage_id"))
+    if documents == passages > 0:
+        raise InputError(
+            f"{path} has ids of documents and of passages, and the judgements could be of either. "
+            'Name their column in world.fields, as in { id = "passage_id" }.'
+        )
+    return "id" if documents > passages else "passage_id"
+
+
+def _read_fields(path: Path, contents: Any, fields: Fields, needs_categories: bool) -> pl.DataFrame:
+    names = {field: column or field for field, column in fields} | ({} if fields.id else {"passage_id": "passage_id"})
     named = [column for field, column in fields if column != Fields.model_fields[field].default]
-    contents = load(path)
     cells = (
         first[0].rstrip().split("\t") if isinstance(contents, str) and (first := re.search(r"\S.*", contents)) else []
     )
     headless = () if named else _MS_MARCO.get(len(cells), ())
     if len(headless) > 2 and not cells[1].startswith("http"):
         headless = ()
-    aliases = {field: others for field, others in _ALIASES.items() if names[field] == field}
+    aliases = {field: others for field, others in _ALIASES.items() if names.get(field) == field}
     wanted = list(dict.fromkeys([names["text"], *named]))
     columns = Columns(wanted, list(names.values()), aliases, headless, [names["category"]])
     try:

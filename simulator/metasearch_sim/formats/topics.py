@@ -1,7 +1,7 @@
 """Files of queries, which TREC calls topics."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from html import unescape
 from pathlib import Path
 
@@ -20,11 +20,12 @@ _TOPIC = re.compile(
 )
 
 
-def read_topics(source: Source, optional: Sequence[str] = ()) -> pl.DataFrame:
+def read_topics(source: Source, optional: Sequence[str] = (), needed: Collection[str] | None = None) -> pl.DataFrame:
     """Return `LINE`, `query` (the text), and `id` and the `optional` columns if the source has them.
 
     It is a table or a data frame (so BEIR's `queries.jsonl`), MS MARCO's two columns without a header, TREC's
-    tagged topics, or a `.txt` file with a query a line.
+    tagged topics, or a `.txt` file with a query a line. If the ids that are `needed` are given, other rows may
+    have no text.
     """
     contents = load(source)
     text = contents if isinstance(contents, str) and not JSON_START.match(contents) else ""
@@ -40,5 +41,8 @@ def read_topics(source: Source, optional: Sequence[str] = ()) -> pl.DataFrame:
     else:
         frame = parse_table(source, contents, Columns(["query"], ["id", *optional], _ALIASES, ("id", "query")))
     frame = frame.with_columns(tidied(pl.col("query")))
-    refuse_rows(source, frame, pl.col("query").is_null(), "the query is empty. Fill it in or remove the row.")
+    empty = pl.col("query").is_null()
+    if needed is not None:
+        empty &= pl.col("id").is_in(list(needed)) if "id" in frame else False
+    refuse_rows(source, frame, empty, "the query is empty. Fill it in or remove the row.")
     return frame

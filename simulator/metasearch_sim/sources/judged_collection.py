@@ -57,14 +57,17 @@ class Collection:
 
 def read_collection(files: Files, fields: Fields, separator: str, order: Mapping[str, Order]) -> Collection:
     """Read a test collection. A document that is judged or retrieved, but is not in the corpus, has no text."""
-    listed = read_documents(files.documents, fields)
+    judged = read_judgements(files.qrels)
+    listed = read_documents(files.documents, fields, judged["doc"])
     if "id" not in listed:
         raise InputError(
             f"{files.documents} has no column of ids, so the judgements cannot be matched to it. "
             'Add one, or name it in world.fields, as in { id = "sku" }.'
         )
-    all_topics = _read_topics(files.queries)
-    topics, judged = _asked(files, all_topics, read_judgements(files.qrels))
+    all_topics = read_topics(files.queries, ["category", "popularity"], needed=set(judged["query"]))
+    if "id" not in all_topics:  # the judgements then name queries by their text
+        all_topics = all_topics.with_columns(id="query")
+    topics, judged = _asked(files, all_topics, judged)
     _check_ids(judged.filter(pl.col("grade") > 0)["doc"], files.qrels, listed["id"], files.documents)
     firsts = topics.unique("number", keep="first", maintain_order=True)
     runs = read_named_runs(files.runs, order, topics["id"].to_list()) if files.runs else {}
@@ -93,7 +96,7 @@ def read_collection(files: Files, fields: Fields, separator: str, order: Mapping
         documents.select(shown_title()).to_series().to_list(),
         Text(titles, bodies, listed["id"].to_list(), labels.categories, labels.groups, "auto"),
         firsts["query"].to_list(),
-        Topics(firsts["id"].to_list(), all_topics["id"].to_list(), _copies(firsts, documents)),
+        Topics(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
         Needs(*_arrays(needs, "number", "category", "share")),
         needs.unique("number").sort("number")["total"].to_numpy() if "popularity" in topics else None,
         Judgements(*_arrays(gains, "need", "document", "gain")),
@@ -106,20 +109,17 @@ def _arrays(frame: pl.DataFrame, *names: str) -> list[Any]:
     return [frame[name].to_numpy().astype(np.float32 if frame[name].dtype.is_float() else np.int32) for name in names]
 
 
-def _read_topics(path: Path) -> pl.DataFrame:
-    """Return the queries, each with an `id` and a `weight`. Without ids, the judgements name them by their text."""
-    frame = read_topics(path, ["category", "popularity"])
-    if "id" not in frame:
-        frame = frame.with_columns(id="query")
-    refuse_rows(path, frame, pl.col("id").is_null(), "the id is empty. Give every query one.")
-    message = "the id '{id}' has another text on an earlier row. Keep one of the two."
-    refuse_rows(path, frame, pl.col("query") != pl.col("query").first().over("id"), message)
-    return frame.with_columns(weight=popularity_of(path, frame) if "popularity" in frame else 1.0)
-
-
 def _asked(files: Files, topics: pl.DataFrame, judged: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the queries that are judged, each with the `number` of its text, and their judgements."""
-    _check_ids(judged["query"], files.qrels, topics["id"], files.queries, "queries", "They are left out.")
+    """Return the judged queries, each with a `weight` and the `number` of its text, and their judgements.
+
+    The other rows are never used, so they are not checked.
+    """
+    path = files.queries
+    _check_ids(judged["query"], files.qrels, topics["id"].drop_nulls(), path, "queries", "They are left out.")
+    topics = topics.filter(pl.col("id").is_in(judged["query"].unique().implode()))
+    message = "the id '{id}' has another text on an earlier row. Keep one of the two."
+    refuse_rows(path, topics, pl.col("query") != pl.col("query").first().over("id"), message)
+    topics = topics.with_columns(weight=popularity_of(path, topics) if "popularity" in topics else 1.0)
     judged = judged.join(topics.select(query="id"), "query", "semi")
     if not (judged["grade"] > 0).any():
         raise InputError(f"{files.qrels}: no document has a grade above 0, so no page could score.")
@@ -127,8 +127,6 @@ def _asked(files: Files, topics: pl.DataFrame, judged: pl.DataFrame) -> tuple[pl
     topics = ordered.join(topics.unique("id", keep="first"), "id", maintain_order="left")
     if len(topics) > MAX_QUERIES:
         raise InputError(f"{files.qrels} judges {len(topics):,} queries, but the limit is {MAX_QUERIES:,}.")
-    if not topics["weight"].sum():
-        raise InputError(f"{files.queries}: every judged query has the popularity 0. Give some query more.")
     texts = topics.select("query").unique(maintain_order=True).with_row_index("number")
     return topics.join(texts, "query", maintain_order="left"), judged
 
