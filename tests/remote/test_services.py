@@ -162,3 +162,54 @@ async def test_solr_with_its_empty_default_field_gets_advice_that_names_qf(serve
     stock, advised = clients(table, table | {"params": {"qf": "title text"}})
     assert (await advised.ask("cats", 3, 5)).hits and not caplog.text
     assert not (await stock.ask("cats", 3, 5)).hits and "params.qf" in caplog.text
+
+
+def refusing(status, reply):
+    async def answer(request):
+        return (
+            web.Response(text=reply, status=status)
+            if isinstance(reply, str)
+            else web.json_response(reply, status=status)
+        )
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("preset", "status", "reply"),
+    [
+        ("opensearch", 400, {"error": {"root_cause": [{"reason": "no such field"}], "reason": "all shards failed"}}),
+        ("opensearch", 404, {"error": {"type": "index_not_found_exception", "reason": "no such field"}}),
+        ("solr", 400, {"responseHeader": {"status": 400}, "error": {"msg": "no such field", "code": 400}}),
+        ("meilisearch", 400, {"message": "no such field", "code": "bad_request"}),
+        ("searxng", 200, {"error": "no such field"}),
+        ("searxng", 500, "no\x1b such\r\nfield\n"),
+        (
+            "elasticsearch",
+            200,
+            {"hits": {"hits": []}, "_shards": {"failed": 1, "failures": [{"reason": {"reason": "no such field"}}]}},
+        ),
+    ],
+)
+async def test_a_failure_quotes_the_servers_reason(ask, preset, status, reply):
+    outcome, _ = await ask(refusing(status, reply), preset=preset)
+    assert outcome.status == Status.FAILED and outcome.problem.endswith("The server says: no such field")
+    assert ("qf" in outcome.problem) == (preset == "solr")
+
+
+@pytest.mark.parametrize(
+    "echo", ["admin:Tr0ub4dor&3", "tr0ub4d...", "Tr0ub4dor%263", "YWRtaW46VHIwdWI0ZG9yJjM=", "admin"]
+)
+async def test_a_reason_that_echoes_any_of_the_key_is_left_out(ask, monkeypatch, echo):
+    monkeypatch.setenv("METASEARCH_SIM_K", "admin:Tr0ub4dor&3")
+    keyed = partial(ask, preset="opensearch", key_env="METASEARCH_SIM_K")
+    (quoted, _), (silent, _) = [await keyed(refusing(400, {"error": f"bad {each}"})) for each in ("field", echo)]
+    assert quoted.problem == f"{silent.problem} The server says: bad field"
+
+
+async def test_reasons_that_name_each_query_make_one_warning(server, clients, caplog):
+    async def answer(request):
+        return web.json_response({"error": f"cannot parse {request.query['q']}"}, status=400)
+
+    outcomes = await clients((await server(answer)).table)[0].ask_all(list("abc"), 3, 5, give_up=False)
+    assert [each.problem[-1] for each in outcomes] == list("abc") and len(caplog.records) == 1

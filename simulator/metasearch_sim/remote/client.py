@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from html import unescape
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -20,8 +21,8 @@ from metasearch_agents.messages.lists import Status
 from metasearch_sim.remote.endpoint import Endpoint, fill
 from metasearch_sim.remote.hosts import Busy, Host, host_of
 from metasearch_sim.remote.presets import PRESETS
-from metasearch_sim.remote.reading import ReplyReader
-from metasearch_sim.remote.replies import Hit, Outcome
+from metasearch_sim.remote.reading import ReplyReader, reason_in
+from metasearch_sim.remote.replies import SNIPPET, Hit, Outcome
 
 PRODUCT = "metasearch-sim"
 """How our requests and our own server introduce themselves."""
@@ -30,12 +31,14 @@ FAILURES_IN_A_ROW = 20
 
 _REFUSAL_HOLDS = 600.0
 _LONG_WAIT = 30.0
+_PIECE = 6
+_SERVER_SAYS = " The server says: "
 
 logger = logging.getLogger("metasearch_sim")
 
 
 class Client:
-    """One engine's requests. Failures are returned as data, in words of our own, so none can hold a key."""
+    """One engine's requests. Failures are returned as data, and none holds any part of the key."""
 
     def __init__(self, name: str, endpoint: Endpoint, host: Host) -> None:
         self.name, self.endpoint, self.host = name, endpoint, host
@@ -97,11 +100,13 @@ class Client:
             async with self.host.turn(patience):
                 self._check_welcome()
                 sent = time.perf_counter()
-                reply = await self._fetch(request, deadline)
+                failure, body = await self._fetch(request, deadline)
                 elapsed = min(time.perf_counter() - sent, deadline)
         except Busy as reason:
             return Outcome(Status.SUSPENDED, str(reason))
-        outcome = reply if isinstance(reply, Outcome) else self._reader.read(reply, depth, self.host.simulated)
+        outcome = failure or self._reader.read(body, depth, self.host.simulated)
+        if outcome.problem and (reason := reason_in(body)) and not self._echoes_key(reason):
+            outcome = replace(outcome, problem=f"{outcome.problem}{_SERVER_SAYS}{reason[:SNIPPET]}")
         if outcome.hits:
             self._found_any = True
         elif outcome.good and not self._found_any and self.endpoint.advice_if_empty:
@@ -120,11 +125,19 @@ class Client:
             await self._session.close()
         self._session = None
 
+    def _echoes_key(self, reason: str) -> bool:
+        """Return whether a reason holds a few letters in a row of the key, which a server may echo cut or encoded."""
+        parts = (part for key in self._keys.values() for part in key.lower().split(":") if part)
+        pieces = {part[start : start + _PIECE] for part in parts for start in range(max(len(part) - _PIECE, 0) + 1)}
+        forms = reason, unquote(reason), unquote_plus(reason), unescape(reason)
+        return any(piece in form.lower() for form in forms for piece in pieces)
+
     def _check_welcome(self) -> None:
         if time.monotonic() < self._refused_until:
             raise Busy(self._refusal)
 
-    async def _fetch(self, request: dict[str, Any], deadline: float) -> bytes | Outcome:
+    async def _fetch(self, request: dict[str, Any], deadline: float) -> tuple[Outcome | None, bytes]:
+        """Return how the request failed, if it did, and the body of the reply."""
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -132,33 +145,34 @@ class Client:
             middlewares=[_never_twice],
         )
         method = self.endpoint.method or ("POST" if self.endpoint.body else "GET")
+        failure = None
         try:
             async with (
                 asyncio.timeout(deadline),
                 self._session.request(method, self._url, allow_redirects=False, **request) as response,
             ):
-                return await self._read(response)
+                if response.headers.get("Server") == PRODUCT:
+                    self.host.note_simulated()
+                if response.status != 200:
+                    failure = self._failure(response.status, response.headers.get("Retry-After", ""))
+                self._accepted |= not failure
+                body = bytearray()
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > self.endpoint.max_bytes:
+                        problem = f"the reply is over max_bytes ({self.endpoint.max_bytes:,})."
+                        break
+                else:
+                    return failure, bytes(body)
         except TimeoutError:
-            return Outcome(Status.TIMED_OUT, f"no whole reply came within {deadline:g} s.")
+            return failure or Outcome(Status.TIMED_OUT, f"no whole reply came within {deadline:g} s."), b""
         except aiohttp.ClientSSLError:
-            return Outcome(Status.FAILED, "TLS failed. Check https against http, and the certificate.")
+            problem = "TLS failed. Check https against http, and the certificate."
         except aiohttp.ClientConnectorError:
-            return Outcome(Status.FAILED, f"could not connect to {self._url.origin()}. Is it running?")
+            problem = f"could not connect to {self._url.origin()}. Is it running?"
         except aiohttp.ClientError:
-            return Outcome(Status.FAILED, "the connection broke, or did not speak HTTP.")
-
-    async def _read(self, response: aiohttp.ClientResponse) -> bytes | Outcome:
-        if response.headers.get("Server") == PRODUCT:
-            self.host.note_simulated()
-        if response.status != 200:
-            return self._failure(response.status, response.headers.get("Retry-After", ""))
-        self._accepted = True
-        body = bytearray()
-        async for chunk in response.content.iter_any():
-            body += chunk
-            if len(body) > self.endpoint.max_bytes:
-                return Outcome(Status.FAILED, f"the reply is over max_bytes ({self.endpoint.max_bytes:,}).")
-        return bytes(body)
+            problem = "the connection broke, or did not speak HTTP."
+        return failure or Outcome(Status.FAILED, problem), b""
 
     def _failure(self, status: int, retry_after: str) -> Outcome:
         advice = ""
@@ -172,14 +186,16 @@ class Client:
                 self._refused_until = time.monotonic() + _REFUSAL_HOLDS
         elif 300 <= status < 400:
             advice = f"Redirects are not followed: give the final url, as in {self._preset.example}."
-        elif status in (400, 404, 405):
-            advice = f"Check the request, and that url is like {self._preset.example}."
-            advice += f" {self.endpoint.advice_if_empty}" * (status == 400)
+        elif status == 400:
+            advice = f"Check the request. {self.endpoint.advice_if_empty}"
+        elif status in (404, 405):
+            advice = f"Check that url is like {self._preset.example}."
         return Outcome(Status.FAILED, f"HTTP {status}. {advice}".strip())
 
     def _say(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+        """Warn once of each kind of problem. The server's reason may differ from query to query."""
+        if (kind := message.partition(_SERVER_SAYS)[0]) not in self._said:
+            self._said.add(kind)
             logger.warning("engine %s: %s", self.name, message)
 
 

@@ -15,12 +15,24 @@ from metasearch_sim.remote.presets import PRESETS
 from metasearch_sim.remote.replies import SNIPPET, Hit, Outcome, Provisional, as_text
 
 _FIELDS = ("id", "url", "title", "content", "index", "score")
+_REASONS = (
+    "error.root_cause.0.reason",
+    "error.reason",
+    "_shards.failures.0.reason.reason",
+    "error.msg",
+    "error.message",
+    "errors.0.message",
+    "error",
+    "message",
+    "detail",
+)
+"""Where servers explain a failure: first Elasticsearch and OpenSearch, then Solr, then Meilisearch and other APIs."""
 _PADDING = "-1"
 """The id with which FAISS and its like fill a short list."""
 
 
 class ReplyReader:
-    """Turns replies into outcomes. No message repeats anything that the server said.
+    """Turns replies into outcomes.
 
     A reply that lacks something may come from a wrong path, or from a query that matches nothing. The reader
     tells them apart by what the engine's other replies held.
@@ -109,6 +121,17 @@ class ReplyReader:
             return Outcome(Status.FAILED, problem, provisional=Provisional(evidence))
         self._seen.add(evidence)
         return replace(outcome, problem=problem, reusable=True)
+
+
+def reason_in(body: bytes) -> str:
+    """Return, as one printable line, the reason that a reply gives for a failure. A page of HTML gives none."""
+    text = body.decode(errors="replace").strip()
+    try:
+        reply = json.loads(text)
+        text = next((each for path in _REASONS if isinstance(each := at(reply, path), str)), "")
+    except (ValueError, RecursionError):
+        text = "" if text.startswith(("<", "{", "[")) else text
+    return " ".join("".join(each if each.isprintable() else " " for each in text[:10_000]).split())
 
 
 def at(value: Any, path: str) -> Any:
