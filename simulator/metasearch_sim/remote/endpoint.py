@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
@@ -11,7 +12,8 @@ from yarl import URL
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
 from metasearch_sim.remote.presets import PRESETS
-from metasearch_sim.simulation.access import Clients
+from metasearch_sim.results.folder import load
+from metasearch_sim.simulation.access import Access
 from metasearch_sim.study.servers import ServerTable
 
 KEY_PREFIX = "METASEARCH_SIM_"
@@ -134,14 +136,23 @@ class Endpoint(ServerTable):
         return self
 
     @classmethod
-    def clients(cls, engines: list[tuple[str, Any]]) -> Clients:
-        from metasearch_sim.remote.client import Network  # aiohttp is slow to import, and few studies need it
+    def access(cls, engines: list[tuple[str, Any]], recording: Path | None) -> Access:
+        if recording is None:
+            from metasearch_sim.remote.client import Network  # aiohttp is slow to import, and few studies need it
 
-        return Network(engines)
+            return Access(Network(engines))
+        if "replies" not in load(recording):
+            raise InputError(f"{recording} holds no replies. Give --replay the results of a run with --live.")
+        return Access(recording=recording)
 
     @property
     def contact(self) -> str:
         return str(URL(self.url).origin()) + (f" (with the key in {self.key_env})" if self.key_env else "")
+
+    @property
+    def question(self) -> dict[str, Any]:
+        """The keys that decide what the server is asked, and what is read from its reply."""
+        return self.model_dump(include={"preset", "url", "params", "body", "method", "headers", "paths"})
 
     @property
     def query_params(self) -> dict[str, Any]:

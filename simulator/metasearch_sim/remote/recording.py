@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,13 @@ from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.presets import PRESETS
 from metasearch_sim.remote.replies import Hit, Outcome
 from metasearch_sim.results.folder import load
+from metasearch_sim.results.replies import scenario_of
 from metasearch_sim.simulation.log import Log
 
 TABLE = "replies"
+
+_Rows = dict[tuple[str, int], dict[int, dict[str, Any]]]
+"""Rows of the table, by query and depth, and then by step."""
 
 
 def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unmatched: Sequence[int]) -> None:
@@ -51,34 +56,78 @@ def withheld_document(hit: Hit) -> int | None:
 
 
 class Recording:
-    """One engine's replies in one run of an earlier study."""
+    """One engine's replies in an earlier study, for one run of a later one.
+
+    The run follows the recorded run that is most like it, failures included, so that arms stay paired. What that
+    run never asked comes from any other run that put the same question to the server.
+    """
 
     def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, endpoint: Endpoint) -> None:
         self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
-        table = load(folder).scan(TABLE)
-        columns = table.collect_schema().names()
-        if set(columns[: columns.index("step")]) != set(labels):
-            raise InputError(f"{folder} was recorded with another sweep. Replay it with the same one.")
-        own = table.filter(*(pl.col(key).eq_missing(value) for key, value in labels.items()), engine=engine)
-        self._rows = own.collect()
-        keys = self._rows.select("step", "query", "depth", "status").rows()
-        self._on_step = {key[:3]: row for row, key in enumerate(keys)}
-        last = {key[1:3]: row for row, key in enumerate(keys)}  # a reply that was asked for again was not kept
-        kept = ("ok", "partial") if PRESETS[endpoint.preset].relays else ("ok",)
-        self._good = {asked: row for asked, row in last.items() if endpoint.reuse and keys[row][3] in kept}
+        results = load(folder)
+        self._table, self._endpoint = results.scan(TABLE).filter(engine=engine), endpoint
+        self._kept = ("ok", "partial") if PRESETS[endpoint.preset].relays else ("ok",)
+        columns = self._table.collect_schema().names()
+        runs = self._table.select(columns[: columns.index("step")]).unique(maintain_order=True).collect().to_dicts()
+        questions = [_question(scenario_of(results.manifest, run), engine) for run in runs]
+        question = questions[runs.index(dict(labels))] if labels in runs else endpoint.question
+        self._runs = [run for run, own in zip(runs, questions, strict=True) if own == question]
+        self._runs.sort(key=lambda run: [run[key] != labels.get(key) for key in ("replicate", *run)])
 
     def answer(self, batch: Batch) -> list[Outcome]:
-        """Return what was recorded on this step or, with `reuse`, a good reply from any step."""
+        """Return, for each query, what was recorded on this step or, with `reuse`, a good reply from any step."""
+        if not self._runs:
+            raise InputError(
+                f"{self._name}: no recorded run had an engine of this name with this url, request and paths. "
+                "Give it those that were recorded, or record again with --live."
+            )
         return [self._outcome(batch.step, text, batch.depth) for text in batch.texts]
 
+    @cached_property
+    def _nearest(self) -> _Rows:
+        own = self._table.filter(pl.col(key).eq_missing(value) for key, value in self._runs[0].items())
+        return self._by_query(own)
+
+    @cached_property
+    def _others(self) -> _Rows:
+        runs = pl.LazyFrame(self._runs, {key: self._table.collect_schema()[key] for key in self._runs[0]})
+        alike = self._table.join(runs, list(self._runs[0]), "semi", nulls_equal=True, maintain_order="left")
+        good_last = alike.sort(pl.col("status").is_in(self._kept), "step", maintain_order=True)
+        return self._by_query(good_last.unique(["step", "query", "depth"], keep="last", maintain_order=True))
+
+    def _by_query(self, table: pl.LazyFrame) -> _Rows:
+        rows: _Rows = {}
+        for row in table.collect().iter_rows(named=True):
+            rows.setdefault((row["query"], row["depth"]), {})[row["step"]] = row
+        return rows
+
     def _outcome(self, step: int, text: str, depth: int) -> Outcome:
-        number = self._on_step.get((step, text, depth), self._good.get((text, depth)))
-        if number is None:
+        outcome = self._pick(self._nearest.get((text, depth)), step) or self._pick(
+            self._others.get((text, depth)), step
+        )
+        if outcome is None:
+            elsewhen = " Set reuse = true to take a good one from another step." * (not self._endpoint.reuse)
             raise InputError(
-                f"{self._name}: no reply to {text!r} at depth {depth} was recorded for step {step}. "
-                "Replay with the scenario and seed that were recorded, or record again with --live."
+                f"{self._name}: no reply to {text!r} at depth {depth} was recorded for step {step}.{elsewhen} "
+                "Replay with the scenario and seed that were recorded, or record again with --live. "
+                "With --set broker.merge=best-engine, a recording has all of a world's queries."
             )
-        row = self._rows.row(number, named=True)
+        return outcome
+
+    def _pick(self, by_step: Mapping[int, dict[str, Any]] | None, step: int) -> Outcome | None:
+        """Return one query's reply on a step, or else its last reply if that may be reused."""
+        if not by_step:
+            return None
+        *_, last = by_step.values()  # a reply that was asked for again was not kept
+        good = last if self._endpoint.reuse and last["status"] in self._kept else None
+        if (row := by_step.get(step, good)) is None:
+            return None
         status = Status.OK if row["status"] == "partial" else Status[row["status"].upper()]
         hits = [Hit(*hit) for hit in json.loads(row["results"])]
-        return Outcome(status, row["problem"] or "", row["latency"], hits, self._good.get((text, depth)) == number)
+        return Outcome(status, row["problem"] or "", row["latency"], hits, reusable=row is good)
+
+
+def _question(scenario: Mapping[str, Any], engine: str) -> dict[str, Any]:
+    """Return the `question` of an engine in a manifest's scenario. `web-2` may belong to the table `web`."""
+    tables = {name: table for name, table in scenario["engines"].items() if table["enabled"] and "url" in table}
+    return Endpoint(**tables.get(engine) or tables[engine.rpartition("-")[0]]).question
