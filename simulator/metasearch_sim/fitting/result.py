@@ -68,14 +68,14 @@ class Fit:
     def sentences(self) -> list[str]:
         """Return the main findings."""
         fitted, held, used = (f"{count:,}" for count in self.pages.values())
-        (_, _, real, _), (_, _, *none) = self.behaviour.rows()[:2]
+        (_, _, *clicks), (_, _, *none) = self.behaviour.rows()[:2]
         return [
             f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
             f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
             "where 0.5 is chance.",
             "Real people leave {:.0%} of those searches without a click, and simulated ones {:.0%}.".format(*none),
-            f"Real people make {real:.2f} clicks a search there. The simulated rate is set to match the log's, "
-            "so it is no test.",
+            "They make {:.2f} and {:.2f} clicks a search. That is no test, as the level of attractiveness is "
+            "set to match the log.".format(*clicks),
             f"The habits of clicking rest on {used} pages.",
         ]
 
