@@ -25,7 +25,7 @@ class Judgements(Rows):
 
 
 @dataclass(frozen=True, eq=False)
-class Topics:
+class TopicIds:
     """The queries as their file has them.
 
     Attributes:
@@ -52,7 +52,7 @@ class JudgedWorld(TextWorld):
     assessed = True
 
     def __init__(
-        self, judgements: Judgements, topics: Topics, runs: Mapping[str, Replay], text: Text, *parts: Any
+        self, judgements: Judgements, topics: TopicIds, runs: Mapping[str, Replay], text: Text, *parts: Any
     ) -> None:
         """Take the parts of any world last. Its needs must be sorted by intent and then by query."""
         super().__init__(text, *parts, 0.0)

@@ -16,8 +16,8 @@ from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.presets import preset
 from metasearch_sim.fitting import clicking, comparison, scores, sessions
 from metasearch_sim.fitting.em import MODELS
-from metasearch_sim.fitting.estimates import Findings
-from metasearch_sim.fitting.evidence import Evidence, gather
+from metasearch_sim.fitting.estimates import FittedHabits
+from metasearch_sim.fitting.evidence import LogEvidence, gather
 from metasearch_sim.fitting.population import fit_population
 from metasearch_sim.fitting.result import Fit, is_fit_page, page_beside
 from metasearch_sim.fitting.signals import TYPICAL_CLICKED_GAIN, fit_signals
@@ -73,14 +73,14 @@ def fit(
     return result
 
 
-def _fit(evidence: Evidence, model: str | None, inputs: list[Path]) -> Fit:
+def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
     draws, training = Draws.root(0).stream("fit"), evidence.without_test_log()
     pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
     if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
         raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
     table = scores.score(pages[~held], pages[held], pages.pair_grades())
-    found, kind, notes = Findings(), model or scores.choose(table), list(evidence.notes)
+    found, kind, notes = FittedHabits(), model or scores.choose(table), list(evidence.notes)
 
     with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
         rest = thread.submit(_fit_beyond_clicks, training)
@@ -118,8 +118,8 @@ def _fit(evidence: Evidence, model: str | None, inputs: list[Path]) -> Fit:
     )
 
 
-def _fit_beyond_clicks(evidence: Evidence) -> Findings:
-    found = Findings()
+def _fit_beyond_clicks(evidence: LogEvidence) -> FittedHabits:
+    found = FittedHabits()
     fit_signals(evidence, found)
     sessions.fit_wordings(evidence, found)
     sessions.fit_sessions(evidence, found)
@@ -128,7 +128,7 @@ def _fit_beyond_clicks(evidence: Evidence) -> Findings:
     return found
 
 
-def _usable(evidence: Evidence, own: Bools, notes: list[str]) -> Bools:
+def _usable(evidence: LogEvidence, own: Bools, notes: list[str]) -> Bools:
     """Return the pages to fit the habits of clicking to: not those of refinding, unless they are the most."""
     usable = own & ~sessions.refinding(evidence)
     if usable.sum() < own.sum() / 2:

@@ -12,7 +12,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.presets import preset
-from metasearch_sim.fitting.estimates import Findings, gain_labels
+from metasearch_sim.fitting.estimates import FittedHabits, gain_labels
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.fitting.population import PopulationModel
 
@@ -35,7 +35,7 @@ def sample(pages: LoggedPages, usable: Bools, draws: Draws, most: int = MOST_PAG
     return pages[rows[nth < max(_MOST_OF_A_QUERY, most // opens.sum())][:most]]
 
 
-def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, found: Findings) -> None:
+def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, found: FittedHabits) -> None:
     """Put a fitted model among the findings. Without grades, its pull takes the shape of `web`'s."""
     knots, ranks = len(model.values["pull"]) - 1, range(1, pages.depth + 1)
     labels = {
@@ -120,8 +120,8 @@ def _table(kind: str, values: dict[str, Any]) -> dict[str, Any]:
     return {"kind": "dbn", "gamma": 1.0, **values} if kind == "sdbn" else {"kind": kind, **values}
 
 
-def draw_clicks(table: dict[str, Any], gains: Floats, attraction: Floats, draws: Draws) -> Bools:
+def draw_clicks(table: dict[str, Any], gains: Floats, attractiveness: Floats, draws: Draws) -> Bools:
     """Return clicks drawn by the simulator's own click model."""
-    attracted = draws.stream("attraction").uniform(*gains.shape) < attraction
+    attracted = draws.stream("attraction").uniform(*gains.shape) < attractiveness
     uniforms = draws.stream("examination").uniform(*gains.shape)
     return attracted & create("clicks", resolve("clicks", table)).examined(gains, attracted, uniforms)

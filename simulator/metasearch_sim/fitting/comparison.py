@@ -11,7 +11,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
-from metasearch_sim.fitting.evidence import Evidence
+from metasearch_sim.fitting.evidence import LogEvidence
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.fitting.sessions import with_outcomes
 from metasearch_sim.fitting.signals import clicked_gain
@@ -39,7 +39,9 @@ def pattern_auc(real: Bools, simulated: Bools) -> float:
     return float(np.mean(areas))
 
 
-def behaviour(evidence: Evidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws) -> pl.DataFrame:
+def behaviour(
+    evidence: LogEvidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws
+) -> pl.DataFrame:
     """Return each `statistic`, what it is `at`, and its `real` and `simulated` values."""
     rows = _clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits)
     return pl.DataFrame(rows, {"statistic": str, "at": float, "real": float, "simulated": float}, orient="row")
@@ -60,7 +62,7 @@ def _clicking(pages: LoggedPages, simulated: Bools) -> Rows:
     return rows + [row("gain", gain, every[:, levels == gain]) for gain in np.unique(levels[levels >= 0])]
 
 
-def _dwelling(evidence: Evidence, habits: Habits, draws: Draws) -> Rows:
+def _dwelling(evidence: LogEvidence, habits: Habits, draws: Draws) -> Rows:
     clicks = evidence.clicks
     timed = clicks.filter(pl.col("dwell") > 0).head(_MOST_DWELLS) if "dwell" in clicks else clicks.clear()
     if timed.is_empty():
@@ -71,7 +73,7 @@ def _dwelling(evidence: Evidence, habits: Habits, draws: Draws) -> Rows:
     return [("dwell", share, *(np.percentile(each, share) for each in seconds)) for share in _PERCENTILES]
 
 
-def _retrying(evidence: Evidence, habits: Habits) -> Rows:
+def _retrying(evidence: LogEvidence, habits: Habits) -> Rows:
     """Compare the share who search again at each turn with the share who would, after the same clicks."""
     if (searches := with_outcomes(evidence)) is None:
         return []

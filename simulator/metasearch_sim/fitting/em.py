@@ -1,4 +1,4 @@
-"""Five click models with an attraction for every (query, document) pair, fitted as in Chuklin et al. 2015.
+"""Five click models with an attractiveness for every (query, document) pair, fitted as in Chuklin et al. 2015.
 
 PBM, UBM and DBN take 50 rounds of expectation maximisation (EM); DCM and SDBN are counted. Every chance starts
 with two made-up trials, which keeps a pair that was seen once or never from being thought certain.
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_sim.fitting.browsing import Browsing
+from metasearch_sim.fitting.browsing import ExaminationModel
 from metasearch_sim.fitting.pages import NO_PAIR, LoggedPages
 
 ROUNDS = 50
@@ -21,30 +21,34 @@ PRIOR_TRIALS = 2
 
 @dataclass(frozen=True)
 class PairModel:
-    """A fitted click model: each pair's `attraction`, and a function that says how some pages are browsed."""
+    """A fitted click model: each pair's `attractiveness`, and a function that says how some pages are browsed."""
 
-    attraction: Floats
-    browsing: Callable[[LoggedPages], Browsing]
+    attractiveness: Floats
+    browsing: Callable[[LoggedPages], ExaminationModel]
 
 
 def fit_pbm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the position-based model, in which examination depends on the rank alone."""
-    attraction, examination = _fit_cells(pages, grades, np.arange(pages.depth), pages.depth)
-    return PairModel(attraction, lambda new: Browsing.by_table(examination, len(new)))
+    attractiveness, examination = _fit_cells(pages, grades, np.arange(pages.depth), pages.depth)
+    return PairModel(attractiveness, lambda new: ExaminationModel.by_table(examination, len(new)))
 
 
 def fit_ubm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the user browsing model, in which examination depends on the rank and the distance from the last click."""
     cells = np.arange(pages.depth, dtype=np.int16) * pages.depth + pages.distances() - 1
-    attraction, examination = _fit_cells(pages, grades, cells, pages.depth**2)
-    return PairModel(attraction, lambda new: Browsing.by_table(examination.reshape(pages.depth, -1), len(new)))
+    attractiveness, examination = _fit_cells(pages, grades, cells, pages.depth**2)
+    return PairModel(
+        attractiveness, lambda new: ExaminationModel.by_table(examination.reshape(pages.depth, -1), len(new))
+    )
 
 
 def fit_dcm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the dependent click model, in which the chance of leaving after a click depends on its rank."""
     last = np.bincount(pages.last_clicks(), minlength=pages.depth + 1)[1:]
     stops = _smoothed(last, pages.clicks.sum(axis=0), 0.5)
-    return PairModel(_counted_attraction(pages, grades), lambda new: Browsing.cascade(np.tile(stops, (len(new), 1))))
+    return PairModel(
+        _counted_attractiveness(pages, grades), lambda new: ExaminationModel.cascade(np.tile(stops, (len(new), 1)))
+    )
 
 
 def fit_sdbn(pages: LoggedPages, grades: Ints) -> PairModel:
@@ -53,18 +57,18 @@ def fit_sdbn(pages: LoggedPages, grades: Ints) -> PairModel:
     final = pages.pairs[last > 0, last[last > 0] - 1]
     finals, clicks = (np.bincount(some, minlength=len(grades)) for some in (final, pages.pairs[pages.clicks]))
     stops = _rates(finals, clicks, grades)
-    return PairModel(_counted_attraction(pages, grades), lambda new: Browsing.cascade(stops[new.pairs]))
+    return PairModel(_counted_attractiveness(pages, grades), lambda new: ExaminationModel.cascade(stops[new.pairs]))
 
 
 def fit_dbn(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the dynamic Bayesian network: SDBN with a chance, gamma, of going on that may be below 1."""
     last = pages.last_clicks()
     clicks = np.bincount(pages.pairs[pages.clicks], minlength=len(grades))
-    attraction, stops, gamma = np.full(len(grades), 0.5), np.full(len(grades), 0.5), 0.9
+    attractiveness, stops, gamma = np.full(len(grades), 0.5), np.full(len(grades), 0.5), 0.9
     for _ in range(ROUNDS):
-        examined, satisfied, gamma = _dbn_round(pages.pairs, last, attraction, stops, gamma)
-        attraction, stops = _shrunk(clicks, examined, grades), _shrunk(satisfied, clicks, grades)
-    return PairModel(attraction, lambda new: Browsing.cascade(stops[new.pairs], gamma))
+        examined, satisfied, gamma = _dbn_round(pages.pairs, last, attractiveness, stops, gamma)
+        attractiveness, stops = _shrunk(clicks, examined, grades), _shrunk(satisfied, clicks, grades)
+    return PairModel(attractiveness, lambda new: ExaminationModel.cascade(stops[new.pairs], gamma))
 
 
 MODELS = {"pbm": fit_pbm, "dcm": fit_dcm, "sdbn": fit_sdbn, "dbn": fit_dbn, "ubm": fit_ubm}
@@ -90,7 +94,7 @@ def _rates(successes: Floats | Ints, trials: Floats | Ints, grades: Ints) -> Flo
     return _shrunk(successes, trials, grades) if grades.any() else _smoothed(successes, trials, 0.5)
 
 
-def _counted_attraction(pages: LoggedPages, grades: Ints) -> Floats:
+def _counted_attractiveness(pages: LoggedPages, grades: Ints) -> Floats:
     """Take it that a user read down to the last click, or the whole of a page that has none."""
     last = pages.last_clicks()[:, None]
     read = pages.shown & ((np.arange(pages.depth) < last) | (last == 0))
@@ -99,7 +103,7 @@ def _counted_attraction(pages: LoggedPages, grades: Ints) -> Floats:
 
 
 def _fit_cells(pages: LoggedPages, grades: Ints, cells: Ints, size: int) -> tuple[Floats, Floats]:
-    """Return each pair's attraction and each cell's examination. The rounds run over counts, not over results."""
+    """Return each pair's attractiveness and each cell's examination. The rounds run over counts, not over results."""
     cells, skipped = np.broadcast_to(cells, pages.pairs.shape), pages.shown & ~pages.clicks
     keys, skips = np.unique(pages.pairs[skipped].astype(np.int64) * size + cells[skipped], return_counts=True)
     skip_pairs, skip_cells = (each.astype(np.int32) for each in np.divmod(keys, size))
@@ -107,34 +111,34 @@ def _fit_cells(pages: LoggedPages, grades: Ints, cells: Ints, size: int) -> tupl
     cell_clicks = np.bincount(cells[pages.clicks], minlength=size)
     pair_views = pair_clicks + np.bincount(skip_pairs, skips, len(grades))
     cell_views = cell_clicks + np.bincount(skip_cells, skips, size)
-    attraction, examination = np.full(len(grades), 0.5), np.full(size, 0.5)
+    attractiveness, examination = np.full(len(grades), 0.5), np.full(size, 0.5)
     for _ in range(ROUNDS):
-        attracted, examined = _cell_round(skip_pairs, skip_cells, skips, attraction, examination)
-        attraction = _rates(pair_clicks + attracted, pair_views, grades)
+        attracted, examined = _cell_round(skip_pairs, skip_cells, skips, attractiveness, examination)
+        attractiveness = _rates(pair_clicks + attracted, pair_views, grades)
         examination = _smoothed(cell_clicks + examined, cell_views, 0.5)
-    return attraction, examination
+    return attractiveness, examination
 
 
 @kernel
 def _cell_round(
-    pairs: Ints, cells: Ints, skips: Ints, attraction: Floats, examination: Floats
+    pairs: Ints, cells: Ints, skips: Ints, attractiveness: Floats, examination: Floats
 ) -> tuple[Floats, Floats]:
     """Return how many skipped results are expected to have attracted, by pair, and been examined, by cell."""
-    attracted, examined = np.zeros(len(attraction)), np.zeros(len(examination))
+    attracted, examined = np.zeros(len(attractiveness)), np.zeros(len(examination))
     for row in range(len(skips)):
-        pull, look = attraction[pairs[row]], examination[cells[row]]
-        weight = skips[row] / (1 - pull * look)
-        attracted[pairs[row]] += weight * pull * (1 - look)
-        examined[cells[row]] += weight * look * (1 - pull)
+        attracts, examines = attractiveness[pairs[row]], examination[cells[row]]
+        weight = skips[row] / (1 - attracts * examines)
+        attracted[pairs[row]] += weight * attracts * (1 - examines)
+        examined[cells[row]] += weight * examines * (1 - attracts)
     return attracted, examined
 
 
 @kernel
 def _dbn_round(
-    pairs: Ints, last_clicks: Ints, attraction: Floats, stops: Floats, gamma: float
+    pairs: Ints, last_clicks: Ints, attractiveness: Floats, stops: Floats, gamma: float
 ) -> tuple[Floats, Floats, float]:
     """Return how often each pair is expected to have been examined and to have satisfied, and the next gamma."""
-    examined, satisfied = np.zeros(len(attraction)), np.zeros(len(attraction))
+    examined, satisfied = np.zeros(len(attractiveness)), np.zeros(len(attractiveness))
     went_on, could_go_on = 1.0, 2.0
     quiet = np.ones(pairs.shape[1] + 1)  # the chance of no click from a place down, if it is examined
     for page in range(len(pairs)):
@@ -143,8 +147,8 @@ def _dbn_round(
             end -= 1
         quiet[end] = 1.0
         for place in range(end - 1, last - 1, -1):
-            pull = 0.0 if row[place] == NO_PAIR else attraction[row[place]]
-            quiet[place] = (1 - pull) * (1 - gamma + gamma * quiet[place + 1])
+            attracts = 0.0 if row[place] == NO_PAIR else attractiveness[row[place]]
+            quiet[place] = (1 - attracts) * (1 - gamma + gamma * quiet[place + 1])
         reached = 1.0
         for place in range(end):
             if row[place] != NO_PAIR:

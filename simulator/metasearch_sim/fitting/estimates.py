@@ -11,7 +11,7 @@ _Z = 1.96
 
 
 @dataclass
-class Findings:
+class FittedHabits:
     """Collects what a fit learns.
 
     Attributes:
@@ -41,7 +41,7 @@ class Findings:
         """Record why the log cannot tell some keys, and what stands in their place."""
         self.untold |= dict.fromkeys(keys, f"{why}; {instead}")
 
-    def extend(self, other: "Findings") -> None:
+    def extend(self, other: "FittedHabits") -> None:
         """Record all that another has."""
         self.habits |= other.habits
         self.untold |= other.untold

@@ -20,7 +20,7 @@ _LEAST_GRADED_CLICKS = 20
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LogEvidence:
     """What a log holds. Row `n` of `searches` is page `n`.
 
     Attributes:
@@ -41,7 +41,7 @@ class Evidence:
     simulated: bool
     notes: list[str]
 
-    def without_test_log(self) -> "Evidence":
+    def without_test_log(self) -> "LogEvidence":
         """Return the part that habits may be fitted to."""
         if (count := (self.searches["part"] == 0).sum()) == len(self.searches):
             return self
@@ -49,7 +49,7 @@ class Evidence:
         return replace(self, searches=self.searches[:count], clicks=clicks, pages=self.pages[:count])
 
 
-def gather(logs: list[ClickLog], qrels: Qrels | None) -> Evidence:
+def gather(logs: list[ClickLog], qrels: Qrels | None) -> LogEvidence:
     """Return the evidence in a log and, if there is one, the test log after it."""
     notes: list[str] = []
     searches, results, pages = [], [], 0
@@ -85,7 +85,7 @@ def gather(logs: list[ClickLog], qrels: Qrels | None) -> Evidence:
     shallow = rows.filter(pl.col("place") < depth) if deep else rows
     arrays = LoggedPages.of(shallow, table["query"].rank("dense").to_numpy().astype(np.int32) - 1)
     table = table.with_columns(clicks=np.bincount(clicks["page"].to_numpy(), minlength=pages))
-    return Evidence(logs[0].name, table, clicks, arrays, knots, logs[0].given, logs[0].simulated, notes)
+    return LogEvidence(logs[0].name, table, clicks, arrays, knots, logs[0].given, logs[0].simulated, notes)
 
 
 def _once_each(log: ClickLog, notes: list[str]) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """One click model for a whole population: examination, pull by gain and the snippet effect, with their errors.
 
-A simulated world has other queries than the log, so no pair's own attraction can be carried over. This fit, by
-maximum marginal likelihood, finds what can: how attraction is distributed over the pairs of each grade.
+A simulated world has other queries than the log, so no pair's own attractiveness can be carried over. This fit, by
+maximum marginal likelihood, finds what can: how attractiveness is distributed over the pairs of each grade.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from metasearch_agents.core.compute import Floats, Ints
-from metasearch_sim.fitting.browsing import Browsing
+from metasearch_sim.fitting.browsing import ExaminationModel
 from metasearch_sim.fitting.pages import LoggedPages
-from metasearch_sim.fitting.snippets import Likelihood, likelihood
+from metasearch_sim.fitting.snippets import MarginalLikelihood, likelihood
 
 _LEVELS = 100
 """Gains are rounded to hundredths. One more level stands for the results that have no grade."""
@@ -23,7 +23,7 @@ _CHANCE, _LOGIT, _SIGMA = (0.5, 1e-3, 1.0), (3.0, -12.0, 12.0), (3.0, 0.01, 6.0)
 """For each kind of parameter: the standard deviation of a weak prior around its start, and its bounds."""
 
 _STEPS = (10, 200, 200)
-"""The most steps in each round of the search, which then renews its units and its estimates of pull."""
+"""The most steps in each round of the search, which then renews its units and its estimates of attractiveness."""
 
 _NUDGE = 1e-6
 
@@ -52,7 +52,7 @@ class PopulationModel:
         moments = np.tile([0.0, 1.0], (pairs, 1))
         if len(pages):
             problem = _Problem(self.kind, pages, len(self.values["pull"]) - 1)
-            moments[problem.pairs] = problem.update_pull(self.values).u
+            moments[problem.pairs] = problem.update_attractiveness(self.values).u
         return moments
 
 
@@ -61,7 +61,7 @@ def fit_population(kind: str, pages: LoggedPages, knots: int) -> PopulationModel
     problem = _Problem(kind, pages, knots)
     point = problem.start
     for steps in _STEPS:
-        problem.update_pull(problem.named(point))
+        problem.update_attractiveness(problem.named(point))
         point = problem.maximise(point, steps)
     errors = np.sqrt(np.diag(np.linalg.inv(problem.information(point))))
     return PopulationModel(kind, problem.named(point), problem.named(errors))
@@ -78,7 +78,7 @@ class _Problem:
         self.pairs, firsts = np.unique(pages.pairs.take(self.order), return_index=True)
         self.starts = np.append(firsts, len(shown))
         self.clicks, self.levels = pages.clicks.take(self.order), self.page_levels.take(self.order)
-        self.pull = np.where(pages.shown, 0.3, 0.0)
+        self.attractiveness = np.where(pages.shown, 0.3, 0.0)
         ranks, satisfaction = np.arange(1, pages.depth + 1), (np.full(knots + 1, 0.5), _CHANCE)
         parts = {
             "pbm": {"examination": (0.9 / ranks**0.5, _CHANCE)},
@@ -94,10 +94,10 @@ class _Problem:
     def named(self, vector: Floats) -> dict[str, Floats]:
         return dict(zip(self.parts, np.split(vector, np.cumsum([*self.parts.values()])[:-1]), strict=True))
 
-    def update_pull(self, values: dict[str, Floats]) -> Likelihood:
-        """Renew the estimate of each result's pull, on which a cascade's examination of those below it depends."""
+    def update_attractiveness(self, values: dict[str, Floats]) -> MarginalLikelihood:
+        """Renew the estimate of each result's attractiveness, which a cascade's examination below it needs."""
         found = self._likelihood(values, self._examined(values))
-        self.pull.put(self.order, found.pull)
+        self.attractiveness.put(self.order, found.attractiveness)
         return found
 
     def maximise(self, point: Floats, steps: int) -> Floats:
@@ -133,7 +133,7 @@ class _Problem:
         scores = sparse.hstack([*map(sparse.csr_array, (by_pair(found.by_examination) @ slopes, by_logit, by_sigma))])
         return (scores.T @ scores).toarray() + np.diag(self.prior**-2.0)
 
-    def _evaluate(self, point: Floats) -> tuple[Likelihood, Floats | sparse.csr_array]:
+    def _evaluate(self, point: Floats) -> tuple[MarginalLikelihood, Floats | sparse.csr_array]:
         """Return the likelihood, and the slope of each result's examination by each parameter that it depends on."""
         examined = self._examined(self.named(point))
         found = self._likelihood(self.named(point), examined)
@@ -142,7 +142,7 @@ class _Problem:
         nudges = _NUDGE * np.eye(len(point))[: -self.parts["pull"] - 1]
         return found, np.stack([examined - self._examined(self.named(point - each)) for each in nudges]).T / _NUDGE
 
-    def _likelihood(self, values: dict[str, Floats], examined: Floats) -> Likelihood:
+    def _likelihood(self, values: dict[str, Floats], examined: Floats) -> MarginalLikelihood:
         logits, sigma = self.design @ values["pull"], values["snippet"].item()
         return likelihood(self.starts, self.clicks, examined, self.levels, logits, sigma)
 
@@ -150,11 +150,11 @@ class _Problem:
         if "examination" in values:
             return self._cells @ values["examination"]
         if "persistence" in values:
-            browsing = Browsing.cascade(np.tile(1 - values["persistence"], (len(self.pages), 1)))
+            browsing = ExaminationModel.cascade(np.tile(1 - values["persistence"], (len(self.pages), 1)))
         else:
             stops = (self.design @ values["satisfaction"]).take(self.page_levels)
-            browsing = Browsing.cascade(stops, values["gamma"].item() if "gamma" in values else 1.0)
-        return browsing.examined(self.pull, self.pages.clicks).take(self.order) + 1e-9
+            browsing = ExaminationModel.cascade(stops, values["gamma"].item() if "gamma" in values else 1.0)
+        return browsing.examined(self.attractiveness, self.pages.clicks).take(self.order) + 1e-9
 
     @cached_property
     def _cells(self) -> sparse.csr_array:

@@ -48,7 +48,10 @@ def choose(scores: pl.DataFrame) -> str:
 
 def _log_chances(model: PairModel, pages: LoggedPages) -> tuple[Floats, Floats]:
     """Return the log-chance of the clicks: given those above and summed by page, and alone and summed by rank."""
-    attraction, browsing = model.attraction[pages.pairs] * pages.shown, model.browsing(pages)
-    given, alone = browsing.examined(attraction, pages.clicks) * attraction, browsing.click_chances(attraction)
+    attractiveness, browsing = model.attractiveness[pages.pairs] * pages.shown, model.browsing(pages)
+    given, alone = (
+        browsing.examined(attractiveness, pages.clicks) * attractiveness,
+        browsing.click_chances(attractiveness),
+    )
     by_page, by_rank = (np.log(np.where(pages.clicks, each, 1 - each).clip(1e-12)) for each in (given, alone))
     return by_page.sum(axis=1), by_rank.sum(axis=0)

@@ -5,15 +5,15 @@ import polars as pl
 
 from metasearch_agents.core.compute import Bools
 from metasearch_agents.users.sessions import MOST_TURNS
-from metasearch_sim.fitting.estimates import Findings, ratio
-from metasearch_sim.fitting.evidence import Evidence
+from metasearch_sim.fitting.estimates import FittedHabits, ratio
+from metasearch_sim.fitting.evidence import LogEvidence
 from metasearch_sim.fitting.signals import LEAST_ROWS, clicked_gain
 
 _LONGEST_SESSION = 100
 """A longer one is a robot's, or that of many people under one name."""
 
 
-def fit_wordings(evidence: Evidence, found: Findings) -> None:
+def fit_wordings(evidence: LogEvidence, found: FittedHabits) -> None:
     """Find `fresh`: the share of searches whose query is seen once. Our own table marks its fresh wordings."""
     asked = evidence.searches.filter(~pl.col("later"))
     fresh = asked["fresh"].fill_null(False) if evidence.simulated else asked["wording"].is_unique()
@@ -23,7 +23,7 @@ def fit_wordings(evidence: Evidence, found: Findings) -> None:
         found.lack("fresh", why="no query is seen just once, so the log seems to hold only frequent ones")
 
 
-def fit_sessions(evidence: Evidence, found: Findings) -> None:
+def fit_sessions(evidence: LogEvidence, found: FittedHabits) -> None:
     """Find `again`, `next_page` and `refind`, or why the log cannot tell them."""
     searches = with_outcomes(evidence)
     if searches is None:
@@ -49,7 +49,7 @@ def fit_sessions(evidence: Evidence, found: Findings) -> None:
     _fit_refinding(evidence, searches, found)
 
 
-def with_outcomes(evidence: Evidence) -> pl.DataFrame | None:
+def with_outcomes(evidence: LogEvidence) -> pl.DataFrame | None:
     """Return the searches in sessions, with whether their user `went_on` and the chance of being `unsatisfied`.
 
     A click satisfies with a chance equal to its gain, but not if its document was clicked before in the session.
@@ -66,10 +66,10 @@ def with_outcomes(evidence: Evidence) -> pl.DataFrame | None:
     return searches if len(searches) else None
 
 
-def refinding(evidence: Evidence) -> Bools:
+def refinding(evidence: LogEvidence) -> Bools:
     """Return which pages are in a session that opens with the same query as its user's previous one.
 
-    Such a user may be looking for a result found before, and would click it whatever its pull.
+    Such a user may be looking for a result found before, and would click it whatever its attractiveness.
     """
     if "session" not in evidence.searches or "user" not in evidence.given:
         return np.zeros(len(evidence.searches), bool)
@@ -77,7 +77,7 @@ def refinding(evidence: Evidence) -> Bools:
     return evidence.searches["session"].is_in(repeats["session"].implode()).fill_null(False).to_numpy()
 
 
-def _fit_refinding(evidence: Evidence, searches: pl.DataFrame, found: Findings) -> None:
+def _fit_refinding(evidence: LogEvidence, searches: pl.DataFrame, found: FittedHabits) -> None:
     """Compare how often a session repeats the query of the user's last one, and of the one before that.
 
     Where those two differ, chance alone makes either repeat as likely as the other.

@@ -7,8 +7,8 @@ from scipy.stats import chi2
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.users.clicks import by_gain
-from metasearch_sim.fitting.estimates import Findings, gain_labels, ratio
-from metasearch_sim.fitting.evidence import Evidence
+from metasearch_sim.fitting.estimates import FittedHabits, gain_labels, ratio
+from metasearch_sim.fitting.evidence import LogEvidence
 
 LEAST_ROWS = 20
 """Nothing is estimated from fewer clicks or searches."""
@@ -17,12 +17,12 @@ TYPICAL_CLICKED_GAIN = 0.5
 """The mean gain of what `web` users click in the default world."""
 
 
-def clicked_gain(evidence: Evidence) -> pl.Expr:
+def clicked_gain(evidence: LogEvidence) -> pl.Expr:
     """Return each click's gain. An ungraded one has the mean of the graded or, failing that, a typical gain."""
     return pl.col("gain").fill_null(pl.lit(evidence.clicks["gain"].mean())).fill_null(TYPICAL_CLICKED_GAIN)
 
 
-def fit_signals(evidence: Evidence, found: Findings) -> None:
+def fit_signals(evidence: LogEvidence, found: FittedHabits) -> None:
     """Find `dwell`, `dwell_shape`, `downloads` and `votes`, or why the log cannot tell them."""
     clicks = evidence.clicks
     timed = clicks.filter(pl.col("dwell") > 0) if "dwell" in clicks else clicks.clear()
@@ -41,7 +41,7 @@ def fit_signals(evidence: Evidence, found: Findings) -> None:
         found.lack("votes", why="the log has no votes")
 
 
-def _fit_dwell(clicks: pl.DataFrame, knots: int, found: Findings) -> None:
+def _fit_dwell(clicks: pl.DataFrame, knots: int, found: FittedHabits) -> None:
     """Give dwell one median, unless a likelihood-ratio test at 5% finds that it changes with the gain."""
     point, errors, _ = _log_logistic(clicks, 1)
     graded = clicks.drop_nulls("gain")
@@ -68,8 +68,8 @@ def _log_logistic(clicks: pl.DataFrame, knots: int) -> tuple[Floats, Floats, flo
         shares, shape = weights * np.exp(point[:-1]), np.exp(point[-1])
         medians = shares.sum(axis=1)
         z = shape * (seconds - np.log(medians))
-        pull = np.tanh(z / 2)
-        slopes = np.column_stack([shares * (shape * pull / medians)[:, None], 1 - z * pull])
+        tilt = np.tanh(z / 2)
+        slopes = np.column_stack([shares * (shape * tilt / medians)[:, None], 1 - z * tilt])
         return point[-1] - 2 * np.logaddexp(z / 2, -z / 2), slopes
 
     start, bounds = np.append(np.full(knots, np.median(seconds)), 0.0), [(-7, 14)] * knots + [(-1.4, 4.6)]

@@ -1,4 +1,4 @@
-"""The likelihood of clicks when a result's pull is sigmoid(b + sigma·u), and u is fixed for its pair but unknown."""
+"""The likelihood of clicks when attractiveness is sigmoid(b + sigma·u), and each pair has a fixed, unknown u."""
 
 from dataclasses import dataclass
 
@@ -19,11 +19,11 @@ _WEIGHTS = np.concatenate([each / each.sum() for each in np.split(np.exp(-(_VALU
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class MarginalLikelihood:
     """The log-likelihood of some clicks, with its derivatives for each result.
 
     Attributes:
-        pull: The expected pull of each result, given the clicks on its pair on every other page.
+        attractiveness: The expected attractiveness of each result, given the clicks on its pair on every other page.
         u: The mean and the standard deviation of u, given all the clicks, with a row for each pair.
     """
 
@@ -31,11 +31,13 @@ class Likelihood:
     by_examination: Floats
     by_logit: Floats
     by_sigma: Floats
-    pull: Floats
+    attractiveness: Floats
     u: Floats
 
 
-def likelihood(starts: Ints, clicks: Bools, examined: Floats, levels: Ints, logits: Floats, sigma: float) -> Likelihood:
+def likelihood(
+    starts: Ints, clicks: Bools, examined: Floats, levels: Ints, logits: Floats, sigma: float
+) -> MarginalLikelihood:
     """Return the likelihood of some results, with u summed out.
 
     Args:
@@ -46,8 +48,8 @@ def likelihood(starts: Ints, clicks: Bools, examined: Floats, levels: Ints, logi
         levels: The place of its b in `logits`.
     """
     grids = np.searchsorted(list(_GRIDS), np.diff(starts))
-    pulls = expit(logits[:, None] + sigma * _VALUES).clip(1e-12, 1 - 1e-12)
-    return Likelihood(*_sum_out(starts, grids, _EDGES, _VALUES, _WEIGHTS, pulls, levels, clicks, examined))
+    chances = expit(logits[:, None] + sigma * _VALUES).clip(1e-12, 1 - 1e-12)
+    return MarginalLikelihood(*_sum_out(starts, grids, _EDGES, _VALUES, _WEIGHTS, chances, levels, clicks, examined))
 
 
 @kernel
@@ -57,12 +59,12 @@ def _sum_out(
     edges: Ints,
     all_values: Floats,
     all_weights: Floats,
-    pulls: Floats,
+    chances: Floats,
     levels: Ints,
     clicks: Bools,
     examined: Floats,
 ) -> tuple[float, Floats, Floats, Floats, Floats, Floats]:
-    """Return the fields of `Likelihood`: each pair's posterior over u comes first, and then means under it."""
+    """Return the fields of `MarginalLikelihood`: each pair's posterior over u comes first, and then means under it."""
     total, out, moments = 0.0, np.empty((4, len(clicks))), np.empty((len(grids), 2))
     room, runs = np.empty((2, len(all_values))), _runs(starts, levels, clicks, examined)
     for pair in range(len(grids)):
@@ -72,13 +74,13 @@ def _sum_out(
             posterior[node], logs[node] = all_weights[first + node], 0.0
         factors = 0
         for row in range(starts[pair], starts[pair + 1]):
-            pull, (base, slope) = pulls[levels[row], first:], _outcome(clicks[row], examined[row])
+            chance, (base, slope) = chances[levels[row], first:], _outcome(clicks[row], examined[row])
             if runs[row] > _SAFE_FACTORS:
                 for node in range(size):
-                    logs[node] += runs[row] * np.log(base + slope * pull[node])
+                    logs[node] += runs[row] * np.log(base + slope * chance[node])
             for _ in range(runs[row] if runs[row] <= _SAFE_FACTORS else 0):
                 for node in range(size):
-                    posterior[node] *= base + slope * pull[node]
+                    posterior[node] *= base + slope * chance[node]
                 factors += 1
                 if factors % _SAFE_FACTORS == 0:
                     for node in range(size):
@@ -91,18 +93,18 @@ def _sum_out(
         mass = posterior.sum()
         total += np.log(mass)
         posterior /= mass
-        others = pulled = steep = spread = 0.0
+        others = expected = steep = spread = 0.0
         for row in range(starts[pair], starts[pair + 1]):
-            pull, (base, slope) = pulls[levels[row], first:], _outcome(clicks[row], examined[row])
+            chance, (base, slope) = chances[levels[row], first:], _outcome(clicks[row], examined[row])
             if runs[row]:
-                others = pulled = steep = spread = 0.0
+                others = expected = steep = spread = 0.0
                 for node in range(size):
-                    without = posterior[node] / (base + slope * pull[node])
-                    change = without * pull[node] * (1 - pull[node])
-                    others, pulled = others + without, pulled + without * pull[node]
+                    without = posterior[node] / (base + slope * chance[node])
+                    change = without * chance[node] * (1 - chance[node])
+                    others, expected = others + without, expected + without * chance[node]
                     steep, spread = steep + change, spread + change * values[node]
-            out[0, row], out[1, row] = pulled if clicks[row] else -pulled, slope * steep
-            out[2, row], out[3, row] = slope * spread, pulled / others
+            out[0, row], out[1, row] = expected if clicks[row] else -expected, slope * steep
+            out[2, row], out[3, row] = slope * spread, expected / others
         mean = square = 0.0
         for node in range(size):
             mean, square = mean + posterior[node] * values[node], square + posterior[node] * values[node] ** 2
@@ -125,5 +127,5 @@ def _runs(starts: Ints, levels: Ints, clicks: Bools, examined: Floats) -> Ints:
 
 @kernel
 def _outcome(clicked: bool, examined: float) -> tuple[float, float]:
-    """Return the chance of what happened to a result, as base + slope × pull."""
+    """Return the chance of what happened to a result, as base + slope × attractiveness."""
     return (0.0, examined) if clicked else (1.0, -examined)

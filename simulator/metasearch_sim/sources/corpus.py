@@ -14,7 +14,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import TextWorld
 from metasearch_agents.world.text.mining import mine
-from metasearch_agents.world.text.truth import Evidence, weigh
+from metasearch_agents.world.text.truth import TextEvidence, weigh
 from metasearch_agents.world.world import Documents, World
 from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus
 from metasearch_sim.formats.paths import InputFile
@@ -123,7 +123,7 @@ class _Survey:
         self._source = source if isinstance(source, int) else read_queries(source.path, corpus)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> TextEvidence:
         corpus, source = self._corpus, self._source
         if not isinstance(source, int):
             return weigh(corpus.text.index(), corpus.categories, source, complete=True)

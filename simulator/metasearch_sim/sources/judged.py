@@ -27,7 +27,7 @@ _BEIR_NAMES = {"documents": "corpus", "queries": "queries"}
 
 
 @register("world", "judged")
-class Judged(AssessedSource):
+class JudgedSource(AssessedSource):
     """Real documents, real queries and people's judgements, from a BEIR folder or from files.
 
     Gain is the grade over the top grade, and an unjudged document has none. Where judgements are by intent, each

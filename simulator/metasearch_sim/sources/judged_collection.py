@@ -13,7 +13,7 @@ from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.world.judged import Judgements, Topics
+from metasearch_agents.world.judged import Judgements, TopicIds
 from metasearch_agents.world.runs import Replay
 from metasearch_agents.world.text.collection import Text
 from metasearch_agents.world.world import Needs, Relevance
@@ -47,7 +47,7 @@ class Collection:
     titles: Sequence[str]
     text: Text
     queries: Sequence[str]
-    topics: Topics
+    topics: TopicIds
     needs: Needs
     popularity: Floats | None
     judgements: Judgements
@@ -96,7 +96,7 @@ def read_collection(files: Files, fields: Fields, separator: str, order: Mapping
         documents.select(shown_title()).to_series().to_list(),
         Text(titles, bodies, listed["id"].to_list(), labels.categories, labels.groups, "auto"),
         firsts["query"].to_list(),
-        Topics(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
+        TopicIds(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
         Needs(*_arrays(needs, "number", "category", "share")),
         needs.unique("number").sort("number")["total"].to_numpy() if "popularity" in topics else None,
         Judgements(*_arrays(gains, "need", "document", "gain")),

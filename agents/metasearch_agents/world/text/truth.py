@@ -24,7 +24,7 @@ _ABOUT = 0.7
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TextEvidence:
     """What the text says about some queries. It is the same in every replicate.
 
     Attributes:
@@ -53,7 +53,7 @@ class Evidence:
         return ranks**-exponent
 
 
-def weigh(index: TextIndex, categories: Ints, asked: Sequence[Asked], complete: bool) -> Evidence:
+def weigh(index: TextIndex, categories: Ints, asked: Sequence[Asked], complete: bool) -> TextEvidence:
     """Find each query's intents and candidates.
 
     Args:
@@ -86,7 +86,7 @@ def weigh(index: TextIndex, categories: Ints, asked: Sequence[Asked], complete: 
         matches.append(Relevance(numbers, docs[kept].astype(np.int32), match[kept].astype(np.float32)))
     navigational = np.array([target is not None for target in targets])
     queries, intents, popularities, shares = map(np.array, zip(*needs, strict=True))
-    return Evidence(
+    return TextEvidence(
         Queries(list(by_text), navigational, np.zeros_like(navigational)),
         Needs(queries.astype(np.int32), intents.astype(np.int32), popularities),
         shares,
