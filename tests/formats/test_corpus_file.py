@@ -28,7 +28,7 @@ def test_trecs_tagged_documents_are_read(read, text):
     corpus = read(text, category="desk")
     assert (corpus.ids, corpus.text.titles) == (["N-1", "N-2"], ["Tin & lead", "Zinc"])
     assert corpus.text.bodies == ["Tin rose, as 1 < 2. Lead fell.", "Zinc held."]
-    assert [corpus.taxonomy.names[each] for each in corpus.categories] == ["Trade", "Web"]
+    assert [corpus.taxonomy.names[each] for each in corpus.text.categories] == ["Trade", "Web"]
 
 
 def test_faults_in_tagged_documents_are_named(read):

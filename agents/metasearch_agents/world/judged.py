@@ -10,9 +10,10 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.messages.pages import Rows
+from metasearch_agents.world import kernels
 from metasearch_agents.world.runs import Replay
 from metasearch_agents.world.text.collection import Text, TextWorld
-from metasearch_agents.world.world import CUTOFF, DISCOUNTS
+from metasearch_agents.world.world import DISCOUNTS
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class JudgedWorld(TextWorld):
     def ideal_dcg(self) -> Floats:
         """The DCG@10 of the best page for each need."""
         needs, docs, _ = self._judgements.columns()
-        gains = self.gains(needs, docs[:, None])[:, 0]
-        gains, places = gains[np.lexsort((-gains, needs))], np.arange(len(needs)) - np.searchsorted(needs, needs)
-        top = places < CUTOFF
-        return np.bincount(needs[top], gains[top] * DISCOUNTS[places[top]], len(self.needs)).astype(float)
+        gains, rows = self.gains(needs, docs[:, None])[:, 0], np.arange(len(self.needs) + 1)
+        # Each need stands as a query of its own, and all lie in the root, which is wholly close to itself.
+        starts, root = np.searchsorted(needs, rows), np.zeros(len(docs) + len(rows), np.int32)
+        return kernels.ideal_dcg(rows[:-1], root, starts, gains, root, np.ones((1, 1), np.float32), DISCOUNTS)

@@ -5,7 +5,7 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints, kernel
 
 GUIDES = 8
-"""Evenly spaced uniforms per need whose draws are known, so that any other is found in a step or two."""
+"""The entries per need of a guide table, from which the need for any uniform number is found in a step or two."""
 
 
 @kernel

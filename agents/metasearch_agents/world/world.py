@@ -163,7 +163,7 @@ class World:
 
     @property
     def untouched(self) -> "World":
-        """The documents and gains as they would be today without the changes made under `keeping_ideal`."""
+        """The world as it would be today without the changes made under `keeping_ideal`."""
         return self._untouched or self
 
     def set_categories(self, docs: Ints, categories: Ints | int) -> None:

@@ -9,7 +9,7 @@ from metasearch_agents.core.compute import Bools, Floats, kernel
 
 @dataclass(frozen=True)
 class ExaminationModel:
-    """How the users of some pages move down them. A result is clicked if it is examined and it attracts.
+    """Which results of some pages are examined. A result is clicked if it is examined and it attracts.
 
     PBM and UBM use only `examination`. The cascade models (DCM, SDBN and DBN) use only `stops` and `gamma`.
 

@@ -36,7 +36,7 @@ def sample(pages: LoggedPages, usable: Bools, draws: Draws, most: int = MOST_PAG
 
 
 def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, found: FittedHabits) -> None:
-    """Put a fitted model among the findings. Without grades, its pull takes the shape of `web`'s."""
+    """Record a fitted model as the habits `clicks` and `snippet`. Without grades, `pull` has the shape of `web`'s."""
     knots, ranks = len(model.values["pull"]) - 1, range(1, pages.depth + 1)
     labels = {
         "examination": [f"rank {rank}" for rank in ranks],

@@ -74,7 +74,7 @@ def _dwelling(evidence: LogEvidence, habits: Habits, draws: Draws) -> Rows:
 
 
 def _retrying(evidence: LogEvidence, habits: Habits) -> Rows:
-    """Compare the share who search again at each turn with the share who would, after the same clicks."""
+    """Return the share who search again at each turn, and the share of simulated users who would after those clicks."""
     if (searches := with_outcomes(evidence)) is None:
         return []
     again = pl.when(pl.col("clicks") > 0).then(habits.again[1]).otherwise(habits.again[0])

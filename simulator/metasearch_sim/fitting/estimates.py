@@ -12,7 +12,7 @@ _Z = 1.96
 
 @dataclass
 class FittedHabits:
-    """Collects what a fit learns.
+    """The habits that a fit has found so far.
 
     Attributes:
         habits: The keys of a habits file.

@@ -89,7 +89,7 @@ def gather(logs: list[ClickLog], qrels: Qrels | None) -> LogEvidence:
 
 
 def _once_each(log: ClickLog, notes: list[str]) -> pl.DataFrame:
-    """Mark one copy of each simulated search as `kept`. Arms are paired, so their searches are not independent."""
+    """Return the rows, with one copy of each simulated search marked `kept`. Arms have common random numbers."""
     if not log.simulated:
         return log.rows
     keys = [name for name in ("replicate", "day", "user", "turn") if name in log.rows]

@@ -1,4 +1,4 @@
-"""How people word their queries, try again and come back."""
+"""The habits of sessions: new wordings, reformulation, turning the page and refinding."""
 
 import numpy as np
 import polars as pl

@@ -9,14 +9,13 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
-from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import Text
 from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_table, refuse_rows, tidied
 from metasearch_sim.formats.tagged import is_tagged, parse_tagged
-from metasearch_sim.formats.taxonomy import find_categories
+from metasearch_sim.formats.taxonomy import find_categories, read_taxonomy
 
 MAX_DOCUMENTS = 2_000_000
 ONLY_CATEGORY = "documents"
@@ -56,14 +55,10 @@ class Corpus:
     text: Text
     has_ids: bool
 
-    @property
-    def categories(self) -> Ints:
-        """Each document's category."""
-        return self.text.categories
 
-
-def read_corpus(path: Path, fields: Fields, taxonomy: Taxonomy | None, separator: str | None) -> Corpus:
-    """Read a corpus. Without a taxonomy, its categories are paths split at `separator`, or a flat list."""
+def read_corpus(path: Path, fields: Fields, tree: Path | None, separator: str | None) -> Corpus:
+    """Read a corpus. Without a file of its `tree`, its categories are paths split at `separator`, or a flat list."""
+    taxonomy = read_taxonomy(tree) if tree else None
     frame = read_documents(path, fields)
     has_ids = "id" in frame
     if not has_ids:

@@ -36,7 +36,7 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
     )
     if not 0 < (count := frame["query"].n_unique()) <= MAX_QUERIES:
         raise InputError(f"{path} has {count:,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
-    stocked = corpus.taxonomy.paths[np.unique(corpus.categories)].any(axis=0)
+    stocked = corpus.taxonomy.paths[np.unique(corpus.text.categories)].any(axis=0)
     for bad, message in (
         (
             document.is_not_null() & pl.col("target").is_null(),

@@ -68,7 +68,7 @@ class AssessedSource(WorldSource):
             )
 
     def held_out(self, count: int, replicate: int) -> Bools:
-        """Return the next stretch of one fixed shuffle, so that 1 / holdout replicates hold out each query once."""
+        """Return which queries a replicate holds out. Over 1 / holdout replicates, each query is held out once."""
         start, stop = (int(round(number * self.params.holdout * count, 9)) for number in (replicate - 1, replicate))
         return np.isin(Draws.root(0).stream("folds").permutation(count), np.arange(start, stop) % count)
 

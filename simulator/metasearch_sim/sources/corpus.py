@@ -1,7 +1,8 @@
 """A world of real text, in which engines really retrieve and relevance is simulated."""
 
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -19,8 +20,7 @@ from metasearch_agents.world.world import Documents, World
 from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.queries import MAX_QUERIES, read_queries
-from metasearch_sim.formats.taxonomy import read_taxonomy
-from metasearch_sim.formats.versions import Version
+from metasearch_sim.formats.versions import cached_by_version
 from metasearch_sim.sources.source import WorldSource
 
 
@@ -63,28 +63,26 @@ class CorpusWorld(WorldSource):
 
     def setup(self) -> None:
         params = self.params
-        tree = Version.of(params.taxonomy) if params.taxonomy else None
-        self._corpus = _read(Version.of(params.documents), tuple(params.fields), tree, params.separator)
+        self._corpus = _read(params.documents, params.fields, params.taxonomy, params.separator)
         if params.log and not self._corpus.has_ids:
             raise InputError(
                 f"{params.documents} has no column of ids, so the log's documents cannot be matched to it. "
                 'Add one, or name it in world.fields, as in { id = "sku" }.'
             )
-        source = params.queries if isinstance(params.queries, int) else Version.of(params.queries)
-        self._survey = _survey(self._corpus, source, params.navigational)
+        self._survey = _survey(self._corpus, params.queries, params.navigational)
 
     def taxonomy(self) -> Taxonomy:
         return self._corpus.taxonomy
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
-        """Three variants of BM25, one for titles, and a specialist in a high branch with at most half."""
+        """Return three variants of BM25, one for titles, and a specialist in at most half of the documents."""
         engines: dict[str, dict[str, Any]] = {
             "bm25": {},
             "bm25l": {"method": "bm25l", "b": 0.3, "coverage": 0.5},
             "bm25plus": {"method": "bm25+", "k1": 0.9, "coverage": 0.5},
             "titles": {"field": "title"},
         }
-        tree, categories = self._corpus.taxonomy, self._corpus.categories
+        tree, categories = self._corpus.taxonomy, self._corpus.text.categories
         sizes = np.bincount(categories, minlength=len(tree)) @ tree.paths
         if len(branches := np.flatnonzero((sizes > 0) & (sizes <= len(categories) / 2))):
             branch = min(branches, key=lambda node: (tree.depth[node], -sizes[node]))
@@ -95,40 +93,32 @@ class CorpusWorld(WorldSource):
         corpus, evidence, params = self._corpus, self._survey.evidence, self.params
         quality = np.sqrt(draws.stream("quality").uniform(len(corpus.ids))).astype(np.float32)
         quality[evidence.matches.docs[evidence.queries.navigational[evidence.matches.queries]]] = 1
-        documents = Documents(corpus.ids, corpus.text.titles, corpus.categories, quality, corpus.text.bodies)
+        documents = Documents(corpus.ids, corpus.text.titles, corpus.text.categories, quality, corpus.text.bodies)
         relevance = evidence.relevance(draws.stream("relevance"), params.relevance_noise)
         needs, tree = evidence.needs, corpus.taxonomy
         if not needs.popularity.any():
             needs = replace(needs, popularity=evidence.zipf(draws.stream("popularity"), params.zipf))
         if isinstance(params.queries, int):
-            demand = np.bincount(corpus.categories, minlength=len(tree)).astype(float)
+            demand = np.bincount(corpus.text.categories, minlength=len(tree)).astype(float)
         else:
             demand = np.bincount(needs.intents, needs.popularity, len(tree))
         return TextWorld(corpus.text, tree, documents, evidence.queries, needs, relevance, demand, params.focus)
 
 
-@lru_cache(maxsize=2)
-def _read(
-    documents: Version, fields: tuple[tuple[str, Any], ...], taxonomy: Version | None, separator: str | None
-) -> Corpus:
-    tree = read_taxonomy(taxonomy.path) if taxonomy else None
-    return read_corpus(documents.path, Fields(**dict(fields)), tree, separator)
-
-
 class _Survey:
     """The queries of a corpus. A file of them is checked at once; the work waits until a world is built."""
 
-    def __init__(self, corpus: Corpus, source: Version | int, navigational: float) -> None:
+    def __init__(self, corpus: Corpus, source: Path | int, navigational: float) -> None:
         self._corpus, self._navigational = corpus, navigational
-        self._source = source if isinstance(source, int) else read_queries(source.path, corpus)
+        self._source = source if isinstance(source, int) else read_queries(source, corpus)
 
     @cached_property
     def evidence(self) -> TextEvidence:
         corpus, source = self._corpus, self._source
         if not isinstance(source, int):
-            return weigh(corpus.text.index(), corpus.categories, source, complete=True)
-        mined = mine(corpus.text.titles, corpus.text.bodies, corpus.categories, source, self._navigational)
-        return weigh(corpus.text.index(), corpus.categories, mined, complete=False)
+            return weigh(corpus.text.index(), corpus.text.categories, source, complete=True)
+        mined = mine(corpus.text.titles, corpus.text.bodies, corpus.text.categories, source, self._navigational)
+        return weigh(corpus.text.index(), corpus.text.categories, mined, complete=False)
 
 
-_survey = lru_cache(maxsize=4)(_Survey)
+_read, _survey = cached_by_version(read_corpus, 2), cached_by_version(_Survey, 4)

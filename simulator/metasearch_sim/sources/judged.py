@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +16,9 @@ from metasearch_agents.world.judged import JudgedWorld
 from metasearch_agents.world.world import Documents, Queries, World
 from metasearch_sim.formats.corpus import Fields
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.formats.trec import Order
-from metasearch_sim.formats.versions import Version
 from metasearch_sim.sources.assessed import AssessedSource
 from metasearch_sim.sources.judged_categories import Files
-from metasearch_sim.sources.judged_collection import Collection, read_collection
+from metasearch_sim.sources.judged_collection import read_collection
 
 _BEIR_NAMES = {"documents": "corpus", "queries": "queries"}
 
@@ -81,9 +78,8 @@ class JudgedSource(AssessedSource):
 
     def setup(self) -> None:
         params = self.params
-        files = params.documents, params.queries, params.qrels, params.intents, params.taxonomy, *params.runs
-        versions = tuple(Version.of(file) if file else None for file in files)
-        self._collection = _read(versions, tuple(params.fields), params.separator, tuple(params.order.items()))
+        files = Files(params.documents, params.queries, params.qrels, params.intents, params.taxonomy, params.runs)
+        self._collection = read_collection(files, params.fields, params.separator, params.order)
         self.check_holdout(len(self._collection.queries))
         if params.zipf and self._collection.popularity is not None:
             raise InputError(f"{params.queries} gives each query's popularity, so world.zipf has no use. Remove one.")
@@ -92,7 +88,7 @@ class JudgedSource(AssessedSource):
         return self._collection.taxonomy
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
-        """The runs, if there are any. Otherwise BM25, on everything and on the titles alone."""
+        """Return the runs or, if there are none, BM25 on everything and on the titles alone."""
         if self.params.runs:
             return {name: {"kind": "replayed"} for name in self.params.names}
         return {"bm25": {}} | ({"titles": {"field": "title"}} if any(self._collection.text.titles) else {})
@@ -138,16 +134,3 @@ def _judgements_in(folder: Path, split: object) -> Path:
     if name not in splits:
         raise InputError(f"in {folder / 'qrels'}: {unknown('split', name, sorted(splits))} Choose one as world.split.")
     return splits[name]
-
-
-@lru_cache(maxsize=1)
-def _read(
-    versions: tuple[Version | None, ...],
-    fields: tuple[tuple[str, Any], ...],
-    separator: str,
-    order: tuple[tuple[str, Order], ...],
-) -> Collection:
-    paths: list[Any] = [version and version.path for version in versions]
-    documents, queries, qrels, intents, taxonomy, *runs = paths
-    files = Files(documents, queries, qrels, intents, taxonomy, runs)
-    return read_collection(files, Fields(**dict(fields)), separator, dict(order))

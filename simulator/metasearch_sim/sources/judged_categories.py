@@ -1,9 +1,8 @@
 """The categories of a judged world: its tree, each need's category and each document's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,8 +16,7 @@ from metasearch_sim.formats.taxonomy import find_categories, read_taxonomy
 _NEED = ["query", "intent"]
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(NamedTuple):
     """Where the parts of a test collection lie."""
 
     documents: Path
@@ -29,8 +27,7 @@ class Files:
     runs: Sequence[Path]
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(NamedTuple):
     """Each document's category, or -1; and the query whose judgements gave it one, if that is where they come from."""
 
     categories: Ints

@@ -25,6 +25,7 @@ from metasearch_sim.formats.runs import in_query_order
 from metasearch_sim.formats.tables import refuse_rows
 from metasearch_sim.formats.topics import read_topics
 from metasearch_sim.formats.trec import Order
+from metasearch_sim.formats.versions import cached_by_version
 from metasearch_sim.sources.assessed import read_named_runs, replays_of
 from metasearch_sim.sources.judged_categories import Files, categorise
 
@@ -55,6 +56,7 @@ class Collection:
     runs: dict[str, Replay]
 
 
+@cached_by_version
 def read_collection(files: Files, fields: Fields, separator: str, order: Mapping[str, Order]) -> Collection:
     """Read a test collection. A document that is judged or retrieved, but is not in the corpus, has no text."""
     judged = read_judgements(files.qrels)

@@ -1,7 +1,7 @@
 """The `trec` world."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.runs import in_query_order
 from metasearch_sim.formats.trec import Order
-from metasearch_sim.formats.versions import Version
+from metasearch_sim.formats.versions import cached_by_version
 from metasearch_sim.sources.assessed import AssessedSource, RunFiles, read_named_runs, replays_of
 
 
@@ -50,8 +50,7 @@ class TrecWorld(AssessedSource):
             return table
 
     def setup(self) -> None:
-        files, order = tuple(map(Version.of, self.params.runs)), tuple(self.params.order.items())
-        self._collection = _read(files, Version.of(self.params.qrels), order)
+        self._collection = _read(self.params.runs, self.params.qrels, self.params.order)
         self.check_holdout(len(self._collection.queries))
 
     def taxonomy(self) -> Taxonomy:
@@ -79,19 +78,19 @@ class _Collection:
     relevance: Relevance
 
 
-@lru_cache(maxsize=1)
-def _read(files: tuple[Version, ...], judgements: Version, order: tuple[tuple[str, Order], ...]) -> _Collection:
-    qrels = read_qrels(judgements.path)
-    runs = read_named_runs([file.path for file in files], dict(order), qrels)
+@cached_by_version
+def _read(files: list[Path], judgements: Path, order: dict[str, Order]) -> _Collection:
+    qrels = read_qrels(judgements)
+    runs = read_named_runs(files, order, qrels)
     queries = in_query_order(qrels)
     judged = [doc for query in queries for doc in qrels[query]]
     grades = np.array([grade for query in queries for grade in qrels[query].values()]).clip(0)
     if not grades.any():
-        raise InputError(f"{judgements.path}: no document has a grade above 0, so no page could score.")
+        raise InputError(f"{judgements}: no document has a grade above 0, so no page could score.")
     replays, numbers, ids = replays_of(runs, queries, judged)
     if not any(np.isin(replay.docs, numbers).any() for replay in replays.values()):
         raise InputError(
-            f"no retrieved document is judged: {judgements.path} has ids such as {judged[0]!r}, and the runs such as "
+            f"no retrieved document is judged: {judgements} has ids such as {judged[0]!r}, and the runs such as "
             f"{next(run.docs[0] for run in runs.values() if len(run.docs))!r}. Name documents in the same way in both."
         )
     relevance = Relevance(

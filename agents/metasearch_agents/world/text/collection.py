@@ -21,7 +21,7 @@ class Text:
         file_ids: The documents' ids, in the order of their file.
         categories: The category that a person gave each document, or -1.
         groups: For documents that were labelled together, a number that they share. None if each stands alone.
-        stemmer: That of an engine which names none.
+        stemmer: The stemmer for engines that do not name their own.
     """
 
     titles: Sequence[str]

@@ -39,13 +39,13 @@ class TextEvidence:
     matches: Relevance
 
     def relevance(self, draws: Draws, noise: float) -> Relevance:
-        """Draw `match × (1 - noise × u)` for a uniform u. A navigational query's document keeps 1."""
+        """Return `match × (1 - noise × u)` for a uniform u. A navigational query's document keeps 1."""
         known = self.matches
         doubt = noise * draws.uniform(known.queries, known.docs) * ~self.queries.navigational[known.queries]
         return Relevance(known.queries, known.docs, (known.values * (1 - doubt)).astype(np.float32))
 
     def zipf(self, draws: Draws, exponent: float) -> Floats:
-        """Draw each intent's needs in turn, by their `shares`, and give the r-th `r^-exponent`."""
+        """Return each need's popularity, `r^-exponent`. Its rank r in its intent is drawn with the weight `shares`."""
         intents = self.needs.intents
         order = np.lexsort((-np.log(draws.uniform(self.needs.queries, intents)) / self.shares, intents))
         ranks = np.empty(len(order))
@@ -54,7 +54,7 @@ class TextEvidence:
 
 
 def weigh(index: TextIndex, categories: Ints, asked: Sequence[Asked], complete: bool) -> TextEvidence:
-    """Find each query's intents and candidates.
+    """Return each query's intents and candidates.
 
     Args:
         index: The corpus.
