@@ -21,6 +21,7 @@ from findings_runs import RERUNS, WORLDS, Studies, scenario
 from metasearch_sim.analysis.statistics import interval
 
 BOTH = ("web", "textbook")
+LEAST_SEARCHES = 50
 NOT_RERUN = ("not rerun", "", "")
 MORE_USERS = {"feedback-loop": ("textbook, perfect clicks",), "niche-trap": ("textbook, perfect clicks",)}
 
@@ -106,6 +107,8 @@ def reproduced(found, claim):
 def summary(studies):
     lines = []
     for (name, source), rows in FINDINGS.items():
+        if name == "ambiguity":
+            lines.append([source, *click_entropy_claim(studies)])
         for place, row in enumerate(row for row in rows if row.claim):
             answers = [reproduced(contrast(studies, name, users, row), row.claim) for users in BOTH]
             lines.append(["" if place else source, row.text, *answers, *robustness(studies, name, row)[:2]])
@@ -123,20 +126,34 @@ def levels(name, measures, studies, last=1, point=True):
     return table(["Users", "Arm", *(f"`{each}`" for each in measures)], lines)
 
 
-def click_entropy(studies, least=50):
-    """Return the gain from personalisation, by the click entropy of the query in the plain arm."""
+def gains_by_click_entropy(studies, users):
+    """Return (replicates, 4): the gain from personalisation in each quarter of the queries, by plain click entropy."""
+    queries = studies.run("ambiguity", users, {"users.aimless.count": 0, "analysis.enabled": False})["queries"]
+    queries = queries.filter(pl.col("searches") >= LEAST_SEARCHES)
+    both = queries.filter(arm="plain").join(queries.filter(arm="personal"), on=["replicate", "query"])
+    quarter = (4 * (pl.col("click_entropy").rank("ordinal") - 1) // pl.len()).over("replicate")
+    means = both.group_by("replicate", quarter=quarter).agg(gain=(pl.col("ndcg_right") - pl.col("ndcg")).mean())
+    return means.sort("replicate", "quarter")["gain"].to_numpy().reshape(-1, 4)
+
+
+def click_entropy(studies):
     lines = []
     for users in (*BOTH, "textbook, dbn clicks"):
-        queries = studies.run("ambiguity", users, {"users.aimless.count": 0, "analysis.enabled": False})["queries"]
-        queries = queries.filter(pl.col("searches") >= least)
-        both = queries.filter(arm="plain").join(queries.filter(arm="personal"), on=["replicate", "query"])
-        quarter = (4 * (pl.col("click_entropy").rank("ordinal") - 1) // pl.len()).over("replicate")
-        means = both.group_by("replicate", quarter=quarter).agg(gain=(pl.col("ndcg_right") - pl.col("ndcg")).mean())
-        gains = means.sort("replicate", "quarter")["gain"].to_numpy().reshape(-1, 4)
+        gains = gains_by_click_entropy(studies, users)
         rise = over_replicates(gains[:, 3] - gains[:, 0])
         lines.append([users.capitalize(), *(number(each, "+") for each in gains.mean(axis=0)), rise])
     header = ["Users", "Lowest quarter", "Second", "Third", "Highest", "Highest less lowest"]
-    return f"Queries with at least {least} searches count.\n\n{table(header, lines)}"
+    return f"Queries with at least {LEAST_SEARCHES} searches count.\n\n{table(header, lines)}"
+
+
+def click_entropy_claim(studies):
+    """Return the summary's row for Dou et al., whose criterion is no contrast of the scenario."""
+    answers = []
+    for users in BOTH:
+        gains = gains_by_click_entropy(studies, users)
+        rise = interval(gains[:, 3] - gains[:, 0])
+        answers.append(reproduced({"significant": rise.p < 0.05, "difference": rise.mean}, UP))
+    return ["Personalisation gains less at low click entropy than at high", *answers, *NOT_RERUN[:2]]
 
 
 def minority_share(studies):

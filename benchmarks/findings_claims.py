@@ -45,7 +45,7 @@ FINDINGS = {
         Row("narrowed-against-plain", "Greedy against the control"),
     ],
     ("ambiguity", "Dou et al. 2007"): [
-        Row("ambiguous", "Personalisation helps on queries with several meanings", UP),
+        Row("ambiguous", "Personalisation helps on queries with several meanings"),
         Row("clear", "On queries with one meaning"),
         Row("navigational", "On navigational queries"),
         Row("ambiguous-aimless", "On queries with several meanings, for the control"),
