@@ -9,7 +9,7 @@ from rich.console import Console
 
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.replies import describe
-from metasearch_sim.reporting.runs import featured_arm, in_words
+from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
@@ -31,8 +31,8 @@ def print_summary(results: Results) -> None:
         _print_verdicts(results["verdicts"])
     else:
         arms = list(results.manifest["scenario"].values())
-        has_tastes = "categories" in results and len(results["categories"]) > 1
-        featured = featured_arm(results.manifest["scenario"])
+        study = Runs(results)
+        has_tastes, featured = study.has_tastes, study.featured
         preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
         quality = _quality(summary, swept, has_tastes, sparse, results.manifest["analysis"]["window"] is not None)

@@ -16,6 +16,7 @@ _LABEL_WIDTH = 0.07
 """The share of the axis of steps that an event's label covers, on a phone."""
 _LABEL_LENGTH = 34
 _MOST_CELLS_WRITTEN = 200
+_MOST_SETTINGS = 8
 
 
 def curves(
@@ -107,7 +108,7 @@ def over_time(figure: Figure, last: int, events: Sequence[Scheduled]) -> Figure:
         "shapes": [shade | {"x0": each.start, "x1": min(each.stop, last)} for each in events if each.stop]
         + [line | {"x0": start, "x1": start} for start in dict.fromkeys(each.start for each in events)],
         "annotations": figure["layout"].get("annotations", []) + list(map(_label, groups)),
-        "meta": {"notes": [event.sentence for event in events]},
+        "meta": {"notes": [event.sentence(_MOST_SETTINGS) for event in events]},
     }
     return figure
 

@@ -61,6 +61,14 @@ def contrast_table(runs: Runs, contrasts: list[Row]) -> Table:
     return Table.of(rows, " ".join(notes), name="contrasts", numeric=numeric, minor=["Means"])
 
 
+def definition(runs: Runs, row: Row) -> str:
+    """Return a sentence on what a contrast subtracts from what."""
+    own = [each for each in runs.contrasts if each["contrast"] == row["contrast"]]
+    alike = len({_windows(each) for each in own}) == 1
+    subject, first, second = _compared(runs, row, list(runs.short) if len(own) == 1 else None, alike)
+    return f"Contrast {named(row['contrast'])}: {subject} {first}, minus that {second}."
+
+
 def _at_one_point(runs: Runs, row: Row) -> str:
     subject, first, second = _compared(runs, row, list(runs.short))
     gap = f"{number(abs(row['difference']))} {'higher' if row['difference'] > 0 else 'lower'}"

@@ -13,11 +13,12 @@ from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import counted, named, number
+from metasearch_sim.reporting.wording import counted, listed, named, number
 from metasearch_sim.results.folder import Results
 
 _MOST_SENTENCES = 40
 _MOST_COHORTS = 4
+_MOST_VALUES = 12
 
 Row = dict[str, Any]
 
@@ -62,7 +63,8 @@ def design(runs: Runs) -> list[str]:
     """Return sentences about what was swept, and about each event."""
     sweep = runs.results.manifest["sweep"]
     sentences = [
-        f"{key}{f', called {named(short)} here,' * (short != key)} takes {counted(len(sweep[key]), 'value')}."
+        f"{key}{f', called {named(short)} here,' * (short != key)} takes {counted(len(sweep[key]), 'value')}"
+        + (f": {listed(map(str, sweep[key]))}." if len(sweep[key]) <= _MOST_VALUES else ".")
         for key, short in runs.short.items()
     ]
     events = [] if "stress" in runs.results else schedule(runs, 0, runs.arms)
@@ -70,7 +72,7 @@ def design(runs: Runs) -> list[str]:
         sentences.append(
             f"Events differ between sweep points. These are the events at {runs.in_words(runs.points[0])}."
         )
-    return sentences + [event.sentence for event in events]
+    return sentences + [event.sentence() for event in events]
 
 
 def _setting(runs: Runs, compared: list[str]) -> str:

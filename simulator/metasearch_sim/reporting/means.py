@@ -43,19 +43,19 @@ class Means:
         found = self.runs.results.scan(table).select(largest).collect(engine="streaming")
         return [column.name for column in found if (column.item() or 0) > NEGLIGIBLE]
 
-    def _by_step(self, table: str, by: str, point: int, paired: bool = False, **equal: str) -> Series:
+    def _by_step(self, table: str, by: str, point: int, baseline: str | None = None, **equal: str) -> Series:
         """Return `step`, `mean`, `low` and `high`, by measure and by the value of column `by`.
 
-        With `paired`, each value is the difference from the first arm's in the same replicate.
+        With a `baseline`, each value is the difference from that arm's in the same replicate.
         """
         edges = [step for each in schedule(self.runs, point, self.arms) for step in (each.start, each.stop) if step]
         steps = [*spaced(self.logged, MOST_STEPS), *edges, *(step - 1 for step in edges)]
         rows = self.runs.scan(table, point, **equal).filter(pl.col("step").is_in(steps))
         values = rows.select(pl.col(by).cast(pl.String), "replicate", "step", self._numbers(by).cast(pl.Float64))
         values = values.unpivot(index=[by, "replicate", "step"], variable_name="measure")
-        if paired:
-            first = pl.col("arm") == self.arms[0]
-            values = values.filter(~first).join(values.filter(first), ["measure", "replicate", "step"])
+        if baseline is not None:
+            own = pl.col("arm") == baseline
+            values = values.filter(~own).join(values.filter(own), ["measure", "replicate", "step"])
             values = values.with_columns(value=pl.col("value") - pl.col("value_right"))
         value = pl.col("value")
         means = (

@@ -10,7 +10,7 @@ from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, 
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import number, steps_in_words
+from metasearch_sim.reporting.wording import number
 
 _DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
 _ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]
@@ -20,13 +20,13 @@ Row = dict[str, Any]
 
 def diversity_panels(runs: Runs) -> Iterator[Panel]:
     """Yield diversity against quality, if the study measured both."""
-    figures = runs.results.summary.get("figures", [])
+    figures = runs.figures
     telling = [name for name in _DIVERSITY if _tells_apart(_of(figures, None), name)]
     if telling and any(_final(row, "ndcg") is not None for row in figures):
         yield Panel(
             "diversity",
             "Diversity against quality",
-            f"Means over {_window(figures)}. Bars are 95% intervals over replicates, and may run past the axes."
+            f"Means over {runs.window}. Bars are 95% intervals over replicates, and may run past the axes."
             + (" Each mark is a sweep point." if runs.points[0] else ""),
             {"measure": measure_menu(telling), "cohort": _cohorts(figures)},
             lambda measure, cohort: _trade_off(runs, _of(figures, cohort), measure),
@@ -36,15 +36,14 @@ def diversity_panels(runs: Runs) -> Iterator[Panel]:
 
 def sweep_panels(runs: Runs) -> Iterator[Panel]:
     """Yield the heat maps of a sweep: its contrasts, and its measures."""
-    summary = runs.results.summary
-    figures = summary.get("figures", [])
+    figures = runs.figures
     measures = {name: None for row in figures for name in row["measures"] if _final(row, name) is not None}
     if not runs.points[0] or not measures:
         return
-    sweep = Sweep(runs)
+    sweep = _SweepMaps(runs)
     late = any(runs.misses_an_event(point, arm) for point in runs.points for arm in runs.arms)
     dagger = " At a point marked †, an event never happened." * late
-    if contrasts := [sweep.contrast(row) for row in summary["contrasts"] if row["difference"] is not None]:
+    if contrasts := [sweep.contrast(row) for row in runs.contrasts if row["difference"] is not None]:
         subjects = {row["measure"] for row in contrasts}
         title = f"difference in {min(subjects)}" if len(subjects) == 1 else "difference"
         yield Panel(
@@ -60,11 +59,11 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
         rows = [row | {"z": _final(row, measure)} for row in _of(figures, cohort)]
         return sweep.draw(rows, "arm", runs.column(measure).title, choice)
 
-    menus = {"measure": measure_menu(measures, summary["measure"]), "cohort": _cohorts(figures)}
+    menus = {"measure": measure_menu(measures, runs.measure), "cohort": _cohorts(figures)}
     yield Panel(
         "sweep",
         "Measures across the sweep",
-        f"Means over {_window(figures)} and over replicates.{dagger}",
+        f"Means over {runs.window} and over replicates.{dagger}",
         menus | sweep.menus("arm", run_menus(runs, "steps")["arm"]),
         draw,
         wide=True,
@@ -73,7 +72,7 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
 
 def means_tables(runs: Runs) -> Iterator[Table]:
     """Yield each arm's means of the primary measure and of nDCG, unless a stress test's table has them."""
-    figures = [row for row in runs.results.summary.get("figures", []) if row["arm"] in runs.arms]
+    figures = [row for row in runs.figures if row["arm"] in runs.arms]
     several = len(_cohorts(figures)) > 1
     figures = [row for row in figures if several or row["cohort"] is None]
     if not figures or "stress" in runs.results:
@@ -90,12 +89,12 @@ def means_tables(runs: Runs) -> Iterator[Table]:
         | {measure: cell(row, measure) for measure in measures}
         for row in figures[:MOST_ROWS]
     ]
-    caption = f"Means over {_window(figures)}. After ± is half of the 95% interval, where there are replicates."
+    caption = f"Means over {runs.window}. After ± is half of the 95% interval, where there are replicates."
     more = f" These are the first {MOST_ROWS} of {len(figures):,} rows." * (len(figures) > MOST_ROWS)
     yield Table.of(rows, caption + more, name="means", numeric=measures)
 
 
-class Sweep:
+class _SweepMaps:
     """Heat maps of the first swept key against the second or, if there is only one, against arms or contrasts."""
 
     def __init__(self, runs: Runs) -> None:
@@ -160,11 +159,6 @@ def _of(figures: list[Row], cohort: str | None) -> list[Row]:
 
 def _cohorts(figures: list[Row]) -> Menu:
     return cohort_menu(row["cohort"] for row in figures if row["cohort"] is not None)
-
-
-def _window(figures: list[Row]) -> str:
-    windows = {tuple(row["window"]) for row in figures}
-    return steps_in_words(*min(windows)) if len(windows) == 1 else "each run's analysis window"
 
 
 def _tells_apart(figures: list[Row], measure: str) -> bool:

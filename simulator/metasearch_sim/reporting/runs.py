@@ -10,7 +10,7 @@ import polars as pl
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins
 from metasearch_sim.reporting.names import short_keys
-from metasearch_sim.reporting.wording import named
+from metasearch_sim.reporting.wording import named, steps_in_words
 from metasearch_sim.results.folder import Results
 from metasearch_sim.simulation.measure import Column
 from metasearch_sim.study.parts import describe_parts
@@ -20,7 +20,7 @@ class Runs:
     """A study's tables, a sweep point at a time. Points are numbered from 0; without a sweep there is one.
 
     Attributes:
-        arms: Their names, the baseline first. The copies that `robust` makes of them are left out.
+        arms: Their names, in the order of the scenario. The copies that `robust` makes of them are left out.
         points: The swept keys' values at each point.
     """
 
@@ -38,9 +38,34 @@ class Runs:
         return self.results.manifest["analysis"]["measure"]
 
     @property
+    def contrasts(self) -> list[dict[str, Any]]:
+        """The summary's rows of `contrasts.csv`."""
+        return self.results.summary.get("contrasts", [])
+
+    @property
+    def figures(self) -> list[dict[str, Any]]:
+        """The summary's means, for each arm, point and cohort."""
+        return self.results.summary.get("figures", [])
+
+    @property
+    def window(self) -> str:
+        """The steps that those means are over, in words."""
+        windows = {tuple(row["window"]) for row in self.figures}
+        return steps_in_words(*min(windows)) if len(windows) == 1 else "each run's analysis window"
+
+    @property
     def featured(self) -> str:
-        """The arm to show when only one is shown."""
-        return featured_arm({arm: self.scenario(0, arm) for arm in self.arms})
+        """The arm to show when only one is shown: the last, unless it has fewer personalisers than the first."""
+
+        def personalisers(arm: str) -> int:
+            return sum(stage["enabled"] for stage in self.scenario(0, arm)["broker"]["personalise"].values())
+
+        return max((self.arms[-1], self.arms[0]), key=personalisers)
+
+    @cached_property
+    def has_tastes(self) -> bool:
+        """Whether the logged preferences are among several categories."""
+        return "preferences" in self.results and self.distinct("preferences", "category").height > 1
 
     @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
@@ -118,20 +143,6 @@ class Runs:
 def late_events(scenario: Mapping[str, Any]) -> set[str]:
     """Return the events of a manifest's scenario that start after its last step."""
     return {name for name, each in scenario["events"].items() if each["enabled"] and each["start"] > scenario["steps"]}
-
-
-def featured_arm(scenarios: Mapping[str, Any]) -> str:
-    """Return the arm to show when only one is shown, given a manifest's scenarios by arm.
-
-    That is the last, which is seldom the control, unless it has fewer personalisers than the baseline, as in
-    a study that takes parts away.
-    """
-
-    def personalisers(arm: str) -> int:
-        return sum(stage["enabled"] for stage in scenarios[arm]["broker"]["personalise"].values())
-
-    arms = list(scenarios)
-    return max((arms[-1], arms[0]), key=personalisers)
 
 
 def in_words(point: Mapping[str, Any]) -> str:

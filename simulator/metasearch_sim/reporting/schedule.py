@@ -10,7 +10,6 @@ from metasearch_sim.reporting.wording import listed, named, steps_in_words
 from metasearch_sim.scenario.overrides import leaves
 
 MOST_EVENTS = 20
-_MOST_KEYS = 8
 _TIMING = ("kind", "enabled", "start", "stop")
 
 
@@ -20,7 +19,7 @@ class Scheduled:
 
     Attributes:
         stop: The first step on which it no longer holds.
-        change: Its parameters, as `key = value, key = value`.
+        settings: Its parameters, each as `key = value`.
         arms: Those that have it, or none if all do.
     """
 
@@ -28,7 +27,7 @@ class Scheduled:
     kind: str
     start: int
     stop: int | None
-    change: str
+    settings: tuple[str, ...]
     arms: tuple[str, ...] = ()
 
     @property
@@ -36,13 +35,14 @@ class Scheduled:
         """Its name, with its arms if only some have it."""
         return f"{self.name} ({', '.join(self.arms)})" if self.arms else self.name
 
-    @property
-    def sentence(self) -> str:
-        """When it holds, and what it does."""
+    def sentence(self, most: int | None = None) -> str:
+        """Return when it holds and what it does, with all its settings or with the first `most`."""
+        shown = self.settings[:most]
+        change = ", ".join(shown) + ", …" * (shown != self.settings)
         when = f"From step {self.start}" if self.stop is None else f"On {steps_in_words(self.start, self.stop - 1)}"
         where = f" in {listed(map(named, self.arms))}" if self.arms else ""
-        what = f"sets {self.change}" if self.kind == "set" else f"applies {self.kind}"
-        how = f" with {self.change}" if self.change and self.kind != "set" else ""
+        what = f"sets {change}" if self.kind == "set" else f"applies {self.kind}"
+        how = f" with {change}" if change and self.kind != "set" else ""
         return f"{when}{where}, the event {named(self.name)} {what}{how}."
 
 
@@ -58,7 +58,6 @@ def schedule(runs: Runs, point: int, arms: Iterable[str]) -> list[Scheduled]:
                     for key, value in leaves(event)
                     if key[0] not in _TIMING and value not in (None, [], {})
                 ]
-                change = ", ".join(keys[:_MOST_KEYS] + ["…"] * (len(keys) > _MOST_KEYS))
-                having[name, event["kind"], event["start"], event["stop"], change].append(arm)
+                having[name, event["kind"], event["start"], event["stop"], tuple(keys)].append(arm)
     events = [Scheduled(*event, () if own == arms else tuple(own)) for event, own in having.items()]
     return sorted(events, key=lambda event: event.start)[:MOST_EVENTS]

@@ -17,7 +17,7 @@ _LEADING = {
 
 
 def measure_panels(means: Means) -> Iterator[Panel]:
-    """Yield the two leading measures, and then any measure and its difference from the baseline."""
+    """Yield the two leading measures, and then any measure and its difference from a contrast's baseline."""
     runs = means.runs
     measures = measure_menu(means.measures("steps"), runs.measure)
     if not measures:
@@ -40,13 +40,14 @@ def measure_panels(means: Means) -> Iterator[Panel]:
     if market := publisher_menu(measures):
         overall = partial(_by_arm, means, cohort=None)
         yield Panel("publishers", "Publishers", how, {"measure": market, "point": points}, overall, most=60)
-    if len(arms) > 1 and means.arms[0] in arms:
+    subtracted = [row["baseline"] for row in runs.contrasts if row["baseline"] != row["arm"]] or runs.arms[:1]
+    if len(arms) > 1 and (baselines := {arm: arm for arm in subtracted if arm in arms}):
         yield Panel(
             "difference",
-            f"Difference from the baseline, {means.arms[0]}",
+            "Difference from the baseline",
             f"Paired by replicate, so this can be clear where the arms' own bands overlap. {how}",
-            {"measure": measures, **menus},
-            partial(_by_arm, means, paired=True),
+            {"measure": measures, "baseline": baselines, **menus},
+            partial(_by_arm, means),
         )
 
 
@@ -65,11 +66,12 @@ def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
     return curves(series, means.runs.column(measure).title, schedule(means.runs, point, [arm]))
 
 
-def _by_arm(means: Means, measure: str, cohort: str | None, point: int, paired: bool = False) -> Figure:
+def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline: str | None = None) -> Figure:
+    paired = baseline is not None
     if cohort is None:
-        found = means.by_step("steps", "arm", point, paired)
+        found = means.by_step("steps", "arm", point, baseline)
     else:
-        found = means.by_step("cohorts", "arm", point, paired, cohort=cohort)
+        found = means.by_step("cohorts", "arm", point, baseline, cohort=cohort)
     series = {arm: found.get((measure, arm), NO_ROWS) for arm in means.arms}
     title = "difference in " * paired + means.runs.column(measure).title
     return curves(series, title, schedule(means.runs, point, means.arms), about_zero=paired)

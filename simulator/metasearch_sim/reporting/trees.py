@@ -20,11 +20,9 @@ _SHARES_PER_TREE = 12_000
 
 def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
     """Yield the cohorts' trees and single users' trees, if the world has categories to choose among."""
-    if "categories" not in runs.results or "preferences" not in runs.results:
+    if "categories" not in runs.results or not runs.has_tastes:
         return
     size = runs.distinct("categories", "category").height
-    if size < 2:
-        return
     most = max(_LEAST_STEPS, min(_MOST_STEPS, _SHARES_PER_TREE // size))
     how = "Move the slider to see it learn. Choose or click a branch to open it, and click the centre to go back."
     if len(logged) > most:

@@ -46,7 +46,7 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
         if event["enabled"] and event["kind"] == "set":
             changes = {f"broker.{key}": value for key, value in event["broker"].items()}
             brokers.append(override({"broker": scenario["broker"]}, changes)["broker"])
-    cohorts = scenario["users"].values()
+    cohorts = [cohort for cohort in scenario["users"].values() if cohort["count"]]
     families = {
         "world": [scenario["world"]],
         "clicks": [cohort["clicks"] for cohort in cohorts],
@@ -63,9 +63,9 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
 
 
 def layers(spec: Table | str | None) -> Iterator[Table]:
-    """Yield a dumped part and the bases that it builds on, leaving out any that is disabled."""
+    """Yield a dumped part and the bases that it builds on, leaving out any that is disabled or has a count of 0."""
     while spec:
         spec = {"kind": spec} if isinstance(spec, str) else spec
-        if spec.get("enabled", True) and "kind" in spec:
+        if spec.get("enabled", True) and spec.get("count", 1) and "kind" in spec:
             yield spec
         spec = spec.get("base")

@@ -85,6 +85,23 @@ def test_only_our_own_files_are_replaced(tmp_path):
     for _ in range(2):
         metasearch_sim.report(tmp_path / "out", paper=tmp_path)
     (tmp_path / "methods.tex").write_text("My own words.")
-    with pytest.raises(metasearch_sim.InputError, match=r"methods\.tex is not ours"):
+    with pytest.raises(metasearch_sim.InputError, match=r"methods\.tex already exists"):
         metasearch_sim.report(tmp_path / "out", paper=tmp_path)
     assert (tmp_path / "methods.tex").read_text() == "My own words."
+
+
+def test_a_used_folder_keeps_only_this_studys_files_and_the_users_own(tmp_path):
+    metasearch_sim.run(TINY | {"arms": {"long": {}, "short": {"broker.page": 2}}}, out=tmp_path / "two")
+    metasearch_sim.run(TINY, out=tmp_path / "one")
+    metasearch_sim.report(tmp_path / "two", paper=(used := tmp_path / "used"))
+    (used / "kept.svg").write_bytes((used / "difference.svg").read_bytes())
+    written = (used / "contrasts.tex").read_text(encoding="utf-8")
+    (used / "contrasts.tex").write_text(written.replace("Contrasts.", "My caption."), encoding="utf-8")
+    with pytest.raises(metasearch_sim.InputError, match=r"contrasts\.tex already exists"):
+        metasearch_sim.report(tmp_path / "one", paper=used)
+    assert (used / "difference.pdf").exists()
+
+    (used / "contrasts.tex").write_text(written, encoding="utf-8")
+    for folder in (used, tmp_path / "fresh"):
+        metasearch_sim.report(tmp_path / "one", paper=folder)
+    assert {path.name for path in used.iterdir()} == {"kept.svg", *(path.name for path in folder.iterdir())}

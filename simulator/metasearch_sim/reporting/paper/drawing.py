@@ -42,8 +42,8 @@ _MOST_COLUMNS_WRITTEN = 5
 Trace = dict[str, Any]
 
 
-def drawn(figure: Figure, creator: str) -> dict[str, bytes]:
-    """Return a figure as PDF and as SVG, by suffix. `creator` goes into their metadata."""
+def drawn(figure: Figure, **creators: str) -> list[bytes]:
+    """Return a figure's file in each format that is named, `pdf` or `svg`, with that creator in its metadata."""
     fonts = [font for font in _FONTS if font in get_font_names()]
     with mpl.rc_context(_STYLE | {"font.family": [*fonts, "sans-serif"]}):  # type: ignore[arg-type]
         canvas = Canvas((COLUMN, max(2.3, figure["layout"]["height"] / 170)), layout="constrained")
@@ -53,10 +53,11 @@ def drawn(figure: Figure, creator: str) -> dict[str, bytes]:
             columns = max(1, min(3, 54 // (max(len(name) for name in key) + 7)))
             canvas.set_figheight(canvas.get_figheight() + 0.14 * -(-len(key) // columns))
             canvas.legend(key.values(), key, loc="outside lower center", ncols=columns, frameon=False, columnspacing=1)
-        files = {}
-        for suffix, date in (("pdf", "CreationDate"), ("svg", "Date")):
+        files = []
+        for suffix, creator in creators.items():
+            date = "CreationDate" if suffix == "pdf" else "Date"
             canvas.savefig(file := BytesIO(), format=suffix, metadata={"Creator": creator, date: None})
-            files[suffix] = file.getvalue()
+            files.append(file.getvalue())
     return files
 
 

@@ -1,6 +1,7 @@
 """Writing the files for a paper into a folder."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import Any
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
+from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
 from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.latex import escaped
@@ -19,7 +21,7 @@ from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.results.folder import Results
 
 _MARK = "Written by metasearch-sim report"
-_HEADER = f"% {_MARK}. Delete this line, and it will not be written again.\n"
+_HEADER = f"% {_MARK}, {CHECKSUM}. Once you edit this file, it is never replaced.\n"
 _EACH = {"difference": "cohort", "tree": "cohort", "specification": "contrast", "assumptions": "contrast"}
 """The figures that are drawn for several entries of a menu, and that menu."""
 _MOST_OF_EACH = 6
@@ -35,10 +37,10 @@ _PREVIEW = r"""\documentclass[twocolumn]{article}
 
 
 def write_paper(results: Results, folder: Path) -> None:
-    """Write the methods, the tables, the figures, and `preview.tex`, which shows them all.
+    """Write the methods, the tables, the figures, and `preview.tex`, in place of any earlier study's.
 
     Raises:
-        InputError: The extra is missing, or a file that we did not write is in the way. Nothing is then written.
+        InputError: The extra is missing, or an edited or foreign file is in the way. Nothing is then written.
     """
     if not find_spec("matplotlib"):
         raise InputError('--paper needs the paper extra. In the project\'s folder, run: pip install ".[paper]"')
@@ -49,18 +51,35 @@ def write_paper(results: Results, folder: Path) -> None:
     inputs = [rf"\textbf{{{escaped(warning)}}}\par" for warning in found.warnings]
     inputs += [rf"\input{{{name}}}" for name in texts]
     texts["preview"] = _PREVIEW % (escaped(results.manifest["name"]), "\n".join(inputs))
-    files |= {f"{name}.tex": f"{_HEADER}{text}\n".encode() for name, text in texts.items()}
+    files |= {f"{name}.tex": sealed(f"{_HEADER}{text}\n") for name, text in texts.items()}
 
-    for path in (folder / name for name in files):
-        if path.exists() and not (path.is_file() and _MARK.encode() in path.read_bytes()):
-            raise InputError(f"{path} is not ours to replace. Move it, or give --paper a folder of its own.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}.") from None
+    stale = sorted(_written_before(folder) - files.keys())
+    for name in (*files, *stale):
+        check_output(folder / name, _is_ours, force=None)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
     for name, contents in files.items():
         with written_whole(folder / name) as draft:
             draft.write_bytes(contents)
+
+
+def _written_before(folder: Path) -> set[str]:
+    """Return the files that an earlier preview includes. A user's copies have our mark too, so it cannot find them."""
+    lists = (path for path in (folder / "preview.tex", folder / "figures.tex") if path.is_file())
+    latex = "".join(path.read_text(encoding="utf-8", errors="replace") for path in lists)
+    included = re.findall(r"\\(input|includegraphics)\{([^{}/\\]+)\}", latex)
+    suffixes = {"input": ["tex"], "includegraphics": ["pdf", "svg"]}
+    return {f"{name}.{suffix}" for command, name in included for suffix in suffixes[command]}
+
+
+def _is_ours(path: Path) -> bool:
+    """Say whether a file has our mark and, if it has a checksum, is as we left it."""
+    contents = path.read_bytes()
+    return unedited(path) if f"{_MARK}, checksum".encode() in contents else _MARK.encode() in contents
 
 
 def _figures(results: Results) -> tuple[dict[str, bytes], str]:
@@ -75,7 +94,8 @@ def _figures(results: Results) -> tuple[dict[str, bytes], str]:
             for name, choice in _choices(panel):
                 if not (figure := panel.draw(**choice))["data"]:
                     continue
-                files |= {f"{name}.{suffix}": contents for suffix, contents in drawn(figure, _MARK).items()}
+                files[f"{name}.pdf"], svg = drawn(figure, pdf=_MARK, svg=f"{_MARK}, {CHECKSUM}")
+                files[f"{name}.svg"] = sealed(svg.decode())
                 included += [
                     rf"\begin{{figure}}\centering\includegraphics{{{name}}}",
                     rf"\caption{{{escaped(_caption(panel, choice, figure))}}}\label{{fig:{name}}}",
