@@ -92,7 +92,7 @@ def test_many_queries_of_uneven_size_agree_with_plain_python():
         ([{"q": {1.5: 1}}], "neither text nor a whole number"),
         ([{"q": {"a", "b"}}], "needs {doc: score} or a list"),
         ([{1: ["a"], "1": ["b"]}], "both as text and as a number"),
-        ([[("a", 2.0), ("b", 1.0)]], "pairs into a dict"),
+        ([[("a", 1.0), ("b", 2.0)]], "rise down the list"),
         ([{"a": 10**400}], "not a number"),
         ([["a"], {"q": ["a"]}], "in one way"),
         ([pl.DataFrame({"qid": ["q"], "score": [1]})], "the column 'doc_id' .* is missing"),

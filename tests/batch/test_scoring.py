@@ -37,7 +37,7 @@ def test_an_unjudged_query_is_skipped_and_named():
 def test_gain_is_linear_and_labelled():
     judge, run = Judge({"q": {"a": 2, "b": 1}}), run_of({"q": ["b", "a"]})
     assert judge.score(run)[0] == approx((1 + 2 / log2(3)) / (2 + 1 / log2(3)))
-    table = judge.table({"x": run}, {})
+    table = judge.compare({"x": run}, {}).render()
     assert "0.8597" in table
     assert "linear gain" in table
 
@@ -76,7 +76,7 @@ def test_fractional_grades_count_in_full():
     first, second = (2**0.5 - 1) / 16, (2**1.5 - 1) / 16
     expected = [(0.5 + 1.5 / log2(3)) / (1.5 + 0.5 / log2(3)), first + (1 - first) * second / 2, 1 / 2]
     assert judge.score(run) == approx(expected)
-    assert "A grade under 1 is not relevant to RR." in judge.table({"x": run}, {})
+    assert "A grade under 1 is not relevant to RR." in judge.compare({"x": run}, {}).render()
 
 
 def test_graded_measures_agree_with_trec_eval_and_gdeval():
@@ -93,8 +93,8 @@ def test_graded_measures_agree_with_trec_eval_and_gdeval():
 def test_ids_that_match_no_judgement_are_named():
     judge, wrong, right = Judge({"q": {"DOC-1": 1}}), run_of({"q": ["doc-1"]}), run_of({"q": ["DOC-1"]})
     with pytest.raises(InputError, match=r"no retrieved document is judged.*'doc-1'.*'DOC-1'"):
-        judge.table({"x": wrong}, {})
-    assert "No document of x is judged" in judge.table({"x": wrong, "y": right}, {})
+        judge.compare({"x": wrong}, {}).render()
+    assert "No document of x is judged" in judge.compare({"x": wrong, "y": right}, {}).render()
 
 
 def test_merges_are_tested_against_rrf_and_the_best_input():
@@ -103,7 +103,7 @@ def test_merges_are_tested_against_rrf_and_the_best_input():
 
     judge, inputs = Judge({f"q{query}": {"a": 1} for query in range(4)}, ["RR"]), {"good": placed(2, 2, 1, 4)}
     inputs["poor"] = run_of({f"q{query}": ["w"] for query in range(4)})
-    lines = [line.split() for line in judge.table(inputs, {"mine": placed(1, 1, 1, 1)}).splitlines()]
+    lines = [line.split() for line in judge.compare(inputs, {"mine": placed(1, 1, 1, 1)}).render().splitlines()]
     rrf, best = (line for line in lines if line[:2] == ["RR", "mine"])
     p = ttest_rel([1] * 4, [1 / 2, 1 / 2, 1, 1 / 4]).pvalue
     assert (rrf[2:4], best[2:4]) == (["RRF", "+0.4375"], ["good", "+0.4375"])

@@ -3,6 +3,7 @@ import json
 import lzma
 
 import numpy as np
+import polars as pl
 import pytest
 import pytrec_eval
 
@@ -125,7 +126,7 @@ def test_a_json_name_gets_json_which_holds_any_id(tmp_path):
 def test_a_file_that_is_not_ours_is_replaced_only_by_force(file, contents):
     path = file(contents)
     before = path.read_bytes()
-    with pytest.raises(InputError, match="not a run that metasearch-sim wrote"):
+    with pytest.raises(InputError, match="already exists"):
         fuse([["b"]], out=path)
     assert path.read_bytes() == before
     fuse([["b"]], out=path, force=True)
@@ -187,3 +188,10 @@ def test_runs_are_named_after_their_files(tmp_path):
     assert list(run_names([tmp_path / "a/run.txt", tmp_path / "b/run.txt"])) == ["a/run.txt", "b/run.txt"]
     with pytest.raises(InputError, match="given 2 times"):
         run_names([tmp_path / "a", tmp_path / "b/../a"])
+
+
+def test_a_column_called_distance_may_hold_similarities():
+    frame = pl.DataFrame({"query": "q", "doc": ["a", "b"], "rank": [1, 2], "distance": [0.9, 0.1]})
+    with pytest.raises(InputError, match="distances would rise"):
+        read_run(frame)
+    assert read_run(frame, "descending")["q"] == {"a": 0.9, "b": 0.1}

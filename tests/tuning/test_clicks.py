@@ -5,6 +5,7 @@ import pytest
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, Merge, fuse, register, tune
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.tuning.clicks import ClickEvidence
 
 DWELLS = {"a": 300, "b": 4, "c": None, "d": None}
@@ -64,5 +65,48 @@ def test_a_merge_that_learns_is_taught_only_the_training_queries(collection, mon
 def test_a_click_counts_by_its_dwell_among_the_logs():
     rows = [("2024-01-01", user, "q", doc, 1, doc != "d", dwell) for user, (doc, dwell) in enumerate(DWELLS.items())]
     log = pl.DataFrame(rows, ["time", "user", "query", "doc", "rank", "clicked", "dwell"], orient="row")
-    grades = ClickEvidence(log, None, Shapes({"run": {"q": list(DWELLS)}}).runs).grades
+    grades = ClickEvidence(read_clicks(log), Shapes({"run": {"q": list(DWELLS)}}).runs).grades
     assert grades == {"q": {"a": 1.5 / 2, "b": 0.5 / 2, "c": 1 / 2, "d": 0}}
+
+
+def test_a_log_of_one_ranking_does_not_crown_that_ranking(collection):
+    runs, qrels = collection({"shown": 0.7, "b": 0.7, "c": 0.7}, 60)
+
+    def clicks(run):
+        return sum(qrels[query][doc] / rank for query in run for rank, doc in enumerate(list(run[query])[:10], 1))
+
+    tuned = tune(runs, clicks=log_of(runs["shown"], qrels, shuffled=False))
+    assert tuned.tests["p"].is_null().all()
+    (test,) = tuned.tests.filter(merge="rrf", against="the log").to_dicts()
+    assert test["low"] < 0 < 0.45 * (clicks(fuse(runs)) - clicks(runs["shown"])) / 60 < test["high"]
+    assert tuned.verdict().startswith("No gain is shown")
+    assert "at least  at most" in tuned.table()
+
+
+def fixed_log(clicks):
+    """For each query, 20 searches that show a, b and c, which get so many clicks."""
+    rows = [
+        (f"{query}-{search}", query, doc, rank, search < counts[rank - 1])
+        for query, counts in clicks.items()
+        for search in range(20)
+        for rank, doc in enumerate("abc", 1)
+    ]
+    return pl.DataFrame(rows, ["search", "query", "doc", "rank", "clicked"], orient="row")
+
+
+def bounds_of(ranking, clicks):
+    tuned = tune({"new": dict.fromkeys(clicks, tuple(ranking))}, clicks=fixed_log(clicks), folds=2)
+    return tuned.tests.filter(merge="tuned", against="the log").select("low", "high").row(0), tuned.verdict()
+
+
+def test_bounds_allow_anything_of_a_result_that_was_never_shown():
+    known = {e: 0.3 * (3**-e - 1) + 0.2 * (2**e - 1) - 0.05 for e in (0.5, 1, 1.5)}
+    bounds, _ = bounds_of("bxac", dict.fromkeys("pq", (6, 4, 1)))
+    assert bounds == pytest.approx((min(known.values()), max(each + 2**-e for e, each in known.items())))
+
+
+def test_bounds_widen_by_the_sampling_error_and_may_name_a_winner():
+    bounds, verdict = bounds_of("bac", {"p": (0, 9, 0), "q": (0, 10, 0), "r": (0, 11, 0)})
+    error = 4.302653 * 0.05 / 3**0.5  # t with 2 degrees of freedom
+    assert bounds == pytest.approx(((0.5 - error) * (2**0.5 - 1), (0.5 + error) * (2**1.5 - 1)))
+    assert verdict.endswith("It is better than the logged pages'.")

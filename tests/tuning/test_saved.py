@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from uuid import UUID
 
+import numpy as np
+import polars as pl
 import pytest
 from pytest import approx
 
-from metasearch_sim import InputError, fuse, load_merge
+from metasearch_sim import InputError, fuse, load_merge, read_run
 from metasearch_sim.batch.merging import find_merge
 
 A, B = {"x": 9.0, "y": 5.0, "z": 1.0}, {"y": 0.8, "w": 0.6, "x": 0.4}
@@ -71,8 +74,9 @@ def test_loading_does_not_import_mesa(saved):
 @pytest.mark.parametrize(
     ("merge", "more", "message"),
     [
-        ("rrf", {"metasearch_sim_merge": 2}, "format 2.*Upgrade"),
+        ("rrf", {"metasearch_sim_merge": 3}, "format 3.*Upgrade"),
         ("rrf", {"windw": 3}, "Did you mean 'window'"),
+        ("rrf", {"scores": {"c": "ranks"}}, "scores: unknown engine 'c'"),
         ("os.system", {}, "unknown merge"),
         ("adaptive", {}, "learns, so it cannot be saved"),
         ({"kind": "local-kemeny", "base": "merge.json"}, {}, "names another saved merge"),
@@ -105,3 +109,56 @@ def test_opensearch_gives_1_to_each_of_equal_scores():
     lists = {"filter": {"x": 7, "y": 7}, "knn": {"y": 5, "w": 2, "z": 1}}
     merged = fuse(lists, "opensearch", weights=[0.4, 0.6])
     assert merged == approx({"y": 0.4 + 0.6, "x": 0.4, "w": 0.6 / 4, "z": 0.6 * 0.001})
+
+
+@pytest.fixture(params=["fuse", "load_merge"])
+def merge(request, saved):
+    path = saved(LINEAR)
+    return load_merge(path) if request.param == "load_merge" else lambda lists: fuse(lists, path)
+
+
+def test_every_shape_of_a_list_is_read_alike(merge):
+    for results in B.items(), zip(B, B.values(), strict=True), [[doc, np.float32(score)] for doc, score in B.items()]:
+        assert merge({"b": results}) == approx(FROM_B)
+    assert list(merge({"b": {UUID(int=1): 1, UUID(int=2): 2}})) == [UUID(int=2), UUID(int=1)]
+
+
+def test_a_series_is_read_as_scores_by_id_or_as_ids_unless_it_could_be_either(merge):
+    pandas = pytest.importorskip("pandas")
+    assert merge({"b": pandas.Series(B)}) == approx(FROM_B)
+    assert list(merge({"b": pandas.Series({7: 0.1, 5: 0.9})})) == [5, 7]
+    assert list(merge({"b": pandas.Series(["y", "x"], [7, 3])})) == ["y", "x"]
+    for values in [7, 5], [0.9, 0.1]:
+        with pytest.raises(InputError, match="may hold ids or scores"):
+            merge({"b": pandas.Series(values)})
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        [("x", 2.0, "A title"), ("y", 1.0, "Another")],
+        [("x", 2.0), "y"],
+        [(2.0, 7), (1.0, 5)],
+        [{"id": "x", "score": 2.0}],
+        {"x", "y"},
+        np.array([[7, 5, 3]]),
+        pl.Series([0.9, 0.1]),
+        pl.DataFrame({"doc": ["x"], "score": [1]}),
+        b"xy",
+    ],
+)
+def test_a_list_that_would_be_misread_is_refused(merge, results):
+    with pytest.raises(InputError, match=r"^b: "):
+        merge({"b": results})
+
+
+@pytest.mark.realdata
+def test_a_merge_that_0_2_0_saved_keeps_its_order(data):
+    folder = data.parent / "released" / "0.2.0"
+    runs = {name: read_run(folder / f"{name}.run") for name in ("bm25", "dense", "titles")}
+    merged, loaded = fuse(runs, folder / "merge.json"), load_merge(folder / "merge.json")
+    expected = {}
+    for query, _, doc, *_ in map(str.split, (folder / "merged.run").read_text().splitlines()):
+        expected.setdefault(query, []).append(doc)
+    assert {query: list(docs) for query, docs in merged.items()} == expected
+    assert {query: list(loaded([run[query] for run in runs.values()])) for query in expected} == expected

@@ -9,8 +9,10 @@ from typing import Any
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.merging import find_merge, merge_runs
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.batch.tuned_on import TunedOn
 from metasearch_sim.formats.clicks import Logs, read_clicks
-from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
+from metasearch_sim.formats.overwriting import check_output
+from metasearch_sim.formats.run_writer import is_our_run, write_run
 from metasearch_sim.formats.tables import DataFrame
 from metasearch_sim.formats.trec import Order, run_names
 
@@ -34,7 +36,7 @@ def fuse(
     Args:
         runs: A list of runs, or a dict of them by name. A run is `{query: {doc: score}}`, `{query: [docs]}`,
             a polars or pandas frame, a file's path, what `read_run` returns, or a `ranx.Run`. For a
-            single query it may be just `{doc: score}` or `[docs]`.
+            single query it may be just `{doc: score}`, `[(doc, score)]` or `[docs]`.
         method: The name of a merge.
         window: Merge only the top so many results of each run.
         depth: Keep this many merged results for each query.
@@ -59,12 +61,11 @@ def fuse(
         parameters["weights"] = dict(zip(named, weights, strict=True))
     spec = find_merge({**parameters, "kind": method})
     if out is not None:
-        keep_inputs(
-            Path(out), [*named.values(), *(clicks if isinstance(clicks, list | tuple) else [clicks]), topics, method]
-        )
-        if not force:
-            refuse_to_replace(Path(out))
-    shapes = Shapes(named, order)
+        check_output(Path(out), is_our_run, inputs=[*named.values(), clicks, topics, method], force=force)
+    tuned_on = TunedOn([spec])
+    shapes = Shapes(named, order, tuned_on.ascending)
+    for name, run in shapes.runs.items():
+        tuned_on.check(name, run.given, run.scores)
     inputs = {name: run.top(window) for name, run in shapes.runs.items()}
     (merged,) = merge_runs(inputs, [spec], depth, None if clicks is None else read_clicks(clicks, topics, columns))
     if out is not None:
@@ -77,13 +78,6 @@ def check_counts(**counts: Any) -> None:
     for name, count in counts.items():
         if count is not None and (not isinstance(count, Integral) or count < 1):
             raise InputError(f"{name} must be a whole number from 1, but is {count!r}.")
-
-
-def keep_inputs(out: Path, inputs: Iterable[Any]) -> None:
-    """Refuse to write over a file that is being read."""
-    for each in inputs if out.exists() else ():
-        if isinstance(each, str | PathLike) and Path(each).exists() and out.samefile(each):
-            raise InputError(f"{out} is one of the inputs. Write to another file.")
 
 
 def named_runs(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Scoring runs against judgements, and testing merges against RRF and the best of their inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from math import floor
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
-from metasearch_sim.evaluation.comparison import Comparison
+from metasearch_sim.evaluation.comparison import Comparison, means, paired_tests
 from metasearch_sim.evaluation.measures import GRADED, Graded, aggregated, parse_measure
 from metasearch_sim.formats.runs import Run, listed
 
@@ -91,18 +91,35 @@ class Judge:
             " nDCG uses linear gain." * linear + f" A grade under 1 is not relevant to {', '.join(binary)}." * partial
         )
 
-    def compare(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], rrf: str | None = None) -> Comparison:
-        """Return the values of the inputs and of the merges. `rrf` names the merge that is plain RRF, if one is."""
+    def compare(
+        self,
+        inputs: Mapping[str, Run],
+        merged: Mapping[str, Run],
+        rrf: str | None = None,
+        tuned_on: Mapping[str, Collection[str]] | None = None,
+    ) -> Comparison:
+        """Return the scores of the inputs and of the merges, and the merges' paired tests.
+
+        Args:
+            inputs: The runs that were merged, by name.
+            merged: The merges' runs, by name.
+            rrf: The merge that is plain RRF, if one is.
+            tuned_on: For any merge, the queries that it was tuned on, which its tests leave out.
+        """
         ranked = {name: self.ranked(run) for name, run in inputs.items()}
-        note = " ".join([f"Means over all judged queries ({len(self.qrels):,}).{self.note()}", *self.unjudged(ranked)])
+        notes = [f"Means over all judged queries ({len(self.qrels):,}).{self.note()}", *self.unjudged(ranked)]
         singles = {name: self.by_query(run) for name, run in ranked.items()}
         merges = {name: self.by_query(self._as_merged(run)) for name, run in merged.items()}
         baseline = merges[rrf] if rrf else self.by_query(self._as_merged(fuse(inputs, depth=self._depth)))
-        return Comparison(self.measures, singles, merges, baseline, note)
-
-    def table(self, inputs: Mapping[str, Run], merged: Mapping[str, Run], style: str = "text") -> str:
-        """Return the scores of the inputs and of the merges, and under them the merges' paired tests."""
-        return self.compare(inputs, merged).render(style)
+        scores = means(self.measures, singles, merges)
+        for name, seen in (tuned_on or {}).items():
+            if seen:
+                values, others = merges.pop(name), len(self.qrels) - len(seen)
+                if others > 1:
+                    merges[name] = np.where([query in seen for query in self.qrels], np.nan, values)
+                outcome = f"Its tests use only the other {others:,}" if others > 1 else "So it is not tested"
+                notes.append(f"{name} was tuned on {len(seen):,} of these queries, which flatters it. {outcome}.")
+        return Comparison(scores, paired_tests(self.measures, singles, merges, baseline), " ".join(notes))
 
     def _as_merged(self, run: Run) -> dict[str, list[str]]:
         judged = run.select([query for query in self.qrels if query in run])

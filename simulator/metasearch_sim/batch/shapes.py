@@ -1,18 +1,18 @@
 """The shapes in which Python users hold runs: into `Run`s, and back again."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from numbers import Integral
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.runs import Run, is_padding
+from metasearch_sim.batch.lists import as_text, scored_list, unwrapped
+from metasearch_sim.formats.runs import Run
 from metasearch_sim.formats.tables import LINE, DataFrame, read_table, tidied
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
@@ -20,27 +20,27 @@ from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
 _ONLY_QUERY = "1"
 
 
-@runtime_checkable
-class Nestable(Protocol):
-    """Another library's run, such as ranx's."""
-
-    def to_dict(self) -> Any:
-        """Return `{query: {doc: score}}`."""
-
-
 class Shapes:
     """Converts runs, and remembers how they came. Ids become text, and whole numbers come back as such.
+
+    Args:
+        given: The runs, by name.
+        order: How the scores of any of them go.
+        ascending: The names of those whose scores ascend unless `order` says otherwise.
 
     Attributes:
         runs: The converted runs, by name.
     """
 
-    def __init__(self, given: Mapping[str, Any], order: Mapping[str, Order] | None = None) -> None:
-        self._given = list(given.values())
-        self._numbers: dict[str, dict[str, int]] = {"query": {}, "document": {}}
+    def __init__(
+        self, given: Mapping[str, Any], order: Mapping[str, Order] | None = None, ascending: Collection[str] = ()
+    ) -> None:
+        self._given, self._ascending = list(given.values()), ascending
+        self._queries: dict[str, Any] = {}
+        self._docs: dict[str, Any] = {}
         self._single: set[bool] = set()
         work = zip(given, given.values(), orders_of(list(given), order), strict=True)
-        self.runs: dict[str, Run] = dict(zip(given, map_ahead(lambda each: self._named(*each), work), strict=True))
+        self.runs: dict[str, Run] = dict(zip(given, map_ahead(lambda each: self._convert(*each), work), strict=True))
         if len(self._single) > 1:
             raise InputError("some runs are one query's results, and others are by query. Give all in one way.")
 
@@ -51,74 +51,57 @@ class Shapes:
         if all(isinstance(run, DataFrame) for run in self._given):
             return _as_frame(merged, self._given)
         nested: dict[Any, Any] = merged.to_dict()
-        queries, docs = self._numbers.values()
+        queries, docs = self._queries, self._docs
         if docs:
             nested = {query: {docs.get(doc, doc): each[doc] for doc in each} for query, each in nested.items()}
         return nested[_ONLY_QUERY] if True in self._single else {queries.get(q, q): each for q, each in nested.items()}
 
-    def _named(self, name: str, run: Any, order: Order | None) -> Run:
-        """Convert a run, and say which it is in any error that does not name its file."""
+    def _convert(self, name: str, run: Any, order: Order | None) -> Run:
+        """Return one run. An error that does not name its file names the run."""
+        if isinstance(run, DataFrame) and not run.shape[0]:
+            run = {}
         try:
-            return self._convert(run, order)
+            if isinstance(run, str | PathLike | DataFrame):
+                self._single.add(False)
+                return read_run(run, order, name in self._ascending)
+            if isinstance(run, Run) and (order, run.given) != ("ascending", "descending"):
+                self._single.add(False)
+                return run
+            return self._from_lists(self._by_query(run), order, name in self._ascending)
         except InputError as error:
             raise error if isinstance(run, str | PathLike) else InputError(f"{name}: {error}") from None
 
-    def _convert(self, run: Any, order: Order | None) -> Run:
-        if isinstance(run, DataFrame) and not run.shape[0]:
-            run = {}
-        if isinstance(run, str | PathLike | DataFrame):
-            run, order = read_run(run, order), None
-        if isinstance(run, Run) and order != "ascending":
-            self._single.add(False)
+    def _by_query(self, run: Any) -> Mapping[Any, Any]:
+        """Return `{query: results}`, given that, one query's results, or another library's run, such as ranx's."""
+        run = unwrapped(run)
+        run = run.to_dict() if hasattr(run, "to_dict") else run
+        if isinstance(run, Mapping) and not run:
             return run
-        nested = run.to_dict() if isinstance(run, Nestable) else run
-        if not isinstance(nested, Mapping) or nested:
-            single = not isinstance(nested, Mapping) or not isinstance(next(iter(nested.values())), Collection)
-            self._single.add(single)
-            nested = {_ONLY_QUERY: nested} if single else nested
-        queries = self._ids("query", list(nested)).to_list()
+        single = not isinstance(run, Mapping) or not isinstance(next(iter(run.values())), Iterable)
+        self._single.add(single)
+        return {_ONLY_QUERY: run} if single else run
+
+    def _from_lists(self, nested: Mapping[Any, Any], order: Order | None, expect_ascending: bool) -> Run:
+        queries = as_text("query", list(nested), self._queries)
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
-        scores = np.concatenate([[], *(_scores(query, results, order) for query, results in nested.items())])
-        sizes = np.array([len(results) for results in nested.values()], int)
-        listed: list[Any] = []
-        for results in nested.values():
-            listed.extend(results)
-        docs = self._ids("document", listed)
-        for bad in np.flatnonzero(~np.isfinite(scores) & ~is_padding(docs, scores))[:1].tolist():
-            query = queries[np.searchsorted(sizes.cumsum(), bad, "right")]
-            raise InputError(f"query {query!r}: the score of {listed[bad]!r} is {scores[bad]}, not a finite number.")
-        return Run.of(queries, sizes, docs, scores)
-
-    def _ids(self, what: str, ids: list[Any]) -> pl.Series:
-        with suppress(TypeError):
-            if ids and isinstance(ids[0], str) and not (texts := pl.Series(ids, dtype=pl.String)).has_nulls():
-                return texts
-        for each in ids:
-            if isinstance(each, Integral):
-                self._numbers[what][str(each)] = int(each)
-            elif isinstance(each, tuple) and what == "document":
-                raise InputError(f"{each!r:.40} is no id. Turn (doc, score) pairs into a dict.")
-            elif not isinstance(each, str):
-                raise InputError(f"the {what} id {each!r:.40} is neither text nor a whole number.")
-        return pl.Series(list(map(str, ids)), dtype=pl.String)
-
-
-def _scores(query: object, results: Any, order: Order | None) -> Floats:
-    """Return the scores of `{doc: score}`, higher for better results, or minus the ranks of a list of documents."""
-    if isinstance(results, Mapping):
-        try:
-            return np.fromiter(results.values(), np.float64, len(results)) * (-1 if order == "ascending" else 1)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"query {query!r}: a score is not a number ({error}).") from None
-    if isinstance(results, str) or not isinstance(results, Sequence | np.ndarray):
-        raise InputError(f"query {query!r} needs {{doc: score}} or a list of docs, not {results!r:.40}.")
-    return -np.arange(1.0, len(results) + 1)
+        lists = []
+        for query, results in nested.items():
+            try:
+                lists.append(scored_list(results, self._docs, order, expect_ascending))
+            except InputError as error:
+                raise (error if True in self._single else InputError(f"query {query!r}: {error}")) from None
+        sizes = np.array([len(each.docs) for each in lists], int)
+        docs = pl.Series(list(chain.from_iterable(each.docs for each in lists)), dtype=pl.String)
+        ranks = np.arange(len(docs)) * np.repeat([each.ordered for each in lists], sizes)
+        run = Run.of(queries, sizes, docs, np.concatenate([[], *(each.scores for each in lists)]), ranks)
+        kinds = {each.given for each in lists if each.docs}
+        return replace(run, given="ranks" if "ranks" in kinds else next(iter(kinds), "descending"))
 
 
 def _as_frame(merged: Run, frames: Sequence[Any]) -> Any:
     """Return a merged run as a frame like the first. Other columns take their values from the first to have one."""
-    owners = np.repeat(np.arange(len(merged)), np.diff(merged.starts))
+    owners = merged.owners
     queries = pl.Series(merged.queries, dtype=pl.String).gather(owners)
     results = pl.DataFrame({"query_id": queries, "doc_id": merged.docs}).with_row_index("result")
     parts, keys = [], None

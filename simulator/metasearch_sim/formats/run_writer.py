@@ -22,13 +22,9 @@ _OURS = re.compile(rf"\Z|{re.escape(_JSON_START)}|.*[ \t]{_TAG}\S+\n".encode())
 """How a file starts if it is empty or one of ours. JSON has no tag, so its mark is a tab that no reader minds."""
 
 
-def refuse_to_replace(path: Path) -> None:
-    """Raise if there is a file at `path` which `write_run` did not write."""
-    if path.is_file() and not _OURS.match(read_start(path)):
-        raise InputError(
-            f"{path} exists, and is not a run that metasearch-sim wrote. Name a new file after --out, "
-            "or give --force to replace this one."
-        )
+def is_our_run(path: Path) -> bool:
+    """Tell whether `write_run` wrote a file."""
+    return bool(_OURS.match(read_start(path)))
 
 
 def write_run(run: Run, path: Path, tag: str) -> None:

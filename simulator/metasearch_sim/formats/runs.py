@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,12 @@ NO_LABEL = "-1", str(2**64 - 1)
 _NO_SCORE = 3.4028e38, 3.4029e38
 """A vector index fills a short list with the label -1, signed or not, and the largest single-precision number."""
 
+Given = Literal["descending", "ascending", "ranks"]
+"""How results came: with scores that fall or rise from the best to the worst, or with no scores."""
+
+SURE_STEPS = 9
+"""Scores in no stated order are not sorted by chance if they take so many steps, all one way."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Mapping[str, dict[str, float]]):
@@ -40,6 +46,7 @@ class Run(Mapping[str, dict[str, float]]):
         docs: Each result's id.
         scores: Each result's score.
         unranked: The queries whose results have equal scores and no ranks, so that their order means nothing.
+        given: How the results came. Ascending scores and ranks have been negated.
     """
 
     queries: Sequence[str]
@@ -47,6 +54,7 @@ class Run(Mapping[str, dict[str, float]]):
     docs: pl.Series
     scores: Floats
     unranked: Collection[str] = field(default_factory=frozenset)
+    given: Given = "descending"
 
     @classmethod
     def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> Run:
@@ -90,6 +98,11 @@ class Run(Mapping[str, dict[str, float]]):
     def _numbers(self) -> dict[str, int]:
         return {query: number for number, query in enumerate(self.queries)}
 
+    @property
+    def owners(self) -> Ints:
+        """The number of each result's query."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
     def __len__(self) -> int:
         return len(self.queries)
 
@@ -107,6 +120,11 @@ class Run(Mapping[str, dict[str, float]]):
         """Return the nested dict that ranx, pytrec_eval and ir_measures take."""
         docs, scores, spans = self.docs.to_list(), self.scores.tolist(), pairwise(self.starts.tolist())
         return {query: _scored(docs[a:b], scores[a:b]) for query, (a, b) in zip(self.queries, spans, strict=True)}
+
+    def firsts(self) -> dict[str, str]:
+        """Return the best result of each query that has any."""
+        numbers = np.flatnonzero(np.diff(self.starts))
+        return dict(zip([self.queries[each] for each in numbers], self.docs.gather(self.starts[numbers]), strict=True))
 
     def flat(self) -> list[str]:
         """Return the queries that have several results, all with one score."""
@@ -128,17 +146,20 @@ class Run(Mapping[str, dict[str, float]]):
             rows: Any = slice(shifts[0], shifts[0] + starts[-1])
         else:
             rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
-        return Run(queries, starts, self.docs[rows], self.scores[rows], self.unranked)
+        return replace(self, queries=queries, starts=starts, docs=self.docs[rows], scores=self.scores[rows])
 
     def top(self, most: int | None) -> Run:
         """Return the first `most` distinct results of each query, or the run itself for None."""
         if most is None:
             return self
-        rows = pl.DataFrame({"query": np.repeat(np.arange(len(self)), np.diff(self.starts)), "doc": self.docs})
+        rows = pl.DataFrame({"query": self.owners, "doc": self.docs})
         new = rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
         before = starts_of(new)
-        kept = new & (before[1:] - np.repeat(before[self.starts[:-1]], np.diff(self.starts)) <= min(most, len(new)))
-        return Run(self.queries, starts_of(kept)[self.starts], self.docs.filter(kept), self.scores[kept], self.unranked)
+        return self.filter(new & (before[1:] - before[self.starts[self.owners]] <= min(most, len(new))))
+
+    def filter(self, kept: Bools) -> Run:
+        """Return the run of just the results that are `kept`."""
+        return replace(self, starts=starts_of(kept)[self.starts], docs=self.docs.filter(kept), scores=self.scores[kept])
 
 
 def _scored(docs: list[str], scores: list[float]) -> dict[str, float]:

@@ -3,7 +3,8 @@
 import os
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ import polars as pl
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.files import read_bytes, uncompressed
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.runs import Run, is_padding
+from metasearch_sim.formats.runs import SURE_STEPS, Given, Run, is_padding
 from metasearch_sim.formats.tables import (
     Columns,
     DataFrame,
@@ -61,10 +62,13 @@ def run_names(paths: Sequence[Path]) -> dict[str, Path]:
     return dict(zip(names, paths, strict=True))
 
 
-def read_runs(paths: Sequence[Path], order: Mapping[str, Order] | None = None) -> list[Run]:
-    """Return the runs in several files, read in threads. `order` goes by the names that `run_names` gives."""
-    orders = orders_of(list(run_names(paths)), order) if order else [None] * len(paths)
-    return list(map_ahead(lambda pair: read_run(*pair), zip(paths, orders, strict=True)))
+def read_runs(
+    paths: Sequence[Path], order: Mapping[str, Order] | None = None, ascending: Collection[str] = ()
+) -> list[Run]:
+    """Return the runs in several files, read in threads. `order` and `ascending` go by the names of `run_names`."""
+    names = list(run_names(paths))
+    work = zip(paths, orders_of(names, order), [name in ascending for name in names], strict=True)
+    return list(map_ahead(lambda each: read_run(*each), work))
 
 
 def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[Order | None]:
@@ -79,30 +83,33 @@ def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[O
     return [(order or {}).get(name) for name in names]
 
 
-def read_run(source: Source, order: Order | None = None) -> Run:
+def read_run(source: Source, order: Order | None = None, expect_ascending: bool = False) -> Run:
     """Return the run in a file or a data frame.
 
     Args:
         source: TREC's six columns, MS MARCO's three, ranx's JSON, or a table of queries, documents and scores,
             distances or ranks.
         order: How the scores go, where they disagree with the ranks. Ascending ones are negated.
+        expect_ascending: Without an `order`, take the scores to ascend, and refuse a run in which they plainly do not.
     """
     data = source if isinstance(source, DataFrame) else read_bytes(Path(source))
     if not isinstance(data, bytes) or (frame := _read_regular(data)) is None:
         frame = _read_any(source, parse_records(source, contents_of(source, data), _LAYOUT))
     if "rank_or_score" in frame:
-        frame = frame.rename({"rank_or_score": "rank" if _are_ranks(source, frame, order) else "score"})
+        frame = frame.rename(
+            {"rank_or_score": "rank" if _are_ranks(source, frame, order, expect_ascending) else "score"}
+        )
     stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"].rechunk()
     stretches = stretches.with_columns(tidied(pl.col("value")).fill_null(""))
     ranks = frame["rank"].to_numpy() if "rank" in frame else None
-    if "score" in frame:
-        scores = frame["score"].to_numpy()
-        if ranks is not None and order is None:
-            _refuse_rising(source, stretches, docs, scores, ranks)
-        scores = 0 - scores if order == "ascending" else scores
-    else:
-        scores = 0 - frame["distance" if "distance" in frame else "rank"].to_numpy()
-    return Run.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks)
+    column = next(name for name in _NUMBERS if name in frame)
+    usual: Order = "ascending" if expect_ascending or column == "distance" else "descending"
+    given: Given = "ranks" if column == "rank" else order or usual
+    scores = frame[column].to_numpy() if given == "descending" else 0 - frame[column].to_numpy()
+    if order is None and _are_backwards(stretches, docs, scores, ranks, given):
+        fault = "rise with the rank, as distances do" if given == "descending" else "fall, but distances would rise"
+        raise InputError(f"{named(source)}: the scores {fault}. {_how_to_order(source)}")
+    return replace(Run.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks), given=given)
 
 
 def _read_regular(data: bytes) -> pl.DataFrame | None:
@@ -155,7 +162,7 @@ def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None) -> bool:
+def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None, expect_ascending: bool) -> bool:
     """Tell whether the last of three columns holds ranks, as MS MARCO's does, and not scores."""
     value = pl.col("rank_or_score")
     if order or not frame.select((value % 1 == 0).all()).item():
@@ -163,22 +170,30 @@ def _are_ranks(source: Source, frame: pl.DataFrame, order: Order | None) -> bool
     steps = value.diff().filter(pl.col("query_id") == pl.col("query_id").shift())
     if frame.select(value.min().is_between(0, 1) & (steps != 0).all() & (steps.is_empty() | (steps > 0).any())).item():
         return True
+    if expect_ascending:
+        return False
     raise InputError(f"{named(source)}: the third column may hold ranks or scores. {_how_to_order(source)}")
 
 
-def _refuse_rising(
-    source: Source, stretches: pl.DataFrame, docs: pl.Series, scores: np.ndarray, ranks: np.ndarray
-) -> None:
-    """Refuse scores that mostly rise with the ranks. Those that bear no relation to them are trusted."""
+def _are_backwards(
+    stretches: pl.DataFrame, docs: pl.Series, scores: np.ndarray, ranks: np.ndarray | None, given: Given
+) -> bool:
+    """Tell whether scores, which should fall, mostly rise with the ranks. Those unrelated to them are trusted.
+
+    Distances without ranks are backwards only if every list is written from the farthest to the nearest.
+    """
+    if given == "ranks" or (ranks is None and given == "descending"):
+        return False
+    places = np.arange(len(scores)) if ranks is None else ranks
     owners = np.repeat(stretches["value"].rank("dense").to_numpy(), stretches["len"].to_numpy())
-    usual = (ranks[1:] > ranks[:-1]) & (scores[1:] <= scores[:-1]) | (owners[1:] != owners[:-1])
+    usual = (places[1:] > places[:-1]) & (scores[1:] <= scores[:-1]) | (owners[1:] != owners[:-1])
     if usual.all() and stretches["value"].is_unique().all():
-        return
+        return False
     rows = np.flatnonzero(~is_padding(docs, scores))
     rows = rows[np.argsort(owners[rows], kind="stable")]
-    trends = (np.sign(np.diff(scores[rows] / 2)) * np.diff(ranks[rows]))[np.diff(owners[rows]) == 0]
-    if (trends > 0).sum() > 3 * (trends < 0).sum():
-        raise InputError(f"{named(source)}: the scores rise with the rank, as distances do. {_how_to_order(source)}")
+    trends = (np.sign(np.diff(scores[rows] / 2)) * np.diff(places[rows]))[np.diff(owners[rows]) == 0]
+    rises, falls = (trends > 0).sum(), (trends < 0).sum()
+    return bool(rises >= SURE_STEPS and not falls if ranks is None else rises > 3 * falls)
 
 
 def _how_to_order(source: Source) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, model_validator
@@ -18,6 +18,7 @@ from metasearch_agents.core.registry import BY_SUFFIX, OneOf, Spec, lookup, part
 from metasearch_agents.messages.lists import NO_DOC, Status
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.formats.files import read_bytes, write_chunks
+from metasearch_sim.formats.overwriting import CHECKSUM, sealed
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
@@ -25,13 +26,17 @@ from metasearch_sim.fusion.positional import plain_rrf
 from metasearch_sim.fusion.weights import BY_ENGINE
 
 SUFFIX = ".json"
-FORMAT = 1
-MAX_BYTES = 1_000_000
+FORMAT = 2
+MAX_BYTES = 20_000_000
+
+ScoreKind = Literal["descending", "ascending", "distances", "ranks"]
+"""How an engine's results come. Distances are ascending scores that are never negative."""
 
 _MARK = "metasearch_sim_merge"
 """The key that tells a saved merge from other JSON. Its value is the format's number."""
-_KEYS = {"engines": "engines", "window": "window", "merge": "tuned"}
+_KEYS = {"engines": "engines", "window": "window", "scores": "scores", "merge": "tuned"}
 """The parameter that each key of the file becomes."""
+_NOTES = "about", "queries"
 
 
 class Saved(Merge):
@@ -46,6 +51,7 @@ class Saved(Merge):
     class Params(Spec):
         engines: Annotated[list[str], BY_ENGINE] = Field(min_length=1, description="The engines that it knows.")
         window: int | None = Field(None, ge=1, description="How many results of each list it merges; left out, all.")
+        scores: Annotated[dict[str, ScoreKind], BY_ENGINE] = Field({}, description="What each engine gave it.")
         tuned: Annotated[Spec, OneOf("merge")] = Field(description="The merge in the file.")
 
         @model_validator(mode="before")
@@ -61,13 +67,27 @@ class Saved(Merge):
         def _check_fixed(self) -> Self:
             if len(set(self.engines)) < len(self.engines):
                 raise InputError("engines: name each engine once.")
+            for name in self.scores.keys() - set(self.engines):
+                raise InputError(f"scores: {unknown('engine', name, self.engines)}")
             for part in parts_of(self.tuned):
                 if lookup("merge", part.kind).learns:
                     raise InputError(f"'{part.kind}' learns, so it cannot be saved. Give it a saved merge as its base.")
             return self
 
         def check(self, scenario: Any) -> None:
+            """Refuse other engines, and a world that reads one of its runs in the other direction."""
             self.check_engines(scenario.engine_names)
+            for name in getattr(scenario.world, "names", ()):
+                if (order := self.order_of(name)) and scenario.world.order.get(name, "descending") != order:
+                    raise InputError(
+                        f"{self.kind} was tuned on {order} scores from {name}. "
+                        f'Put order = {{ "{name}" = "{order}" }} in [world], or tune it again.'
+                    )
+
+        def order_of(self, engine: str) -> str | None:
+            """Return how an engine's scores went, if it had any and the file says."""
+            kind = self.scores.get(engine, "ranks")
+            return {"distances": "ascending", "ranks": None}.get(kind, kind)
 
         def check_engines(self, engines: Sequence[str]) -> None:
             """Refuse engines of which the file knows none."""
@@ -111,9 +131,9 @@ class Saved(Merge):
             return pool, np.arange(len(pool.docs))
         params.check_engines(lists.engines)
         numbers = {name: number for number, name in enumerate(lists.engines)}
-        for name in numbers:
-            if name not in params.engines and pool.lengths[numbers[name]].any():
-                _warn(f"{params.kind} knows {', '.join(params.engines)}, but not '{name}', whose results go last.")
+        if strangers := [name for name in numbers if name not in params.engines and pool.lengths[numbers[name]].any()]:
+            others = ", ".join(map(repr, strangers))
+            warn_once(f"{params.kind} knows {', '.join(params.engines)}, but not {others}, whose results go last.")
         known = np.array([numbers.get(name, -1) for name in params.engines])
         entries = np.where(known[:, None, None] >= 0, pool.entries[known, :, : params.window], -1)
         shown = Pool(
@@ -143,24 +163,27 @@ def read_saved(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(contents, dict) or _MARK not in contents:
         raise InputError(f"{path} is not a saved merge, as it has no key '{_MARK}'. tune --save writes one.")
-    if contents[_MARK] != FORMAT:
+    if contents[_MARK] not in (1, FORMAT):
         raise InputError(
-            f"{path} has format {contents[_MARK]!r}, but this version reads format {FORMAT}. Upgrade metasearch-sim."
+            f"{path} has format {contents[_MARK]!r}, but this version reads up to {FORMAT}. Upgrade metasearch-sim."
         )
     for key in ("engines", "merge"):
         if key not in contents:
             raise InputError(f"{path} has no key '{key}', which a saved merge needs.")
-    for key in contents.keys() - {_MARK, "about", *_KEYS}:
-        raise InputError(f"{path}: {unknown('key', key, ['about', *_KEYS])}")
+    for key in contents.keys() - {_MARK, *_NOTES, *_KEYS}:
+        raise InputError(f"{path}: {unknown('key', key, [*_NOTES, *_KEYS])}")
     if _names_a_file(contents["merge"]):
         raise InputError(f"{path} names another saved merge. Copy that one's contents into it instead.")
     return contents
 
 
-def write_saved(path: Path, merge: Mapping[str, Any], engines: Sequence[str], window: int | None, about: Any) -> None:
-    """Write the table of a merge, the lists that it was tuned on, and notes for the reader."""
-    contents = {_MARK: FORMAT, "engines": list(engines), "window": window, "merge": merge, "about": about}
-    write_chunks(path, [json.dumps(contents, indent=2, ensure_ascii=False).encode(), b"\n"])
+def write_saved(
+    path: Path, merge: Mapping[str, Any], engines: Sequence[str], window: int | None, about: Any, **tuned_on: Any
+) -> None:
+    """Write the table of a merge, notes for the reader, and what it was tuned on: `scores` and `queries`."""
+    about = {**(about or {}), "unedited": CHECKSUM}
+    contents = {_MARK: FORMAT, "engines": list(engines), "window": window, "merge": merge, "about": about, **tuned_on}
+    write_chunks(path, [sealed(json.dumps(contents, indent=2, ensure_ascii=False) + "\n")])
 
 
 def _names_a_file(merge: Any) -> bool:
@@ -172,6 +195,6 @@ def _names_a_file(merge: Any) -> bool:
 
 
 @lru_cache
-def _warn(message: str) -> None:
+def warn_once(message: str) -> None:
     """Warn once, however many queries are merged."""
     logging.getLogger(__name__).warning(message)

@@ -10,14 +10,17 @@ import numpy as np
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as loader
-from metasearch_sim.batch.api import check_counts, keep_inputs, named_runs
+from metasearch_sim.batch.api import check_counts, named_runs
+from metasearch_sim.batch.checks import backwards, checked
 from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, share_out
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.batch.tuned_on import record
 from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.judgements import read_qrels
-from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
-from metasearch_sim.formats.runs import Run, in_query_order, mismatches
+from metasearch_sim.formats.overwriting import check_output
+from metasearch_sim.formats.run_writer import is_our_run, write_run
+from metasearch_sim.formats.runs import Run, in_query_order
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.fusion.opensearch import MAX_CLAUSES
 from metasearch_sim.methods.saved import SUFFIX
@@ -83,20 +86,25 @@ def tune(
         raise InputError("give either judgements with --qrels FILE, or a click log with --clicks LOG.")
     if topics is not None and clicks is None:
         raise InputError("--topics names the queries of a click log. Give --clicks, or leave it out.")
-    _check_outputs(
-        save,
-        out,
-        force,
-        [*named.values(), qrels, *(clicks if isinstance(clicks, list | tuple) else [clicks]), topics, *plugins],
-    )
+    if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
+        raise InputError(f"--save and --out both name {out}. Give each its own file.")
+    files = [*named.values(), qrels, clicks, topics, plugins]
+    if save is not None:
+        check_destination(Path(save), force, files)
+    if out is not None:
+        check_output(Path(out), is_our_run, inputs=files, force=force)
     loader.load(plugins, loader.MERGE_PACKAGES if method else ["metasearch_sim.fusion"])
     tables = share_out(_methods(method, for_, len(named)), parameters or {})
 
-    inputs = {name: run.top(window) for name, run in Shapes(named, order).runs.items()}
+    whole, evidence = Shapes(named, order).runs, None
+    if clicks is None:
+        whole, notes = checked(whole, judged := read_qrels(qrels), order or ())
+    inputs = {name: run.top(window) for name, run in whole.items()}
     measures = [measure] if isinstance(measure, str) else list(measure)
-    evidence = None if clicks is None else ClickEvidence(read_clicks(clicks, topics, columns), inputs)
-    judge = evidence.judge(measures, depth) if evidence else Judge(read_qrels(qrels), measures, depth)
-    notes = evidence.notes if evidence else mismatches(inputs, judge.qrels)
+    if clicks is not None:
+        evidence = ClickEvidence(read_clicks(clicks, topics, columns), inputs)
+        notes = evidence.notes + backwards(whole, evidence.grades, order or ())
+    judge = evidence.judge(measures, depth) if evidence else Judge(judged, measures, depth)
     if not 2 <= folds <= len(judge.qrels):
         raise InputError(f"folds must be from 2 to the number of queries ({len(judge.qrels):,}), but is {folds}.")
 
@@ -117,36 +125,29 @@ def tune(
     for name, search in searches.items() if len(searches) > 1 else ():
         merged[f"{TUNED}-{name}"] = held_out(objective, search, dealt, depth)
     merged[TUNED] = held_out(objective, chosen, dealt, depth)
-    comparison = judge.compare(inputs, merged, "rrf")
-    note = evidence.note if evidence else comparison.note
+    comparison, run = judge.compare(inputs, merged, "rrf"), _with_the_rest(merged[TUNED], by_name, spec, depth)
+    if evidence:
+        rrf = _with_the_rest(merged["rrf"], by_name, find_merge({"kind": "rrf"}), depth)
+        comparison = evidence.bounded(
+            comparison, {name: own.top(depth) for name, own in inputs.items()}, {"rrf": rrf, TUNED: run}
+        )
+    note = f"{comparison.note} Tuned figures are held out, in {folds}-fold cross-validation."
     tuned = Tuned(
         merge=spec.model_dump(mode="json", exclude={"enabled"}),
         engines=list(inputs),
         window=window,
-        run=_with_the_rest(merged[TUNED], by_name, spec, depth),
+        run=run,
         folds=dict(sorted(zip(objective.queries, (dealt + 1).tolist(), strict=True))),
-        comparison=replace(comparison, note=f"{note} Tuned figures are held out, in {folds}-fold cross-validation."),
+        comparison=replace(comparison, note=note),
         pipeline=spec.pipeline(list(inputs)) if for_ else None,  # type: ignore[attr-defined]
         notes=notes,
+        tuned_on=record(inputs, run, objective.queries),
     )
     if save is not None:
         tuned.save(save, force)
     if out is not None:
         write_run(tuned.run, Path(out), TUNED)
     return tuned
-
-
-def _check_outputs(save: File | None, out: File | None, force: bool, inputs: list[Any]) -> None:
-    if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
-        raise InputError(f"--save and --out both name {out}. Give each its own file.")
-    for path in map(Path, filter(None, (save, out))):
-        keep_inputs(path, inputs)
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: there is no folder '{path.parent}'.")
-    if save is not None:
-        check_destination(Path(save), force)
-    if out is not None and not force:
-        refuse_to_replace(Path(out))
 
 
 def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) -> list[str]:

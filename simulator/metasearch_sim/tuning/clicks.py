@@ -12,14 +12,17 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.batch.merging import taught
 from metasearch_sim.batch.scoring import Judge
+from metasearch_sim.evaluation.comparison import TESTS, Comparison
 from metasearch_sim.evaluation.measures import parse_measure
 from metasearch_sim.fitting.em import fit_pbm
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog
 from metasearch_sim.formats.runs import Run, in_query_order, stack
+from metasearch_sim.tuning.bounds import METHOD, ClickBounds
 from metasearch_sim.tuning.objective import Objective
 from metasearch_sim.tuning.trials import readable
 
+LOGGED = "the log"
 _DEEPEST = 20
 _FEW_MOVED = 0.1
 
@@ -40,7 +43,8 @@ class ClickEvidence:
     def __init__(self, log: ClickLog, runs: Mapping[str, Run]) -> None:
         queries = in_query_order(query for run in runs.values() for query in run)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
-        self.log = log = log.known("query", queries).first_pages(_DEEPEST).known("doc", docs)
+        self._pages = log.known("query", queries).first_pages(_DEEPEST)
+        self.log = log = self._pages.known("doc", docs)
         keys = log.numbered("query", queries).astype(np.int64) * len(docs) + log.numbered("doc", docs)
         keys, pairs = np.unique(keys, return_inverse=True)
         page, place = log.rows["search"].rle_id().to_numpy(), log.rows["rank"].to_numpy().astype(np.int32) - 1
@@ -63,7 +67,7 @@ class ClickEvidence:
         ranks_seen = np.bincount(np.unique(pairs * _DEEPEST + place) // _DEEPEST)
         if (moved := (ranks_seen > 1).mean()) < _FEW_MOVED:
             self.notes.append(
-                f"Only {moved:.0%} of the log's results were shown at more than one rank, so the pull of a rank is "
+                f"Only {moved:.0%} of the log's results were shown at more than one rank, so position bias is "
                 "partly guessed. Check the merge on judgements or with live users before you rely on it."
             )
 
@@ -74,6 +78,22 @@ class ClickEvidence:
             f"Means over the queries with clicks ({len(self.grades):,}), among the results that the log shows. "
             f"The gain is clicks per look, which favours the ranking that made the log: {NOT_TRUTH}."
         )
+
+    def bounded(self, comparison: Comparison, runs: Mapping[str, Run], merges: Mapping[str, Run]) -> Comparison:
+        """Return a comparison with bounds on clicks in place of its tests, which would favour the logged ranking.
+
+        `merges` has `rrf`, and each merge's run has every query of the log.
+        """
+        bounds, best = ClickBounds(self._pages), comparison.tests.filter(merge="rrf")["against"][0]
+        views = {name: bounds.views(run) for name, run in merges.items()}
+        baselines = ("RRF", views["rrf"]), (best, bounds.views(runs[best])), (LOGGED, bounds.logged)
+        rows = [
+            ("clicks a search", name, against, None, *bounds.difference(own, baseline), None)
+            for name, own in views.items()
+            for against, baseline in baselines
+            if own is not baseline
+        ]
+        return Comparison(comparison.scores, pl.DataFrame(rows, TESTS, orient="row"), self.note, METHOD)
 
     def judge(self, names: Sequence[str], depth: int | None) -> Judge:
         """Return a judge that skips the results which the log never shows."""

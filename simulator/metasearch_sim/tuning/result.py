@@ -1,7 +1,7 @@
 """What `tune` returns."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,8 +12,9 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.analysis.statistics import LEVEL
 from metasearch_sim.evaluation.comparison import Comparison
+from metasearch_sim.formats.overwriting import check_output, unedited
 from metasearch_sim.formats.runs import Run
-from metasearch_sim.methods.saved import SUFFIX, read_saved, write_saved
+from metasearch_sim.methods.saved import SUFFIX, write_saved
 
 TUNED = "tuned"
 """The name of the row that estimates how the saved merge will do on new queries."""
@@ -33,6 +34,7 @@ class Tuned:
         folds: The fold in which each judged query was held out, from 1.
         pipeline: With `for_`, the search pipeline to give the server.
         notes: What else the reader should know about the inputs.
+        tuned_on: The `scores` and `queries` of its file.
     """
 
     merge: Mapping[str, Any]
@@ -43,6 +45,7 @@ class Tuned:
     comparison: Comparison
     pipeline: Mapping[str, Any] | None
     notes: Sequence[str]
+    tuned_on: Mapping[str, Any]
 
     @property
     def scores(self) -> pl.DataFrame:
@@ -60,14 +63,12 @@ class Tuned:
 
     def verdict(self) -> str:
         """Say what the tests show of the first measure."""
-        against_rrf, against_best = self.tests.filter(merge=TUNED).head(2).to_dicts()
-        rrf, best = (
-            _ALIKE if test["p"] >= LEVEL else "is better than" if test["difference"] > 0 else "is worse than"
-            for test in (against_rrf, against_best)
-        )
-        found = f"the tuned merge's {against_best['measure']} {rrf} RRF's, and {best} that of the best run"
-        start = "No gain is shown: on" if rrf == best == _ALIKE else "On"
-        return f"{start} held-out queries, {found}, {against_best['against']}."
+        tests = self.tests.filter(merge=TUNED, measure=self.tests["measure"][0]).to_dicts()
+        rrf, best, *logged = map(_outcome, tests)
+        measure = "click rate" if logged else tests[0]["measure"]
+        start = "No gain is shown: on" if {rrf, best, *logged} == {_ALIKE} else "On"
+        found = f"the tuned merge's {measure} {rrf} RRF's, and {best} that of the best run, {tests[1]['against']}"
+        return f"{start} held-out queries, {found}." + "".join(f" It {each} the logged pages'." for each in logged)
 
     def summary(self) -> str:
         """Return the verdict, the merge's weights and parameters, and the notes."""
@@ -79,7 +80,7 @@ class Tuned:
         return "\n".join([*lines, *self.notes])
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
-        """Write the merge to a JSON file. Any file there but an earlier saved merge is replaced only with `force`."""
+        """Write the merge to a JSON file. Only `force` replaces a file that is not an unedited saved merge."""
         check_destination(Path(path), force)
         held_out = self.scores.filter(run=TUNED, kind="merge").drop("run", "kind").row(0, named=True)
         about = {
@@ -88,20 +89,20 @@ class Tuned:
             "method": self.comparison.note,
             "verdict": self.verdict(),
         }
-        write_saved(Path(path), self.merge, self.engines, self.window, about)
+        write_saved(Path(path), self.merge, self.engines, self.window, about, **self.tuned_on)
 
     def __repr__(self) -> str:
         return f"{self.table()}\n\n{self.summary()}"
 
 
-def check_destination(path: Path, force: bool) -> None:
-    """Refuse a name by which a saved merge would not be known, and a file that is something else."""
+def check_destination(path: Path, force: bool, inputs: Iterable[Any] = ()) -> None:
+    """Refuse a name by which a saved merge would not be known, and a file that would be lost."""
     if path.suffix.lower() != SUFFIX:
         raise InputError(f"{path}: the name of a saved merge must end in {SUFFIX}.")
-    if path.is_file() and path.stat().st_size and not force:
-        try:
-            read_saved(path)
-        except InputError:
-            raise InputError(
-                f"{path} exists, and is not a saved merge. Name a new file after --save, or give --force to replace it."
-            ) from None
+    check_output(path, unedited, inputs=inputs, force=force)
+
+
+def _outcome(test: Mapping[str, Any]) -> str:
+    """Return the words for a row of the tests. Bounds have no p, and decide only if they exclude zero."""
+    decided = not test["low"] <= 0 <= test["high"] if test["p"] is None else test["p"] < LEVEL
+    return _ALIKE if not decided else "is better than" if test["low"] > 0 else "is worse than"

@@ -49,16 +49,18 @@ def command(
     from metasearch_sim.formats.trec import read_runs, run_names
 
     # The other libraries take a third of a second to load, in which the files can be read.
-    reading = ThreadPoolExecutor(1).submit(read_runs, runs, parse_orders(order))
+    orders = parse_orders(order)
+    reading = ThreadPoolExecutor(1).submit(read_runs, runs, orders)
 
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
-    from metasearch_sim.batch.api import keep_inputs
+    from metasearch_sim.batch.checks import checked
     from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs
+    from metasearch_sim.batch.tuned_on import TunedOn
     from metasearch_sim.formats.clicks import NOT_TRUTH, read_clicks
     from metasearch_sim.formats.judgements import read_qrels
-    from metasearch_sim.formats.run_writer import refuse_to_replace, write_run
-    from metasearch_sim.formats.runs import mismatches
+    from metasearch_sim.formats.overwriting import check_output
+    from metasearch_sim.formats.run_writer import is_our_run, write_run
 
     methods = list(dict.fromkeys(name.strip() for names in method or ["rrf"] for name in names.split(",")))
     if out is None and qrels is None:
@@ -68,24 +70,28 @@ def command(
     if measure and qrels is None:
         raise InputError("--measure needs judgements. Give --qrels FILE.")
     if out is not None:
-        keep_inputs(out, [*runs, qrels, *(clicks or ()), topics, *methods, *(plugins or ())])
-        if not force:
-            refuse_to_replace(out)
+        check_output(out, is_our_run, inputs=[runs, qrels, clicks, topics, methods, plugins], force=force)
     loader.load(plugins or (), ())
     specs = find_merges(methods, settings or ())
     if qrels is not None:
         from metasearch_sim.batch.scoring import Judge
 
-        judge = Judge(read_qrels(qrels), measure or (), depth)
+        judge = Judge(judged := read_qrels(qrels), measure or (), depth)
     load_kernels()
-    inputs = {name: run.top(window) for name, run in zip(run_names(runs), reading.result(), strict=True)}
-    notes = mismatches(inputs, judge.qrels) if qrels is not None else []
+    tuned_on = TunedOn(specs)
+    read = read_runs(runs, orders, tuned_on.ascending) if tuned_on.ascending else reading.result()
+    inputs = dict(zip(run_names(runs), read, strict=True))
+    for name, run in inputs.items():
+        tuned_on.check(name, run.given, run.scores)
+    inputs, notes = (inputs, []) if qrels is None else checked(inputs, judged, orders)
+    inputs = {name: run.top(window) for name, run in inputs.items()}
     notes += [
         f"{spec.kind} has had nothing to learn from. Give --clicks." for spec in specs if not clicks and learns(spec)
     ]
     merged = merge_runs(inputs, specs, depth, read_clicks(clicks, topics, parse_columns(column)) if clicks else None)
     if qrels is not None:
-        typer.echo(judge.table(inputs, dict(zip(methods, merged, strict=True)), style))
+        seen = {name: TunedOn([spec]).queries(inputs, judged) for name, spec in zip(methods, specs, strict=True)}
+        typer.echo(judge.compare(inputs, dict(zip(methods, merged, strict=True)), tuned_on=seen).render(style))
     elif clicks:
         notes.append(f"Nothing is scored without --qrels: {NOT_TRUTH}.")
     if out is not None:
