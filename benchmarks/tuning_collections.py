@@ -14,7 +14,7 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 def clef():
     """Twelve real systems, of which one is far ahead."""
     from metasearch_sim import read_run
-    from metasearch_sim.formats.trec import read_qrels
+    from metasearch_sim.formats.judgements import read_qrels
 
     qrels, runs = read_qrels(DATA / "clef2015" / "qrels.txt"), {}
     for path in sorted((DATA / "clef2015" / "runs").iterdir()):

@@ -117,7 +117,7 @@ class Judge:
                 values, others = merges.pop(name), len(self.qrels) - len(seen)
                 if others > 1:
                     merges[name] = np.where([query in seen for query in self.qrels], np.nan, values)
-                outcome = f"Its tests use only the other {others:,}" if others > 1 else "So it is not tested"
+                outcome = f"Its tests use only the other {others:,}" if others > 1 else "So it is not tested here"
                 notes.append(f"{name} was tuned on {len(seen):,} of these queries, which flatters it. {outcome}.")
         return Comparison(scores, paired_tests(self.measures, singles, merges, baseline), " ".join(notes))
 
