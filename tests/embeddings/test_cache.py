@@ -16,10 +16,7 @@ class Lengths:
     def __init__(self, key="", most=np.inf):
         self.key, self.most, self.seen = key, most, []
 
-    def prefixed(self, texts, role):
-        return texts
-
-    def encode(self, texts):
+    def encode(self, texts, role):
         if len(self.seen) >= self.most:
             raise KeyboardInterrupt
         self.seen += texts
@@ -54,10 +51,21 @@ def test_several_at_once_share_the_work():
         assert sum(pool.map(lambda _: embedded(), range(3))) == 600
 
 
-def test_a_damaged_cache_is_mended():
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:200],
+        lambda data: data[:128].ljust(len(data), b"\0"),
+        lambda data: data[:300] + bytes(40) + data[340:],
+        lambda data: data[:400] + bytes([data[400] ^ 1]) + data[401:],
+    ],
+    ids=["empty", "cut short", "zeroed after its header", "zeroed in the middle", "one bit"],
+)
+def test_a_damaged_cache_is_mended(damage):
     embedded()
-    for size, file in zip((0, 20, 200), cache_folder().glob("*.npy"), strict=True):
-        file.write_bytes(file.read_bytes()[:size])
+    for file in cache_folder().glob("*.np?"):
+        file.write_bytes(damage(file.read_bytes()))
     assert [embedded(), embedded()] == [600, 0]
 
 

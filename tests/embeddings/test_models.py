@@ -14,9 +14,8 @@ import metasearch_sim
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim import InputError
 from metasearch_sim.embeddings.download import find_model
-from metasearch_sim.embeddings.encoder import Encoder
+from metasearch_sim.embeddings.encoder import Encoder, to_unit_length
 from metasearch_sim.embeddings.settings import Embedding
-from metasearch_sim.embeddings.vectors import to_unit_length
 from metasearch_sim.sources.history import engine_ndcg
 
 pytestmark = pytest.mark.slow
@@ -37,6 +36,8 @@ def folder(tmp_path):
     (tmp_path / "model").mkdir()
     shutil.copy(home / "tokenizer.json", tmp_path / "model")
     shutil.copy(weights, tmp_path / "model")
+    (tmp_path / "model" / "1_Pooling").mkdir()
+    (tmp_path / "model" / "1_Pooling" / "config.json").write_text('{"pooling_mode_mean_tokens": true}')
     return tmp_path / "model"
 
 
@@ -60,7 +61,7 @@ def hub():
 
 def encode(folder, texts, role="document", **settings):
     encoder = Encoder(Embedding(model=str(folder), **settings))
-    return to_unit_length(encoder.encode(encoder.prefixed(texts, role)))
+    return to_unit_length(encoder.encode(texts, role))
 
 
 def test_similarities_are_those_in_the_sentence_transformers_quickstart(folder):
@@ -73,7 +74,6 @@ def test_the_folders_own_settings_hold_unless_the_scenario_gives_others(folder):
     given = {"pooling": "cls", "max_tokens": 8, "query_prefix": "ask: "}
     plain, changed = encode(folder, texts, "query"), encode(folder, texts, "query", **given)
     assert all(not np.allclose(plain, encode(folder, texts, "query", **{key: given[key]})) for key in given)
-    (folder / "1_Pooling").mkdir()
     for name, contents in {
         "1_Pooling/config.json": {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False},
         "sentence_bert_config.json": {"max_seq_length": 8},
@@ -87,9 +87,6 @@ def test_the_folders_own_settings_hold_unless_the_scenario_gives_others(folder):
 def test_a_model_that_would_give_wrong_vectors_or_none_is_refused(folder):
     with pytest.raises(InputError, match="max_tokens is within its limit"):
         encode(folder, ["word " * 600], max_tokens=1000)
-    (folder / "modules.json").write_text('[{"type": "sentence_transformers.models.Dense"}]')
-    with pytest.raises(InputError, match="layers that its ONNX file lacks"):
-        encode(folder, ["text"])
     (folder / "model.onnx").write_text("version https://git-lfs")
     with pytest.raises(InputError, match="cannot load the model"):
         encode(folder, ["text"])

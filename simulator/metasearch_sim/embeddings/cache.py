@@ -6,7 +6,9 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from filelock import FileLock
@@ -33,10 +35,9 @@ def embed(encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
     Each file holds a few hundred, under a hash of the model and the texts. So interrupted work is kept, and a
     changed model or text is never answered with an old vector.
     """
-    texts = encoder.prefixed(texts, role)
     chunks = [texts[start : start + _TEXTS_PER_FILE] for start in range(0, len(texts), _TEXTS_PER_FILE)]
-    hashes = (hashlib.sha256(json.dumps([encoder.key, chunk]).encode()).hexdigest() for chunk in chunks)
-    paths = [cache_folder() / f"{name}.npy" for name in hashes]
+    hashes = (hashlib.sha256(json.dumps([encoder.key, role, chunk]).encode()).hexdigest() for chunk in chunks)
+    paths = [cache_folder() / f"{name}.npz" for name in hashes]
     parts = {number: part for number, path in enumerate(paths) if (part := _read(path)) is not None}
     if missing := [number for number in range(len(chunks)) if number not in parts]:
         total = sum(len(chunks[number]) for number in missing)
@@ -47,19 +48,21 @@ def embed(encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task("Embedding", total=total)
             for number in missing:
-                parts[number] = _make(paths[number], encoder, chunks[number])
+                parts[number] = _make(paths[number], encoder, chunks[number], role)
                 bar.advance(task, len(chunks[number]))
     return np.concatenate([parts[number] for number in range(len(chunks))])
 
 
 def _read(path: Path) -> Floats | None:
+    """Return a file's vectors, or None if it is missing or fails its checksum."""
     try:
-        return np.load(path)
-    except (OSError, ValueError, EOFError):
+        with ZipFile(path) as archive:
+            return np.load(BytesIO(archive.read("vectors.npy")))
+    except (OSError, BadZipFile, KeyError, ValueError, EOFError, RuntimeError):
         return None
 
 
-def _make(path: Path, encoder: Encoder, texts: Sequence[str]) -> Floats:
+def _make(path: Path, encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
     """Embed texts and keep their vectors, unless another process does so first. A cache that fails is done without."""
     lock = FileLock(path.with_suffix(".lock"))
     with suppress(OSError):
@@ -67,9 +70,9 @@ def _make(path: Path, encoder: Encoder, texts: Sequence[str]) -> Floats:
         lock.acquire()
     try:
         if (vectors := _read(path)) is None:
-            vectors = encoder.encode(texts)
+            vectors = encoder.encode(texts, role)
             with suppress(InputError), written_whole(path) as draft, draft.open("wb") as file:
-                np.save(file, vectors)
+                np.savez(file, vectors=vectors)
         return vectors
     finally:
         lock.release()

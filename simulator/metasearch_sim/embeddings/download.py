@@ -4,11 +4,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.embeddings.recipe import FILES
 
 TOKENIZER = "tokenizer.json"
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _USUAL_WEIGHTS = ("onnx/model.onnx", "model.onnx")
-_SETTINGS = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling/config.json")
 
 
 def find_model(model: str, weights: str | None, download: bool) -> tuple[Path, Path]:
@@ -25,14 +25,18 @@ def find_model(model: str, weights: str | None, download: bool) -> tuple[Path, P
             "Or give your own vectors, which need no extra."
         )
     names = [weights] if weights else list(_USUAL_WEIGHTS)
-    folder = Path(model) if Path(model).is_absolute() else _cached(model)
-    if not Path(model).is_absolute() and not (folder and _weights_in(folder, names)):
-        if not download:
-            raise InputError(
-                f"the model {model} is not on this machine, and nothing was downloaded. Allow one download from "
-                "Hugging Face with --download (download=True in Python), or set `model` to a folder with a copy."
-            )
+    if Path(model).is_absolute():
+        folder: Path | None = Path(model)
+    elif (folder := _cached(model)) and _weights_in(folder, names):
+        if download and not (folder / "tokenizer_config.json").is_file():
+            folder = _download(model, names)
+    elif download:
         folder = _download(model, names)
+    else:
+        raise InputError(
+            f"the model {model} is not on this machine, and nothing was downloaded. Allow one download from "
+            "Hugging Face with --download (download=True in Python), or set `model` to a folder with a copy."
+        )
     if not folder or not (found := _weights_in(folder, names)):
         raise InputError(
             f"the model {model} must have {TOKENIZER} and {' or '.join(names)}. Choose a model that was exported "
@@ -58,7 +62,7 @@ def _download(name: str, weights: list[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        snapshot_download(name, allow_patterns=[TOKENIZER, *_SETTINGS, *(f"{each}?data" for each in weights)])
+        snapshot_download(name, allow_patterns=[TOKENIZER, *FILES, *(f"{each}?data" for each in weights)])
         return Path(snapshot_download(name, allow_patterns=weights))
     except Exception as error:  # the client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0] or type(error).__name__

@@ -1,7 +1,6 @@
 """Turning texts into vectors with an ONNX model."""
 
 import hashlib
-import json
 import os
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -12,19 +11,19 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, map_blocks
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.embeddings.download import TOKENIZER, find_model
+from metasearch_sim.embeddings.recipe import FILES, own_vectors_needed, read_recipe
 from metasearch_sim.embeddings.settings import Embedding
 from metasearch_sim.formats.versions import Version
 
 Role = Literal["query", "document"]
 
-_MAX_TOKENS = 256
 _POOLED = "sentence_embedding"
-_POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+"""The output of an ONNX file that holds all of a model's modules."""
 _TEXTS_PER_BLOCK = 4
 
 
 class Encoder:
-    """A model with its settings: the scenario's, or else those that sentence-transformers keeps in its folder.
+    """A model that gives the vectors that sentence-transformers would, or refuses.
 
     Texts are embedded one at a time, so a vector depends on no other text, even with quantised weights.
 
@@ -34,43 +33,32 @@ class Encoder:
     """
 
     def __init__(self, settings: Embedding, download: bool = False) -> None:
-        self.name = str(settings.model)
+        self.name, self._settings = str(settings.model), settings
         self._folder, self._weights = find_model(self.name, settings.weights, download)
-        self._pooling = settings.pooling
-        self._max_tokens = settings.max_tokens or self._said("sentence_bert_config.json").get("max_seq_length")
-        self._max_tokens = self._max_tokens or _MAX_TOKENS
-        prompts = self._said("config_sentence_transformers.json").get("prompts") or {}
-        usual = prompts.get("query", ""), prompts.get("document") or prompts.get("passage", "")
-        given = settings.query_prefix, settings.document_prefix
-        self._prefixes = {
-            role: default if own is None else own
-            for role, own, default in zip(("query", "document"), given, usual, strict=True)
-        }
-        self.files = [self._folder / TOKENIZER, *sorted(self._weights.parent.glob(f"{self._weights.name}*"))]
-        digests = [_digest(Version.of(file)) for file in self.files]
-        self.key = json.dumps([digests, self._pooling or self._own_pooling(), self._max_tokens])
+        self._recipe = read_recipe(self._folder, settings)
+        weights = [self._folder / TOKENIZER, *sorted(self._weights.parent.glob(f"{self._weights.name}*"))]
+        self.files = weights + [self._folder / name for name in FILES if (self._folder / name).is_file()]
+        self.key = repr([[_digest(Version.of(file)) for file in weights], self._recipe, settings.pooling])
 
-    def prefixed(self, texts: Sequence[str], role: Role) -> list[str]:
-        """Return queries or documents as the model expects to be given them."""
-        return [self._prefixes[role] + text for text in texts]
-
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """Return a (texts, dimensions) array of float32 for one or more `prefixed` texts."""
-        tokenizer, session = self._loaded
+    def encode(self, texts: Sequence[str], role: Role) -> Floats:
+        """Return a (texts, dimensions) array of float32 for one or more texts."""
+        session, recipe = self._loaded[1], self._recipe
+        prefix, unpooled = recipe.prefixes[role], 0
+        if prefix and not recipe.include_prompt:
+            special = self._tokens(prefix).special_tokens_mask
+            unpooled = len(special) - special[-1]
         inputs, outputs = ([each.name for each in side] for side in (session.get_inputs(), session.get_outputs()))
-        output = _POOLED if _POOLED in outputs and not self._pooling else outputs[0]
-        pooling = self._pooling or self._own_pooling()
-        if output != _POOLED and pooling is None:
-            raise InputError(
-                f"the model {self.name} makes its vectors with layers that its ONNX file lacks. "
-                "Embed the texts with sentence-transformers, and give the files as `vectors` and `query_vectors`."
-            )
+        output = _POOLED if _POOLED in outputs and not (self._settings.pooling or unpooled) else outputs[0]
+        if output != _POOLED:
+            self._check_pooling()
 
         def vector(text: str) -> Floats:
-            tokens = tokenizer.encode(text)
+            tokens = self._tokens(prefix + text)
             feed = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
             (states,) = session.run([output], {name: np.array([feed[name]], np.int64) for name in inputs})[0]
-            return states if states.ndim == 1 else states[0].copy() if pooling == "cls" else states.mean(axis=0)
+            if states.ndim == 1:
+                return states
+            return states[unpooled].copy() if recipe.pooling == "cls" else states[unpooled:].mean(axis=0)
 
         try:
             blocks = map_blocks(lambda block: list(map(vector, texts[block])), len(texts), _TEXTS_PER_BLOCK)
@@ -79,7 +67,23 @@ class Encoder:
                 f"the model {self.name} could not embed a text ({error}). "
                 "Check that it is a text encoder, and that max_tokens is within its limit."
             ) from None
-        return np.concatenate(blocks, dtype=np.float32)
+        vectors = np.concatenate(blocks, dtype=np.float32)
+        return (to_unit_length(vectors) if recipe.normalise else vectors)[:, : recipe.dimensions]
+
+    def _tokens(self, text: str) -> Any:
+        return self._loaded[0].encode(text.lower() if self._recipe.lower_case else text)
+
+    def _check_pooling(self) -> None:
+        """Refuse to make a vector from the tokens' states, unless that can be done as the model does it."""
+        if self._recipe.more_layers:
+            raise own_vectors_needed(self._settings, "makes its vectors with layers that its ONNX file lacks")
+        if self._recipe.pooling is None:
+            raise InputError(
+                f"the model {self.name} has no 1_Pooling/config.json to say how its tokens become one vector. "
+                'Give pooling = "mean" or "cls", and any max_tokens and prefixes, as its model card says.'
+            )
+        if self._recipe.pooling not in ("mean", "cls"):
+            raise own_vectors_needed(self._settings, f"pools by {self._recipe.pooling}, which is not done here")
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -96,24 +100,14 @@ class Encoder:
         except Exception as error:  # neither library has a base class for its errors
             raise InputError(f"cannot load the model in {self._folder} ({error}). Fetch it again.") from None
         tokenizer.no_padding()
-        tokenizer.enable_truncation(self._max_tokens)
+        tokenizer.enable_truncation(self._recipe.max_tokens, direction=self._recipe.truncation_side)
         return tokenizer, session
 
-    def _own_pooling(self) -> str | None:
-        """Return the pooling that the folder asks for, or None if it asks for more than we can do."""
-        config = self._said("1_Pooling/config.json")
-        modes = [_POOLINGS.get(key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
-        modes = modes or [config.get("pooling_mode", "mean")]
-        projects = any(module["type"].endswith("Dense") for module in self._said("modules.json"))
-        return modes[0] if modes in (["mean"], ["cls"]) and not projects else None
 
-    def _said(self, name: str) -> Any:
-        """Return the contents of a JSON file in the model's folder, or nothing if it has none."""
-        path = self._folder / name
-        try:
-            return json.loads(path.read_bytes()) if path.is_file() else {}
-        except ValueError as error:
-            raise InputError(f"{path} is not valid JSON ({error}). Fetch the model again.") from None
+def to_unit_length(vectors: Floats) -> Floats:
+    """Scale each row to length 1 in place, and return them. Zeros stay zeros."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
 
 
 @lru_cache(maxsize=16)

@@ -16,9 +16,9 @@ from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.judged import JudgedWorld
 from metasearch_agents.world.text.index import best
 from metasearch_sim.embeddings.cache import embed
-from metasearch_sim.embeddings.encoder import Encoder
+from metasearch_sim.embeddings.encoder import Encoder, to_unit_length
 from metasearch_sim.embeddings.settings import Embedding
-from metasearch_sim.embeddings.vectors import document_vectors, to_unit_length
+from metasearch_sim.embeddings.vectors import document_vectors
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.vectors import read_vectors
 
@@ -88,7 +88,7 @@ class DenseEngine(IndexingEngine):
                 raise InputError(
                     f"engines.{self.name} has no vector for '{new[0]}'. Give it a model to embed any text."
                 )
-            made = dict(zip(new, self._encoder.encode(self._encoder.prefixed(new, "query")), strict=True))
+            made = dict(zip(new, self._encoder.encode(new, "query"), strict=True))
         vectors = np.array([made[text] if text in made else self._known[text] for text in texts], np.float32)
         return self._scaled(vectors.reshape(len(texts), self._documents.shape[1]))
 

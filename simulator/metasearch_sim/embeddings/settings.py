@@ -34,7 +34,7 @@ class Embedding(Spec):
         None, pattern=r"^[\w-][\w.-]*(/[\w-][\w.-]*)*\.onnx$", description="The model's file. Left out: model.onnx."
     )
     pooling: Literal["mean", "cls"] | None = Field(
-        None, description="How tokens become one vector. Left out: as the model's folder says, or else mean."
+        None, description="How tokens become one vector. Left out: as the model's folder says."
     )
     max_tokens: int | None = Field(
         None, ge=8, le=32_768, description="Where a text is cut. Left out: as the model's folder says, or else 256."

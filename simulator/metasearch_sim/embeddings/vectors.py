@@ -1,7 +1,5 @@
 """The vectors of a world's documents, from whichever source the settings name."""
 
-import numpy as np
-
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.world.text.collection import TextWorld
 from metasearch_sim.embeddings.cache import embed
@@ -24,9 +22,3 @@ def document_vectors(world: TextWorld, settings: Embedding) -> Floats:
     vectors = embed(Encoder(settings), text.passages, "document")
     vectors[[not passage for passage in text.passages]] = 0
     return vectors
-
-
-def to_unit_length(vectors: Floats) -> Floats:
-    """Scale each row to length 1 in place, and return them. Zeros stay zeros."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
