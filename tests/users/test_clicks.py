@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from metasearch_agents.users import browsing
+from metasearch_agents.users.reactions import PageViews
 from metasearch_agents.users.sessions import Searches
 
 USERS = 20_000
@@ -17,8 +19,9 @@ def react(small):
         docs = np.tile(np.arange(len(gains), dtype=np.int32), (USERS, 1))
         gains = np.tile(np.float32(gains), (USERS, 1))
         users, searches = model.population, Searches.plain(np.arange(USERS), np.zeros(USERS, np.int32))
-        attraction = users.readers[0].attractiveness(users.views(searches, docs, gains))
-        return users.browse(1, searches, docs, gains)[0], users.readers[0].model.propensities(gains, attraction)[0]
+        return browsing.browse(users, 1, searches, docs, gains)[0], browsing.propensities(users, searches, docs, gains)[
+            0
+        ]
 
     return run
 
@@ -91,8 +94,8 @@ def test_a_snippet_misleads_everyone_alike_on_every_day(small):
     even = {"clicks": {"kind": "pbm", "pull": [0]}, "snippet": 1.5}
     users = small({"users.everyone": even, "users.others": {"count": 5, **even}}).population
     docs = np.tile(np.arange(1500, dtype=np.int32), (3, 1))
-    needs = np.unique(users.world.needs.queries, return_index=True)[1][[0, 0, 1]]
-    views = users.views(Searches.plain(np.array([0, 201, 0]), needs), docs, np.zeros(docs.shape, np.float32))
+    viewers = np.array([0, 201, 0])
+    views = PageViews(viewers, users.keys[viewers], np.array([0, 0, 1]), docs, np.zeros(docs.shape, np.float32))
     first, second = (logit(reader.attractiveness(views)) for reader in users.readers)
     assert np.array_equal(first[0], second[1])
     assert (first[0].mean(), first[0].std()) == pytest.approx((0, 1.5), abs=0.12)

@@ -20,7 +20,7 @@ from metasearch_agents.users import sessions
 from metasearch_agents.users.cohort import MAX_USERS
 from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population
-from metasearch_agents.users.reactions import PageViews, Reader
+from metasearch_agents.users.reactions import NO_QUERY, PageViews, Reader
 from metasearch_agents.users.sessions import Searches
 
 
@@ -109,7 +109,7 @@ class Botnet(mesa.Agent):
             order = np.argsort(self.draws.stream("focus", step).uniform(world.needs.queries[needs]), kind="stable")
             needs[order] = np.resize(needs[order[: math.ceil(tactics.focus * len(needs))]], len(needs))
         if tactics.camouflage or self.sleeping:
-            refind = np.array([reader.habits.refind for reader in users.readers])[users.cohort_of[played]]
+            refind = users.setting("refind", played)
             back = (self.draws.stream("refind", step).uniform(bots) < refind) & (self._last_need[bots] >= 0)
             needs[back] = self._last_need[bots[back]]
         self._played[bots], self._last_need[bots] = played, needs
@@ -132,7 +132,7 @@ class Botnet(mesa.Agent):
         world, tactics, draws = self.users.world, self.tactics, self.draws.stream("react", step)
         each = searches.take(np.repeat(np.arange(len(searches)), self._views))
         queries, gains = world.needs.queries[each.needs], world.gains(each.needs, pages.docs)
-        views = PageViews(each.keys(self._keys), queries, pages.docs, gains)
+        views = PageViews(self._played[each.users], each.keys(self._keys), queries, pages.docs, gains)
         honest, signals, tops = Signals.blank(pages.docs), Signals.blank(pages.docs), slice(None, None, self._views)
         examined, honest.clicks[:] = reader.scan(views, draws)
         made = np.repeat(self._made(step, reader, searches, honest[tops], gains[tops]), self._views)
@@ -154,11 +154,12 @@ class Botnet(mesa.Agent):
         return sessions.reached(searches, sessions.go_on(searches, honest, finds, keys, reader.habits, draws))
 
     def _browse_recommended(self, step: int, reader: Reader, searches: Searches, docs: Ints) -> Signals:
-        """Only sleepers have lasting interests, by which to judge what is recommended to them."""
+        """Return what is done with the recommended block. Only sleepers have lasting interests to judge it by."""
         signals, draws = Signals.blank(docs), self.draws.stream("recommended", step)
         if self.tactics.sleepers and docs.size:
-            gains = self.users.recommended_gains(self._played[searches.users], docs)
-            views = PageViews(searches.keys(self._keys), np.full(len(docs), -1), docs, gains)
+            played = self._played[searches.users]
+            gains = self.users.recommended_gains(played, docs)
+            views = PageViews(played, searches.keys(self._keys), np.full(len(docs), NO_QUERY), docs, gains)
             signals.clicks[:] = reader.scan(views, draws)[1]
             reader.follow(signals, views, draws)
         return signals

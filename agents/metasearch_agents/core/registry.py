@@ -22,6 +22,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
         "world",
         "behaviour",
         "clicks",
+        "dynamics",
         "engine",
         "expert",
         "publisher",
@@ -127,7 +128,7 @@ class Component:
 
     Attributes:
         params: An instance of the nested `Params` model.
-        context: The broker's `Context` for a stage; the model for an event or a measure.
+        context: The broker's `Context` for a stage; the model for an event, a measure or a dynamics part.
     """
 
     Params: ClassVar[type[Spec]] = Spec

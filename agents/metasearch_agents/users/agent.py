@@ -33,7 +33,7 @@ class Result:
 
 
 def _cell(array: str, doc: str, writable: bool = True) -> Any:
-    """Make a property of the user's element in one of the population's arrays."""
+    """Return a property of the user's element in one of the population's arrays."""
 
     def read(user: "UserAgent") -> Any:
         return getattr(user.population, array)[user.index].item()
@@ -44,6 +44,31 @@ def _cell(array: str, doc: str, writable: bool = True) -> Any:
         getattr(user.population, array)[user.index] = value
 
     return property(read, write if writable else None, doc=doc)
+
+
+class _State:
+    """The user's row of an array that a dynamics part keeps. In a model without that array it is a plain attribute."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, user: "UserAgent | None", owner: type) -> Any:
+        if user is not None and self.name in user.population.user_state:
+            return user.population.user_state[self.name][user.index]
+        if user is not None and self.name in vars(user):
+            return vars(user)[self.name]
+        raise AttributeError(f"users have no '{self.name}' in this model")
+
+    def __set__(self, user: "UserAgent", value: Any) -> None:
+        if hasattr(user, "population") and self.name in user.population.user_state:
+            user.population.user_state[self.name][user.index] = value
+        else:
+            vars(user)[self.name] = value
+
+
+def show_state(name: str) -> None:
+    """Make `user.name` read and write the user's row of `user_state[name]`. Unlike `__setattr__`, it slows nothing."""
+    setattr(UserAgent, name, _State(name))
 
 
 @register("behaviour", "standard")
@@ -58,7 +83,7 @@ class UserAgent(mesa.Agent):
 
     activity = _cell("activity", "Chance of a session on a given day.")
     stray = _cell("stray", "Chance that a search is about any category.")
-    drift = _cell("drift", "How far a day's reading pulls true interests.")
+    drift = _cell("drift", "How far a day's reading moves true interests.")
     anchor = _cell("anchor", "How far true interests return each day to those of the first.")
     boredom = _cell("boredom", "How much a day's reading of a category puts the user off it.")
     recovery = _cell("recovery", "Share of that boredom that wears off each day.")
@@ -71,7 +96,8 @@ class UserAgent(mesa.Agent):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        refuse_uncalled(cls, HOOKS, set(dir(UserAgent)) - {"Params", "remove"})
+        reserved = {name for name in dir(UserAgent) if hasattr(UserAgent, name)}  # which leaves out any `_State`
+        refuse_uncalled(cls, HOOKS, reserved - {"Params", "remove"})
 
     def choose_intent(self, intent: str) -> str:
         """Return the category to search for today, given the one drawn from the user's interests."""

@@ -29,7 +29,7 @@ class _People(Parameters):
     stray: Annotated[Share, Plausible(0, 0.3)] = Field(
         0.05, description="Chance that a session is about any category, whatever the interests."
     )
-    drift: Share = Field(0.0, description="How far a day's reading pulls true interests towards it.")
+    drift: Share = Field(0.0, description="How far a day's reading moves true interests towards it.")
     anchor: Share = Field(0.0, description="How far true interests return each day to those of the first.")
     boredom: Share = Field(0.0, description="How much a day's reading of a category puts a user off searching for it.")
     recovery: Share = Field(0.1, description="Share of that boredom that wears off each day.")

@@ -1,6 +1,4 @@
-"""True interests: how they start, how they turn into an intent, and how they drift and tire."""
-
-from dataclasses import dataclass
+"""True interests: how they start, and how they turn into an intent."""
 
 import numpy as np
 
@@ -55,41 +53,6 @@ def draw_intents(interests: Floats, users: Ints, askable: Bools, stray: Floats, 
     """
     scale = (askable * 2.0**24).astype(np.float32)
     return _draw_intents(interests, users, scale, np.flatnonzero(askable), stray, uniforms)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What was consumed in a day: each click's user, its category, and its share of that user's dwell."""
-
-    users: Ints
-    categories: Ints
-    shares: Floats
-
-    def add_to(self, table: Floats, weights: Floats) -> None:
-        """Add each user's consumed shares, times that user's weight, to a (users, categories) table."""
-        cells = self.users.astype(np.int64) * table.shape[1] + self.categories
-        np.add.at(table.reshape(-1), cells, (weights[self.users] * self.shares).astype(np.float32))
-
-
-def drift(interests: Floats, initial: Floats, pull: Floats, anchor: Floats, reading: Reading) -> None:
-    """Apply p ← (1 - pull - anchor)·p + pull·consumed + anchor·p₀ in place. Without a click there is no pull."""
-    clicked = np.bincount(reading.users, minlength=len(interests)) > 0
-    keep = (1 - pull * clicked - anchor).clip(0).astype(np.float32)
-
-    def fade(block: slice) -> None:
-        interests[block] *= keep[block, None]
-        if anchor[block].any():
-            interests[block] += anchor[block, None].astype(np.float32) * initial[block]
-
-    map_blocks(fade, len(interests))
-    reading.add_to(interests, pull)
-
-
-def tire(fatigue: Floats, boredom: Floats, recovery: Floats, reading: Reading) -> None:
-    """Apply f ← min(1, (1 - recovery)·f + boredom·consumed) in place."""
-    fatigue *= (1 - recovery).astype(np.float32)[:, None]
-    reading.add_to(fatigue, boredom)
-    np.minimum(fatigue, 1, out=fatigue)
 
 
 @kernel

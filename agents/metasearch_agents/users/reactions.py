@@ -1,5 +1,6 @@
 """What people with given habits do on a page. Honest users and bots in disguise both go through this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -11,9 +12,11 @@ from metasearch_agents.core.registry import create
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows, Signals
 from metasearch_agents.users.clicks import ClickModel, by_gain
+from metasearch_agents.users.dynamics.part import Dynamics
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.world.world import World
 
+NO_QUERY = -1
 _QUANTILES = np.array([NormalDist().inv_cdf((each + 0.5) / 1024) for each in range(1024)])
 """Looking a normal number up in this is ten times as quick as working it out."""
 
@@ -22,10 +25,12 @@ _QUANTILES = np.array([NormalDist().inv_cdf((each + 0.5) / 1024) for each in ran
 class PageViews(Rows):
     """Pages in front of people. `docs` and `gains` are (pages, places)."""
 
+    users: Ints
+    """Who views each page or, for a bot, the user whom it plays."""
     keys: Ints
     """What each view's draws are keyed by."""
     queries: Ints
-    """The world's query behind each page, whatever its wording; -1 for the recommended block."""
+    """The world's query behind each page, whatever its wording; `NO_QUERY` for the recommended block."""
     docs: Ints
     gains: Floats
 
@@ -35,10 +40,11 @@ class Reader:
 
     Args:
         snippets: The stream of the snippet effect. Everyone shares it, so a snippet misleads everyone alike.
+        dynamics: The parts that may change how attractive a result is to a user.
     """
 
-    def __init__(self, habits: Habits, world: World, snippets: Draws) -> None:
-        self.habits, self._world, self._snippets = habits, world, snippets
+    def __init__(self, habits: Habits, world: World, snippets: Draws, dynamics: Sequence[Dynamics]) -> None:
+        self.habits, self._world, self._snippets, self._dynamics = habits, world, snippets, dynamics
         self.model: ClickModel = create("clicks", habits.clicks)
         self._odds_ratios = np.exp(habits.snippet * _QUANTILES).astype(np.float32)
 
@@ -53,6 +59,8 @@ class Reader:
         if self.habits.snippet:
             chances = np.array(np.broadcast_to(chances, views.docs.shape), np.float32)
             _mislead(chances.ravel(), self._snippets.uniform(views.queries, views.docs).ravel(), self._odds_ratios)
+        for part in self._dynamics:
+            chances = part.attractiveness(views.users, views.docs, chances)
         if self.habits.trust:
             ranks = np.minimum(np.arange(1, views.docs.shape[1] + 1, dtype=np.float32), 20)
             gained, lost = (1 - chances) * 0.65 / np.minimum(ranks, 10), chances * (ranks + 1) / 100

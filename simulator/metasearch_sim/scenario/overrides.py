@@ -18,8 +18,8 @@ Table = dict[str, Any]
 Key = tuple[str, ...]
 
 _PART = r"""\s*(?:"([^"]*)"|'([^']*)'|([^."']+?))\s*(?:\.|$)"""
-_NAME_IS_KIND = (("events",), ("measures",), ("broker", "personalise"))
-_MAY_BE_EMPTY = (("experts",), ("publishers",), ("events",), ("broker", "personalise"))
+_NAME_IS_KIND = (("dynamics",), ("events",), ("measures",), ("broker", "personalise"))
+_MAY_BE_EMPTY = (("dynamics",), ("experts",), ("publishers",), ("events",), ("broker", "personalise"))
 _NAMED_BY_USER = (("users",), ("engines",), ("experts",), ("publishers",))
 _USUAL_KINDS = {"experts": "curator", "publishers": "steady"}
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -33,6 +34,9 @@ class Scenario(Parameters):
     replicates: int = Field(1, ge=1, le=10_000, description="Runs of each arm, each with a newly drawn world.")
     world: Annotated[Any, OneOf("world", "generated")] = Field("generated", description="Documents and queries.")
     users: dict[str, Cohort] = Field(description="Cohorts by name; left out, one called everyone.")
+    dynamics: Annotated[dict[str, Annotated[Spec, OneOf("dynamics")]], NAME_IS_KIND] = Field(
+        {}, description="What changes users overnight, besides or in place of drift, boredom and leaving."
+    )
     engines: dict[str, Annotated[Spec, OneOf("engine")]] = Field(
         description="Engines by name; left out, a set that suits the world."
     )
@@ -75,15 +79,8 @@ class Scenario(Parameters):
         """Let each part look at the whole."""
         self.broker.check(self)
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
-        for key, specs in (
-            ("broker.personalise", self.broker.personalise),
-            ("engines", self.engines),
-            ("experts", self.experts),
-            ("publishers", self.publishers),
-            ("events", self.events),
-            ("measures", self.measures),
-        ):
-            tables |= {f"{key}.{name}": spec for name, spec in specs.items()}
+        for key in ("broker.personalise", "dynamics", "engines", "experts", "publishers", "events", "measures"):
+            tables |= {f"{key}.{name}": spec for name, spec in attrgetter(key)(self).items()}
         for key, spec in tables.items():
             while spec is not None:
                 try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metasearch_agents.adversaries.visitor import Visitors
+from metasearch_agents.adversaries.visitor import Visit, Visitors
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.pages import Feedback, Pages, Requests, Signals
@@ -45,10 +45,8 @@ def mixed_pages(broker: Broker, requests: list[Requests], ranking: Ranking) -> l
     return [pages.take(own) for own in np.split(places, np.cumsum([len(each) for each in requests[:-1]]))]
 
 
-def mixed_feedback(
-    pool: Pool, wordings: Wordings, groups: Sequence[tuple[Requests, Pages, Signals, Signals]]
-) -> Feedback:
-    """Put every group's page views together, in the order of the accounts, and file fresh wordings as seen once."""
+def mixed_feedback(pool: Pool, wordings: Wordings, groups: Sequence[Visit]) -> Feedback:
+    """Return every group's page views, in the order of the accounts. Fresh wordings are filed under `once`."""
     requests, pages, *reactions = zip(*groups, strict=True)
     asked, rows = Requests.join(requests), np.concatenate([each.rows for each in pages])
     results, recommended = map(Signals.join, reactions)

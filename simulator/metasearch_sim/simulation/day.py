@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from metasearch_agents.adversaries.visitor import Visit
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
+from metasearch_agents.users.browsing import browse, browse_recommended
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.broker.stages import Ranking
+from metasearch_sim.simulation.accounts import mixed_feedback
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Shown:
 
     @classmethod
     def judged(cls, population: Population, searches: Searches, ranking: Ranking, pages: Pages) -> "Shown":
-        """Work out the gains: once for the candidates of each need in each wording, and from those for every page."""
+        """Return some pages with their gains, which are worked out once for each need in each wording."""
         world, tastes = population.world, population.tastes
         asked = searches.needs + searches.forms * np.int32(len(world.needs))
         row_of = np.full(asked.max(initial=0) + 1, -1, np.int32)
@@ -66,9 +69,13 @@ class Sessions:
 
 
 @dataclass(frozen=True)
-class Browsed(Shown):
-    """The searches that honest users really made in a step, with a row for each, and what they did."""
+class Day(Shown):
+    """The searches that honest users really made in a step, with a row for each, and what they did.
 
+    Only `feedback` and `ranking` cover visitors too.
+    """
+
+    step: int
     results: Signals
     clicks: Ints
     """How many results of each page were clicked."""
@@ -79,16 +86,17 @@ class Browsed(Shown):
     cohorts: list[slice]
     """Each cohort's rows."""
     sessions: Sessions
+    feedback: Feedback
 
     @staticmethod
-    def by(users: Population, step: int, planned: Shown) -> "Browsed":
-        """Let users work through their planned searches, and keep those that they make."""
-        results, finds, made = users.browse(step, planned.searches, planned.pages.docs, planned.gains)
+    def browsed(users: Population, step: int, planned: Shown, visits: list[Visit]) -> "Day":
+        """Return the day on which users work through their planned searches, and visitors make these `visits`."""
+        results, finds, made = browse(users, step, planned.searches, planned.pages.docs, planned.gains)
         shown, first = planned, planned.searches.turns <= 1
         if not made.all():
             rows = np.flatnonzero(made)
             shown, results, finds = planned.take(rows), results.take(rows), finds.take(rows)
-        searches, block = shown.searches, shown.pages.recommended
+        searches, pages = shown.searches, shown.pages
         clicks, cohorts = np.bincount(results.clicked[0], minlength=len(searches)), users.members(searches.users)
         sessions = Sessions(searches, shown.ndcg, clicks, cohorts)
         if not (first & made).all():
@@ -96,23 +104,17 @@ class Browsed(Shown):
             first_clicks = np.zeros(len(opened), clicks.dtype)
             first_clicks[opened.turns == 1] = clicks[searches.turns == 1]
             sessions = Sessions(opened, planned.ndcg.take(rows), first_clicks, users.members(opened.users))
-        gains = users.recommended_gains(searches.users, block)
-        recommended = users.browse_recommended(step, searches, block, gains)
-        done = results, clicks, finds, recommended, gains
-        return Browsed(searches, shown.ranking, shown.pages, shown.gains, shown.ndcg, *done, cohorts, sessions)
+        gains = users.recommended_gains(searches.users, pages.recommended)
+        recommended = browse_recommended(users, step, searches, pages.recommended, gains)
+        own = users.requests(searches, pages.docs.shape[1]), pages, results, recommended
+        feedback = mixed_feedback(shown.ranking.pool, users.wordings, [own, *visits])
+        done = step, results, clicks, finds, recommended, gains, cohorts, sessions, feedback
+        return Day(searches, shown.ranking, pages, shown.gains, shown.ndcg, *done)
 
     @property
     def satisfied(self) -> Bools:
         """Which searches ended their session with a click that satisfied."""
         return self.finds != NO_DOC
-
-
-@dataclass(frozen=True)
-class Day(Browsed):
-    """One step. Everything but `feedback` and `ranking` covers honest users only."""
-
-    step: int
-    feedback: Feedback
 
     @cached_property
     def cohort_views(self) -> Ints:

@@ -11,13 +11,17 @@ from metasearch_agents.adversaries.visitor import Visitors
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.registry import create, lookup
+from metasearch_agents.core.registry import create, lookup, resolve
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.experts.agent import ExpertAgent
-from metasearch_agents.messages.pages import Requests
+from metasearch_agents.messages.lists import Lists
+from metasearch_agents.messages.pages import Pages, Requests
 from metasearch_agents.messages.wishes import WishLists
 from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.publishers.market import Market
+from metasearch_agents.users.browsing import plan_searches
+from metasearch_agents.users.dynamics.experience import Experience
+from metasearch_agents.users.dynamics.part import USUAL
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import HOW_TO_CHANGE, World
@@ -28,9 +32,9 @@ from metasearch_sim.broker.stages import Control, Ranking
 from metasearch_sim.fusion.weights import with_copies
 from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.simulation.access import Access
-from metasearch_sim.simulation.accounts import mixed_feedback, mixed_pages, open_accounts
+from metasearch_sim.simulation.accounts import mixed_pages, open_accounts
 from metasearch_sim.simulation.background import finish, wait_for
-from metasearch_sim.simulation.day import Browsed, Day, Shown
+from metasearch_sim.simulation.day import Day, Shown
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
@@ -60,6 +64,7 @@ class MetaSearchModel(mesa.Model):
     def __init__(
         self, config: Scenario, replicate: int = 1, access: Access | None = None, spare: Spare | None = None
     ) -> None:
+        spare = spare or Spare()
         self.draws = Draws.root(config.seed, replicate)
         super().__init__(rng=self.draws.key)
         self.config, self.replicate, self.access = config, replicate, access or Access()
@@ -73,6 +78,9 @@ class MetaSearchModel(mesa.Model):
         ]
         added = {name: cohort for event in self.events for name, cohort in event.cohorts().items()}
         self.population = Population(self, config.users | added)
+        for name, spec in ({name: resolve("dynamics", name) for name in USUAL} | config.dynamics).items():
+            if spec.enabled:
+                self.population.dynamics.append(lookup("dynamics", spec.kind)(spec, self, name))
         self.log = Log(self.population.names)
         self.engines: list[EngineAgent] = self._agents_of("engine", config.engines)
         self.experts: list[ExpertAgent] = self._agents_of("expert", config.experts)
@@ -83,12 +91,10 @@ class MetaSearchModel(mesa.Model):
             _act(event, event.prepare)
         groups: list[Population | Visitors] = [self.population, *self.visitors]
         keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
-        context = self._public_facts(keys, spare or Spare())
+        context = self._public_facts(keys, spare)
         add_vectors(context, self.world, config.broker, self.draws)
         if self.market:
-            context.owners = np.pad(
-                self.market.owners, (0, len(context.categories) - len(self.market.owners)), constant_values=-1
-            )
+            context.owners = np.pad(self.market.owners, (0, spare.documents), constant_values=-1)
         self.broker = Broker(config.broker, self.engines, context)
         self.configure(config.broker)
         self.measures: list[Measure] = [
@@ -101,36 +107,18 @@ class MetaSearchModel(mesa.Model):
     def step(self) -> None:
         """Live one day. Everyone meets the state that it began with."""
         self._begin_day()
-        step, users, page = self.steps, self.population, self.broker.settings.page
-
-        planned = users.search(step)
-        requests = [users.requests(planned, page), *(visitors.requests(step) for visitors in self.visitors)]
-        ranking = self._gather_and_merge(Requests.join(requests))
+        searches, requests = self._choose_searches()
+        lists = self._ask_engines(Requests.join(requests))
+        ranking = self.broker.rank(lists)
         pages = mixed_pages(self.broker, requests, ranking)
-
-        seen = Browsed.by(users, step, Shown.judged(users, planned, ranking, pages[0]))
-        visits = [(users.requests(seen.searches, page), seen.pages, seen.results, seen.recommended)]
-        visits += [v.react(step, r, p) for v, r, p in zip(self.visitors, requests[1:], pages[1:], strict=True)]
-        self.day = day = Day(**vars(seen), step=step, feedback=mixed_feedback(ranking.pool, self.wordings, visits))
-        logged = step % self.config.log.every == 0 or step == self.config.steps
-        for measure in self.measures:
-            measure.observe(day, logged)
-
-        self.broker.learn(day.feedback, self.experts)
-        users.end_day(step, day.searches, day.ndcg, day.finds, [day.results, day.recommended])
-        if self.market:
-            self._let_publishers_act(self.market, day)
-
-        if logged:
-            with self.log.step(step):
-                for measure in self.measures:
-                    measure.record(day, self.log)
-        self.running = step < self.config.steps
+        self.day = self._browse(searches, requests, ranking, pages)
+        self._learn_and_change(self.day)
+        self._log(self.day)
 
     def probe(self, searches: Searches) -> Shown:
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""
         requests = self.population.requests(searches, self.broker.settings.page)
-        ranking = self._gather_and_merge(requests)
+        ranking = self.broker.rank(self._ask_engines(requests))
         return Shown.judged(self.population, searches, ranking, self.broker.pages(requests, ranking))
 
     def configure(self, settings: BrokerSettings) -> None:
@@ -179,14 +167,46 @@ class MetaSearchModel(mesa.Model):
                 _act(event, event.step)
         self.broker.context.wishes = self._wishes()
 
-    def _let_publishers_act(self, market: Market, day: Day) -> None:
-        market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
-        refile(self.broker.context, self.world, market.act(day.step), self.draws)
+    def _choose_searches(self) -> tuple[Searches, list[Requests]]:
+        """Return the users' planned searches, and the requests of each group: the users, and then any visitors."""
+        searches = plan_searches(self.population, self.steps)
+        own = self.population.requests(searches, self.broker.settings.page)
+        return searches, [own, *(group.requests(self.steps) for group in self.visitors)]
 
-    def _gather_and_merge(self, requests: Requests) -> Ranking:
+    def _ask_engines(self, requests: Requests) -> Lists:
         waiting = any(engine.waits for engine in self.engines)
         gathering = self.broker.gather(self.steps, requests.queries, waiting)
-        return self.broker.rank(wait_for(gathering) if waiting else finish(gathering))
+        return wait_for(gathering) if waiting else finish(gathering)
+
+    def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking, pages: list[Pages]) -> Day:
+        """Return what each group did with its pages. Measures observe it before anything has learned from it."""
+        visitors = zip(self.visitors, requests[1:], pages[1:], strict=True)
+        visits = [group.react(self.steps, asked, shown) for group, asked, shown in visitors]
+        planned = Shown.judged(self.population, searches, ranking, pages[0])
+        day = Day.browsed(self.population, self.steps, planned, visits)
+        for measure in self.measures:
+            measure.observe(day, self._logged)
+        return day
+
+    def _learn_and_change(self, day: Day) -> None:
+        """Let the broker and the experts learn, the users change, and the publishers act."""
+        self.broker.learn(day.feedback, self.experts)
+        today = Experience(day.step, self.world, day.searches, day.results, day.recommended)
+        self.population.end_day(today, day.ndcg, day.finds)
+        if self.market:
+            self.market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
+            refile(self.broker.context, self.world, self.market.act(day.step), self.draws)
+
+    def _log(self, day: Day) -> None:
+        if self._logged:
+            with self.log.step(day.step):
+                for measure in self.measures:
+                    measure.record(day, self.log)
+        self.running = day.step < self.config.steps
+
+    @property
+    def _logged(self) -> bool:
+        return self.steps % self.config.log.every == 0 or self.steps == self.config.steps
 
     def _wishes(self) -> WishLists:
         return WishLists.of({expert.name: expert.wish_list() for expert in self.experts})

@@ -1,6 +1,9 @@
 """What events and measures see of the model."""
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.pairs import PairTable
@@ -19,68 +22,32 @@ if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
 
 
+def _of_model(path: str, doc: str) -> Any:
+    """Return a read-only property that gives an attribute of the model."""
+    return property(attrgetter(f"_model.{path}"), doc=doc)
+
+
 class ModelView:
     """The truth, the agents and what the broker has learned, each by one name. None of them can be replaced."""
 
     __slots__ = ("_model",)
 
+    config: Scenario = _of_model("config", "The resolved scenario.")
+    steps: int = _of_model("steps", "Today's number, from 1.")
+    world: World = _of_model("world", "The documents, the queries and the true gains.")
+    population: Population = _of_model("population", "The honest users.")
+    user_state: dict[str, np.ndarray] = _of_model("population.user_state", "What dynamics keep for each user.")
+    document_state: dict[str, np.ndarray] = _of_model("population.document_state", "And for each document.")
+    engines: list[EngineAgent] = _of_model("engines", "The engines, with those that an event has yet to bring in.")
+    experts: list[ExpertAgent] = _of_model("experts", "The experts, likewise.")
+    market: Market | None = _of_model("market", "The publishers, if there are any.")
+    events: list[Any] = _of_model("events", "The scenario's events.")
+    broker: Broker = _of_model("broker", "The broker, with its settings and its stages.")
+    trees: InterestTrees = _of_model("broker.context.trees", "The interests that the broker has learned, by account.")
+    clicks: PairTable = _of_model("broker.context.clicks", "The broker's count of clicks, by query and document.")
+
     def __init__(self, model: "MetaSearchModel") -> None:
         self._model = model
-
-    @property
-    def config(self) -> Scenario:
-        """The resolved scenario."""
-        return self._model.config
-
-    @property
-    def steps(self) -> int:
-        """Today's number, from 1."""
-        return self._model.steps
-
-    @property
-    def world(self) -> World:
-        """The documents, the queries and the true gains."""
-        return self._model.world
-
-    @property
-    def population(self) -> Population:
-        """The honest users."""
-        return self._model.population
-
-    @property
-    def engines(self) -> list[EngineAgent]:
-        """The engines, those that an event has yet to bring in included."""
-        return self._model.engines
-
-    @property
-    def experts(self) -> list[ExpertAgent]:
-        """The experts, likewise."""
-        return self._model.experts
-
-    @property
-    def market(self) -> Market | None:
-        """The publishers, if there are any."""
-        return self._model.market
-
-    @property
-    def events(self) -> list[Any]:
-        """The scenario's events."""
-        return self._model.events
-
-    @property
-    def broker(self) -> Broker:
-        """The broker, with its settings and its stages."""
-        return self._model.broker
-
-    @property
-    def trees(self) -> InterestTrees:
-        """The interests that the broker has learned, by account."""
-        return self.broker.context.trees
-
-    @property
-    def clicks(self) -> PairTable:
-        """The broker's count of clicks, by query and document."""
-        return self.broker.context.clicks
 
     def learned_shares(self, users: Ints) -> Any:
         """Return (users, categories): the shares of interest that the broker believes these users have."""
