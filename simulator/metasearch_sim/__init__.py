@@ -36,6 +36,7 @@ _HOMES = {
     "Selector": "metasearch_sim.broker.stages",
     "ClickModel": "metasearch_agents.users.clicks",
     "UserAgent": "metasearch_agents.users.agent",
+    "Dynamics": "metasearch_agents.users.dynamics.part",
     "EngineAgent": "metasearch_agents.engines.agent",
     "ExpertAgent": "metasearch_agents.experts.agent",
     "PublisherAgent": "metasearch_agents.publishers.agent",

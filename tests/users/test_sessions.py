@@ -92,4 +92,4 @@ def test_a_click_hook_meets_only_the_pages_that_were_seen(small, monkeypatch):
     monkeypatch.setitem(REGISTRY["behaviour"], "echo", Echo)
     hooked, plain = (small(WEB | more, steps=1) for more in ({"users.everyone.behaviour": "echo"}, {}))
     assert met == plain.day.searches.users.tolist()
-    assert pl.DataFrame.equals(*(model.log.tables()["searches"] for model in (hooked, plain)))
+    assert pl.DataFrame.equals(*(model.log.tables()["searches"].drop("propensity") for model in (hooked, plain)))

@@ -14,6 +14,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
 from metasearch_agents.users.agent import UserAgent
+from metasearch_agents.users.browsing import browse
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.measures.panel import PanelMeasure
@@ -67,7 +68,7 @@ class Homogenisation(PanelMeasure):
         places, rows = self.among(day.searches)
         docs, gains = _best_pages(population, day.searches[rows], day.pages.docs.shape[1])
         _note(self._read, places, day.results[rows])
-        _note(self._read_ideally, places, population.browse(day.step, day.searches[rows], docs, gains)[0])
+        _note(self._read_ideally, places, browse(population, day.step, day.searches[rows], docs, gains)[0])
 
     def record(self, day: Day, log: Log) -> None:
         overlap, ideal = (_jaccard(read, self._neighbours) for read in (self._read, self._read_ideally))

@@ -11,7 +11,15 @@ Layer = dict[Key, Any]
 """Values by key."""
 
 ABOUT_THE_STUDY = ("arms", "sweep", "analysis", "assumptions")
-_NAMED_TABLES = (("users",), ("engines",), ("experts",), ("publishers",), ("events",), ("broker", "personalise"))
+_NAMED_TABLES = (
+    ("dynamics",),
+    ("users",),
+    ("engines",),
+    ("experts",),
+    ("publishers",),
+    ("events",),
+    ("broker", "personalise"),
+)
 
 
 def dotted(key: Key) -> str:

@@ -52,6 +52,7 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
         "clicks": [cohort["clicks"] for cohort in cohorts],
         "behaviour": [cohort["behaviour"] for cohort in cohorts],
         **{family: scenario[f"{family}s"].values() for family in ("engine", "expert", "event", "measure")},
+        "dynamics": scenario.get("dynamics", {}).values(),
         "publisher": scenario.get("publishers", {}).values(),
         "selector": [broker["select"] for broker in brokers],
         "merge": [broker["merge"] for broker in brokers],

@@ -20,6 +20,7 @@ WHERE = {
     "world": "[world]",
     "behaviour": "users.NAME.behaviour",
     "clicks": "users.NAME.clicks",
+    "dynamics": "[dynamics.NAME]",
     "engine": "[engines.NAME]",
     "expert": "[experts.NAME]",
     "publisher": "[publishers.NAME]",
