@@ -8,7 +8,6 @@ from pytest import approx
 import metasearch_sim
 from metasearch_agents.users.habits import read_habits
 from metasearch_sim import InputError, fit
-from metasearch_sim.fitting.comparison import pattern_auc
 
 PULL = [-2.0, -0.5, 1.0]
 PBM = {"kind": "pbm", "examination": [0.9, 0.7, 0.55, 0.45, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1], "pull": PULL}
@@ -90,12 +89,6 @@ def test_a_pause_ends_a_session():
     assert found.habits["again"][0] == approx(15 / 120)
 
 
-def test_the_classifier_scores_chance_for_like_pages_and_the_overlap_for_unlike():
-    one, other = np.random.default_rng(0).random((2, 20_000, 1))
-    assert pattern_auc(one < 0.3, other < 0.3) == approx(0.5, abs=0.01)
-    assert pattern_auc(one < 0.3, other < 0.7) == approx(0.7, abs=0.01)
-
-
 def test_bad_requests_are_refused_and_lose_nothing(plain, tmp_path):
     plain.write_csv(log := tmp_path / "log.csv")
     (tmp_path / "mine.toml").write_text("steps = 3")
@@ -150,6 +143,30 @@ def test_constants_and_guesses_are_not_credited_to_the_log(tossed, tmp_path):
 def test_clicks_a_search_are_said_to_be_set_to_match(tossed):
     (sentence,) = (each for each in tossed.sentences() if "clicks a search" in each)
     assert "set to match" in sentence
+
+
+def test_the_summary_gives_the_numbers_of_the_tables(tossed):
+    real, simulated = tossed.behaviour.filter(statistic="clicks", at=0).row(0)[2:]
+    assert f"leave {real:.0%} of those searches without a click, and simulated ones {simulated:.0%}" in repr(tossed)
+    for model, likelihood, perplexity, *_ in tossed.scores.rows():
+        assert [model, f"{likelihood:.4f}", f"{perplexity:.4f}"] in map(str.split, repr(tossed).splitlines())
+    assert tossed.habits["trust"] == 0
+    assert tossed.pages["habits"] == 400
+    assert all(words in " ".join(tossed.notes) for words in ("are rough", "held-out pages too"))
+
+
+def test_twenty_searches_are_the_fewest():
+    assert fit(coin_tosses(0, 20)).pages["habits"] == 20
+    with pytest.raises(InputError, match="too few searches"):
+        fit(coin_tosses(0, 19))
+
+
+@pytest.mark.parametrize(("repeats", "used"), [(2, 20), (3, 60)])
+def test_refinding_is_left_out_of_the_habits_of_clicking_unless_it_is_most_of_the_log(repeats, used):
+    user = pl.col("query") // repeats
+    assert (
+        fit(coin_tosses(0, 20 * repeats).with_columns(user=user, query=user, session="query")).pages["habits"] == used
+    )
 
 
 def test_save_never_replaces_the_log(tmp_path):

@@ -60,7 +60,7 @@ def gather(logs: list[ClickLog], qrels: Qrels | None) -> LogEvidence:
         starts = np.flatnonzero(np.diff(page.to_numpy(), prepend=-1))
         heads, sizes = rows[starts], np.diff(starts, append=len(rows))
         skipped = (heads["rank"] - 1) * (heads["rank"] > pl.Series(sizes))  # a later page counts from its own top
-        searches.append(_searches(log, heads).with_columns(part=part, later=skipped > 0))
+        searches.append(_searches(log, heads, part).with_columns(part=part, later=skipped > 0))
         results.append(
             rows.select(
                 pl.selectors.by_name("clicked", "gain", "grade", "dwell", "downloaded", "vote", require_all=False),
@@ -130,7 +130,7 @@ def _with_gains(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     return rows.with_columns(gain=(pl.col("grade") / top).clip(0, 1)).drop("grade")
 
 
-def _searches(log: ClickLog, heads: pl.DataFrame) -> pl.DataFrame:
+def _searches(log: ClickLog, heads: pl.DataFrame, part: int) -> pl.DataFrame:
     """Return the table of a log's searches, given the first row of each. A replicate has a world of its own."""
     world = ["replicate"] if "replicate" in heads else []
 
@@ -151,7 +151,7 @@ def _searches(log: ClickLog, heads: pl.DataFrame) -> pl.DataFrame:
         session = pl.struct("user", "day")
     else:
         return table.select("day", "user", "query", "wording")
-    table = table.with_columns(session=session.hash(len(log.rows)))
+    table = table.with_columns(session=session.hash(part))
     turn = pl.col("turn" if "turn" in heads else "search").rank("ordinal").over("session")
     kept = pl.selectors.by_name("day", "user", "query", "wording", "session", "fresh", require_all=False)
     return table.select(kept, turn=turn)
