@@ -21,7 +21,7 @@ USUAL_SAMPLE = 10
 
 
 @register("measure", "sample")
-class Sample(Measure):
+class SampledUsers(Measure):
     """The `users` and `searches` tables, for the first `log.sample` users of each cohort.
 
     Users are drawn independently, so the first few are a random sample.

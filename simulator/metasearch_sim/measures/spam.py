@@ -13,7 +13,7 @@ from metasearch_sim.simulation.measure import Column, Measure
 
 
 @register("measure", "spam")
-class Spam(Measure):
+class SpamShare(Measure):
     """What an attack gets onto the page, in a run where an event promotes documents."""
 
     default = True
@@ -26,7 +26,7 @@ class Spam(Measure):
 
 
 @register("measure", "judged")
-class Judged(Measure):
+class JudgedShare(Measure):
     """How much of the page was judged."""
 
     columns = {

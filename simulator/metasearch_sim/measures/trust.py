@@ -13,7 +13,7 @@ from metasearch_sim.simulation.measure import Column
 
 
 @register("measure", "trust")
-class Trust(PanelMeasure):
+class ExpertTrust(PanelMeasure):
     """Where there are experts: what the recommended block was worth, and the `trust` table.
 
     Confidence in an expert who supplies nothing has no effect.
