@@ -56,6 +56,7 @@ def _shares(day: Day) -> Floats:
 
 @kernel
 def _views_by_engine(listed: Ints, size: int, ranked: Ints, views: Ints) -> Ints:
+    """Return, for each engine, how often the results that it returned were shown."""
     by_entry = np.zeros(size + 1, np.int32)  # shifted by one, so that padding counts for nothing
     for row in range(len(ranked)):
         for slot in range(ranked.shape[1]):

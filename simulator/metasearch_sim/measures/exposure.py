@@ -36,6 +36,7 @@ class Exposure(Measure):
 
 @kernel
 def _exposure(docs: Ints, views: Ints, documents: int) -> Ints:
+    """Return how often each document was shown."""
     exposure = np.zeros(documents, np.int32)
     flat_docs = docs.ravel()
     for place, count in enumerate(views.ravel()):

@@ -67,8 +67,8 @@ class Homogenisation(PanelMeasure):
             )
         places, rows = self.among(day.searches)
         docs, gains = _best_pages(population, day.searches[rows], day.pages.docs.shape[1])
-        _note(self._read, places, day.results[rows])
-        _note(self._read_ideally, places, browse(population, day.step, day.searches[rows], docs, gains)[0])
+        _add_clicks(self._read, places, day.results[rows])
+        _add_clicks(self._read_ideally, places, browse(population, day.step, day.searches[rows], docs, gains)[0])
 
     def record(self, day: Day, log: Log) -> None:
         overlap, ideal = (_jaccard(read, self._neighbours) for read in (self._read, self._read_ideally))
@@ -102,7 +102,7 @@ def _best_pages(population: Population, searches: Searches, page: int) -> tuple[
     return np.take_along_axis(docs, best, 1)[rows], np.take_along_axis(gains, best, 1)[rows]
 
 
-def _note(read: PairTable, places: Ints, signals: Signals) -> None:
+def _add_clicks(read: PairTable, places: Ints, signals: Signals) -> None:
     read.insert(places[signals.clicked[0]], signals.docs[signals.clicked])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from metasearch_agents.core.registry import register
 from metasearch_agents.users.agent import UserAgent
 from metasearch_sim.measures.panel import PanelMeasure, first_of_each
-from metasearch_sim.measures.shares import distance, entropy
+from metasearch_sim.measures.shares import by_cohort, distance, entropy
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column
@@ -60,7 +60,7 @@ class Interests(PanelMeasure):
         sessions = day.sessions
         searches = np.array([rows.stop - rows.start for rows in sessions.cohorts])
         change = self._change * np.maximum(searches / self.params.users, 1)
-        log.ratio("ndcg_initial", change + [sessions.ndcg[rows].sum() for rows in sessions.cohorts], searches)
+        log.ratio("ndcg_initial", change + by_cohort(sessions.ndcg, sessions.cohorts), searches)
         population = self.view.population
         now, first = population.interests[self.users], population.initial[self.users]
         self.put_means(log, interest_entropy=entropy(now), interest_drift=distance(now, first))

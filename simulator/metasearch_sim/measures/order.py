@@ -4,6 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
+from metasearch_sim.measures.shares import by_cohort
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column, Measure
@@ -30,5 +31,5 @@ class Order(Measure):
             pairs += np.count_nonzero(sign, axis=1)
         bait = (self.view.world.bait[docs] > 0) & shown
         ranks = bait * np.arange(1, docs.shape[1] + 1)
-        for name, sides in {"order_tau": (signs, pairs), "bait_rank": (ranks, bait)}.items():
-            log.ratio(name, *([side[rows].sum() for rows in day.cohorts] for side in sides))
+        log.ratio("order_tau", by_cohort(signs, day.cohorts), by_cohort(pairs, day.cohorts))
+        log.ratio("bait_rank", by_cohort(ranks, day.cohorts), by_cohort(bait, day.cohorts))

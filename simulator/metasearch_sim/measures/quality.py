@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
+from metasearch_sim.measures.shares import by_cohort, ndcg_by_kind
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column, Measure
@@ -48,20 +48,9 @@ class Quality(Measure):
         log.put("searches", searches.sum(), searches)
         first = day.sessions
         log.mean("ndcg", first.ndcg, first.cohorts)
-        log.ratio("click_through", [day.clicks[rows].sum() for rows in day.cohorts], searches)
+        log.ratio("click_through", by_cohort(day.clicks, day.cohorts), searches)
         log.ratio("abandonment", searches - [np.count_nonzero(day.clicks[rows]) for rows in day.cohorts], searches)
 
-        sums = np.array([_by_kind(self._kinds, first.searches.needs[r], first.ndcg[r]) for r in first.cohorts])
-        for number, kind in enumerate(_KINDS):
-            log.ratio(f"ndcg_{kind}", *sums[:, number].T)
-
-
-@kernel
-def _by_kind(kinds: Ints, needs: Ints, ndcg: Floats) -> Floats:
-    """Return each kind's total nDCG and number of searches."""
-    sums = np.zeros((len(_KINDS), 2))
-    for i, need in enumerate(needs):
-        kind = kinds[np.uint32(need)]
-        sums[kind, 0] += ndcg[i]
-        sums[kind, 1] += 1
-    return sums
+        by_kind = ndcg_by_kind(first, self._kinds.take(first.searches.needs), len(_KINDS))
+        for kind, sums in zip(_KINDS, by_kind, strict=True):
+            log.ratio(f"ndcg_{kind}", *sums)

@@ -16,8 +16,8 @@ from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Measure
 
-SMALL_RUN = 100
-USUAL_SAMPLE = 10
+_SMALL_RUN = 100
+_USUAL_SAMPLE = 10
 
 
 @register("measure", "sample")
@@ -33,12 +33,11 @@ class SampledUsers(Measure):
     def setup(self) -> None:
         population, world = self.view.population, self.view.world
         size = self.view.config.log.sample
-        if size == "all" or (size == "auto" and len(population) <= SMALL_RUN):
+        if size == "all" or (size == "auto" and len(population) <= _SMALL_RUN):
             size = len(population)
         place = np.arange(len(population)) - population.starts[population.cohort_of]
-        self._sampled = place < (USUAL_SAMPLE if size == "auto" else size)
+        self._sampled = place < (_USUAL_SAMPLE if size == "auto" else size)
         self._categories = np.array(world.taxonomy.names, object)
-        self._cohorts = np.array(population.names, object)
         self._queries = np.array(world.queries.texts, object)
         self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
         self._pages: dict[str, Any] = {}
@@ -54,7 +53,7 @@ class SampledUsers(Measure):
         world, population = self.view.world, self.view.population
         self._pages = {
             "user": users,
-            "cohort": self._cohorts[population.cohort_of[users]],
+            "cohort": np.array(population.names, object)[population.cohort_of[users]],
             "turn": searches.turns[row],
             "query": self._worded(day.step, searches)[row],
             "original_query": self._queries[world.needs.queries[needs]],
@@ -74,7 +73,7 @@ class SampledUsers(Measure):
         }
 
     def _worded(self, step: int, searches: Searches) -> np.ndarray:
-        """Return each search's text. A rewording adds its number, and a fresh wording the search that coined it."""
+        """Return each search's text. A reformulation adds its number, and a fresh wording the search that coined it."""
         texts = self._queries[self.view.world.needs.queries[searches.needs]]
         fresh, coined = searches.fresh, searches.turns - searches.pages
         for row in np.flatnonzero(searches.forms).tolist():

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, kernel
 from metasearch_agents.core.registry import register
+from metasearch_sim.measures.shares import by_cohort
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column, Measure
@@ -31,9 +32,12 @@ class SessionOutcomes(Measure):
     }
 
     def record(self, day: Day, log: Log) -> None:
-        satisfied, users = day.satisfied, self.view.population
-        totals = [_totals(day.searches.turns[own], satisfied[own], day.clicks[own]) for own in day.cohorts]
-        searches, sessions, successes, clicks = np.array(totals).T
+        users, clicks = self.view.population, by_cohort(day.clicks, day.cohorts)
+        searches = np.array([rows.stop - rows.start for rows in day.cohorts])
+        sessions, successes = (
+            [np.count_nonzero(marked[rows]) for rows in day.cohorts]
+            for marked in (day.searches.turns == 1, day.satisfied)
+        )
         log.ratio("searches_per_session", searches, sessions)
         log.ratio("satisfied", successes, [own.stop - own.start for own in day.sessions.cohorts])
         log.ratio("effort", searches + clicks, successes)
@@ -45,13 +49,9 @@ class SessionOutcomes(Measure):
 
 @kernel
 def _kept(present: Bools, away: Bools, activity: Floats, most: Floats) -> tuple[float, float]:
+    """Return the users who stayed, each weighing as their activity over its highest, and all who are present."""
     kept = counted = 0.0
     for user in range(len(present)):
         counted += present[user]
         kept += (present[user] & ~away[user]) * (activity[user] / most[user] if activity[user] < most[user] else 1.0)
     return kept, counted
-
-
-@kernel
-def _totals(turns: Ints, satisfied: Bools, clicks: Ints) -> tuple[int, int, int, int]:
-    return len(turns), (turns == 1).sum(), satisfied.sum(), clicks.sum()

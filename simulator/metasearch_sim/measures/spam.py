@@ -1,4 +1,4 @@
-"""What the stress suite measures beside quality."""
+"""What share of the top ten is spam, and what share was judged."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import CUTOFF, World
 from metasearch_sim.events.attack import Attack
+from metasearch_sim.measures.shares import by_cohort
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column, Measure
@@ -43,8 +44,4 @@ def _top(world: World, day: Day) -> tuple[Ints, Ints]:
 
 def _put_share(log: Log, name: str, day: Day, marked: np.ndarray) -> None:
     shown = day.pages.docs[:, :CUTOFF] != NO_DOC
-    log.ratio(name, _by_cohort(day, marked & shown), _by_cohort(day, shown))
-
-
-def _by_cohort(day: Day, values: np.ndarray) -> list[float]:
-    return [values[rows].sum() for rows in day.cohorts]
+    log.ratio(name, by_cohort(marked & shown, day.cohorts), by_cohort(shown, day.cohorts))

@@ -4,6 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.registry import register
+from metasearch_sim.measures.shares import ndcg_by_kind
 from metasearch_sim.simulation.day import Day
 from metasearch_sim.simulation.log import Log
 from metasearch_sim.simulation.measure import Column, Measure
@@ -32,8 +33,8 @@ class HeadAndTail(Measure):
     def record(self, day: Day, log: Log) -> None:
         first, rare = day.sessions, np.ones(len(self._asked), np.int8)
         rare[np.argsort(-self._asked, kind="stable")[: round(_HEAD * len(rare))]] = 0
-        kinds = np.maximum(rare.take(self._queries), 2 * first.searches.fresh.view(np.int8))  # head, rare, fresh
-        totals = np.array([np.bincount(kinds[own], first.ndcg[own], 3) for own in first.cohorts])
-        counts = np.array([np.bincount(kinds[own], minlength=3) for own in first.cohorts])
-        for name, among in zip(self.columns, (slice(0, 1), slice(1, 3), slice(2, 3)), strict=True):
-            log.ratio(name, totals[:, among].sum(axis=1), counts[:, among].sum(axis=1))
+        kinds = np.maximum(rare.take(self._queries), 2 * first.searches.fresh.view(np.int8))
+        head, rest, fresh = ndcg_by_kind(first, kinds, 3)
+        log.ratio("ndcg_head", *head)
+        log.ratio("ndcg_tail", *rest + fresh)
+        log.ratio("ndcg_fresh", *fresh)

@@ -1,4 +1,4 @@
-"""The measures by judged topic, from which intervals learn how much the choice of topics matters."""
+"""The measures by judged topic, for intervals that allow for the sampling of topics."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from metasearch_sim.simulation.measure import Measure
 
 @register("measure", "topics")
 class Topics(Measure):
-    """Where people judged, the `topics` table: each step's first searches, with their nDCG and clicks by query."""
+    """In a judged world, the `topics` table: each step's first searches, with their nDCG and clicks by query."""
 
     default = True
     tables = {"topics": {}}

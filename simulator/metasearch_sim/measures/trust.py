@@ -52,9 +52,8 @@ class ExpertTrust(PanelMeasure):
         _, _, suppliers = stage.index.top(profiles[:1] if alike else profiles, stage.params.size)
         for cohort, rows in zip(population.names, population.members(users), strict=True):
             if rows.stop > rows.start:
-                supplied = np.bincount(
-                    (suppliers if alike else suppliers[rows]).ravel() + 1, minlength=len(experts) + 1
-                )[1:]
+                own = suppliers if alike else suppliers[rows]
+                supplied = np.bincount(own[own >= 0], minlength=len(experts))
                 log.rows(
                     "trust",
                     step=day.step,

@@ -31,7 +31,7 @@ class Unseen(Measure):
             self._ndcg = self.view.probe(Searches.plain(self._askers(), self._needs)).ndcg
 
     def _askers(self) -> Ints:
-        """Spread the needs evenly over the users who are present, each weighing as their interest in its intent."""
+        """Return a present user for each held-out need: a systematic sample, weighted by interest in its intent."""
         population, intents = self.view.population, self.view.world.needs.intents[self._needs]
         users = np.empty(len(intents), np.int32)
         for intent in np.unique(intents):

@@ -25,11 +25,8 @@ def cautions(results: Results) -> Iterator[str]:
         for name in (name for name in enabled if late[name] == enabled[name]):
             missed[name].append(values)
     for name, points in missed.items():
-        where = ""
-        if len(points) < len(runs.points):
-            where = f" at {runs.in_words(points[0])}" + f" and {counted(len(points) - 1, 'more point')}" * (
-                len(points) > 1
-            )
+        others = f" and {counted(len(points) - 1, 'more point')}" if len(points) > 1 else ""
+        where = f" at {runs.in_words(points[0])}{others}" if len(points) < len(runs.points) else ""
         yield f"The event {name} never happened{where}: it starts after the last step. Lower its start, or raise steps."
 
     if "replies" in results:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.formats.reformulations import with_reformulations
 from metasearch_sim.fusion.contributions import rounded
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.style import spaced
@@ -24,7 +25,7 @@ Gain: what the result was truly worth to this user, from 0 to 1. The broker neve
 _MERGE_LEGEND = """
 Merge: what each engine, at its rank, added to the merge's score. The remainder is the part of that
 score that the merge does not divide among engines."""
-_WORDING_LEGEND = "\nA query that ends in ~ and a number stands for the same need in other words."
+_REFORMULATION_LEGEND = "\nA query that ends in ~ and a number stands for the same need in other words."
 
 
 def explain(
@@ -79,8 +80,10 @@ def explain(
         for row in own.iter_rows(named=True):
             lines += ["", *_result(row, stages)]
     divided = any(name.startswith("merge:") for name in page.columns)
-    reworded = page["query"].str.contains(r" ~[\d.]+$").any()
-    return "\n".join([*map(printable, lines), "", _LEGEND + _MERGE_LEGEND * divided + _WORDING_LEGEND * reworded])
+    reformulated = (page["query"] != with_reformulations(page)["original_query"]).any()
+    return "\n".join(
+        [*map(printable, lines), "", _LEGEND + _MERGE_LEGEND * divided + _REFORMULATION_LEGEND * reformulated]
+    )
 
 
 def _interests(tree: pl.DataFrame) -> Iterator[str]:

@@ -17,12 +17,12 @@ _BEST_KNOWN = ("ndcg", "profile_error", "shown_entropy", "interest_entropy", "in
 
 @dataclass(frozen=True)
 class Panel:
-    """One place in the report.
+    """One figure of the report, with its title, caption and menus.
 
     Attributes:
         name: What `figure` calls it.
-        menus: By the name of the argument of `draw` that each supplies.
-        most: How many combinations of the menus are worth the time to draw for a page.
+        menus: The choices for each keyword argument of `draw`.
+        most: The most combinations of the menus that a report draws.
         hint: How to use it on a screen, which a printed caption leaves out.
         wide: Whether it takes the whole width of the page.
     """

@@ -13,8 +13,8 @@ from metasearch_sim.reporting.style import spaced
 BYTES = 4_400_000
 """For all figures together. With Plotly's own 4.7 MB, a page stays under 10 MB."""
 
-_WORTH = {"measure": 8, "arm": 4, "replicate": 0.25}
-"""Other menus are shortened until they are this many times shorter than these."""
+_PRIORITY = {"measure": 8, "arm": 4, "replicate": 0.25}
+"""How many entries these menus keep for each entry that any other keeps."""
 _LEAST = {"arm": 2}
 """The featured arm and the baseline are always offered."""
 
@@ -29,10 +29,10 @@ class Variants:
 
 
 def draw_all(panels: list[Panel], room: int = BYTES) -> list[Variants]:
-    """Draw some panels in about `room` bytes. The smallest go first, and leave what they spare to the others."""
+    """Return the panels' figures, in about `room` bytes. The room that small panels do not need goes to the others."""
     drawers = [_Drawer(panel) for panel in panels]
     drawn = {}
-    for done, drawer in enumerate(sorted(drawers, key=_Drawer.appetite)):
+    for done, drawer in enumerate(sorted(drawers, key=_Drawer.wanted_bytes)):
         drawn[drawer] = drawer.within(room // (len(drawers) - done))
         room -= sum(map(len, drawn[drawer].figures))
     return [drawn[drawer] for drawer in drawers]
@@ -43,13 +43,13 @@ class _Drawer:
         self.panel = panel
         self._drawn: dict[tuple[Any, ...], str] = {}
 
-    def appetite(self) -> int:
-        """Estimate the bytes that it would like, from its first figure."""
+    def wanted_bytes(self) -> int:
+        """Return the bytes that all its figures would take, estimated from the first."""
         choices = list(product(*_shortened(self.panel.menus, self.panel.most).values()))
         return len(self._json(choices[0])) * len(choices)
 
     def within(self, room: int) -> Variants:
-        """Draw as many as fit, and at least one."""
+        """Return as many of its figures as fit in `room` bytes, and at least one."""
         most = self.panel.most
         while True:
             menus = _shortened(self.panel.menus, most)
@@ -71,9 +71,9 @@ def _shortened(menus: dict[str, Menu], most: int) -> dict[str, Menu]:
     """Cut menus down to `most` combinations. Measures, arms and replicates go from the end, others evenly."""
     lengths = {name: len(menu) for name, menu in menus.items()}
     while math.prod(lengths.values()) > most and (long := [n for n in lengths if lengths[n] > _LEAST.get(n, 1)]):
-        lengths[max(long, key=lambda name: (lengths[name] - 1) / _WORTH.get(name, 1))] -= 1
+        lengths[max(long, key=lambda name: (lengths[name] - 1) / _PRIORITY.get(name, 1))] -= 1
     entries = {name: list(menu.items()) for name, menu in menus.items()}
     return {
-        name: dict(own[: lengths[name]] if name in _WORTH else spaced(own, lengths[name]))
+        name: dict(own[: lengths[name]] if name in _PRIORITY else spaced(own, lengths[name]))
         for name, own in entries.items()
     }
