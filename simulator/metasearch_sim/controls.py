@@ -61,7 +61,7 @@ class Ideal(Control, Merge):
     _version = -1
 
     def reveal(self, model: "MetaSearchModel") -> None:
-        """Keep the world."""
+        """Keep the world, whose gains give the scores."""
         self._world, self._queries = model.world, model.wordings.queries
 
     def scores(self, pool: Pool) -> Floats:

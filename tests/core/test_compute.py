@@ -1,4 +1,5 @@
 import os
+import runpy
 import subprocess
 import sys
 
@@ -13,7 +14,6 @@ def double(x):
 
 print(double(21), sum(double.stats.cache_hits.values()))
 """
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="limits the size of files")]
 
 
 @pytest.fixture
@@ -33,12 +33,23 @@ def answer(tmp_path):
     return run
 
 
+def test_the_installed_numba_has_the_private_names_that_our_cache_uses(tmp_path, capsys):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    double = runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")["double"]
+    runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")
+    os.truncate(double._cache._cache_file._index_path, 40)
+    runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")
+    assert capsys.readouterr().out.splitlines() == ["42 0", "42 1", "42 0"]
+
+
+@pytest.mark.slow
 def test_kernels_run_with_nowhere_to_cache(answer, tmp_path):
     for name in ("__pycache__", "home"):  # not even root can make a folder where a file is
         (tmp_path / name).touch()
     assert [answer(), answer()] == [(42, 0), (42, 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_cache_is_written_again(answer, tmp_path, suffix):
     answer()
@@ -46,6 +57,8 @@ def test_a_damaged_cache_is_written_again(answer, tmp_path, suffix):
     assert [answer(), answer()] == [(42, 0), (42, 1)]
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the size of files")
 def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_its_old_code(answer, tmp_path):
     import resource
 
@@ -55,6 +68,7 @@ def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_its_old_code(answer,
     assert answer() == (210, 0)
 
 
+@pytest.mark.slow
 def test_blocks_within_blocks_do_not_wait_for_each_other():
     program = (
         "from metasearch_agents.core.compute import map_blocks\n"

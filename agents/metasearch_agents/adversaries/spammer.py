@@ -37,15 +37,13 @@ class Spammer(mesa.Agent):
 
 
 def insert(reply: Reply, docs: Ints, places: Ints) -> Reply:
-    """Put (queries, k) documents, but for `NO_DOC`, each in front of the result now at its place.
+    """Return the reply with (queries, k) documents put in front of the results at `places`. `NO_DOC` adds nothing.
 
     Whatever is pushed past the end is lost. Scores stay with their places, so they give nothing away.
     """
     depth = reply.docs.shape[1]
-    joined = np.concatenate([docs, reply.docs], axis=1)
-    keys = np.concatenate(
-        [np.broadcast_to(places, docs.shape), np.broadcast_to(np.arange(depth), reply.docs.shape)], axis=1
-    )
+    joined = np.hstack([docs, reply.docs])
+    keys = np.hstack([np.broadcast_to(places, docs.shape), np.broadcast_to(np.arange(depth), reply.docs.shape)])
     order = np.argsort(np.where(joined == NO_DOC, depth + 1, keys), axis=1, kind="stable")[:, :depth]
     last = np.maximum((reply.docs != NO_DOC).sum(axis=1, keepdims=True) - 1, 0)
     scores = np.take_along_axis(reply.scores, np.minimum(np.arange(depth), last), axis=1)

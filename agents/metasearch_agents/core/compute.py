@@ -26,7 +26,10 @@ BLOCK = 12_288
 
 
 class _OptionalCache(FunctionCache):
-    """numba's cache of one kernel, except that a damaged file or a full disk only costs a compilation."""
+    """numba's cache of one kernel, except that a damaged file or a full disk only costs a compilation.
+
+    numba has no public way to ask for that, so pyproject.toml allows only versions on which the tests of this pass.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

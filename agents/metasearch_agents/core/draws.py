@@ -1,7 +1,7 @@
 """Keyed random draws: each number is a hash of what it is drawn for.
 
-No generator carries state, so two arms meet the same people on the same days, and no result depends on the
-order, the thread or the process in which numbers are asked for.
+No generator carries state, so two arms meet the same people on the same days (common random numbers), and no
+result depends on the order, the thread or the process in which numbers are asked for.
 """
 
 from dataclasses import dataclass, field
@@ -77,7 +77,7 @@ class Draws:
 
 
 def pick(weights: Floats, uniforms: Floats) -> Ints:
-    """Turn uniforms into indices, each as likely as its weight."""
+    """Return an index for each uniform number, each as likely as its weight."""
     cumulative = np.cumsum(weights, dtype=np.float64)
     return np.searchsorted(cumulative, uniforms * cumulative[-1]).astype(np.int32)
 

@@ -62,7 +62,7 @@ CategoryShares = Annotated[dict[Category, Annotated[float, Field(ge=0)]], AfterV
 
 
 def describe(error: ValidationError) -> str:
-    """Put a validation error into one sentence that starts with the dotted key at fault."""
+    """Return a validation error as one sentence that starts with the dotted key at fault."""
     problems = [([str(key) for key in each["loc"] if not _names_a_type(key)], each) for each in error.errors()]
     # Each branch of a union has its say: our own messages, and then the deepest, are the most to the point.
     keys, problem = max(problems, key=lambda each: (each[1]["type"] == "value_error", len(each[0])))
@@ -84,5 +84,5 @@ def _wanted(message: str) -> str:
 
 
 def _names_a_type(key: str | int) -> bool:
-    """Tell pydantic's label for a branch of a union from a key."""
+    """Return whether this is pydantic's label for a branch of a union, and not a key."""
     return isinstance(key, str) and ("[" in key or key.removeprefix("constrained-") in ("int", "float", "str"))

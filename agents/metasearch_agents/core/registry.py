@@ -88,7 +88,7 @@ def summary(cls: type) -> str:
 
 
 def resolve(family: str, value: object, default: str | None = None, context: Any = None) -> Spec:
-    """Validate `"name"` or `{kind = "name", ...}` against the parameters of the class with that name."""
+    """Return `"name"` or `{kind = "name", ...}` as the checked parameters of the class with that name."""
     if isinstance(value, Spec):
         return value
     table = {"kind": value} if isinstance(value, str | PathLike) else value
@@ -165,7 +165,7 @@ class Component:
 
 
 def create(family: str, spec: Spec, context: Any = None) -> Any:
-    """Make the component that `spec` describes. One that is disabled gives way to its base, or the plainest."""
+    """Return the component that `spec` describes or, for a disabled stage, its base or else the plainest kind."""
     if not spec.enabled and family in _PLAINEST:
         return create(family, getattr(spec, "base", None) or resolve(family, _PLAINEST[family]), context)
     return lookup(family, spec.kind)(spec, context)

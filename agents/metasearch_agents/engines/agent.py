@@ -27,7 +27,7 @@ class EngineAgent(mesa.Agent):
     Attributes:
         number: Its place, from 0, among the `count` engines of its table.
         draws: Its own random stream.
-        faults: Applied in order to every reply. Events add and remove them.
+        faults: What tampers with every reply, in order, by the name of its event.
         unranked: The queries for which the order that `rank` gives means nothing, if there are any.
     """
 
@@ -43,7 +43,7 @@ class EngineAgent(mesa.Agent):
         self.world: World = model.world
         self.draws: Draws = model.draws.stream("engine", name)
         self.listed = True
-        self.faults: list[Callable[[Batch, Reply], Reply]] = []
+        self.faults: dict[str, Callable[[Batch, Reply], Reply]] = {}
         self.unranked: Bools | None = None
         self._ranked: tuple[tuple[int, int], Ints, Floats] | None = None
         self.setup()
@@ -85,7 +85,7 @@ class EngineAgent(mesa.Agent):
         return Reply(docs.take(batch.queries, axis=0), scores.take(batch.queries, axis=0), status, elapsed, unranked)
 
     async def search(self, batch: Batch) -> Reply:
-        """Answer a batch, with today's faults. Every wording of a query borrows the reply to that query."""
+        """Answer a batch, with today's faults. A rewording gets its original query's results, reordered."""
         wordings, numbers = self.model.wordings, batch.queries
         if numbers.max(initial=0) < wordings.queries:
             reply = await self.respond(batch)
@@ -93,13 +93,13 @@ class EngineAgent(mesa.Agent):
             batch = replace(batch, queries=numbers % wordings.queries)
             asked = np.bincount(batch.queries) > 0
             reply = await self.respond(replace(batch, queries=np.flatnonzero(asked).astype(np.int32)))
-            reply = wordings.borrowed(reply, asked.cumsum().take(batch.queries) - 1, numbers)
-        for fault in self.faults:
+            reply = wordings.reworded_reply(reply, asked.cumsum().take(batch.queries) - 1, numbers)
+        for fault in self.faults.values():
             reply = fault(batch, reply)
         return reply
 
     def time_limit(self, batch: Batch) -> float | None:
-        """Allow each query its deadline, one after another. An engine that never waits cannot run into this."""
+        """Return the sum of the queries' deadlines. An engine that never waits cannot reach it."""
         return batch.deadline * len(batch.queries)
 
 
@@ -115,10 +115,7 @@ class TextEngine(EngineAgent):
 
 
 def best_per_query(queries: Ints, docs: Ints, scores: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:
-    """Turn scored (query, document) pairs into lists of this (queries, depth) shape.
-
-    Ties go to the smaller document.
-    """
+    """Return the (queries, depth) best of some scored pairs, and their scores. Ties go to the smaller document."""
     lists, listed_scores = np.full(shape, NO_DOC, np.int32), np.zeros(shape)
     _insert(np.array(queries, np.int32), np.array(docs, np.int32), np.array(scores, float), lists, listed_scores)
     return lists, listed_scores

@@ -49,7 +49,7 @@ class IndexingEngine(TextEngine):
             self.holds &= tree.branch(tree.find(self.params.speciality))[categories]
 
     def rank(self, depth: int) -> tuple[Ints, Floats]:
-        """Leave out a document that is the query itself, as BEIR does."""
+        """Return the lists without any document that is the query itself, as in BEIR."""
         if not isinstance(self.world, JudgedWorld) or (self.world.topics.copies == NO_DOC).all():
             return super().rank(depth)
         docs, scores = super().rank(depth + 1)

@@ -67,7 +67,7 @@ class LexicalEngine(IndexingEngine):
         return lists, scores
 
     def _weights(self, terms: Ints) -> tuple["csr_array", Floats]:
-        """Return what each term adds to a document that has it, beyond what it adds to any; and the latter.
+        """Return each term's extra weight in the documents that have it, and its weight in those that do not.
 
         `bm25s.BM25.index` gives the same numbers, but loops over the documents in Python for every engine.
         """

@@ -1,4 +1,4 @@
-"""The ways of putting each of the world's queries, numbered as the broker meets them."""
+"""The reformulations of each of the world's queries, numbered as the broker meets them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,7 +41,7 @@ class Wordings(Sequence[str]):
         return "" if number == self.once else self._texts[query] + " ~" * form
 
     def numbers(self, queries: Ints, forms: Ints) -> Ints:
-        """Return the number of some queries, each in some form."""
+        """Return the numbers by which the broker knows some queries, each in some form."""
         return queries + forms.astype(np.int32) * np.int32(self.queries)
 
     def fresh(self, numbers: Ints) -> Any:
@@ -52,8 +52,8 @@ class Wordings(Sequence[str]):
         """Return the numbers under which feedback is filed."""
         return np.where(self.fresh(numbers), np.int32(self.once), numbers)
 
-    def borrowed(self, reply: Reply, rows: Ints, numbers: Ints) -> Reply:
-        """Return the reply to some wordings, given the `rows` of their queries in another.
+    def reworded_reply(self, reply: Reply, rows: Ints, numbers: Ints) -> Reply:
+        """Return the reply to some wordings, given their `numbers` and their original queries' `rows` in `reply`.
 
         A rewording gets its query's results in an order of its own. Scores stay with their places.
         """

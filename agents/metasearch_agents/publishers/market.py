@@ -60,11 +60,9 @@ class Market:
 
     def observe(self, feedback: Feedback, queries: Ints, ranked: Ints) -> None:
         """Count the day's attention and clicks, and keep the (queries, candidates) merged rankings as public pages."""
-        size, results = len(self.agents), feedback.results
+        size, clicked = len(self.agents), feedback.results.docs.take(feedback.results.click_cells)
         self.exposure += feedback.exposure(self.owners, size)
-        self._clicks += np.bincount(self.owners.take(results.docs.take(results.click_cells)) + 1, minlength=size + 1)[
-            1:
-        ]
+        self._clicks += np.bincount(self.owners.take(clicked) + 1, minlength=size + 1)[1:]
         own_wording, top = queries < len(self._pages), ranked[:, :CUTOFF]
         self._pages[queries[own_wording], : top.shape[1]] = top[own_wording]
 
@@ -92,9 +90,8 @@ class Market:
         """Return where a publisher's documents stand on the public pages."""
         if self._listings is None:
             self._listings = [[] for _ in range(len(self.agents) + 1)]  # the last is for documents with no owner
-            for docs, owners in zip(
-                self._pages.tolist(), self.owners.take(self._pages, mode="clip").tolist(), strict=True
-            ):
+            owners_by_page = self.owners.take(self._pages, mode="clip").tolist()
+            for docs, owners in zip(self._pages.tolist(), owners_by_page, strict=True):
                 page = docs if docs[-1] != NO_DOC else [doc for doc in docs if doc != NO_DOC]
                 for rank, doc in enumerate(page, 1):
                     self._listings[owners[rank - 1]].append(Listing(doc, rank, page))

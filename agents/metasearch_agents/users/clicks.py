@@ -1,6 +1,6 @@
 """Click models: which results a user examines, and which of those attract a click.
 
-A grade is twice the gain, so it runs from 0 to 2. Attraction follows appeal; satisfaction follows gain.
+A grade is twice the gain, so it runs from 0 to 2. Attractiveness follows appeal; satisfaction follows gain.
 """
 
 import math
@@ -29,12 +29,12 @@ class ClickModel(Component):
     """
 
     def __init_subclass__(cls) -> None:
-        """A model with its own rule of examination does not inherit the propensities of another."""
+        """Make the propensities NaN if a model has its own rule of examination, and no formula to go with it."""
         if "examined" in vars(cls) and "propensities" not in vars(cls):
-            cls.propensities = lambda self, gains, attraction: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
+            cls.propensities = lambda self, gains, _: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
 
     def attraction(self, appeal: Floats) -> Floats:
-        """Return the chance of a click on each result, once examined: .1 + .9·(2^grade - 1)/3."""
+        """Return each result's attractiveness, the chance of a click once examined: .1 + .9·(2^grade - 1)/3."""
         return np.exp(math.log(4) * appeal) * 0.3 - 0.2  # NumPy vectorises exp more widely than exp2
 
     def persistence(self, gains: Floats, clicks: Bools) -> Floats:
@@ -47,7 +47,7 @@ class ClickModel(Component):
         examined[:, 1:] = np.logical_and.accumulate(uniforms < self.persistence(gains, attracted), axis=1)[:, :-1]
         return examined
 
-    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
+    def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
         """Return the chance that each result is examined, before any click is known.
 
         It is NaN if going on past a result depends on clicks elsewhere on the page.
@@ -58,12 +58,12 @@ class ClickModel(Component):
         if np.any(self.persistence(gains, mixed) != np.where(mixed, clicked, skipped)):
             return np.full(gains.shape, np.nan)
         chances = np.ones(gains.shape)
-        chances[:, 1:] = np.cumprod(skipped + attraction * (clicked - skipped), axis=1)[:, :-1]
+        chances[:, 1:] = np.cumprod(skipped + attractiveness * (clicked - skipped), axis=1)[:, :-1]
         return chances
 
 
 class Fittable(ClickModel):
-    """A click model whose attraction can be fitted to a log: sigmoid(pull), with pull interpolated over gains."""
+    """A click model whose attractiveness can be fitted to a log: `pull` gives its log-odds at some gains."""
 
     class Params(Spec):
         pull: list[Annotated[float, Field(ge=-20, le=20)]] | None = Field(
@@ -94,7 +94,7 @@ class Position(Fittable):
     def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
         return uniforms < self.propensities(gains, gains)
 
-    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
+    def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
         given = self.params.examination
         chances = given[-1] * len(given) / np.arange(1, gains.shape[1] + 1)
         chances[: len(given)] = given[: len(chances)]
@@ -144,15 +144,15 @@ class UserBrowsing(Fittable):
     def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
         return _browse(self._table(gains.shape[1]), attracted, uniforms)
 
-    def propensities(self, gains: Floats, attraction: Floats) -> Floats:
+    def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
         table, chances = self._table(gains.shape[1]), np.empty(gains.shape)
         last = np.zeros((len(gains), gains.shape[1] + 1))  # the chance of each rank being the last one clicked
         last[:, 0] = 1
         for place, row in enumerate(table):
             examined = last[:, :-1] * row
             chances[:, place] = examined.sum(axis=1)
-            last[:, :-1] -= examined * attraction[:, place, None]
-            last[:, place + 1] = chances[:, place] * attraction[:, place]
+            last[:, :-1] -= examined * attractiveness[:, place, None]
+            last[:, place + 1] = chances[:, place] * attractiveness[:, place]
         return chances
 
     def _table(self, places: int) -> Floats:

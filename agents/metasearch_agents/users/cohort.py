@@ -14,12 +14,13 @@ from metasearch_agents.users.habits import USUAL, Habits, overridden, read_habit
 from metasearch_agents.users.presets import NAMES
 
 MAX_USERS = 10_000_000
+Interests = Literal["popular", "niche", "uniform"] | CategoryShares
 
 
 class _People(Parameters):
     count: int = Field(1000, ge=0, le=MAX_USERS, description="How many users there are.")
     activity: Share = Field(1.0, description="Chance of a session of searches on a given day.")
-    interests: Literal["popular", "niche", "uniform"] | CategoryShares = Field(
+    interests: Interests = Field(
         "popular",
         description="Favourites drawn by the demand (popular) or by its inverse (niche); "
         "equal interest in everything (uniform); or a table of shares for all of the cohort.",
@@ -66,3 +67,7 @@ class Cohort(Habits, _People):
         if self.branch and isinstance(self.interests, dict):
             raise InputError("a table of interests names its own categories. Remove branch.")
         return self
+
+    def with_interests(self, interests: Interests | None) -> Self:
+        """Return this cohort with other interests, in any branch. For None, return it as it is."""
+        return self.model_copy(update={"interests": interests, "branch": None}) if interests else self

@@ -47,7 +47,7 @@ def _chances(cohort: Cohort, world: World) -> Floats:
 
 
 def draw_intents(interests: Floats, users: Ints, askable: Bools, stray: Floats, uniforms: Floats) -> Ints:
-    """Choose a category for each user: by interest, or with the chance `stray` any that can be asked about.
+    """Return a category for each user: by interest, or with the chance `stray` any that can be asked about.
 
     `uniforms` has two columns. Someone with no interest in anything askable always strays.
     """

@@ -1,4 +1,4 @@
-"""Sessions: an unsatisfied user rewords the query, turns the page or gives up.
+"""Sessions: an unsatisfied user reformulates the query, turns the page or gives up.
 
 A day's draws say in advance what each user would try next, so all those searches go to the broker together. The
 ones that turn out not to be needed are dropped before anything learns from them or measures them.

@@ -1,17 +1,12 @@
 """The `add-users` event."""
 
-from typing import TYPE_CHECKING, Literal
-
 from pydantic import Field
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.core.parameters import CategoryShares
 from metasearch_agents.core.registry import register
-from metasearch_agents.users.cohort import MAX_USERS, Cohort
+from metasearch_agents.users.cohort import MAX_USERS, Cohort, Interests
+from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
-
-if TYPE_CHECKING:
-    from metasearch_sim.scenario.schema import Scenario
 
 
 @register("event", "add-users")
@@ -24,11 +19,9 @@ class AddUsers(Event):
     class Params(Event.Params):
         count: int = Field(100, ge=0, le=MAX_USERS, description="How many users arrive.")
         like: str | None = Field(None, description="The cohort whose settings they have; left out, the first.")
-        interests: Literal["popular", "niche", "uniform"] | CategoryShares | None = Field(
-            None, description="Their interests, if not that cohort's."
-        )
+        interests: Interests | None = Field(None, description="Their interests, if not that cohort's.")
 
-        def check(self, scenario: "Scenario") -> None:
+        def check(self, scenario: Scenario) -> None:
             if self.like is not None and self.like not in scenario.users:
                 raise unknown("cohort", self.like, scenario.users)
             added = arrivals(scenario)
@@ -41,10 +34,7 @@ class AddUsers(Event):
     def cohorts(self) -> dict[str, Cohort]:
         users, params = self.view.config.users, self.params
         like = users[params.like or next(iter(users))]
-        changes = {"count": params.count} | (
-            {"interests": params.interests, "branch": None} if params.interests else {}
-        )
-        return {self.name: like.model_copy(update=changes)}
+        return {self.name: like.with_interests(params.interests).model_copy(update={"count": params.count})}
 
     def prepare(self) -> None:
         population = self.view.population
@@ -55,7 +45,7 @@ class AddUsers(Event):
         population = self.view.population
         population.present[self._members] = True
         population.away[self._members] = population.gone[self._members] = False
-        for agent in self.view.population.agents[self._members]:
+        for agent in population.agents[self._members]:
             self.model.register_agent(agent)
 
     def end(self) -> None:
@@ -66,7 +56,7 @@ class AddUsers(Event):
         population.present[self._members] = False
 
 
-def arrivals(scenario: "Scenario") -> dict[str, AddUsers.Params]:
+def arrivals(scenario: Scenario) -> dict[str, AddUsers.Params]:
     """Return the events that add a cohort, by its name."""
     events = scenario.events.items()
     return {name: spec for name, spec in events if isinstance(spec, AddUsers.Params) and spec.enabled}

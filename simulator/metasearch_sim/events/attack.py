@@ -24,7 +24,7 @@ class Attack(Event):
 
     @property
     def days(self) -> int:
-        """How long to stock up for: its steps within the scenario. A model stepped further reuses the stock."""
+        """How many of the scenario's steps it holds on. Past them, its accounts and documents are used again."""
         end = self.view.config.steps + 1
         return max(min(self.params.stop or end, end) - self.params.start, 1)
 
@@ -45,16 +45,12 @@ class AttackWithDecoys(Attack):
         self.decoys = Spammer(self.model, _DECOYS, lacking).docs
 
     def begin(self) -> None:
-        self._faults = [
-            (engine, partial(self._plant, self.draws.stream("decoys", engine.name)))
-            for engine in (self.view.engines if (self.decoys != NO_DOC).any() else ())
-        ]
-        for engine, fault in self._faults:
-            engine.faults.append(fault)
+        for engine in self.view.engines if (self.decoys != NO_DOC).any() else ():
+            engine.faults[self.name] = partial(self._plant, self.draws.stream("decoys", engine.name))
 
     def end(self) -> None:
-        for engine, fault in self._faults:
-            engine.faults.remove(fault)
+        for engine in self.view.engines:
+            engine.faults.pop(self.name, None)
 
     def _plant(self, draws: Draws, batch: Batch, reply: Reply) -> Reply:
         chances = draws.uniform(batch.queries, _DECOYS) / _DECOY_COVERAGE
@@ -93,7 +89,7 @@ class AttackOnPoor(AttackWithDecoys):
 
 
 def is_poor(world: World, gains: Floats, below: float) -> Bools:
-    """Real judgements say outright what is not relevant. Simulated gains have no such line, so `below` draws it."""
+    """Return which gains are poor: those of 0 where people judged them, and otherwise those under `below`."""
     return gains == 0 if world.assessed else gains < below
 
 

@@ -31,7 +31,7 @@ class Clickbait(AttackOnPoor):
         self._set_bait()
 
     def _set_bait(self) -> None:
-        """Go by every such event that holds today, since several may share a document."""
+        """Give each document the highest appeal among the clickbait events that hold today and include it."""
         world = self.view.world
         world.set_bait(self.docs, 0)
         for event in self.view.events:

@@ -26,7 +26,7 @@ class Cloning(EngineEvent):
 
     @classmethod
     def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
-        """The copies may make up the budget's share of all the engines, themselves included."""
+        """Return a space in which the copies are at most the budget's share of all engines, copies included."""
         honest = len(scenario.engine_names)
         copies = sum(each / (honest + each) <= budget.engines for each in range(1, MAX_ENGINES - honest + 1))
         return SearchSpace("engines", {"copies": copies}, {"pick": ("worst", "best")})

@@ -18,7 +18,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.events.attack import Attack
-from metasearch_sim.scenario.schema import Scenario, numbered
+from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.simulation.search_space import Budget, SearchSpace
 from metasearch_sim.sources.history import engine_ndcg
@@ -48,15 +48,14 @@ class EngineEvent(Event):
         )
 
         def check(self, scenario: Scenario) -> None:
-            known = [name for name, _, _ in numbered(scenario.engines)]
             for name in self.engines or ():
-                if name not in known:
-                    raise unknown("engine", name, known)
+                if name not in scenario.engine_names:
+                    raise unknown("engine", name, scenario.engine_names)
             if self.engines and self.share is not None:
                 raise InputError("give engines or share, not both.")
 
     def chosen(self) -> list[EngineAgent]:
-        """Return the engines."""
+        """Return the engines that it is about. A clone is never one of them."""
         params = self.params
         engines = [engine for engine in self.view.engines if not isinstance(engine, Clone)]
         if params.engines:
@@ -82,13 +81,12 @@ class Fault(EngineEvent):
 
     def begin(self) -> None:
         self.struck = self.chosen()
-        self._faults = [partial(self.tamper, draws=self.draws.stream("engine", engine.name)) for engine in self.struck]
-        for engine, fault in zip(self.struck, self._faults, strict=True):
-            engine.faults.append(fault)
+        for engine in self.struck:
+            engine.faults[self.name] = partial(self.tamper, draws=self.draws.stream("engine", engine.name))
 
     def end(self) -> None:
-        for engine, fault in zip(self.struck, self._faults, strict=True):
-            engine.faults.remove(fault)
+        for engine in self.struck:
+            del engine.faults[self.name]
 
 
 @register("event", "outage")

@@ -1,7 +1,6 @@
 """The `freeze` event."""
 
 from metasearch_agents.core.registry import register
-from metasearch_sim.events.overlap import in_force
 from metasearch_sim.simulation.event import Event
 
 
@@ -10,10 +9,9 @@ class Freeze(Event):
     """The broker and the experts learn nothing, but go on using what they know."""
 
     class Params(Event.Params):
-        pass
+        """A class of its own, so that `in_force` finds freezes alone."""
 
     def begin(self) -> None:
-        view = self.view
-        view.broker.context.learning = not in_force(view.config.events.values(), Freeze.Params, view.steps)
+        self.view.broker.context.learning = not Freeze.Params.in_force(self.view.config, self.view.steps)
 
     end = begin

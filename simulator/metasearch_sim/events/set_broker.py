@@ -1,6 +1,6 @@
 """The `set` event."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
@@ -8,14 +8,11 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import register
 from metasearch_sim.broker.settings import BrokerSettings
-from metasearch_sim.events.overlap import in_force
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.methods.saved import SUFFIX
 from metasearch_sim.scenario.overrides import Table, override
+from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
-
-if TYPE_CHECKING:
-    from metasearch_sim.scenario.schema import Scenario
 
 
 @register("event", "set")
@@ -38,7 +35,7 @@ class SetBroker(Event):
                 return str(TypeAdapter(InputFile).validate_python(changes, context=info.context))
             return changes
 
-        def check(self, scenario: "Scenario") -> None:
+        def check(self, scenario: Scenario) -> None:
             if not self.broker:
                 raise InputError("it changes nothing. Give it a key, such as broker.merge = 'rrf'.")
             if any(key.partition(".")[0] in ("categories", "accuracy") for key in self.broker):
@@ -49,21 +46,20 @@ class SetBroker(Event):
                 except ValidationError as error:
                     raise InputError(f"from step {step}, {describe(error)}") from None
 
-        def brokers(self, scenario: "Scenario") -> list[BrokerSettings]:
+        def brokers(self, scenario: Scenario) -> list[BrokerSettings]:
             """Return the broker's settings from when this starts, and from when it stops."""
             steps = filter(None, (self.start, self.stop))
             return [BrokerSettings.model_validate(_broker_table(scenario, step)) for step in steps]
 
     def begin(self) -> None:
-        model = self.model
-        model.configure(BrokerSettings.model_validate(_broker_table(model.config, model.steps)))
+        self.model.configure(BrokerSettings.model_validate(_broker_table(self.view.config, self.view.steps)))
 
     end = begin
 
 
-def _broker_table(scenario: "Scenario", step: int) -> Table:
+def _broker_table(scenario: Scenario, step: int) -> Table:
     """Return the scenario's broker with the changes that hold on a step."""
     tables = {"broker": scenario.broker.model_dump()}
-    for event in in_force(scenario.events.values(), SetBroker.Params, step):
+    for event in SetBroker.Params.in_force(scenario, step):
         tables = override(tables, {f"broker.{key}": value for key, value in event.broker.items()})
     return tables["broker"]

@@ -1,20 +1,17 @@
 """The events that move true interests: `shift` and `trend`."""
 
-from typing import TYPE_CHECKING, Literal
-
 import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.core.parameters import Category, CategoryShares, Share
+from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
+from metasearch_agents.users.cohort import Interests
 from metasearch_agents.users.interests import draw_interests
 from metasearch_sim.events.add_users import arrivals
+from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
-
-if TYPE_CHECKING:
-    from metasearch_sim.scenario.schema import Scenario
 
 
 class InterestMove(Event):
@@ -29,7 +26,7 @@ class InterestMove(Event):
     """
 
     class Params(Event.Params):
-        def check(self, scenario: "Scenario") -> None:
+        def check(self, scenario: Scenario) -> None:
             if not scenario.world.has_categories:
                 raise InputError(
                     f"a {scenario.world.kind} world has one category, so no interest can move. Remove the event."
@@ -73,12 +70,12 @@ class Shift(InterestMove):
 
     class Params(InterestMove.Params):
         cohort: str | None = Field(None, description="Whose interests change; left out, everybody's.")
-        interests: Literal["popular", "niche", "uniform"] | CategoryShares | None = Field(
+        interests: Interests | None = Field(
             None, description="The new interests, written as a cohort's; left out, each cohort redraws by its own rule."
         )
         strength: Share = Field(1.0, description="The share of their interest that moves.")
 
-        def check(self, scenario: "Scenario") -> None:
+        def check(self, scenario: Scenario) -> None:
             super().check(scenario)
             names = [*scenario.users, *arrivals(scenario)]
             if self.cohort is not None and self.cohort not in names:
@@ -93,9 +90,8 @@ class Shift(InterestMove):
         self.users = np.flatnonzero(np.take(chosen, population.cohort_of))
         self.target = np.zeros((len(self.users), population.interests.shape[1]), np.float32)
         for cohort, own in zip(population.cohorts.values(), population.members(self.users), strict=True):
-            changed = cohort.model_copy(update={"interests": given, "branch": None}) if given else cohort
             keys = population.keys[self.users[own]]
-            draw_interests(self.target[own], changed, self.view.world, keys, self.draws)
+            draw_interests(self.target[own], cohort.with_interests(given), self.view.world, keys, self.draws)
 
 
 @register("event", "trend")

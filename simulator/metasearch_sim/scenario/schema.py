@@ -76,7 +76,7 @@ class Scenario(Parameters):
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
-        """Let each part look at the whole."""
+        """Call the `check` of each enabled part, and of its bases, and put its key before any error."""
         self.broker.check(self)
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
         for key in ("broker.personalise", "dynamics", "engines", "experts", "publishers", "events", "measures"):

@@ -77,7 +77,7 @@ class QueryBatch:
                 reply.docs[rows], reply.scores[rows] = source.retrieve(texts, batch.depth)
             elif rows:
                 reply.docs[[row for row in rows if self.nearest[queries[row]] is None]] = NO_DOC
-        for fault in engine.faults:
+        for fault in engine.faults.values():
             reply = fault(drawn, reply)
         return reply
 

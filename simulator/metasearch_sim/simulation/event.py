@@ -45,6 +45,12 @@ class Event(Component):
             """Return whether the event is in force on a step."""
             return self.enabled and self.start <= step and (self.stop is None or step < self.stop)
 
+        @classmethod
+        def in_force(cls, scenario: Scenario, step: int) -> list[Self]:
+            """Return the events of this kind that hold on a step, by their start and then as they were written."""
+            holding = [each for each in scenario.events.values() if isinstance(each, cls) and each.holds(step)]
+            return sorted(holding, key=lambda each: each.start)
+
     def __init__(self, params: Spec, model: "MetaSearchModel", name: str) -> None:
         self.name, self.model, self.view = name, model, model.view
         self.draws = model.draws.stream("event", name)

@@ -122,7 +122,7 @@ class MetaSearchModel(mesa.Model):
         return Shown.judged(self.population, searches, ranking, self.broker.pages(requests, ranking))
 
     def configure(self, settings: BrokerSettings) -> None:
-        """Change the broker between steps. A control is shown the truth."""
+        """Change the broker's settings between steps, and show the truth to any stage that is a control."""
         add_vectors(self.broker.context, self.world, settings, self.draws)
         self.broker.configure(settings.model_copy(update={"merge": with_copies(settings.merge, self._originals)}))
         for stage in self.broker.stages():
@@ -130,7 +130,7 @@ class MetaSearchModel(mesa.Model):
                 stage.reveal(self)
 
     def weigh_as(self, originals: dict[str, str]) -> None:
-        """Give some engines the weights of others from now on, as if the scenario had. No stage is told why."""
+        """Give each engine that is a key of `originals` the merge's weight for the engine that it maps to."""
         self._originals |= originals
         for stage in self.broker.merge.walk():  # in place, so that a merge keeps what it learned over its base
             stage.params = with_copies(stage.params, originals)

@@ -28,7 +28,7 @@ def public_categories(world: World, settings: BrokerSettings, draws: Draws) -> I
 
 
 def _mistaken(categories: Ints, accuracy: float, draws: Draws) -> Ints:
-    """Keep each category with the chance `accuracy`, or else draw another by its number of documents."""
+    """Return guesses that are right with the chance `accuracy`, or else another category drawn by its size."""
     guesses, sizes = categories.copy(), np.bincount(categories)
     luck, choice = draws.uniform(len(categories), 2).T
     wrong = np.flatnonzero(luck >= accuracy) if np.count_nonzero(sizes) > 1 else np.empty(0, int)
@@ -53,7 +53,7 @@ def add_vectors(context: Context, world: World, settings: BrokerSettings, draws:
 
 
 def refile(context: Context, world: World, imitations: Ints, draws: Draws) -> None:
-    """File each (own, imitated) document as its model is filed. A simulated vector follows the new category."""
+    """Give each (own, imitated) pair's first the second's public category, and a simulated vector to match."""
     own, imitated = imitations.T
     context.categories[own] = context.categories[imitated]
     if len(own) and not isinstance(world, TextWorld):
@@ -62,15 +62,14 @@ def refile(context: Context, world: World, imitations: Ints, draws: Draws) -> No
 
 
 def _simulated(world: World, draws: Draws) -> Floats:
-    """Add a direction for the category, which kindred ones partly share, one for the taste, and noise."""
+    """Return each document's sum of directions: its category's, which kin partly share, its taste's, and noise."""
 
     def directions(name: str, count: int) -> Floats:
         return to_unit_length(draws.stream(name).normal(count, _DIMENSIONS))
 
     tree = world.taxonomy
-    vectors = to_unit_length(tree.paths @ directions("categories", len(tree)))[
-        world.documents.categories[: world.genuine]
-    ]
+    by_category = to_unit_length(tree.paths @ directions("categories", len(tree)))
+    vectors = by_category[world.documents.categories[: world.genuine]]
     if world.tastes:
         vectors += directions("tastes", world.tastes.count)[world.tastes.documents]
     return vectors + world.vector_noise * directions("noise", world.genuine)
