@@ -27,7 +27,7 @@ class Table:
 
     Attributes:
         caption: How to read the table. Text and Markdown keep its line breaks.
-        title: A line above the table, in text and Markdown.
+        title: A line above the table, in text.
         name: Its file and its label in a paper's folder.
         numeric: The columns that HTML and LaTeX align on the right.
         minor: The columns that LaTeX leaves out, for want of room.
@@ -75,7 +75,7 @@ class Table:
     def _markdown(self) -> str:
         header, *body = ("| " + " | ".join(map(_in_markdown, row)) + " |" for row in self._cells())
         table = "\n".join([header, "|---" * len(self.header) + "|", *body])
-        return "\n\n".join(filter(None, [_in_markdown(self.title), table, *map(_in_markdown, self._caption_lines())]))
+        return "\n\n".join([table, *map(_in_markdown, self._caption_lines())])
 
     def _html(self) -> str:
         classes = [' class="number"' if name in self.numeric else "" for name in self.header]

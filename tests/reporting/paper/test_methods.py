@@ -37,20 +37,25 @@ def test_plugins_are_described_with_all_their_parameters(monkeypatch):
         def rescore(self, candidates):
             return candidates.scores
 
+    class Ageing(metasearch_sim.Dynamics):
+        Params = create_model("Params", __base__=metasearch_sim.Spec, rate=(float, 0))
+
     changes = {
         "users.all": {"behaviour": {"kind": "tiring", "fatigue": 0.37}, "leave": 0.21},
         "users.more": {"count": 5, "behaviour": {"kind": "tiring", "fatigue": 0.73}},
         "engines.web": {"count": 2, "noise": 0.43},
+        "dynamics.ageing.rate": 0.59,
         "publishers.press": {"count": 3},
         "broker.personalise.knobs": {},
     }
     with monkeypatch.context() as loaded:
         loaded.setitem(REGISTRY["behaviour"], "tiring", Tiring)
         loaded.setitem(REGISTRY["personaliser"], "knobs", Knobs)
+        loaded.setitem(REGISTRY["dynamics"], "ageing", Ageing)
         results = metasearch_sim.run(SMALL, changes)
     text = written(results)
     said = "fatigue = 0.37", "fatigue = 0.73", "knob11 = 11", "leave = 0.21", "noise = 0.43", "3 publishers", "Tires of"
-    assert [each for each in said if each not in text] == []
+    assert [each for each in (*said, "rate = 0.59") if each not in text] == []
 
 
 def test_an_entry_that_an_arm_drops_is_named():
@@ -73,7 +78,7 @@ def test_an_event_has_all_its_settings_in_each_arm(monkeypatch):
 def test_only_measures_that_were_analysed_are_cited(measure, cited):
     text = written(metasearch_sim.run(SMALL | {"measures": {"homogenisation": {}}, "analysis": {"measure": measure}}))
     assert set(re.findall("Chaney|Dou,|Cho and|Järvelin", text)) == {"Järvelin", *cited}
-    assert ("Jaccard index" in text) == bool(cited)
+    assert ("Jaccard index" in text) == ("homogenisation (users = 200)" in text) == bool(cited)
 
 
 def test_the_methods_name_each_contrasts_own_baseline(against_the_middle):

@@ -39,8 +39,12 @@ def methods(runs: Runs) -> str:
     parts, plug_ins = [], runs.results.manifest.get("code", ())
     for key, part in runs.parts.items():
         family, _, name = key.partition(" ")
-        if family == "measure" and not _may_be_analysed(key, analysed, runs):
-            continue
+        if family == "measure":
+            if not _may_be_analysed(key, analysed, runs):
+                continue
+            specs = runs.scenario(0, runs.arms[0])["measures"].values()
+            own = (_part(spec) for spec in specs if spec["kind"] == name and spec["enabled"])
+            parts += [escaped(f"We used the measure {words}.") for words in own if words != named(name)]
         subject = escaped(f"The {_NOUNS.get(family, family)} {named(name)}")
         if part["summary"] and (family in _EXPLAINED or key in plug_ins):
             parts.append(f"{subject}{cite(*part['sources'])}: {escaped(part['summary'].replace('`', ''))}")
@@ -75,6 +79,8 @@ def _first_arm(runs: Runs) -> Iterator[str]:
         yield f"These settings are those of {', at '.join(where)}."
     yield f"The world of documents and queries was {_part(scenario['world'])}."
     yield from _first_few(_cohorts(scenario["users"]), "cohort")
+    if dynamics := [_part(each) for each in scenario.get("dynamics", {}).values() if each["enabled"]]:
+        yield f"Overnight, users also changed by {listed(dynamics)}."
     for noun in ("engine", "expert", "publisher"):
         groups = [
             f"The group {named(name)} had {counted(each['count'], noun)} of the kind {kind}."
