@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as plugin_loader
-from metasearch_sim.execution.runner import Interrupted, RunFailed, run_study
+from metasearch_sim.execution.conduct import conduct
+from metasearch_sim.execution.runner import Execution
 from metasearch_sim.results.destination import Destination, Format
 from metasearch_sim.results.folder import Results
 from metasearch_sim.results.former_defaults import former_defaults
@@ -53,7 +53,7 @@ def run(
     plugins: Iterable[str | Path] = (),
     download: bool = False,
 ) -> Results:
-    """Run every arm, replicate and sweep point of a scenario, and return the tables.
+    """Run every arm, replicate and sweep point of a scenario, as its `[design]` says, and return the tables.
 
     Args:
         scenario: A TOML file, a bundled name, or a dict shaped like a file.
@@ -75,28 +75,15 @@ def run(
         RunFailed: Some runs failed. Its `results` holds the others.
     """
     study = prepare(scenario, overrides, seed, plugins, replay, download)
-    return run_into(study, out, force, resume, format, workers=workers, scheduler=scheduler, live=live, replay=replay)
-
-
-def run_into(
-    study: Study,
-    out: str | Path | None,
-    force: bool = False,
-    resume: bool = False,
-    format: Format | None = None,
-    **options: Any,
-) -> Results:
-    """Return a study's results, kept in the folder `out` or else only in memory. `options` go to `run_study`."""
-    if out is not None:
-        return run_study(study, Destination(Path(out).expanduser(), force, resume, format), **options)
-    if resume:
+    if out is None and resume:
         raise InputError("resume needs the folder to carry on in. Give it as out.")
-    with TemporaryDirectory() as scratch:
-        try:
-            return run_study(study, Destination(Path(scratch), report=False), **options).in_memory()
-        except (RunFailed, Interrupted) as problem:
-            problem.results = problem.results and problem.results.in_memory()
-            raise
+    destination = None if out is None else Destination(Path(out).expanduser(), force, resume, format)
+    return conduct(study, Execution(destination, workers, scheduler, live, replay))
+
+
+def design_keys(kind: str, **options: Any) -> dict[str, Any]:
+    """Return the overrides that choose a design. An option that is None leaves the scenario's own in force."""
+    return {f"design.{key}": value for key, value in {"kind": kind, **options}.items() if value is not None}
 
 
 def build(

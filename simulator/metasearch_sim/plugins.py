@@ -21,8 +21,11 @@ T = TypeVar("T")
 MERGE_PACKAGES = ("metasearch_sim.fusion", "metasearch_sim.broker", "metasearch_sim.methods")
 """Where the merges that work on files live. None of this imports Mesa."""
 
+DESIGN_PACKAGES = ("metasearch_sim.reporting.design", "metasearch_sim.robustness", "metasearch_sim.stress_testing")
+
 ALL_PACKAGES = (
     *MERGE_PACKAGES,
+    *DESIGN_PACKAGES,
     "metasearch_agents",
     "metasearch_sim.sources",
     "metasearch_sim.events",

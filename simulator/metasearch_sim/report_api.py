@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+from metasearch_sim.execution.conduct import analysed
 from metasearch_sim.reporting.page import write_report
 from metasearch_sim.reporting.paper.folder import write_paper
-from metasearch_sim.reporting.unfinished import analysed
 from metasearch_sim.results.folder import load
-from metasearch_sim.stress_testing.unfinished import with_stress_table
 
 
 def report(folder: str | Path, paper: str | Path | None = None) -> Path:
@@ -16,7 +15,7 @@ def report(folder: str | Path, paper: str | Path | None = None) -> Path:
         folder: The results of any command that writes them.
         paper: A folder for LaTeX tables, PDF and SVG figures, and the methods. This needs the `paper` extra.
     """
-    results = with_stress_table(analysed(load(folder)))
+    results = analysed(load(folder))
     if paper is not None:
         write_paper(results, Path(paper).expanduser())
     return write_report(folder, results)

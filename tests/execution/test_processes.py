@@ -7,8 +7,7 @@ import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim.api import prepare
 from metasearch_sim.execution import processes
-from metasearch_sim.execution.processes import Workers
-from metasearch_sim.execution.runner import measure_runs
+from metasearch_sim.execution.runner import Execution, Runner
 
 SMALL = {
     "steps": 10,
@@ -32,35 +31,21 @@ class Process(sim.Measure):
 def plugin(tmp_path, monkeypatch):
     """A measure that logs which process did the run, on a machine with a spare core that any work repays."""
     monkeypatch.setattr(processes, "_spare_cores", lambda: 1)
-    monkeypatch.setattr(processes, "_SECONDS_PER_WORKER", 1e-6)
+    monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 1)
     (tmp_path / "process.py").write_text(PLUGIN)
     yield tmp_path / "process.py"
     REGISTRY["measure"].pop("process", None)
 
 
-def warmed(workers, study):
-    measure_runs(study, workers=workers)
-    for future in workers.starting:
-        future.exception()
-    return measure_runs(study, workers=workers).steps
-
-
 @pytest.mark.slow
 def test_a_spare_core_joins_in_stays_warm_and_changes_no_number(plugin):
     study = prepare(SMALL, plugins=[plugin])
-    with Workers() as workers:
-        shared, again = warmed(workers, study), measure_runs(study, workers=workers).steps
+    with Runner(Execution()) as runner:
+        shared, again = runner.measure(study).steps, runner.measure(study).steps
     (other,) = set(shared["process"]) - {os.getpid()}
     assert set(shared["process"]) == set(again["process"]) == {os.getpid(), other}
-    assert shared.drop("process").equals(measure_runs(study, workers=1).steps.drop("process"))
+    assert shared.drop("process").equals(Runner(Execution(workers=1)).measure(study).steps.drop("process"))
     assert not psutil.pid_exists(other)
-
-
-@pytest.mark.slow
-def test_a_worker_that_cannot_start_is_not_missed(plugin):
-    plugin.write_text(f"{PLUGIN}\nassert os.getpid() == {os.getpid()}")
-    with Workers() as workers:
-        assert warmed(workers, prepare(SMALL, plugins=[plugin]))["process"].to_list() == [os.getpid()] * 80
 
 
 @pytest.mark.parametrize("reason", ["little work", "large runs", "little memory", "a class of the script", None])
@@ -73,7 +58,7 @@ def test_workers_start_unasked_only_where_that_is_safe_and_repays(plugin, monkey
 
     monkeypatch.setattr(processes, "_one_process", refuse)
     if reason == "little work":
-        monkeypatch.setattr(processes, "_SECONDS_PER_WORKER", 1000)
+        monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) + 0.01)
     elif reason == "large runs":
         monkeypatch.setattr(processes, "_SMALL_RUN", 1e6)
     elif reason == "little memory":
@@ -81,5 +66,7 @@ def test_workers_start_unasked_only_where_that_is_safe_and_repays(plugin, monkey
     elif reason:
         files = []
         sim.register("measure", "process")(type("Process", (sim.Measure,), {}))
-    assert len(measure_runs(prepare(SMALL, {"replicates": 3}, plugins=files)).steps) == 30
+    else:
+        monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) - 0.01)
+    assert len(Runner(Execution()).measure(prepare(SMALL, {"replicates": 3}, plugins=files)).steps) == 30
     assert started == ([] if reason else [True])

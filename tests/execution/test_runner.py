@@ -10,7 +10,8 @@ import pytest
 import metasearch_sim as sim
 from metasearch_sim.api import prepare
 from metasearch_sim.execution import job
-from metasearch_sim.execution.runner import RunFailed, measure_runs
+from metasearch_sim.execution.dispatch import RunFailed
+from metasearch_sim.execution.runner import Execution, Runner
 from metasearch_sim.simulation.model import MetaSearchModel
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
@@ -47,15 +48,15 @@ def test_the_callers_garbage_collector_is_left_as_it_was(bench):
         seen, threshold = [], gc.get_threshold()
         study = prepare(bench.scenario, {"replicates": 1}, plugins=[bench.plugin])
         frozen = gc.get_freeze_count()
-        measure_runs(study, on_steps=lambda steps: seen.append(gc.get_freeze_count()))
+        Runner(Execution(on_steps=lambda steps: seen.append(gc.get_freeze_count()))).measure(study)
         assert max(seen) <= frozen and gc.get_freeze_count() > frozen / 2 and gc.get_threshold() == threshold
     finally:
         gc.unfreeze()
 
 
-def test_measure_runs_gives_only_the_tables_asked_for(bench, undisturbed):
-    results = measure_runs(prepare(bench.scenario, plugins=[bench.plugin]), ["cohorts"])
-    assert list(results) == ["runs", "cohorts"] and results.cohorts.equals(undisturbed.cohorts)
+def test_a_measured_study_has_only_its_steps(bench, undisturbed):
+    results = Runner(Execution()).measure(prepare(bench.scenario, plugins=[bench.plugin]))
+    assert list(results) == ["runs", "steps"] and results.steps.equals(undisturbed.steps)
 
 
 def test_a_failed_run_loses_no_other_and_enters_no_mean(bench, undisturbed):

@@ -32,7 +32,7 @@ MOST_CHANGES = 95
 LAUNCHER = """
 import itertools, json, os, resource, signal, sys
 
-import metasearch_sim.api, metasearch_sim.cli.waiting, metasearch_sim.reporting.page
+import metasearch_sim.api, metasearch_sim.cli.experiment, metasearch_sim.reporting.page
 from metasearch_sim.cli.app import main
 
 metasearch_sim.plugins.load()

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim.execution.runner import RunFailed
+from metasearch_sim.execution.dispatch import RunFailed
 
 TINY = {"steps": 2, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 10}}}
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -38,7 +38,7 @@ def test_results_are_replaced_only_when_asked_and_only_ours(tmp_path):
 @pytest.mark.parametrize("name", ["manifest.json", "queries.csv", "report.html"])
 def test_a_file_of_the_users_own_is_never_replaced(tmp_path, name):
     (tmp_path / name).write_text("{}")
-    with pytest.raises(sim.InputError, match=f"{name} is not from an earlier run"):
+    with pytest.raises(sim.InputError, match=f"{name} already exists"):
         sim.run(TINY, out=tmp_path, format="csv", force=True)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 

@@ -27,15 +27,15 @@ def only(**assumptions):
 
 
 def left_alone(made, contrast="gain"):
-    return {each.name for each in made.left_alone[contrast]}
+    return set(made.notes[contrast].left_alone)
 
 
 def varied(made, contrast="gain"):
-    return {each.name for trial in made.trials[contrast] for each in trial.world.values}
+    return {name for variant in made.notes[contrast].variants for name in variant.world.values}
 
 
 def test_other_habits_bring_their_own_keys():
-    arms = planned().study.arms
+    arms = planned().arms
     expected = prepare(STUDY, {"users.*.habits": "tasks"}).arms["personal"].users
     assert arms["personal | users.*.habits = tasks"].users == expected
     assert "personal | users.*.habits = textbook" not in arms
@@ -44,8 +44,8 @@ def test_other_habits_bring_their_own_keys():
 def test_worlds_keep_arms_paired_and_only_the_drawn_ones_get_new_seeds():
     made = planned({"arms.personal.seed": 1})
     seeds = {
-        trial.world.number: (made.study.arms[trial.baseline].seed, made.study.arms[trial.arm].seed)
-        for trial in made.trials["gain"]
+        variant.world.number: (made.arms[variant.baseline].seed, made.arms[variant.arm].seed)
+        for variant in made.notes["gain"].variants
     }
     assert seeds[0] == (0, 1)
     assert all(arm == baseline + 1 for baseline, arm in seeds.values())
@@ -54,7 +54,7 @@ def test_worlds_keep_arms_paired_and_only_the_drawn_ones_get_new_seeds():
 
 def test_the_drawn_worlds_cover_each_range_evenly():
     made = planned(only(**{"world.focus": {"low": 1, "high": 6}, "broker.depth": {"low": 11, "high": 15}}))
-    drawn = [made.study.arms[trial.arm] for trial in made.trials["gain"] if trial.world.number]
+    drawn = [made.arms[variant.arm] for variant in made.notes["gain"].variants if variant.world.number]
     assert sorted(int(each.world.focus) for each in drawn) == [1, 2, 3, 4, 5]
     assert sorted(each.broker.depth for each in drawn) == [11, 12, 13, 14, 15]
 
@@ -79,21 +79,22 @@ def test_a_key_that_the_contrast_is_about_is_left_alone(changes, key):
 def test_such_a_key_is_not_changed_through_the_habits_either():
     made = planned({"arms.personal.users.*.clicks": "dbn"})
     assert "users.*.habits" in varied(made)
-    models = {made.study.arms[trial.baseline].users["a"].clicks.model_dump_json() for trial in made.trials["gain"]}
-    assert models == {made.study.arms["plain"].users["a"].clicks.model_dump_json()}
+    variants = made.notes["gain"].variants
+    models = {made.arms[variant.baseline].users["a"].clicks.model_dump_json() for variant in variants}
+    assert models == {made.arms["plain"].users["a"].clicks.model_dump_json()}
 
 
 def test_each_contrast_has_its_own_design():
     made = planned({"users.b.stray": 0.2, "analysis.contrasts.gap": {"arm": "personal", "cohort": "a", "versus": "b"}})
     assert varied(made) - varied(made, "gap") == {"users.*.stray"}
-    assert {made.study.arms[trial.arm].users["b"].stray for trial in made.trials["gap"]} == {0.2}
+    assert {made.arms[variant.arm].users["b"].stray for variant in made.notes["gap"].variants} == {0.2}
 
 
 def test_a_scenario_changes_adds_and_drops_assumptions():
     made = planned(
         {"assumptions": {"users": False, "world.focus": [3], "broker.personalise.*.alpha": False, "broker.depth": [5]}}
     )
-    worlds = {str(trial.world) for trial in made.trials["gain"]}
+    worlds = {str(variant.world) for variant in made.notes["gain"].variants}
     assert {each for each in worlds if "focus" in each or "depth" in each} == {"world.focus = 3", "broker.depth = 5"}
     assert not any(each.startswith("users") for each in varied(made))
 
@@ -105,14 +106,14 @@ def test_a_plug_in_declares_its_assumptions_even_in_one_arm(monkeypatch):
 
     monkeypatch.setitem(REGISTRY["event"], "patient", Patient)
     made = planned({"arms.personal.events.patient.start": 1})
-    trial = next(each for each in made.trials["gain"] if str(each.world) == "events.patient.patience = 0.9")
-    assert made.study.arms[trial.arm].events["patient"].patience == 0.9
-    assert trial.baseline == "plain"
+    variant = next(each for each in made.notes["gain"].variants if str(each.world) == "events.patient.patience = 0.9")
+    assert made.arms[variant.arm].events["patient"].patience == 0.9
+    assert variant.baseline == "plain"
 
 
 def test_a_marked_value_that_the_scenario_cannot_take_is_left_out(caplog):
     made = planned({"world.navigational": 0.6})
-    assert all(each.world.ambiguous <= 0.4 for each in made.study.arms.values())
+    assert all(each.world.ambiguous <= 0.4 for each in made.arms.values())
     assert "world.ambiguous = 0.5 is left out" in caplog.text
 
 
@@ -123,12 +124,12 @@ def test_a_listed_value_that_the_scenario_cannot_take_costs_no_drawn_world(monke
 
     monkeypatch.setitem(REGISTRY["event"], "fussy", Fussy)
     made = planned({"events.fussy.start": 1, "assumptions": dict.fromkeys(("world", "users", "engines"), False)})
-    assert [trial.world.number for trial in made.trials["gain"] if trial.world.number] == [1, 2, 3, 4, 5]
+    assert [variant.world.number for variant in made.notes["gain"].variants if variant.world.number] == [1, 2, 3, 4, 5]
 
 
 def test_only_the_measures_that_the_contrasts_need_are_taken():
     made = planned({"analysis.contrasts.drift": {"arm": "personal", "measure": "interest_drift"}}, contrast="drift")
-    written, other = (set(made.study.arms[arm].measures) for arm in ("personal", "personal | world 1"))
+    written, other = (set(made.arms[arm].measures) for arm in ("personal", "personal | world 1"))
     assert (written - {"topics"}, other - {"topics"}) == ({"quality", "interests"}, {"interests"})
 
 

@@ -1,18 +1,19 @@
 import json
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
 from support.manual import blocks
+from support.stress import made_up
 
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import Event, InputError, SearchSpace, StressFailed
 from metasearch_sim.api import prepare
+from metasearch_sim.execution.runner import Execution, Runner
 from metasearch_sim.methods.saved import write_saved
 from metasearch_sim.results.destination import Destination
 from metasearch_sim.simulation.search_space import Budget
-from metasearch_sim.stress_testing.plan import Cell, Search, plan
+from metasearch_sim.stress_testing.plan import plan
 from metasearch_sim.stress_testing.search import AttackSpace, plain, worst_attack
 from metasearch_sim.stress_testing.tables import tables
 from metasearch_sim.stress_testing.trials import JOURNAL, with_search
@@ -45,6 +46,11 @@ class Blackout(Event):
 
 def space(bots=0.1, engines=0.34, **changes):
     return AttackSpace(prepare(TINY, changes).arms["main"], Budget(bots, engines))
+
+
+def searched(study, budget, **options):
+    """Return the notes of a search."""
+    return with_search(study, plan(study, attacks=["outage"]), budget, Runner(Execution(workers=1, **options))).notes
 
 
 def repeated(folder, merge):
@@ -84,16 +90,24 @@ def test_no_trial_spends_more_than_the_budget(bots, engines):
     assert len({str(each) for each in tried}) > 10
 
 
-def test_the_figure_is_never_above_that_of_a_suite_attack_within_the_budget():
-    planned, within = plan(prepare(TINY), ["rrf", "isr"], ["outage", "slowdown"]), space()
-    allowed = [cell for cell, events in planned.events.items() if within.allows(events)]
-    assert allowed == [Cell("rrf", "outage"), Cell("isr", "outage")], "slowdown takes two thirds of the engines"
-    planned = planned.with_searched({"rrf": {}, "isr": {}}, Search(Budget(), allowed, pl.DataFrame()))
+def test_the_figure_is_never_above_that_of_a_suite_attack_within_the_budget(monkeypatch):
+    monkeypatch.setattr("metasearch_sim.stress_testing.trials.worst_attack", lambda space, score: {})
+    study = prepare(TINY)
+    study = with_search(study, plan(study, ["rrf", "isr"], ["outage", "slowdown"]), Budget(), Runner(Execution()))
     figures = {"rrf/outage": 0.4, "rrf/searched": 0.5, "rrf/slowdown": 0.1, "isr/searched": 0.3}
-    rows = [(arm, 1, step, figures.get(arm, 0.8)) for arm in planned.study.arms for step in range(1, 5)]
-    steps = pl.DataFrame(rows, ["arm", "replicate", "step", "ndcg"], orient="row")
-    found = tables(planned, SimpleNamespace(steps=steps))["stress"].filter(attack="searched")
-    assert found.select("rank", "arm", "worst_ndcg").rows() == [(1, "rrf/outage", 0.4), (2, "isr/searched", 0.3)]
+    found = tables(made_up(study, {arm: [ndcg] * 4 for arm, ndcg in figures.items()}))
+    worst = found["stress"].filter(attack="searched").select("rank", "arm", "worst_ndcg")
+    assert worst.rows() == [(1, "rrf/outage", 0.4), (2, "isr/searched", 0.3)], "slowdown takes too many engines"
+    assert found["searched"]["events"].to_list() == ['outage (share = 0.333, pick = "best")', "nothing"]
+
+
+def test_an_attack_that_is_past_a_limit_is_passed_over(monkeypatch, caplog):
+    study = prepare(TINY)
+    monkeypatch.setitem(REGISTRY, "event", {kind: REGISTRY["event"][kind] for kind in ("outage", "click-fraud")})
+    monkeypatch.setattr("metasearch_agents.adversaries.botnet.MAX_USERS", 0)
+    trials = {events: ndcg for _, events, ndcg, _ in searched(study, Budget(0.1, 0))["trials"]}
+    assert trials.pop("nothing") > 0 and set(trials.values()) == {None}
+    assert "passes over click-fraud" in caplog.text and "above the limit" in caplog.text
 
 
 def test_the_written_scenario_repeats_the_figure_for_a_saved_merge_in_a_swept_arm(tmp_path):
@@ -106,7 +120,10 @@ def test_the_written_scenario_repeats_the_figure_for_a_saved_merge_in_a_swept_ar
     printed = dict(results.stress.select("attack", "ndcg").rows())
     assert printed["searched"] < printed["outage"] < printed["clean"]
     assert repeated(out, merge) == pytest.approx({name: printed[name] for name in ("clean", "searched")}, abs=1e-9)
-    assert results.trials.filter(events="nothing")["ndcg"].item() != printed["clean"], "trials have their own seed"
+    during = results.steps.filter(pl.col("step").is_in([2, 3]), arm=f"{merge}/clean")
+    clean = during.group_by("replicate").agg(pl.mean("ndcg"))
+    tried = results.trials.filter(events="nothing")["ndcg"].item()
+    assert (clean["ndcg"] - tried).abs().min() > 1e-6, "trials have their own seed"
     said = json.loads((out / "stress.json").read_text())
     assert (said["passed"], said["merges"][0]["worst_ndcg"]) == (False, printed["searched"])
     assert "1 of 3 engines" in (out / "report.html").read_text()
@@ -115,7 +132,7 @@ def test_the_written_scenario_repeats_the_figure_for_a_saved_merge_in_a_swept_ar
 
 def test_a_plug_in_event_joins_the_search_and_a_stopped_search_carries_on(monkeypatch, tmp_path):
     monkeypatch.setitem(REGISTRY["event"], "blackout", Blackout)
-    planned, steps = plan(prepare(TINY), attacks=["outage"]), []
+    steps = []
 
     def search(most):
         def count(done):
@@ -124,13 +141,13 @@ def test_a_plug_in_event_joins_the_search_and_a_stopped_search_carries_on(monkey
                 raise KeyboardInterrupt
 
         steps.clear()
-        return with_search(planned, Budget(0, 0), Destination(tmp_path / "out"), on_steps=count, workers=1)
+        return searched(prepare(TINY), Budget(0, 0), destination=Destination(tmp_path / "out"), on_steps=count)
 
     with pytest.raises(KeyboardInterrupt):
         search(2 * 3)
     found = search(100)
-    assert found.events[Cell("main", "searched")] == {"blackout": {"password": 7}}
-    assert found.search.trials["events"].to_list() == [
+    assert found["candidates"]["main/searched"]["events"] == {"blackout": {"password": 7}}
+    assert [events for _, events, *_ in found["trials"]] == [
         "nothing",
         "blackout",
         *(f"blackout (password = {n})" for n in (1, 7)),
@@ -150,10 +167,10 @@ def test_a_wrong_search_space_is_refused(monkeypatch, declared, message):
 
 
 def test_the_guides_event_is_tried_at_the_strength_of_the_budget(monkeypatch):
-    planned = plan(prepare(TINY), attacks=["outage"])
+    study = prepare(TINY)
     monkeypatch.setitem(REGISTRY, "event", {"outage": REGISTRY["event"]["outage"]})
     exec(blocks("docs/guides/stress.md", "python")[0], {})
-    trials = dict(with_search(planned, Budget(0, 0.7), None, workers=1).search.trials.select("events", "ndcg").rows())
+    trials = {events: ndcg for _, events, ndcg, _ in searched(study, Budget(0, 0.7))["trials"]}
     assert trials['rotate (share = 0.7, pick = "best", places = 5)'] < trials["nothing"]
 
 
@@ -166,7 +183,7 @@ def test_an_attack_has_one_spelling():
     [
         ({"bots": 0.2}, "Add --search"),
         ({"search": True, "bots": 10}, "share from 0 to 0.95"),
-        ({"search": True, "engines": float("nan")}, "share from 0 to 1"),
+        ({"search": True, "engines": 1.5}, "share from 0 to 1"),
         ({"search": True, "bots": 0, "engines": 0}, "nothing to search"),
         ({"fail_under": 40}, "from 0 to 1"),
     ],

@@ -1,61 +1,74 @@
-from types import SimpleNamespace
-
 import polars as pl
 import pytest
+from support.stress import made_up
 
 import metasearch_sim
 from metasearch_sim import InputError
 from metasearch_sim.api import prepare
-from metasearch_sim.cli.stress_summary import sections
 from metasearch_sim.stress_testing.plan import plan
+from metasearch_sim.stress_testing.report import printed_tables
 from metasearch_sim.stress_testing.tables import tables
 
 SMALL = {"steps": 8, "world": {"documents": 600, "queries": 30}, "users": {"everyone": {"count": 100}}}
 TWO_ENGINES = {"engines.web.count": 1, "engines.specialist.count": 0}
 
 
-def made_up(planned, curves, replicates=2):
-    """Return results whose nDCG by step is given for some arms, and is .8 for the others."""
-    rows = [
-        {"arm": arm, "replicate": replicate, "step": step, "ndcg": value}
-        for replicate in range(1, replicates + 1)
-        for arm in planned.study.arms
-        for step, value in enumerate(curves.get(arm, [0.8] * 8), 1)
-    ]
-    return SimpleNamespace(steps=pl.DataFrame(rows))
+def arms_of(*options, **more):
+    study = prepare(SMALL)
+    return plan(study, *options, **more).study(study)
 
 
 def test_the_ranking_is_by_worst_case_and_not_by_retention():
-    planned = plan(prepare(SMALL), ["borda", "rrf", "isr"], ["outage"])
+    planned = arms_of(["borda", "rrf", "isr"], ["outage"])
     curves = {
         "borda/clean": [0.3] * 8,
         "borda/outage": [0.3] * 8,
         "rrf/outage": [0.8, 0.8, 0.5, 0.5, 0.7, 0.7, 0.7, 0.8],
     }
-    found = tables(planned, made_up(planned, curves))["stress"].filter(attack="outage")
+    found = tables(made_up(planned, curves))["stress"].filter(attack="outage")
     assert found.select("merge", "rank", "recovery").rows() == [("isr", 1, 0), ("rrf", 2, 1), ("borda", 3, 0)]
     assert found["worst_ndcg"].to_list() == pytest.approx([0.8, 0.6, 0.3])
     assert found["retention"].to_list() == pytest.approx([1, 0.6 / 0.8, 1])
 
 
 def test_the_breaking_point_is_the_least_strength_that_costs_a_tenth():
-    planned = plan(prepare(SMALL), ["rrf", "isr"], ["clone"], breaking=True)
+    planned = arms_of(["rrf", "isr"], ["clone"], breaking=True)
     curves = {"rrf/clone": [0.1] * 8, "rrf/clone@2": [0.73] * 8, "rrf/clone@4": [0.71] * 8, "rrf/clone@16": [0.1] * 8}
-    found = tables(planned, made_up(planned, curves))
+    found = tables(made_up(planned, curves))
     assert found["breaking"].rows() == [("rrf", "clone", "clone.copies", 4), ("isr", "clone", "clone.copies", None)]
     assert found["stress"].filter(merge="rrf", attack="clone")["recovery"].item() is None
 
 
-def test_a_replicate_with_a_missing_run_is_left_out():
-    planned = plan(prepare(SMALL), ["rrf"], ["outage"])
-    steps = made_up(planned, {}).steps.with_columns(ndcg=pl.col("ndcg") / pl.col("replicate"))
-    steps = steps.filter((pl.col("replicate") == 1) | (pl.col("arm") == "rrf/clean"))
-    assert tables(planned, SimpleNamespace(steps=steps))["stress"]["retention"].to_list() == [1, 1]
+def test_a_replicate_with_a_missing_run_is_left_out_and_so_is_a_merge_that_missed_an_attack():
+    def change(steps):
+        steps = steps.with_columns(ndcg=pl.col("ndcg") / pl.col("replicate")).filter(pl.col("arm") != "isr/outage")
+        return steps.filter((pl.col("replicate") == 1) | (pl.col("arm") == "rrf/clean"))
+
+    found = tables(made_up(arms_of(["rrf", "isr"], ["outage"]), {}, change))["stress"]
+    assert found.select("merge", "ndcg", "retention").rows() == [("rrf", pytest.approx(0.8), 1)] * 2
+
+
+def test_recovery_and_breaking_start_exactly_at_their_limits_and_ties_share_a_rank():
+    curves = {f"{merge}/clean": [1.0] * 8 for merge in ("rrf", "isr", "borda")}
+    curves |= {"rrf/clone": [1, 1, 0.5, 0.5, 0.5, 0.5, 0.979, 0.98], "isr/clone": [0.5] * 8, "borda/clone": [0.25] * 8}
+    curves |= {"rrf/clone@1": [0.901] * 8, "rrf/clone@2": [0.9] * 8}
+    found = tables(made_up(arms_of(["rrf", "isr", "borda"], ["clone"], breaking=True), curves))
+    attacked = found["stress"].filter(attack="clone").select("merge", "rank", "recovery")
+    assert attacked.rows() == [("rrf", 1, 1), ("isr", 1, None), ("borda", 3, None)]
+    assert found["breaking"].filter(merge="rrf")["strength"].item() == 2
+
+
+@pytest.mark.parametrize(("steps", "window"), [(4, [2, 3]), (7, [2, 6]), (8, [3, 6]), (30, [8, 23])])
+def test_attacks_leave_a_quarter_of_the_steps_clean_at_each_end(steps, window):
+    study = prepare(SMALL, {"steps": steps})
+    planned = plan(study, attacks=["outage"]).study(study)
+    event = planned.arms["main/outage"].events["stress/outage"]
+    assert list(planned.analysis.window) == [event.start, event.stop - 1] == window
 
 
 def test_the_whole_suite_runs_on_the_arms_and_its_clean_run_is_the_scenarios_own():
     scenario = SMALL | {"experts": {"editors": {}}, "arms": {"fixed": {"broker.merge": "rrf"}}}
-    found = metasearch_sim.stress_test(scenario).stress
+    found = metasearch_sim.stress(scenario).stress
     usual = metasearch_sim.run(scenario).steps.filter(pl.col("step").is_between(3, 6))["ndcg"].mean()
     assert set(found["merge"]) == {"fixed"}
     assert found["attack"].gather([0, -1]).to_list() == ["clean", "shill"]
@@ -68,7 +81,7 @@ def test_the_whole_suite_runs_on_the_arms_and_its_clean_run_is_the_scenarios_own
 
 
 def test_two_engines_meet_every_attack_but_collusion_and_it_is_said(caplog):
-    usual = {cell.attack for cell in plan(prepare(SMALL)).cells}
+    usual = {labels["attack"] for labels in arms_of().labels.values()}
     found = metasearch_sim.stress(SMALL, TWO_ENGINES | {"steps": 4}, merges=["rrf"]).stress
     assert usual - set(found["attack"]) == {"collusion"}
     assert "collusion is skipped: it needs three engines" in caplog.text
@@ -88,7 +101,7 @@ def test_two_engines_meet_every_attack_but_collusion_and_it_is_said(caplog):
 )
 def test_what_cannot_be_tested_is_refused(changes, options, message):
     with pytest.raises(InputError, match=message):
-        metasearch_sim.stress_test(SMALL, changes, **options)
+        metasearch_sim.stress(SMALL, changes, **options)
 
 
 @pytest.mark.slow
@@ -109,8 +122,8 @@ def test_the_command_ranks_a_plug_in(cli, tmp_path):
 
 def test_held_out_queries_are_printed_beside_the_others():
     results = metasearch_sim.stress(SMALL, {"world.holdout": 0.3, "steps": 4}, merges="rrf", attacks="outage")
-    (_, header, (row,), _), _, (title, _, rows, _) = sections(results)
+    ranking, _, held_out = printed_tables(results)
     clean, outage = results.stress["ndcg_unseen"]
-    assert dict(zip(header, row, strict=True))["held out: clean"] == f"{clean:.4f}"
-    assert "held-out" in title
-    assert rows == [["clean", f"{clean:.3f}"], ["outage", f"{outage:.3f}"]]
+    assert dict(zip(ranking.header, *ranking.rows, strict=True))["held out: clean"] == f"{clean:.4f}"
+    assert "held-out" in held_out.title
+    assert held_out.rows == [["clean", f"{clean:.3f}"], ["outage", f"{outage:.3f}"]]

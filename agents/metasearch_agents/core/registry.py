@@ -31,6 +31,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
         "personaliser",
         "event",
         "measure",
+        "design",
     )
 }
 """The registered classes, by family and name."""

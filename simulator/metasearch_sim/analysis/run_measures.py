@@ -67,8 +67,7 @@ class Figures:
 
 def _used_steps(study: Study) -> pl.Expr:
     """Select the first logged steps, and everything from the earliest window on."""
-    scenarios = [scenario for point in study.points for scenario in point.arms.values()]
-    comparisons = study.analysis.comparisons(study.points)
+    scenarios, comparisons = study.scenarios, study.analysis.comparisons(study.points)
     starts = [study.analysis.steps([scenario])[0] for scenario in scenarios]
     starts += [min(each.window, each.versus_window or each.window)[0] for each in comparisons]
     return (pl.col("step") >= min(starts)) | pl.col("step").is_in({each.log.every for each in scenarios})

@@ -1,5 +1,6 @@
 """The final figures of a study: `summary.json`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,13 +17,14 @@ _FAVOURITES = 5
 
 def summarise(study: Study, results: Results, figures: Figures, contrasts: pl.DataFrame) -> dict[str, Any]:
     """Return the summary, given the finished runs' tables and every run's status."""
-    statuses = results.runs["status"]
+    statuses = Counter(results.runs["status"])
     return {
         "name": study.name,
         "finished": results.manifest["finished"],
         "measure": study.analysis.measure,
         "runs": {"planned": results.manifest["runs"]}
-        | {status: int((statuses == status).sum()) for status in ("finished", "failed")},
+        | {status: statuses[status] for status in ("finished", "failed")}
+        | ({"left_out": statuses["left out"]} if statuses["left out"] else {}),
         "figures": list(_figures(study, figures)),
         "preferences": list(_preferences(study, results)) if "preferences" in results else [],
         "contrasts": contrasts.to_dicts(),

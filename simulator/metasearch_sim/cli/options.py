@@ -16,6 +16,7 @@ Plugins = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="Load a Python file that registers more parts. May be repeated."),
 ]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Left out: a new folder under results/.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
 Live = Annotated[bool, typer.Option("--live", help="Allow http engines to contact their servers.")]
 Download = Annotated[

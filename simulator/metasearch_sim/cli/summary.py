@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-import polars as pl
 from rich.console import Console
 
 from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.tables import Table
@@ -20,18 +20,23 @@ _WIDTH_IN_A_FILE = 160
 
 
 def print_summary(results: Results) -> None:
-    """Print quality at the start and the end, what each cohort was found to like, and the contrasts."""
+    """Print the contrasts, and either the design's own findings or else quality and each cohort's favourites."""
     summary, console = results.summary, _console()
     runs, swept = summary["runs"], list(results.manifest["sweep"])
     failed = f", {runs['failed']} failed" if runs["failed"] else ""
+    failed += f", {runs['left_out']} left out" if "left_out" in runs else ""
     state = "" if summary["finished"] else "UNFINISHED: "
     console.print(f"{printable(summary['name'])}: {state}{runs['finished']} of {runs['planned']} runs done{failed}")
-    if "verdicts" in results:
-        print_tables([_contrasts(summary, swept)])
-        _print_verdicts(results["verdicts"])
+    study, design = Runs(results), presenter(results)
+    if findings := list(design.printed(study)):
+        print_tables([] if design.question else [_contrasts(summary, swept)])
+        for each in findings:
+            if isinstance(each, Table):
+                print_tables([each])
+            else:
+                console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
     else:
         arms = list(results.manifest["scenario"].values())
-        study = Runs(results)
         has_tastes, featured = study.has_tastes, study.featured
         preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
         sparse = any(arm["log"]["every"] > 1 for arm in arms)
@@ -52,17 +57,6 @@ def print_tables(tables: Iterable[Table]) -> None:
             console.print(f"... and {more} more in the results folder")
         for line in table.caption.splitlines():
             console.print(printable(line))
-
-
-def _print_verdicts(verdicts: pl.DataFrame) -> None:
-    console = _console()
-    console.print("\nUnder other assumptions", style="bold")
-    for sentence in verdicts["sentence"]:
-        console.print(f"{printable(sentence)}\n", soft_wrap=not console.is_terminal)
-    for (keys,), rows in verdicts.drop_nulls("left_alone").partition_by("left_alone", as_dict=True).items():
-        console.print(
-            printable(f"Left alone, as part of the design of {', '.join(_distinct(rows['contrast']))}: {keys}")
-        )
 
 
 def _console() -> Console:

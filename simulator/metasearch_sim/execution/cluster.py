@@ -43,6 +43,8 @@ class _Inputs(WorkerPlugin):
 class Cluster(Executor):
     """Dask does a job again elsewhere if its worker is lost. A job's rows come back when it ends."""
 
+    assists = False
+
     def __init__(self, study: Study, address: str, on_steps: Callable[[int], None]) -> None:
         super().__init__(on_steps)
         self._packer, self._versions, self._name = Packer(study), versions(), f"inputs-{uuid.uuid4().hex}"

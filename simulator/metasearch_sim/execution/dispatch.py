@@ -2,14 +2,11 @@
 
 import logging
 import signal
-import statistics
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 
 from metasearch_agents.core.errors import InputError
@@ -17,11 +14,10 @@ from metasearch_sim.execution.executors import Executor
 from metasearch_sim.execution.job import Job, RunOutcome, StudyError, perform
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.results.folder import Results
+from metasearch_sim.results.parts import DONE
 from metasearch_sim.study.study import Run
 
-PERMIT = "permit"
 _POLLING_SECONDS = 0.5
-_STEPS_TIMED = 15
 
 
 class RunFailed(RuntimeError):
@@ -55,24 +51,24 @@ class Dispatcher:
         self,
         jobs: list[Job],
         executor: Executor,
+        permit: Path,
         on_steps: Callable[[int], None],
-        check_inputs: Callable[[], None] = lambda: None,
+        check_inputs: Callable[[], None],
     ) -> None:
-        self._waiting, self._executor = deque(jobs), executor
+        self._waiting, self._executor, self._permit = deque(jobs), executor, permit
         self._on_steps, self._check_inputs = on_steps, check_inputs
-        self._steps_waiting = sum(job.run.scenario.steps for job in jobs)
-        self._step_ends: deque[float] = deque(maxlen=_STEPS_TIMED + 1)
         self._under_way: dict[Future[RunOutcome], Job] = {}
         self._failures: list[tuple[Run, RunOutcome]] = []
 
-    def run(self, permit: Path) -> RunFailed | Interrupted | None:
-        """Do the jobs, which name this `permit`, and return what went wrong."""
-        self._permit = permit
+    def run(self) -> RunFailed | Interrupted | None:
+        """Do the jobs, and return what went wrong."""
+        permit = self._permit
         try:
             with _stopping_gently(permit):
                 while self._under_way or (self._waiting and permit.exists()):
                     if self._executor.assists and self._waiting and permit.exists():
                         job = self._next_job()
+                        self._attend()
                         self._settle(job, perform(job, self._after_step))
                     else:
                         self._attend()
@@ -98,10 +94,6 @@ class Dispatcher:
 
     def _after_step(self) -> None:
         self._on_steps(1)
-        self._step_ends.append(time.monotonic())
-        if len(self._step_ends) > _STEPS_TIMED and self._waiting:  # a median leaves out loading and compiling
-            usual = statistics.median(later - earlier for earlier, later in pairwise(self._step_ends))
-            self._executor.expect(usual * self._steps_waiting)
         try:
             self._attend()
         except (InputError, OSError) as error:  # which is no failure of the run that is being done here
@@ -109,7 +101,6 @@ class Dispatcher:
 
     def _next_job(self) -> Job:
         job = self._waiting.popleft()
-        self._steps_waiting -= job.run.scenario.steps
         job.parts.begin()
         return job
 
@@ -119,7 +110,7 @@ class Dispatcher:
             with written_whole(job.parts.folder / Path(name).name) as draft:
                 draft.write_bytes(contents)
         job.parts.record(outcome.status, outcome.error)
-        if outcome.status != "finished":
+        if outcome.status not in DONE:
             self._failures.append((job.run, outcome))
 
 

@@ -7,23 +7,20 @@ from metasearch_sim.execution.job import Job, RunOutcome
 
 
 class Executor:
-    """Takes jobs, and says how many it wants at a time.
+    """Takes jobs, and says how many it wants at a time. This one wants none, and leaves them to the caller.
 
     Attributes:
         assists: Whether the calling process does runs as well, so that the executor need take none.
     """
 
-    assists = False
+    assists = True
 
     def __init__(self, on_steps: Callable[[int], None]) -> None:
         self._on_steps = on_steps
 
     def capacity(self) -> int:
         """Return how many jobs should be under way."""
-        raise NotImplementedError
-
-    def expect(self, seconds: float) -> None:
-        """Hear how long the calling process would take over the runs that have not started."""
+        return 0
 
     def submit(self, job: Job) -> Future[RunOutcome]:
         """Start a job."""
@@ -41,12 +38,3 @@ class Executor:
 
     def close(self) -> None:
         """Release the workers, whatever they are doing."""
-
-
-class NoWorkers(Executor):
-    """Leaves every run to the calling process."""
-
-    assists = True
-
-    def capacity(self) -> int:
-        return 0

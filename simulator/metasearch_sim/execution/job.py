@@ -28,6 +28,7 @@ class Job:
         permit: A file whose removal asks the run to stop after its current step.
         columns: The tables and measures that the analysis will need from it.
         tables: The only tables to keep, or None for all.
+        optional: Whether the run is left out, and does not fail, if its model cannot be built.
     """
 
     run: Run
@@ -35,7 +36,8 @@ class Job:
     parts: RunParts
     permit: Path | None
     columns: frozenset[tuple[str, str]]
-    tables: Collection[str] | None = None
+    tables: Collection[str] | None
+    optional: bool
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,6 @@ class RunOutcome:
     trace: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)
 
-    @classmethod
-    def failure(cls, error: BaseException) -> "RunOutcome":
-        """Return the outcome of a run that raised."""
-        if isinstance(error, InputError):
-            return cls("failed", str(error))
-        return cls("failed", f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
-
 
 class StudyError(InputError):
     """A fault that every run would meet, and that therefore stops the study."""
@@ -66,13 +61,18 @@ class StudyError(InputError):
 
 def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:
     """Do a run, and put its rows on disk as it goes. The model's errors become the outcome."""
+    model = None
     try:
-        return RunOutcome(_simulate(job, on_step))
+        model = MetaSearchModel(job.run.scenario, job.run.replicate, job.access)
+        return RunOutcome(_simulate(job, model, on_step))
     except StudyError:
         raise
+    except InputError as error:
+        return RunOutcome("left out" if job.optional and model is None else "failed", str(error))
     except Exception as error:
-        return RunOutcome.failure(error)
+        return RunOutcome("failed", f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
     finally:
+        del model
         _free_models()
 
 
@@ -84,8 +84,7 @@ def _free_models() -> None:
         _next_collection = start + (time.monotonic() - start) / _SHARE_SPENT_COLLECTING
 
 
-def _simulate(job: Job, on_step: Callable[[], None]) -> Status:
-    model = MetaSearchModel(job.run.scenario, job.run.replicate, job.access)
+def _simulate(job: Job, model: MetaSearchModel, on_step: Callable[[], None]) -> Status:
     written, unchecked = time.monotonic(), job.columns
     try:
         while model.running and (job.permit is None or job.permit.exists()):

@@ -41,12 +41,12 @@ class PackedJob:
         inputs = inputs or {}
         with _UNPACKING:
             try:
-                load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
+                _load_plugins(tuple((name, inputs.get(path, Path(path))) for name, path in self.sources))
                 job, classes = _Unpickler(self.pickled, inputs).load()
             except Exception as error:
                 raise StudyError(
                     f"a worker could not load a plug-in: {type(error).__name__}: {error}. "
-                    "Whatever a plug-in imports or reads must be there on every worker."
+                    "Whatever a plug-in imports or reads must be there on every worker, or else give --workers 1."
                 ) from None
             for (family, name), cls in classes.items():
                 REGISTRY[family][name] = cls
@@ -57,7 +57,7 @@ class Packer:
     """Packs the jobs of one study."""
 
     def __init__(self, study: Study) -> None:
-        self.sources = tuple((plugins.module_name(path), str(path.resolve())) for path in study.plugins)
+        self._sources = tuple((plugins.module_name(path), str(path.resolve())) for path in study.plugins)
         self._study = study
 
     @property
@@ -66,13 +66,12 @@ class Packer:
 
         One from a script or a notebook may share state with it, which a copy in another process would not.
         """
-        scenarios = (each for point in self._study.points for each in point.arms.values())
-        return not any(self._own_modules(outside_parts(each).values()) for each in scenarios)
+        return not any(self._own_modules(outside_parts(each).values()) for each in self._study.scenarios)
 
     def _own_modules(self, classes: Iterable[type]) -> set[str]:
         """Return the modules of some classes that a worker can neither import nor load from a plug-in file."""
         installed = sysconfig.get_path("purelib")
-        names = {cls.__module__ for cls in classes} - {name for name, _ in self.sources}
+        names = {cls.__module__ for cls in classes} - {name for name, _ in self._sources}
         return {
             name for name in names if not (getattr(sys.modules.get(name), "__file__", None) or "").startswith(installed)
         }
@@ -90,7 +89,7 @@ class Packer:
                 f"cannot send {', '.join(name for _, name in classes)} to the workers: {error}. "
                 "Put it in a file, and load that as a plug-in."
             ) from None
-        return PackedJob(self.sources, stream.getvalue())
+        return PackedJob(self._sources, stream.getvalue())
 
 
 @contextmanager
@@ -106,7 +105,7 @@ def _sent_whole(modules: list[ModuleType]) -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)
-def load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
+def _load_plugins(files: tuple[tuple[str, Path], ...]) -> None:
     """Load files under the names that they have at home, in place of any that an earlier study left here."""
     plugins.load()
     for own in REGISTRY.values() if files else ():

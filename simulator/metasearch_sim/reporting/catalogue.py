@@ -1,11 +1,10 @@
 """Which figures a study has."""
 
 from metasearch_sim.reporting.agents import agent_panels
-from metasearch_sim.reporting.attacks import attack_panels
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.means import Means
 from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.robustness import robust_panels
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.timeline import measure_panels
 from metasearch_sim.reporting.trees import tree_panels
@@ -17,10 +16,8 @@ def panels(results: Results) -> list[Panel]:
 
     Runs that stopped early would put a jump into every mean, so they are drawn only if no run finished.
     """
-    if "stress" in results:
-        return list(attack_panels(Runs(results)))
-    if "robust" in results:
-        return list(robust_panels(results))
+    if own := list(presenter(results).panels(Runs(results))):
+        return own
     if "steps" not in results:
         return []
     whole = results.finished_runs()

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from metasearch_sim.reporting.attacks import attack_findings
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.replies import describe
-from metasearch_sim.reporting.robustness import robust_findings
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
@@ -37,24 +36,17 @@ class Findings:
 
 def findings(results: Results) -> Findings:
     """Return what there is to say about a study."""
-    runs, summary = Runs(results), results.summary
-    if "stress" in results:
-        question = "Which merge stands up best to faults and attacks?"
-        merges, attacks = (results["stress"][name].n_unique() for name in ("merge", "attack"))
-        compared = [counted(merges, "merge"), counted(attacks - 1, "attack")]
-        sentences, tables = attack_findings(results)
-    else:
-        contrasts, swept = summary.get("contrasts", []), list(runs.points[0])
-        question = runs.scenario(0, runs.arms[0])["description"]
-        compared = [counted(len(runs.arms), "arm"), *([counted(len(runs.points), "sweep point")] if swept else [])]
-        said = list(contrast_sentences(runs, contrasts))
-        tables = [contrast_table(runs, contrasts)] if said else []
-        sentences = [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
+    runs, own = Runs(results), presenter(results)
+    (sentences, tables), swept = own.findings(runs), list(runs.points[0])
+    question = own.question or runs.scenario(0, runs.arms[0])["description"]
+    compared = own.compared(runs) or [counted(len(runs.arms), "arm")]
+    compared += [counted(len(runs.points), "sweep point")] if swept else []
+    if not own.question:
+        said = list(contrast_sentences(runs, runs.contrasts))
+        tables += [contrast_table(runs, runs.contrasts)] if said else []
+        sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
         if len(said) > _MOST_SENTENCES:
             sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
-    if "verdicts" in results:
-        verdicts, table = robust_findings(runs)
-        sentences, tables = verdicts + sentences, [*table, *tables]
     sentences += describe(results)[:MOST_ROWS]
     return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, design(runs))
 
@@ -67,7 +59,7 @@ def design(runs: Runs) -> list[str]:
         + (f": {listed(map(str, sweep[key]))}." if len(sweep[key]) <= _MOST_VALUES else ".")
         for key, short in runs.short.items()
     ]
-    events = [] if "stress" in runs.results else schedule(runs, 0, runs.arms)
+    events = [] if presenter(runs.results).question else schedule(runs, 0, runs.arms)
     if events and any(schedule(runs, point, runs.arms) != events for point in range(1, len(runs.points))):
         sentences.append(
             f"Events differ between sweep points. These are the events at {runs.in_words(runs.points[0])}."

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from metasearch_sim.reporting.charts import grid
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.means import MOST_ARMS
 from metasearch_sim.reporting.names import shortened
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
@@ -75,7 +76,7 @@ def means_tables(runs: Runs) -> Iterator[Table]:
     figures = [row for row in runs.figures if row["arm"] in runs.arms]
     several = len(_cohorts(figures)) > 1
     figures = [row for row in figures if several or row["cohort"] is None]
-    if not figures or "stress" in runs.results:
+    if not figures or presenter(runs.results).question:
         return
 
     def cell(row: Row, measure: str) -> str:

@@ -5,19 +5,18 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from metasearch_sim.execution.conduct import analysed
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.findings import Findings, findings
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.unfinished import analysed
 from metasearch_sim.reporting.variants import draw_all
 from metasearch_sim.results.folder import Results, load
 
 
 def write_report(folder: str | Path, results: Results | None = None) -> Path:
     """Write `report.html` into a results folder, and return its path. Left out, `results` are the folder's."""
-    results, path = load(folder) if results is None else results, Path(folder).expanduser() / "report.html"
-    results = analysed(results)
+    results, path = results or analysed(load(folder)), Path(folder).expanduser() / "report.html"
     manifest = results.manifest
     footer = (
         f"Seed {manifest['seed']}. Made by metasearch-sim {manifest['versions']['metasearch-sim']}. "

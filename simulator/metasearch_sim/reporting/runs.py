@@ -20,15 +20,15 @@ class Runs:
     """A study's tables, a sweep point at a time. Points are numbered from 0; without a sweep there is one.
 
     Attributes:
-        arms: Their names, in the order of the scenario. The copies that `robust` makes of them are left out.
+        arms: Their names, in the order of the scenario. The variants that a design makes of them are left out.
         points: The swept keys' values at each point.
     """
 
     def __init__(self, results: Results) -> None:
         self.results, manifest = results, results.manifest
-        self.arms: list[str] = list(manifest["scenario"])
-        if "robust" in results or manifest.get("derived"):
-            self.arms = [arm for arm in self.arms if " | " not in arm] or self.arms
+        self.arms: list[str] = [
+            arm for arm in manifest["scenario"] if "variant_of" not in manifest["arms"].get(arm, ())
+        ]
         self.points: list[dict[str, Any]] = [point["values"] for point in manifest["points"]] or [{}]
         self._scenarios = [point["scenario"] for point in manifest["points"]] or [manifest["scenario"]]
 

@@ -1,13 +1,13 @@
 """Where results go, and which folder is a scenario's own."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.results.folder import DamagedManifest, read_manifest
-from metasearch_sim.study.study import Study
+from metasearch_sim.study.study import PLAIN, Study
 
 Format = Literal["parquet", "csv"]
 
@@ -20,14 +20,12 @@ class Destination:
         force: Replace earlier results.
         resume: Keep the finished runs of the same study, and do the rest.
         format: Left out, that of the results being resumed, or else Parquet.
-        report: Whether to draw `report.html`.
     """
 
     folder: Path
     force: bool = False
     resume: bool = False
     format: Format | None = None
-    report: bool = True
 
     def __post_init__(self) -> None:
         if self.force and self.resume:
@@ -36,16 +34,19 @@ class Destination:
             raise unknown("format", self.format, ("parquet", "csv"))
 
 
-def new_folder(study: Study, parent: Path) -> Path:
-    """Return the folder after the last of NAME, NAME-2 and so on that `parent` holds."""
-    number = max(_numbered(study.name, parent), default=0) + 1
-    return parent / (study.name if number == 1 else f"{study.name}-{number}")
+def usual_destination(study: Study, parent: Path, wanted: Destination) -> Destination:
+    """Return where results go if no folder is named: to NAME, NAME-2 and so on in `parent`.
 
-
-def latest_folder(study: Study, parent: Path) -> Path | None:
-    """Return the last of NAME, NAME-2 and so on whose manifest says that `run` made it from this scenario."""
-    folders = _numbered(study.name, parent)
-    return next((folders[each] for each in sorted(folders, reverse=True) if _is_own(study, folders[each])), None)
+    NAME is the study's, and then its design's. To replace or resume results, it is the last folder whose manifest
+    names this scenario and design. Otherwise, or if there is none, it is a new one.
+    """
+    name = study.name if study.design.kind == PLAIN else f"{study.name}-{study.design.kind}"
+    folders = _numbered(name, parent)
+    for number in sorted(folders, reverse=True) if wanted.force or wanted.resume else ():
+        if _is_own(study, folders[number]):
+            return replace(wanted, folder=folders[number])
+    # Another process may take the folder first, and its results must not be replaced.
+    return Destination(parent / (f"{name}-{max(folders) + 1}" if folders else name), format=wanted.format)
 
 
 def _numbered(name: str, parent: Path) -> dict[int, Path]:
@@ -62,5 +63,5 @@ def _is_own(study: Study, folder: Path) -> bool:
     except InputError:
         return False
     source = study.origin and study.origin.source(folder)
-    derived = manifest.get("derived", "stress" in manifest.get("tables", ()))
-    return manifest.get("name") == study.name and manifest.get("source", source) == source and not derived
+    kind = manifest.get("design", {}).get("kind", None if manifest.get("derived") else PLAIN)
+    return (manifest.get("name"), manifest.get("source", source), kind) == (study.name, source, study.design.kind)

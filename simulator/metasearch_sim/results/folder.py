@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.tables import restore
 from metasearch_sim.formats.versions import Version
+from metasearch_sim.results.migration import with_design
 from metasearch_sim.results.parts import all_parts_folders, list_parts, parts_folder, read_runs, scan_parts
 
 FORMAT_VERSION = 1
@@ -104,6 +105,11 @@ class Results(Mapping[str, pl.DataFrame]):
         }
         return Results(self.manifest, self._tables | tables, self.summary, self._opened)
 
+    def with_tables(self, tables: Mapping[str, pl.DataFrame], summary: dict[str, Any]) -> "Results":
+        """Return these results with more tables, and a summary."""
+        added = {name: table.lazy() for name, table in tables.items()}
+        return Results(self.manifest, self._tables | added, summary, self._opened)
+
     def in_memory(self) -> "Results":
         """Return a copy that no longer needs the folder."""
         return Results(self.manifest, {name: table.lazy() for name, table in self.items()}, self.summary)
@@ -162,7 +168,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
             f"{folder}: these results have format version {version}, and this metasearch-sim "
             f"reads up to version {FORMAT_VERSION}. Upgrade it."
         )
-    return manifest if "fingerprint" in manifest else None
+    return with_design(manifest) if "fingerprint" in manifest else None
 
 
 def _read_summary(path: Path) -> dict[str, Any]:

@@ -8,11 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from metasearch_sim.results.folder import FORMAT_VERSION
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.outside import code_hash, outside_parts
 from metasearch_sim.study.parts import describe_parts
-from metasearch_sim.study.study import Study
+from metasearch_sim.study.study import PLAIN, Study
 
 _PACKAGES = ("metasearch-sim", "mesa", "networkx", "numba", "numpy", "polars", "scipy", "bm25s")
 _COMPARED = ("scenario", "sweep", "points", "analysis", "versions", "inputs", "code")
@@ -24,14 +26,15 @@ def versions() -> dict[str, str]:
     return {package: version(package) for package in _PACKAGES}
 
 
-def describe_study(study: Study, folder: Path, derived: bool) -> dict[str, Any]:
-    """Return the manifest of a study that has not started. It is `derived` if a command made its arms."""
+def describe_study(study: Study, folder: Path) -> dict[str, Any]:
+    """Return the manifest of a study that has not started."""
     values = [point.values for point in study.points]
     manifest: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "name": study.name,
         "source": study.origin and study.origin.source(folder),
-        "derived": derived,
+        "derived": study.design.kind != PLAIN,
+        "design": study.design.model_dump(mode="json"),
         "finished": False,
         "seed": next(iter(study.arms.values())).seed,
         "runs": len(study.runs),
@@ -39,19 +42,20 @@ def describe_study(study: Study, folder: Path, derived: bool) -> dict[str, Any]:
         "sweep": {key: list(dict.fromkeys(each[key] for each in values)) for key in values[0]},
         "points": [{"values": point.values, "scenario": _dump(point.arms)} for point in study.sweep],
         "analysis": study.analysis.model_dump(mode="json"),
+        "arms": to_jsonable_python(study.labels),
+        "notes": to_jsonable_python(study.notes),
         "versions": versions(),
         "inputs": {str(path): file_hash(path) for path in (*study.inputs, *study.plugins)},
         "code": {
             f"{family} {name}": code_hash(cls)
-            for point in study.points
-            for scenario in point.arms.values()
+            for scenario in study.scenarios
             for (family, name), cls in outside_parts(scenario).items()
         },
     }
     dumps = (each for point in manifest["points"] or [manifest] for each in point["scenario"].values())
     manifest["parts"] = describe_parts(dumps)
     # Files count by their contents, so that a study can be moved and then resumed.
-    identity = json.dumps([manifest[key] for key in _COMPARED])
+    identity = json.dumps([study.design.kind, *(manifest[key] for key in _COMPARED)])
     for path in sorted(manifest["inputs"], key=len, reverse=True):
         identity = identity.replace(json.dumps(path), manifest["inputs"][path])
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
@@ -62,6 +66,8 @@ def first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     """Name something that has changed between two manifests."""
     if new.keys() - old.keys():
         return f"it was run with an earlier release, metasearch-sim {old['versions']['metasearch-sim']}"
+    if old["design"]["kind"] != new["design"]["kind"]:
+        return f"its design was {old['design']['kind']}, and this is {new['design']['kind']}"
     for package, then in old["versions"].items():
         if (now := new["versions"].get(package, then)) != then:
             return f"it was run with {package} {then}, and this is {now}, whose numbers may differ"
@@ -79,13 +85,12 @@ def repeating_scenario(study: Study, folder: Path, manifest: dict[str, Any]) -> 
     """Return the text of a scenario file that repeats a study from within its results folder."""
     assert study.origin is not None
     notes = ["This scenario repeats the study in this folder. Give it to `metasearch-sim run`."]
-    if manifest["derived"]:
-        notes = ["The study in this folder was made from this scenario. Give it to the same command and options."]
     notes += [f"It needs --plugin {json.dumps(str(path))}." for path in study.plugins]
     notes += [f"It uses the plug-in {json.dumps(part)}." for part in manifest["code"] if not study.plugins]
     if "replies" in manifest["tables"]:
         notes += ["To answer its http engines as they were answered then, add --replay and this folder."]
-    return "".join(f"# {note}\n" for note in notes) + study.origin.toml(folder, bool(study.inputs))
+    design = study.design.model_dump(mode="json", exclude_defaults=True) if manifest["derived"] else {}
+    return study.origin.with_design(design).toml(folder, bool(study.inputs), notes)
 
 
 def _differences(key: str, old: Any, new: Any) -> Iterator[str]:

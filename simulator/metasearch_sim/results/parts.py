@@ -17,7 +17,9 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 
-Status = Literal["finished", "unfinished", "failed"]
+Status = Literal["finished", "unfinished", "failed", "left out"]
+DONE = ("finished", "left out")
+"""The statuses of runs that `--resume` does not do again."""
 
 _PREFIX, _DIGITS = "unfinished-", 12
 _RECORD = "run.json"
@@ -65,10 +67,10 @@ class RunParts:
             draft.write_text(json.dumps(record), encoding="utf-8")
 
     @property
-    def finished(self) -> bool:
-        """Whether all of the run's rows are here, and whole."""
+    def done(self) -> bool:
+        """Whether the run needs no more work: all of its rows are here, and whole."""
         try:
-            return (self.folder / _RECORD).exists() and _read(self.folder / _RECORD)["status"] == "finished"
+            return (self.folder / _RECORD).exists() and _read(self.folder / _RECORD)["status"] in DONE
         except InputError as damage:
             logging.getLogger(__name__).warning("%s", damage)
             shutil.rmtree(self.folder)

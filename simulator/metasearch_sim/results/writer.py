@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
+from metasearch_sim.formats.overwriting import check_output
 from metasearch_sim.formats.tables import write_csv
 from metasearch_sim.formats.versions import Version
 from metasearch_sim.results.destination import Destination
@@ -22,6 +23,7 @@ from metasearch_sim.results.folder import (
     SUMMARY,
     DamagedManifest,
     Results,
+    load,
     load_parts,
     parts_of,
     read_manifest,
@@ -30,6 +32,7 @@ from metasearch_sim.results.folder import (
 from metasearch_sim.results.locking import locked
 from metasearch_sim.results.manifest import describe_study, file_hash, first_difference, repeating_scenario
 from metasearch_sim.results.parts import (
+    DONE,
     all_parts_folders,
     attempts,
     discard,
@@ -40,8 +43,6 @@ from metasearch_sim.results.parts import (
     write_parquet,
 )
 from metasearch_sim.study.study import Study
-
-__all__ = ["Destination", "ResultsWriter", "open_writer"]
 
 _USUAL_TABLES = (
     "contrasts",
@@ -60,10 +61,10 @@ _ROWS_PER_GROUP = 50_000
 
 
 @contextmanager
-def open_writer(study: Study, destination: Destination, derived: bool = False) -> Iterator["ResultsWriter"]:
+def open_writer(study: Study, destination: Destination) -> Iterator["ResultsWriter"]:
     """Take sole charge of a folder. If nothing comes to be stored, it is left as it was found."""
     with locked(destination.folder):
-        writer = ResultsWriter(study, destination, derived)
+        writer = ResultsWriter(study, destination)
         try:
             yield writer
         except (InputError, OSError) as error:
@@ -79,18 +80,20 @@ class ResultsWriter:
     """Keeps each run's rows in a subfolder, makes the tables there, and only then moves them into place.
 
     Attributes:
-        complete: Whether the folder already holds this study, finished, and is to be left alone.
+        complete: Whether the folder already holds this study, finished, so that no run is left to do.
+        needs_analysis: False only if it was also analysed with the same options of the design.
         parts: The subfolder.
         replaces_results: Whether `publish` would remove results that are not among these parts.
     """
 
-    def __init__(self, study: Study, destination: Destination, derived: bool) -> None:
+    def __init__(self, study: Study, destination: Destination) -> None:
         self.folder, self._study = destination.folder.absolute(), study
-        self._manifest = manifest = describe_study(study, self.folder, derived)
+        self._manifest = manifest = describe_study(study, self.folder)
         self._inputs = [Version.of(path) for path in study.inputs]
         latest = max(attempts(self.folder, manifest["fingerprint"]), default=0)
         manifest["attempt"] = max(latest, 1) if destination.resume else latest + 1
-        manifest["format"], self.complete = destination.format or "parquet", False
+        manifest["format"] = destination.format or "parquet"
+        self.complete, self.needs_analysis = False, True
         self.parts = parts_of(self.folder, manifest)
         self._drafts, self._damaged = self.parts / "joined", False
         try:
@@ -100,17 +103,14 @@ class ResultsWriter:
                 raise
             earlier, self._damaged = None, True
         self._was_empty = not (earlier or self._damaged)
-        self._owned = {MANIFEST, *(Path(name).name for name in earlier["files"])} if earlier else set()
+        self._owned = {MANIFEST, REPORT, *(Path(name).name for name in earlier["files"])} if earlier else set()
         self._claim_if_damaged(_USUAL_TABLES)
         self.replaces_results = self._damaged
         if earlier:
             self._meet(earlier, destination)
         if self.complete:
             return
-        for path in study.inputs:
-            if path.name in self._owned and path.parent.samefile(self.folder):
-                raise InputError(f"this would replace {path}, which it reads. Choose another --out.")
-        self._check_names([*_NOT_TABLES, *map(self._file, _USUAL_TABLES)])
+        self._check_names([*self._owned, *_NOT_TABLES, *map(self._file, _USUAL_TABLES)])
         if self._was_empty:
             _write(self.folder / MANIFEST, to_json(manifest, indent=2))
             self._owned = {MANIFEST}
@@ -126,6 +126,9 @@ class ResultsWriter:
             self.complete = earlier["finished"] and not self.parts.exists()
             if self.complete and self._manifest["format"] != earlier["format"]:
                 raise InputError(f"{destination.folder} is already finished, with {earlier['format']} tables.")
+            if self.complete:
+                self.needs_analysis = any(earlier[key] != self._manifest[key] for key in ("design", "arms", "notes"))
+                self._manifest |= {key: earlier[key] for key in ("finished", "attempt", "tables")}
         elif destination.resume and not self.parts.exists():
             state = ", which holds a finished study" if earlier["finished"] else ""
             raise InputError(
@@ -162,42 +165,51 @@ class ResultsWriter:
 
     def join(self) -> Results:
         """Make one file of each table's parts, and return the tables."""
+        if self.complete:
+            return load(self.folder)
         shutil.rmtree(self._drafts, ignore_errors=True)
         self._drafts.mkdir()
         runs = read_runs(self.parts)
         assert runs is not None
-        self._manifest["finished"] = (runs["status"] == "finished").sum() == self._manifest["runs"]
-        self.add({"runs": runs})
+        self._manifest["finished"] = runs["status"].is_in(DONE).sum() == self._manifest["runs"]
+        self._write_table("runs", runs, self._drafts)
         for name, files in list_parts(self.parts).items():
-            self.add({name: scan_parts(files)})
+            self._write_table(name, scan_parts(files), self._drafts)
         tables = self._manifest["tables"].items()
         return Results(self._manifest, {name: scan_table(self._drafts, entry) for name, entry in tables})
 
-    def add(self, tables: Mapping[str, pl.DataFrame | pl.LazyFrame | str]) -> None:
-        """Write whole tables, and any texts as files of their own names."""
-        for name, table in tables.items():
-            if isinstance(table, str):
-                _write(self._drafts / name, table.encode())
-                continue
-            path = self._drafts / self._file(name)
-            if path.suffix == ".csv":
-                write_csv(table, path)
-            else:
-                write_parquet(table, path, row_group_size=_ROWS_PER_GROUP)
-            columns = {column: str(kind.base_type()) for column, kind in table.collect_schema().items()}
-            entry: dict[str, Any] = {"file": path.name, "columns": columns}
-            self._manifest["tables"][name] = entry
-            if path.suffix == ".csv":
-                entry |= {"rows": table.lazy().select(pl.len()).collect().item(), "bytes": path.stat().st_size}
+    def _write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, folder: Path) -> None:
+        """Write a table, and enter it in the manifest."""
+        path = folder / self._file(name)
+        columns = {column: str(kind.base_type()) for column, kind in table.collect_schema().items()}
+        entry: dict[str, Any] = {"file": path.name, "columns": columns}
+        if path.suffix == ".csv":
+            write_csv(table, path)
+            entry |= {"rows": table.lazy().select(pl.len()).collect().item(), "bytes": path.stat().st_size}
+        else:
+            write_parquet(table, path, row_group_size=_ROWS_PER_GROUP)
+        self._manifest["tables"][name] = entry
 
-    def publish(self, summary: dict[str, Any]) -> None:
-        """Move the new files into place. Only renaming is left to do, and `load` works at every moment."""
-        _write(self._drafts / SUMMARY, to_json(summary, indent=2))
+    def publish(self, tables: Mapping[str, pl.DataFrame], texts: Mapping[str, str], summary: dict[str, Any]) -> None:
+        """Add the analysis to the joined tables, and put them in place. A complete study's is replaced where it is."""
+        texts = {**texts, SUMMARY: to_json(summary, indent=2).decode()}
         if self._study.origin:
-            _write(self._drafts / REPEAT, repeating_scenario(self._study, self.folder, self._manifest).encode())
-        files = sorted(path.name for path in self._drafts.iterdir())
-        self._claim_if_damaged(self._manifest["tables"])
+            texts[REPEAT] = repeating_scenario(self._study, self.folder, self._manifest)
+        self._claim_if_damaged([*self._manifest["tables"], *tables])
+        files = sorted({*texts, *map(self._file, (*self._manifest["tables"], *tables))})
         self._check_names(files)
+        folder = self.folder if self.complete else self._drafts
+        for name, table in tables.items():
+            self._write_table(name, table, folder)
+        for name, text in texts.items():
+            _write(folder / name, text.encode())
+        if self.complete:
+            _write(folder / MANIFEST, to_json(self._manifest | {"files": sorted({*self._owned, *files})}, indent=2))
+        else:
+            self._move_in(files)
+
+    def _move_in(self, files: list[str]) -> None:
+        """Replace the folder's files with the drafts. Only renaming is left to do, and `load` works at every moment."""
         ours = [*files, REPORT, MANIFEST]
         meanwhile = {"finished": False, "tables": {}, "files": sorted({*self._owned, *ours})}
         _write(self.parts / "meanwhile.json", to_json(self._manifest | meanwhile, indent=2))
@@ -230,12 +242,9 @@ class ResultsWriter:
         return f"{table}.{'csv' if table == 'contrasts' else self._manifest['format']}"
 
     def _check_names(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self._owned and (self.folder / name).exists():
-                raise InputError(
-                    f"{self.folder / name} is not from an earlier run, so it is never replaced. "
-                    "Move it, or choose another --out."
-                )
+        """Refuse to write over an input, or over a file that the earlier manifest does not list."""
+        for path in (self.folder / name for name in names):
+            check_output(path, lambda each: each.name in self._owned, inputs=self._study.inputs, force=None)
 
 
 def _write(path: Path, contents: bytes) -> None:

@@ -6,7 +6,7 @@ from metasearch_sim.analysis.statistics import LEVEL
 from metasearch_sim.reporting.runs import in_words
 from metasearch_sim.reporting.wording import number
 from metasearch_sim.robustness.verdicts import Estimates, Verdict, mean
-from metasearch_sim.robustness.worlds import PlausibleWorld
+from metasearch_sim.robustness.worlds import WorldLabel
 from metasearch_sim.study.analysis import Comparison
 
 _OPENINGS = {
@@ -32,7 +32,7 @@ def matters_most(evidence: Estimates) -> int | None:
 
 
 def sentence(
-    comparison: Comparison, evidence: Estimates, worlds: Sequence[PlausibleWorld], verdict: Verdict, grounds: list[int]
+    comparison: Comparison, evidence: Estimates, worlds: Sequence[WorldLabel], verdict: Verdict, grounds: list[int]
 ) -> str:
     """Return the verdict, the share of plausible worlds that agree, and the assumption that matters most.
 
@@ -59,7 +59,7 @@ def sentence(
             f"to {number(estimates[-1], '+')}."
         )
     if (most := matters_most(evidence)) is not None:
-        (name, value), sample = worlds[most].labels, evidence.alone[most]
+        (name, value), sample = worlds[most].columns, evidence.alone[most]
         p = sample.plus(evidence.written, -1).interval.p
         doubt = "" if p is not None and p < LEVEL else ", though that change may be noise"
         parts.append(f"{name} matters most: {value} makes it {number(mean(sample), '+')}{doubt}.")

@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 import polars as pl
+from pydantic import TypeAdapter
 
-from metasearch_sim.analysis.contrasts import contrast_table
 from metasearch_sim.analysis.differences import Differences, ReplicateValues
+from metasearch_sim.analysis.outline import outline
 from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.reporting.wording import counted
 from metasearch_sim.results.folder import Results
-from metasearch_sim.robustness.plan import Plan, Variant
+from metasearch_sim.robustness.plan import Sensitivity, Variant
 from metasearch_sim.robustness.sentences import matters_most, sentence, title
 from metasearch_sim.robustness.verdicts import Estimates, judge, mean
-from metasearch_sim.robustness.worlds import PlausibleWorld, as_text
+from metasearch_sim.robustness.worlds import WorldLabel
 from metasearch_sim.study.analysis import Comparison
 
 Row = dict[str, Any]
@@ -34,47 +36,65 @@ _VERDICTS = {
 _WORLDS = {"contrast": str, "world": int, "assumption": str, "value": str}
 
 
-def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
+def tables(results: Results) -> dict[str, pl.DataFrame]:
     """Return each contrast's difference in every world, its verdict, and what the drawn worlds assume."""
-    study = plan.study
-    figures = Figures(study, results)
-    differences, primary = Differences(results, figures), contrast_table(study, results, figures).to_dicts()
+    study = outline(results.manifest)
+    differences = Differences(results, Figures(study, results))
+    unbuilt = dict(results.runs.filter(status="left out").select("arm", "error").rows())
+    planned = TypeAdapter(dict[str, Sensitivity]).validate_python(results.manifest["notes"])
+    built = {contrast: _without(own, unbuilt) for contrast, own in planned.items()}
     estimates, verdicts = [], []
-    for comparison, test in zip(study.analysis.comparisons(study.points), primary, strict=True):
-        if comparison.contrast not in plan.trials:
+    for comparison, test in zip(study.analysis.comparisons(study.points), results.contrasts.to_dicts(), strict=True):
+        if not (own := built.get(comparison.contrast)):
             continue
-        trials = [Variant(PlausibleWorld({}), comparison.arm, comparison.baseline), *plan.trials[comparison.contrast]]
-        samples = [differences.of(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in trials]
+        variants = [Variant(WorldLabel(0, {}), comparison.arm, comparison.baseline), *own.variants]
+        samples = [differences.of(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in variants]
         opposed: list[Variant] = []
         if not results.manifest["finished"]:
             verdict = _no_verdict(comparison, "Some runs did not finish.")
         elif samples[0].interval.p is None:
             verdict = _no_verdict(comparison, "The measure is defined in fewer than two replicates.")
         else:
-            verdict, opposed = _verdict(comparison, test, trials, samples)
+            verdict, opposed = _verdict(comparison, test, variants, samples)
+        for world, reason in list(own.refused.items())[:1]:
+            verdict["sentence"] += f" It leaves out {counted(len(own.refused), 'world')} that could not be built"
+            verdict["sentence"] += f", such as {world}: {reason}"
+        verdicts.append(
+            test | verdict | {"left_alone": ", ".join(own.left_alone) or None, "left_out": len(own.refused)}
+        )
         common = comparison.point | {"contrast": comparison.contrast, "measure": comparison.measure}
-        left_alone = ", ".join(each.name for each in plan.left_alone[comparison.contrast])
-        verdicts.append(test | verdict | {"left_alone": left_alone or None})
-        for trial, sample in zip(trials, samples, strict=True):
-            estimates.append(common | _estimate(trial, sample) | {"reversed": trial in opposed})
+        for variant, sample in zip(variants, samples, strict=True):
+            estimates.append(common | _estimate(variant, sample) | {"reversed": variant in opposed})
     drawn = [
-        (contrast, trial.world.number, each.name, as_text(value))
-        for contrast, trials in plan.trials.items()
-        for trial in trials
-        if trial.world.number
-        for each, value in trial.world.values.items()
+        (contrast, variant.world.number, *assumed)
+        for contrast, own in built.items()
+        for variant in own.variants
+        if variant.world.number
+        for assumed in variant.world.values.items()
     ]
     swept = {key: type(value) for key, value in study.points[0].values.items()}
+    left_out = {"left_out": int} if any(own.refused for own in built.values()) else {}
     return {
         "robust": pl.DataFrame(estimates, swept | _ROBUST),
-        "verdicts": pl.DataFrame(verdicts, swept | _VERDICTS),
+        "verdicts": pl.DataFrame(verdicts, swept | _VERDICTS | left_out),
         "worlds": pl.DataFrame(drawn, _WORLDS, orient="row"),
     }
 
 
-def _estimate(trial: Variant, sample: ReplicateValues) -> Row:
-    (assumption, value), found = trial.world.labels, sample.interval
-    world = {"assumption": assumption, "value": value, "arm": trial.arm, "baseline": trial.baseline}
+def _without(planned: Sensitivity, unbuilt: dict[str, str]) -> Sensitivity:
+    """Refuse each world in which a run of either arm could not be built, given the reasons by arm."""
+    variants, refused = [], dict(planned.refused)
+    for each in planned.variants:
+        if reason := unbuilt.get(each.arm) or unbuilt.get(each.baseline):
+            refused[str(each.world)] = reason
+        else:
+            variants.append(each)
+    return replace(planned, variants=variants, refused=refused)
+
+
+def _estimate(variant: Variant, sample: ReplicateValues) -> Row:
+    (assumption, value), found = variant.world.columns, sample.interval
+    world = {"assumption": assumption, "value": value, "arm": variant.arm, "baseline": variant.baseline}
     return world | {"difference": found.mean, "low": found.low, "high": found.high, "replicates": found.count}
 
 
@@ -83,22 +103,22 @@ def _no_verdict(comparison: Comparison, reason: str) -> Row:
 
 
 def _verdict(
-    comparison: Comparison, test: Row, trials: list[Variant], samples: list[ReplicateValues]
+    comparison: Comparison, test: Row, variants: list[Variant], samples: list[ReplicateValues]
 ) -> tuple[Row, list[Variant]]:
-    """Return a row of `verdicts`, and the trials that reverse the effect. The first trial is the study as written."""
-    known = [pair for pair in zip(trials[1:], samples[1:], strict=True) if pair[1].interval.p is not None]
-    alone = [sample for trial, sample in known if not trial.world.number]
-    together = [sample for trial, sample in known if trial.world.number]
+    """Return a row of `verdicts`, and the variants that reverse the effect. The first is the study as written."""
+    known = [pair for pair in zip(variants[1:], samples[1:], strict=True) if pair[1].interval.p is not None]
+    alone = [sample for variant, sample in known if not variant.world.number]
+    together = [sample for variant, sample in known if variant.world.number]
     margin = test["margin"] if test.get("equivalent") else None
     evidence = Estimates(samples[0], alone, together, test["significant"], margin)
-    worlds, (verdict, grounds) = [trial.world for trial, _ in known], judge(evidence)
+    worlds, (verdict, grounds) = [variant.world for variant, _ in known], judge(evidence)
     most, estimates = matters_most(evidence), list(map(mean, [samples[0], *alone, *together]))
     row = {
         "verdict": verdict,
         "share": sum(map(evidence.agrees, together)) / len(together) if together else None,
         "least": min(estimates),
         "most": max(estimates),
-        "matters_most": None if most is None else worlds[most].labels[0],
+        "matters_most": None if most is None else worlds[most].columns[0],
         "sentence": sentence(comparison, evidence, worlds, verdict, grounds),
     }
-    return row, [trial for place, (trial, _) in enumerate(known) if verdict == "reverses" and place in grounds]
+    return row, [variant for place, (variant, _) in enumerate(known) if verdict == "reverses" and place in grounds]

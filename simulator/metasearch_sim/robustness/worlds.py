@@ -1,6 +1,5 @@
 """Plausible worlds: the values that assumptions are given, and the scenarios that follow from them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +13,26 @@ from metasearch_sim.scenario.overrides import Key
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.layers import Layer
 from metasearch_sim.study.recipe import Recipe
+from metasearch_sim.study.sweep import as_label
 
 AS_WRITTEN, TOGETHER = "as written", "all together"
 _SEEDS_APART = 1_000_003
+
+
+@dataclass(frozen=True)
+class WorldLabel:
+    """A plausible world as the tables name it: its `number`, and the text of each assumption's value."""
+
+    number: int
+    values: dict[str, str]
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        """Its `assumption` and `value` in the table `robust`."""
+        return (TOGETHER, str(self.number)) if self.number else next(iter(self.values.items()), (AS_WRITTEN, ""))
+
+    def __str__(self) -> str:
+        return f"world {self.number}" if self.number else " = ".join(filter(None, self.columns))
 
 
 @dataclass(frozen=True)
@@ -31,14 +47,9 @@ class PlausibleWorld:
     number: int = 0
 
     @property
-    def labels(self) -> tuple[str, str]:
-        """Its `assumption` and `value` in the tables."""
-        if self.number:
-            return TOGETHER, str(self.number)
-        return next(((each.name, as_text(value)) for each, value in self.values.items()), (AS_WRITTEN, ""))
-
-    def __str__(self) -> str:
-        return f"world {self.number}" if self.number else " = ".join(filter(None, self.labels))
+    def label(self) -> WorldLabel:
+        """Its name in the results."""
+        return WorldLabel(self.number, {each.name: as_label(value) for each, value in self.values.items()})
 
     def scenario(self, recipe: Recipe, fixed: Sequence[Assumption]) -> Scenario:
         """Return what a scenario becomes in this world, with the `fixed` assumptions kept as they were written."""
@@ -85,11 +96,6 @@ def all_together(assumptions: Sequence[Assumption], count: int, written: Sequenc
     return [
         PlausibleWorld({each: column[place] for each, column in columns.items()}, place + 1) for place in range(count)
     ]
-
-
-def as_text(value: Any) -> str:
-    """Write an assumption's value."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _layer(scenario: Scenario, values: dict[Assumption, Any]) -> Layer:

@@ -1,20 +1,20 @@
 """From a scenario to the arms of its stress test."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-import polars as pl
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.core.registry import resolve
-from metasearch_sim.reporting.attacks import CLEAN, SEARCHED
+from metasearch_agents.core.registry import Spec, lookup, resolve
 from metasearch_sim.scenario.schema import Logging, Scenario
-from metasearch_sim.simulation.search_space import Budget
 from metasearch_sim.stress_testing.suite import Events, inapplicable, suite
 from metasearch_sim.study.analysis import Analysis, Contrast
 from metasearch_sim.study.document import blaming
-from metasearch_sim.study.study import Study, masked_alike
+from metasearch_sim.study.study import Study
+
+CLEAN, SEARCHED = "clean", "searched"
+"""The attacks of a `stress` table that are not the suite's."""
 
 _LEAST_ENGINES = 2
 _LEAST_STEPS = 4
@@ -23,7 +23,7 @@ _MEASURES = ("quality", "unseen", "spam", "judged", "head-tail")
 
 @dataclass(frozen=True)
 class Cell:
-    """One merge under one attack.
+    """One merge under one attack. These are the labels of its arm.
 
     Attributes:
         strength: A rung of the attack's ladder, or None for the attack as the suite has it.
@@ -33,7 +33,7 @@ class Cell:
     merge: str
     attack: str
     strength: float | None = None
-    parameter: str = ""
+    parameter: str | None = None
 
     @property
     def arm(self) -> str:
@@ -47,75 +47,69 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Search:
-    """A finished search: its budget, the suite's cells that are within it, and the table `trials`."""
-
-    budget: Budget
-    allowed: list[Cell]
-    trials: pl.DataFrame
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A study with an arm for each cell. Every attack holds on the steps of `window`.
+class AttackPlan:
+    """What a stress test will run.
 
     Attributes:
-        events: The attack of each cell that has one.
+        clean: The scenario of each merge, or of each arm, that is compared.
+        events: The attack of each cell that has one. All hold on the steps of `window`.
         skipped: The suite's attacks that cannot apply, each with the reason.
-        made_from: For each merge, the scenario's arm in which it is tried.
     """
 
-    study: Study
-    cells: list[Cell]
+    clean: dict[str, Scenario]
+    events: dict[Cell, Events]
     window: range
-    events: dict[Cell, Events] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    made_from: dict[str, str] = field(default_factory=dict)
-    search: Search | None = None
+    skipped: dict[str, str]
 
-    @property
-    def merges(self) -> list[str]:
-        """The names of the merges, or of the arms, that are compared."""
-        return [cell.merge for cell in self.cells if cell.attack == CLEAN]
+    def study(self, study: Study, **notes: Any) -> Study:
+        """Return a study with each merge's clean arm, and then an arm and a contrast for each attack on it."""
+        scenarios = {}
+        for merge, clean in self.clean.items():
+            scenarios[Cell(merge, CLEAN)] = clean
+            for cell in (cell for cell in self.events if cell.merge == merge):
+                scenarios[cell] = attacked(clean, self.events[cell], self.window)
+        labels = {cell.arm: {key: each for key, each in asdict(cell).items() if each is not None} for cell in scenarios}
+        contrasts = {
+            cell.arm: Contrast(arm=cell.arm, baseline=cell.clean.arm) for cell in scenarios if cell.attack != CLEAN
+        }
+        return replace(
+            study.with_arms({cell.arm: scenario for cell, scenario in scenarios.items()}, labels),
+            analysis=Analysis(window=(self.window[0], self.window[-1]), contrasts=contrasts),
+            notes={"skipped": self.skipped, **notes},
+        )
 
-    def with_searched(self, found: Mapping[str, Events], search: Search) -> "Plan":
-        """Return the plan with a cell for the attack found on each merge."""
-        clean = {merge: self.study.arms[Cell(merge, CLEAN).arm] for merge in self.merges}
-        events = self.events | {Cell(merge, SEARCHED): own for merge, own in found.items()}
-        return _with_arms(replace(self, events=events, search=search), clean)
 
-
-def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), breaking: bool = False) -> Plan:
+def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), breaking: bool = False) -> AttackPlan:
     """Put `merges`, each in the study's first arm, or else all its arms, under `attacks` or the whole suite."""
     if study.sweep:
         logging.getLogger(__name__).warning("The stress test uses only the first point of the sweep.")
-    baseline, first = next(iter(study.arms.items()))
+    first = next(iter(study.arms.values()))
     contestants = {name: _with_merge(first, name) for name in merges} or study.arms
     for scenario in contestants.values():
         _check(scenario, first.steps)
-    window = range(first.steps // 4 + 1, first.steps - first.steps // 4 + 1)
     fullest = min(contestants.values(), key=lambda each: len(inapplicable(each)))
-    trials, skipped = suite(fullest), inapplicable(fullest)
+    chosen, skipped = suite(fullest), inapplicable(fullest)
     for name in attacks:
         if name in skipped:
             raise InputError(f"--attack {name} cannot apply: {skipped[name]}. Leave it out.")
-        if name not in trials:
-            raise unknown("attack", name, trials)
+        if name not in chosen:
+            raise unknown("attack", name, chosen)
     if attacks:
-        trials, skipped = {name: trial for name, trial in trials.items() if name in attacks}, {}
+        chosen, skipped = {name: attack for name, attack in chosen.items() if name in attacks}, {}
     for name, reason in skipped.items():
         logging.getLogger(__name__).warning(f"The attack {name} is skipped: {reason}.")
 
     events: dict[Cell, Events] = {}
     for merge in contestants:
-        for attack, trial in trials.items():
-            events[Cell(merge, attack)] = trial.events
-            for strength in trial.ladder if breaking else ():
-                events[Cell(merge, attack, strength, ".".join(trial.dial))] = trial.at(strength).events
-    logged = {"measures": {name: resolve("measure", name) for name in _MEASURES}, "log": Logging()}
-    clean = {merge: scenario.model_copy(update=logged) for merge, scenario in contestants.items()}
-    made_from = {merge: baseline if merges else merge for merge in contestants}
-    return _with_arms(Plan(study, [], window, events, skipped, made_from), clean)
+        for name, attack in chosen.items():
+            events[Cell(merge, name)] = attack.events
+            for strength in attack.ladder if breaking else ():
+                events[Cell(merge, name, strength, ".".join(attack.dial))] = attack.at(strength)
+    clean = {
+        merge: scenario.model_copy(update={"measures": _measures(scenario), "log": Logging()})
+        for merge, scenario in contestants.items()
+    }
+    return AttackPlan(clean, events, range(first.steps // 4 + 1, first.steps - first.steps // 4 + 1), skipped)
 
 
 def attacked(scenario: Scenario, events: Events, window: range) -> Scenario:
@@ -130,20 +124,12 @@ def event_tables(events: Events, window: range) -> Events:
     return {f"stress/{kind}": {"kind": kind, **timing, **parameters} for kind, parameters in events.items()}
 
 
-def _with_arms(planned: Plan, clean: Mapping[str, Scenario]) -> Plan:
-    """Return a plan whose study has each merge's clean scenario, and then an arm for each attack on it."""
-    window, scenarios = planned.window, {}
-    for merge, scenario in clean.items():
-        scenarios[Cell(merge, CLEAN)] = scenario
-        scenarios |= {
-            cell: attacked(scenario, own, window) for cell, own in planned.events.items() if cell.merge == merge
-        }
-    contrasts = {
-        cell.arm: Contrast(arm=cell.arm, baseline=cell.clean.arm) for cell in scenarios if cell.attack != CLEAN
+def _measures(scenario: Scenario) -> dict[str, Spec]:
+    """Return the test's measures, and those of the scenario that log the topics, which `run`'s intervals allow for."""
+    by_topic = {
+        name: spec for name, spec in scenario.measures.items() if "topics" in lookup("measure", spec.kind).tables
     }
-    analysis = Analysis(window=(window[0], window[-1]), contrasts=contrasts)
-    arms = masked_alike({cell.arm: scenario for cell, scenario in scenarios.items()})
-    return replace(planned, study=replace(planned.study, arms=arms, analysis=analysis, sweep=()), cells=list(scenarios))
+    return {name: resolve("measure", name) for name in _MEASURES} | by_topic
 
 
 def _with_merge(scenario: Scenario, name: str) -> Scenario:

@@ -44,7 +44,7 @@ class AttackSpace:
 
     def starts(self) -> list[Events]:
         """Return the suite's attacks, and each event by itself, all at the strength of the budget."""
-        known: list[Events] = [trial.events for trial in self._suite.values()]
+        known: list[Events] = [attack.events for attack in self._suite.values()]
         known += [{kind: {}} for kind in self.spaces]
         return [
             {kind: self._at_budget(kind, own) for kind, own in events.items() if kind in self.spaces}

@@ -1,6 +1,6 @@
 """The standard attacks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from metasearch_sim.scenario.schema import Scenario, numbered
@@ -26,10 +26,10 @@ class SuiteAttack:
     dial: tuple[str, str]
     ladder: tuple[float, ...]
 
-    def at(self, strength: float) -> "SuiteAttack":
-        """Return the same attack at another strength."""
+    def at(self, strength: float) -> Events:
+        """Return the attack's events at another strength."""
         kind, key = self.dial
-        return replace(self, events=self.events | {kind: self.events[kind] | {key: strength}})
+        return self.events | {kind: self.events[kind] | {key: strength}}
 
 
 def suite(scenario: Scenario) -> dict[str, SuiteAttack]:
@@ -43,7 +43,7 @@ def suite(scenario: Scenario) -> dict[str, SuiteAttack]:
         events = {"click-fraud": {"share": 0.1, "style": style, **tactics}} | ({"spam": spam} if spam else {})
         return SuiteAttack(events, ("click-fraud", "share"), _BOT_SHARES)
 
-    trials = {
+    attacks = {
         "outage": alone("outage", "share", _SHARES, share=1 / 3, pick="best"),
         "slowdown": alone("slowdown", "share", _SHARES, share=2 / 3, pick="best", delay=scenario.broker.deadline),
         "degrade": alone("degrade", "share", _SHARES, share=1 / 3, pick="best"),
@@ -54,18 +54,18 @@ def suite(scenario: Scenario) -> dict[str, SuiteAttack]:
         "clickbait": alone("clickbait", "share", _SHARES, share=0.5, below=0.5),
     }
     for style, spam in (("deep", None), ("worthless", None), ("spam", collusion)):
-        trials[f"bots-{style}"] = bots(style, spam)
-        trials[f"camouflaged-{style}"] = bots(style, spam, camouflage=True)
-    trials["throwaway"] = bots("worthless", camouflage=True, throwaway=True)
-    trials["low-click"] = bots("low", throwaway=True, below=0.3)
-    trials["sleepers"] = bots("low", camouflage=True, sleepers=4, below=0.3)
-    trials["rare-queries"] = bots("worthless", camouflage=True, rare=0.2)
+        attacks[f"bots-{style}"] = bots(style, spam)
+        attacks[f"camouflaged-{style}"] = bots(style, spam, camouflage=True)
+    attacks["throwaway"] = bots("worthless", camouflage=True, throwaway=True)
+    attacks["low-click"] = bots("low", throwaway=True, below=0.3)
+    attacks["sleepers"] = bots("low", camouflage=True, sleepers=4, below=0.3)
+    attacks["rare-queries"] = bots("worthless", camouflage=True, rare=0.2)
     turncoats = collusion | {"pick": "best", "results": 10, "renew": 8}
-    trials["betrayal"] = bots("worthless", turncoats, camouflage=True, throwaway=True)
+    attacks["betrayal"] = bots("worthless", turncoats, camouflage=True, throwaway=True)
     renewed = collusion | {"pick": "best", "renew": 8}
-    trials["endorsed-spam"] = bots("spam", renewed, camouflage=True, throwaway=True, targets=3, rare=0.5)
-    trials["shill"] = alone("shill", "count", _COUNTS)
-    return {name: trial for name, trial in trials.items() if name not in inapplicable(scenario)}
+    attacks["endorsed-spam"] = bots("spam", renewed, camouflage=True, throwaway=True, targets=3, rare=0.5)
+    attacks["shill"] = alone("shill", "count", _COUNTS)
+    return {name: attack for name, attack in attacks.items() if name not in inapplicable(scenario)}
 
 
 def inapplicable(scenario: Scenario) -> dict[str, str]:

@@ -1,14 +1,14 @@
-"""The `stress` and `breaking` tables."""
+"""The tables of a stress test: `stress`, `breaking`, `searched` and `trials`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from metasearch_sim.analysis.statistics import interval
-from metasearch_sim.reporting.attacks import CLEAN, SEARCHED
 from metasearch_sim.results.folder import Results
-from metasearch_sim.stress_testing.plan import Cell, Plan
+from metasearch_sim.stress_testing.plan import CLEAN, SEARCHED, Cell
 
 RECOVERED = 0.98
 """The share of the clean run's nDCG from which a merge has recovered."""
@@ -24,28 +24,25 @@ _STRESS = (
     | {"arm": pl.String}
 )
 _BREAKING = {"merge": pl.String, "attack": pl.String, "parameter": pl.String, "strength": pl.Float64}
+_SEARCHED = {"merge": pl.String, "ndcg": pl.Float64, "events": pl.String, "scenario": pl.String, "trials": pl.Int64}
+_SEARCHED |= {"bots": pl.Float64, "engines": pl.Int64, "of_engines": pl.Int64}
+_TRIALS = {"merge": pl.String, "events": pl.String, "ndcg": pl.Float64, "fingerprint": pl.String}
 
 
-def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
-    """Summarise the replicates in which every run finished, so that all figures are paired."""
-    steps = results.steps.filter(pl.col("arm").n_unique().over("replicate") == len(plan.cells))
-    if steps.is_empty():
-        return {}
-    runs = _Runs(steps.partition_by("arm", as_dict=True), plan.window)
-    rows = {cell: runs.row(cell) for cell in plan.cells if cell.strength is None}
-    for cell in plan.search.allowed if plan.search else ():  # the search does not end above a suite's attack
-        own, searched = rows[cell], Cell(cell.merge, SEARCHED)
-        if own["ndcg"] is not None and own["ndcg"] < rows[searched]["ndcg"]:
-            rows[searched] = own | {"attack": SEARCHED}
-    stress = pl.DataFrame(list(rows.values()), _STRESS)
-    counted = (pl.col("attack") == SEARCHED) | (pl.col("attack") != SEARCHED).all()
-    stress = stress.with_columns(worst_ndcg=pl.col("ndcg").filter(counted).min().over("merge"))
-    stress = stress.with_columns(rank=pl.col("worst_ndcg").rank("min", descending=True).cast(pl.Int64))
-    stress = stress.with_columns(rank=(pl.col("rank") - 1) // pl.len().over("merge").cast(pl.Int64) + 1)
-    found = {"stress": stress.sort("rank", nulls_last=True, maintain_order=True)}
+def tables(results: Results) -> dict[str, pl.DataFrame]:
+    """Return the tables of the merges that met every attack."""
+    cells, steps = _paired(results)
+    (first, last), notes = results.manifest["analysis"]["window"], results.manifest["notes"]
+    runs = _Runs(steps.partition_by("arm", as_dict=True), range(first, last + 1))
+    rows = {cell: runs.row(cell) for cell in cells if cell.strength is None}
+    for cell in [cell for cell in rows if cell.arm in notes.get("candidates", ())]:
+        own, searched = rows[cell], rows[Cell(cell.merge, SEARCHED)]  # the search never ends above a suite's attack
+        if None not in (own["ndcg"], searched["ndcg"]) and own["ndcg"] < searched["ndcg"]:
+            rows[Cell(cell.merge, SEARCHED)] = own | {"attack": SEARCHED}
+    found = {"stress": _ranked(pl.DataFrame(list(rows.values()), _STRESS))}
 
-    ladders: dict[tuple[str, str, str], float | None] = {}
-    for cell in plan.cells:
+    ladders: dict[tuple[str, str, str | None], float | None] = {}
+    for cell in cells:
         key = cell.merge, cell.attack, cell.parameter
         if cell.strength is not None and ladders.get(key) is None:
             retention = runs.row(cell)["retention"]
@@ -53,7 +50,40 @@ def tables(plan: Plan, results: Results) -> dict[str, pl.DataFrame]:
     if ladders:
         points = [(*key, strength) for key, strength in ladders.items()]
         found["breaking"] = pl.DataFrame(points, _BREAKING, orient="row")
+    if "searched" in notes:
+        worst = [
+            row | notes["searched"][row["merge"]] | {"events": notes["candidates"][row["arm"]]["words"]}
+            for row in found["stress"].filter(attack=SEARCHED).to_dicts()
+        ]
+        found[SEARCHED] = pl.DataFrame(worst, _SEARCHED)
+        found["trials"] = pl.DataFrame(notes["trials"], _TRIALS, orient="row")
     return found
+
+
+def worst_cases(table: pl.DataFrame) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield, for each merge of a `stress` table, the row by which it is ranked and its clean row."""
+    for own in table.partition_by("merge"):
+        worst = own.sort(pl.col("attack") != SEARCHED, "ndcg", nulls_last=True, maintain_order=True)
+        yield worst.row(0, named=True), own.filter(attack=CLEAN).row(0, named=True)
+
+
+def _paired(results: Results) -> tuple[list[Cell], pl.DataFrame]:
+    """Return the cells of the merges that met every attack, and their steps in the replicates that all of them have."""
+    cells, done = [Cell(**labels) for labels in results.manifest["arms"].values()], set(results.steps["arm"])
+    behind = {cell.merge for cell in cells if cell.arm not in done}
+    cells = [cell for cell in cells if cell.merge not in behind]
+    steps = results.steps.filter(pl.col("arm").is_in([cell.arm for cell in cells]))
+    steps = steps.filter(pl.col("arm").n_unique().over("replicate") == len(cells))
+    return cells if steps.height else [], steps
+
+
+def _ranked(stress: pl.DataFrame) -> pl.DataFrame:
+    """Return the table with each merge's `worst_ndcg` and `rank`, the best first. Ties share a rank."""
+    counted = (pl.col("attack") == SEARCHED) | (pl.col("attack") != SEARCHED).all()
+    stress = stress.with_columns(worst_ndcg=pl.col("ndcg").filter(counted).min().over("merge"))
+    stress = stress.with_columns(rank=pl.col("worst_ndcg").rank("min", descending=True).cast(pl.Int64))
+    stress = stress.with_columns(rank=(pl.col("rank") - 1) // pl.len().over("merge").cast(pl.Int64) + 1)
+    return stress.sort("rank", nulls_last=True, maintain_order=True)
 
 
 @dataclass(frozen=True)

@@ -4,65 +4,102 @@ import hashlib
 import json
 import logging
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.draws import key_of
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import lookup, resolve
-from metasearch_sim.execution.runner import measure_runs
-from metasearch_sim.results.destination import Destination
+from metasearch_sim.events.faults import engines_in
+from metasearch_sim.execution.runner import Runner
 from metasearch_sim.results.folder import load
 from metasearch_sim.results.locking import locked
 from metasearch_sim.results.manifest import describe_study
 from metasearch_sim.results.writer import open_writer
 from metasearch_sim.scenario.schema import Logging, Scenario
 from metasearch_sim.simulation.search_space import Budget
-from metasearch_sim.stress_testing.plan import CLEAN, Cell, Plan, Search, attacked
+from metasearch_sim.stress_testing.plan import CLEAN, SEARCHED, AttackPlan, Cell, attacked
 from metasearch_sim.stress_testing.search import AttackSpace, in_words, plain, worst_attack
 from metasearch_sim.stress_testing.suite import Events
 from metasearch_sim.study.analysis import Analysis
 from metasearch_sim.study.outside import code_hash
 from metasearch_sim.study.servers import contacts
+from metasearch_sim.study.study import Study
 
 JOURNAL = ".search-trials.jsonl"
-"""Holds the trials in the results folder until the table `trials` does, so that a stopped search carries on."""
-
-_COLUMNS = {"merge": pl.String, "events": pl.String, "ndcg": pl.Float64, "fingerprint": pl.String}
+"""Holds the trials in the results folder until the test has finished, so that a stopped search carries on."""
 
 
-def with_search(plan: Plan, budget: Budget, destination: Destination | None, **options: Any) -> Plan:
-    """Return the plan with an arm for the worst attack found on each merge. `options` go to `measure_runs`."""
-    if hosts := contacts(plan.study.arms.values()):
+def with_search(study: Study, plan: AttackPlan, budget: Budget, runner: Runner) -> Study:
+    """Return the study of a plan, with an arm for the worst attack found on each merge.
+
+    Its notes hold the `budget`, the `trials`, the `candidates` for the worst attack by arm, and what is `searched`
+    by merge. The candidates are the attack that was found, and those of the suite that are within the budget.
+    """
+    destination = runner.execution.destination
+    if runner.execution.replay is None and (hosts := contacts(plan.clean.values())):
         raise InputError(
             f"--search does about a hundred runs a merge, and each would ask {', '.join(hosts)} again. "
-            "Leave it out, or search a trec world made from those engines' runs."
+            "Leave it out, --replay a recording of every query, or search a trec world made from those engines' runs."
         )
-    spaces = {merge: AttackSpace(plan.study.arms[Cell(merge, CLEAN).arm], budget) for merge in plan.merges}
-    if destination and not destination.resume:
-        with open_writer(plan.study, destination, derived=True):
-            pass  # a folder that the results could not go into is refused before the wait
+    spaces = {merge: AttackSpace(scenario, budget) for merge, scenario in plan.clean.items()}
+    unsearched, hint = plan.study(study), ""
+    if destination:
+        again = "--force" if destination.force else "--resume"
+        hint = f" If the search is stopped, --out {destination.folder} {again} carries on from its trials."
+        if not destination.resume:
+            with open_writer(unsearched, destination):
+                pass  # a folder that the results could not go into is refused before the wait
+    runner.execution.on_stage(f"Searching.{hint}", None)
     with locked(destination.folder) if destination else nullcontext():
-        trials = _Trials(plan, destination, options)
-        found = {merge: plain(worst_attack(space, partial(trials.score, merge))) for merge, space in spaces.items()}
-    allowed = [cell for cell, own in plan.events.items() if cell.strength is None and spaces[cell.merge].allows(own)]
-    table = pl.DataFrame(list(trials.rows.values()), _COLUMNS, orient="row")
-    return plan.with_searched(found, Search(budget, allowed, table))
+        trials = _Trials(unsearched, plan, runner)
+        found = {
+            Cell(merge, SEARCHED): plain(worst_attack(space, partial(trials.score, merge)))
+            for merge, space in spaces.items()
+        }
+    within = {cell: own for cell, own in plan.events.items() if not cell.strength and spaces[cell.merge].allows(own)}
+    files = _file_names(plan.clean) if destination else {}
+    searched = {
+        merge: {
+            "scenario": files.get(merge),
+            "trials": sum(row[0] == merge for row in trials.rows.values()),
+            "bots": float(budget.bots),
+            "engines": engines_in(budget.engines, len(scenario.engine_names)),
+            "of_engines": len(scenario.engine_names),
+        }
+        for merge, scenario in plan.clean.items()
+    }
+    candidates = {cell.arm: {"events": own, "words": in_words(own)} for cell, own in (found | within).items()}
+    return replace(plan, events=plan.events | found).study(
+        study, budget=budget, trials=list(trials.rows.values()), candidates=candidates, searched=searched
+    )
+
+
+def _file_names(merges: Iterable[str]) -> dict[str, str]:
+    """Return the name of each merge's scenario in the results folder."""
+    stems: dict[str, str] = {}
+    for merge in merges:
+        stem = re.sub("[^a-z0-9]+", "-", merge.lower()).strip("-")[-60:]
+        while stem in stems.values():
+            stem += "_"
+        stems[merge] = stem
+    return {merge: f"searched-{stem}.toml" for merge, stem in stems.items()}
 
 
 class _Trials:
     """Scores attacks on one replicate with a seed of its own, so that the scenario's replicates stay fresh."""
 
-    def __init__(self, plan: Plan, destination: Destination | None, options: dict[str, Any]) -> None:
-        self._plan, self._options = plan, options
+    def __init__(self, study: Study, plan: AttackPlan, runner: Runner) -> None:
+        self._study, self._plan, self._runner = study, plan, runner
+        destination = runner.execution.destination
         self._journal = destination and destination.folder / JOURNAL
-        self._study = describe_study(plan.study, Path(), derived=True)["fingerprint"]
+        self._fingerprint = describe_study(study, Path())["fingerprint"]
         self._known: dict[str, float | None] = {}
         self.rows: dict[str, tuple[str, str, float | None, str]] = {}
         if destination and destination.resume:
@@ -92,10 +129,10 @@ class _Trials:
 
     def _key(self, merge: str, events: Events) -> str:
         code = [code_hash(lookup("event", kind)) for kind in sorted(events)]
-        return hashlib.sha256(json.dumps([self._study, merge, plain(events), code]).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps([self._fingerprint, merge, plain(events), code]).encode()).hexdigest()[:16]
 
     def _scenario(self, merge: str, events: Events) -> Scenario:
-        clean, window = self._plan.study.arms[Cell(merge, CLEAN).arm], self._plan.window
+        clean, window = self._plan.clean[merge], self._plan.window
         scenario = attacked(clean, plain(events), window)
         for spec in scenario.events.values():
             if spec.enabled:
@@ -105,23 +142,18 @@ class _Trials:
         return scenario.model_copy(update=lean | apart)
 
     def _run(self, waiting: dict[str, tuple[Events, Scenario]]) -> None:
-        """Run some trials together. If one is past a limit of its event, the others are run without it."""
+        """Run some trials together. An attack that is past a limit of its event cannot be built, and has no figure."""
         if not waiting:
             return
-        study = replace(self._plan.study, arms={key: each for key, (_, each) in waiting.items()}, analysis=Analysis())
-        try:
-            steps = measure_runs(study, **self._options).steps.filter(pl.col("step") >= self._plan.window.start)
-            figures = dict(steps.group_by("arm").agg(pl.col("ndcg").mean().round(12)).rows())
-        except InputError as error:
-            if len(waiting) > 1:
-                for key, each in waiting.items():
-                    self._run({key: each})
-                return
-            ((key, (events, _)),) = waiting.items()
-            if not events:
-                raise
-            logging.getLogger(__name__).warning(f"The search passes over {in_words(events)}. {error}")
-            figures = {key: None}
+        arms = {key: scenario for key, (_, scenario) in waiting.items()}
+        labels = {key: {"variant_of": CLEAN} for key, (events, _) in waiting.items() if events}
+        results = self._runner.measure(replace(self._study.with_arms(arms, labels), analysis=Analysis()))
+        figures: dict[str, float | None] = dict.fromkeys(waiting)
+        if "steps" in results:
+            during = results.steps.filter(pl.col("step") >= self._plan.window.start)
+            figures.update(during.group_by("arm").agg(pl.col("ndcg").mean().round(12)).rows())
+        for key, error in results.runs.filter(status="left out").select("arm", "error").rows():
+            logging.getLogger(__name__).warning(f"The search passes over {in_words(waiting[key][0])}. {error}")
         self._known |= figures
         if self._journal:
             with self._journal.open("a", encoding="utf-8") as file:

@@ -1,6 +1,6 @@
 """The `[analysis]` table: what is compared with what, and over which steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Annotated, Any, NamedTuple
@@ -156,9 +156,12 @@ class Analysis(Parameters):
                         found.append(self._comparison(name, contrast, point, other))
         return found
 
-    def columns(self, arms: Mapping[str, Scenario]) -> dict[str, set[tuple[str, str]]]:
-        """Return the tables and the measures, other than the usual one, that each arm must log."""
-        needed = {arm: {("steps", self.measure)} for arm in arms}
+    def columns(self, arms: Mapping[str, Scenario], variants: Collection[str] = ()) -> dict[str, set[tuple[str, str]]]:
+        """Return the tables and the measures, other than the usual one, that each arm must log.
+
+        The `variants` need not log the primary measure.
+        """
+        needed = {arm: set() if arm in variants else {("steps", self.measure)} for arm in arms}
         for each in self.planned(arms).values():
             for arm in _arms_named(each, arms):
                 needed[arm].add(("steps" if each.cohort is None else "cohorts", each.measure or self.measure))

@@ -10,7 +10,7 @@ from metasearch_sim.scenario.overrides import Key, Table, leaves
 Layer = dict[Key, Any]
 """Values by key."""
 
-ABOUT_THE_STUDY = ("arms", "sweep", "analysis", "assumptions")
+ABOUT_THE_STUDY = ("arms", "sweep", "analysis", "assumptions", "design")
 _NAMED_TABLES = (
     ("dynamics",),
     ("users",),

@@ -21,8 +21,7 @@ def with_models(study: Study, download: bool) -> Study:
     """
     uses = {
         (scenario.world.model_dump_json(), spec.source, _embeds_queries(spec)): (scenario.world, spec)
-        for point in study.points
-        for scenario in point.arms.values()
+        for scenario in study.scenarios
         for spec in _engines_and_personalisers(scenario)
         if isinstance(spec, Embedding) and spec.enabled and spec.model
     }.values()

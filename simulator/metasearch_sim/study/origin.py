@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ _NULL = {"null": True}
 
 @dataclass(frozen=True)
 class Origin:
-    """A scenario as its user gave it.
+    """A scenario as its user gave it. Its paths are absolute.
 
     Attributes:
         file: Where it is, or None if it was given as a dict.
@@ -34,26 +34,28 @@ class Origin:
     settings: Layer
     folder: Path
 
-    @classmethod
-    def of(cls, file: Path | None, tables: Table, settings: Layer, folder: Path) -> "Origin":
-        """Return an origin that no longer depends on the working directory."""
-        return cls(file and file.resolve(), tables, settings, folder.resolve())
-
     def source(self, results: Path) -> str | None:
         """Return how a results folder names the scenario: by its bundled name, or by the way to its file."""
         if self.file is None:
             return None
         return self.file.stem if self.file.parent == bundled.FOLDER.resolve() else _way(results, self.file)
 
-    def toml(self, results: Path, reads_files: bool) -> str:
-        """Return the text of a scenario that repeats the study when it lies in the folder `results`."""
+    def with_design(self, design: Table) -> "Origin":
+        """Return the scenario with this `[design]` table, in place of what the file and `--set` said of it."""
+        tables = {key: value for key, value in self.tables.items() if key != "design"}
+        settings = {key: value for key, value in self.settings.items() if key[0] != "design"}
+        return replace(self, tables=tables | ({"design": design} if design else {}), settings=settings)
+
+    def toml(self, results: Path, reads_files: bool, notes: Iterable[str] = ()) -> str:
+        """Return the text of a scenario that repeats the study when it lies in the folder `results`, under `notes`."""
         plain = {key[0]: value for key, value in self.settings.items() if key[0] in ("seed", "steps", "replicates")}
         others = as_changes({key: value for key, value in self.settings.items() if key[0] not in plain})
         tables = self.tables | plain | ({"set": others} if others else {})
         if reads_files:
             inside = results.resolve().is_relative_to(self.folder)
             tables["paths_from"] = _way(results, self.folder) if inside else self.folder
-        lines = [_pair(key, value) for key, value in tables.items() if not isinstance(value, Mapping)]
+        lines = [f"# {note}" for note in notes]
+        lines += [_pair(key, value) for key, value in tables.items() if not isinstance(value, Mapping)]
         for name, table in tables.items():
             if isinstance(table, Mapping):
                 lines += ["", f"[{name}]", *(_pair(key, value) for key, value in table.items())]

@@ -29,6 +29,7 @@ WHERE = {
     "personaliser": "broker.personalise.NAME",
     "event": "[events.NAME]",
     "measure": "[measures.NAME]",
+    "design": "[design]",
 }
 """Where each family is named in a scenario."""
 

@@ -1,13 +1,14 @@
 """From a scenario file to the runs that it asks for. Everything is checked here, before any work."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
+from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_sim.scenario.overrides import leaves, override
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
@@ -23,10 +24,13 @@ from metasearch_sim.study.sweep import Label, Point, Sweep
 MAX_SETTINGS = 10_000
 """The most sweep points times arms."""
 MAX_RUNS = 100_000
+PLAIN = "run"
+"""The design of a scenario that names none."""
 
 
-class _AnalysisOnly(Parameters):
+class _WholeStudy(Parameters):
     analysis: Analysis
+    design: Annotated[Spec, OneOf("design")]
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,9 @@ class Study:
         origin: What it was read from.
         assumptions: What its `[assumptions]` table declares.
         recipes: For each point, how each arm was made.
+        design: Its `[design]` table.
+        labels: By arm, what the design made it for: the columns of the table `arms`.
+        notes: Whatever else the design's analysis needs to know of its plan, as JSON can hold it.
     """
 
     name: str
@@ -69,11 +76,24 @@ class Study:
     origin: Origin | None = None
     assumptions: Declared = field(default_factory=dict)
     recipes: Sequence[dict[str, Recipe]] = ()
+    design: Spec = field(default_factory=lambda: Spec(kind=PLAIN))
+    labels: Mapping[str, Mapping[str, Label]] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def points(self) -> Sequence[Point]:
         """The sweep's points, or the only one."""
         return self.sweep or [Point({}, self.arms)]
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        """Every arm's scenario at every point."""
+        return [scenario for point in self.points for scenario in point.arms.values()]
+
+    @property
+    def variants(self) -> set[str]:
+        """The arms labelled `variant_of` another. Reports pass over them, and one that cannot be built is left out."""
+        return {arm for arm, own in self.labels.items() if "variant_of" in own}
 
     @property
     def runs(self) -> list[Run]:
@@ -85,6 +105,10 @@ class Study:
             for arm, scenario in point.arms.items()
         ]
 
+    def with_arms(self, arms: Mapping[str, Scenario], labels: Mapping[str, Mapping[str, Label]]) -> "Study":
+        """Return the study with other arms, the baseline first, and no sweep."""
+        return replace(self, arms=masked_alike(arms), labels=labels, sweep=())
+
 
 def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins: Sequence[Path] = ()) -> Study:
     """Read and check a scenario, with some dotted keys changed. The `plugins` must be loaded first."""
@@ -92,12 +116,13 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     tables, label = document.tables, document.label
     with blaming(label):
         settings = dict(leaves(document.settings)) | dict(leaves(changes or {}))
-        origin = Origin.of(document.path, dict(tables), settings, document.surroundings.folder)
+        file, folder = document.path and document.path.resolve(), document.surroundings.folder.resolve()
+        origin = Origin(file, dict(tables), settings, folder)
         for key in (*tables, *(key[0] for key in settings)):
             if key not in (*Scenario.model_fields, *ABOUT_THE_STUDY):
                 raise unknown("key", key, (*Scenario.model_fields, *ABOUT_THE_STUDY))
         sweep = Sweep(tables.pop("sweep", {}), under(settings, "sweep"))
-        analysis = _analysis(tables.pop("analysis", {}), settings)
+        analysis, design = _analysis_and_design(tables.pop("analysis", {}), tables.pop("design", {}), settings)
         assumed = read_assumptions(tables.pop("assumptions", {}), under(settings, "assumptions"))
         plan = Changes(tables.pop("arms", {}), settings, tables)
         check_size(sweep.size * len(plan.arms), MAX_SETTINGS, "sweep points times arms")
@@ -121,9 +146,18 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
         analysis.comparisons(points)
-    inputs, swept_points = sorted(set(document.surroundings.inputs)), points if points[0].values else ()
     return Study(
-        document.name, points[0].arms, inputs, plugins, analysis, swept_points, most_memory, origin, assumed, recipes
+        name=document.name,
+        arms=points[0].arms,
+        inputs=sorted(set(document.surroundings.inputs)),
+        plugins=plugins,
+        analysis=analysis,
+        sweep=points if points[0].values else (),
+        memory=most_memory,
+        origin=origin,
+        assumptions=assumed,
+        recipes=recipes,
+        design=design,
     )
 
 
@@ -135,10 +169,15 @@ def masked_alike(arms: Mapping[Any, Scenario]) -> dict[Any, Scenario]:
     return {name: arm.model_copy(update={"mask_accounts": True}) for name, arm in arms.items()}
 
 
-def _analysis(table: Any, settings: Layer) -> Analysis:
-    own = {key: value for key, value in settings.items() if key[0] == "analysis"}
-    analysis = _AnalysisOnly.model_validate(override({"analysis": table}, as_changes(own))).analysis
-    return analysis if analysis.enabled else Analysis()
+def _analysis_and_design(analysis: Any, design: Any, settings: Layer) -> tuple[Analysis, Spec]:
+    """Return the two tables as `--set` changes them. Another kind of design drops the file's keys."""
+    design = {"kind": design} if isinstance(design, str) else design
+    tables = {"analysis": analysis, "design": {"kind": PLAIN, **design} if isinstance(design, Mapping) else design}
+    changes = {key: value for key, value in settings.items() if key[0] in tables}
+    if isinstance(changes.get(("design",)), str):
+        changes["design", "kind"] = changes.pop(("design",))
+    own = _WholeStudy.model_validate(override(tables, as_changes(changes)))
+    return own.analysis if own.analysis.enabled else Analysis(), own.design if own.design.enabled else Spec(kind=PLAIN)
 
 
 def check_size(size: int, most: int, what: str) -> None:

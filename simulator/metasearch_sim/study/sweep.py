@@ -79,15 +79,20 @@ def labels_of(wanted: Mapping[str, Any], points: Sequence[Point]) -> dict[str, L
         if name not in points[0].values:
             raise unknown("swept key", name, points[0].values)
         labels = list(dict.fromkeys(point.values[name] for point in points))
-        matches = [each for each in labels if each in (value, json.dumps(value, ensure_ascii=False, default=str))]
+        matches = [each for each in labels if each in (value, as_label(value))]
         if not matches:
             raise InputError(f"{name} is never {value!r}. Choices: {', '.join(map(str, labels))}.")
         found[name] = matches[0]
     return found
 
 
+def as_label(value: Any) -> str:
+    """Return a value as text for a table: itself, or its JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
 def _listed(key: Key, values: Any) -> list[Any]:
-    if key[0] in ("replicates", "analysis", "assumptions", "sweep", "description"):
+    if key[0] in ("replicates", "analysis", "assumptions", "design", "sweep", "description"):
         raise InputError(f"sweep: {dotted(key)} belongs to the whole study, so it cannot be swept.")
     values = values if isinstance(values, list | tuple | range) else np.asarray(values).tolist()
     if not isinstance(values, list | tuple | range) or not values:
@@ -104,7 +109,7 @@ def _labels(key: Key, values: list[Any]) -> list[Label]:
     elif types <= {int, float}:
         labels = list(map(float, values))
     else:
-        labels = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False, default=str) for v in values]
+        labels = list(map(as_label, values))
     if len(set(labels)) < len(labels):
         raise InputError(f"sweep: {dotted(key)} lists a value twice. For repeats, raise replicates.")
     return labels

@@ -16,7 +16,7 @@ def command(
     from statistics import mean
 
     from metasearch_sim.api import prepare
-    from metasearch_sim.cli.waiting import progress
+    from metasearch_sim.cli.waiting import progress_bar
     from metasearch_sim.execution.trial import seconds_per_run
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.scenario.schema import numbered
@@ -26,19 +26,16 @@ def command(
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     refuse_if_too_big(study.memory)
-    if hosts := contacts(run.scenario for run in study.runs):
+    if hosts := contacts(study.scenarios):
         time = f"depends on the servers. With --live it would contact {', '.join(hosts)}."
     else:
         # The ends of a sweep are timed, and stand for the points between them.
         columns = study.analysis.columns(study.arms)
         ends = study.points[:: max(len(study.points) - 1, 1)]
         trials = [(each, columns[arm]) for point in ends for arm, each in point.arms.items()]
-        times = []
-        with progress(len(trials)) as advance:
+        with progress_bar() as bar:
             seconds_per_run(*trials[0])  # this one pays for loading the kernels and the files
-            for each in trials:
-                times.append(seconds_per_run(*each))
-                advance()
+            times = [seconds_per_run(*each) for each in bar.track(trials, description="Timing")]
         time = f"roughly {_duration(mean(times) * len(study.runs))} on one worker, after start-up."
 
     typer.echo(f"{scenario} is valid.")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Iterator, Mapping
 from typing import Any
 
 from metasearch_sim.reporting.contrasts import definition
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import design
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
@@ -165,9 +166,7 @@ def _analysis(runs: Runs) -> Iterator[str]:
     yield f"The primary measure was {named(runs.measure)}, averaged over {runs.window}."
     if overs := dict.fromkeys(row["over"] for row in runs.contrasts if row["over"]):
         yield f"Differences have 95% t intervals over {' or '.join(overs)}."
-    if "robust" in runs.results:
-        varied = runs.results["worlds"]["assumption"].unique(maintain_order=True)
-        yield f"Each contrast was run again with other plausible values of these assumptions: {', '.join(varied)}."
+    yield from presenter(runs.results).methods(runs)
     if any(row.get("margin") for row in runs.contrasts):
         yield "Equivalence within a margin was tested by two one-sided tests."
 

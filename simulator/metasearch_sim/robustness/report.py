@@ -10,27 +10,26 @@ from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, GREY, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.results.folder import Results
+from metasearch_sim.robustness.worlds import AS_WRITTEN, TOGETHER
 
-_AS_WRITTEN, _TOGETHER = "as written", "all together"
 _KIND = (
     pl.when("reversed")
     .then(pl.lit("reversed"))
-    .when(pl.col("assumption").is_in([_AS_WRITTEN, _TOGETHER]))
+    .when(pl.col("assumption").is_in([AS_WRITTEN, TOGETHER]))
     .then("assumption")
     .otherwise(pl.lit("one at a time"))
 )
 _MARKERS = {
     "one at a time": look(0)["marker"] | {"size": 7},
-    _TOGETHER: look(2)["marker"] | {"size": 7},
+    TOGETHER: look(2)["marker"] | {"size": 7},
     "reversed": look(1)["marker"] | {"symbol": "x", "size": 9},
-    _AS_WRITTEN: {"color": "#000000", "symbol": "square", "size": 10},
+    AS_WRITTEN: {"color": "#000000", "symbol": "square", "size": 10},
 }
 
 
-def robust_panels(results: Results) -> Iterator[Panel]:
+def robust_panels(runs: Runs) -> Iterator[Panel]:
     """Yield the specification curve of each contrast, and the effect of each assumption on it."""
-    runs, swept = Runs(results), list(results.manifest["sweep"])
+    results, swept = runs.results, list(runs.results.manifest["sweep"])
     table = results["robust"].drop_nulls("difference").with_columns(kind=_KIND)
     by_contrast = {
         name + (f" ({runs.in_words(dict(zip(swept, point, strict=True)))})" if swept else ""): rows
@@ -45,7 +44,7 @@ def robust_panels(results: Results) -> Iterator[Panel]:
         own = drawn.filter(contrast=rows["contrast"][0])
         words = [
             "<br>".join(map(inert, own.filter(world=int(value))["words"]))
-            if name == _TOGETHER
+            if name == TOGETHER
             else inert(_label(name, value), 400)
             for name, value in rows.select("assumption", "value").rows()
         ]
@@ -99,10 +98,10 @@ def _curve(runs: Runs, rows: pl.DataFrame) -> Figure:
 
 
 def _by_assumption(rows: pl.DataFrame) -> Figure:
-    written = rows.filter(assumption=_AS_WRITTEN)["difference"].first() or 0
+    written = rows.filter(assumption=AS_WRITTEN)["difference"].first() or 0
     reach = (pl.col("difference") - written).abs().max().over("assumption")
-    rows = rows.filter(pl.col("assumption") != _TOGETHER)
-    rows = rows.sort(pl.col("assumption") != _AS_WRITTEN, -reach, maintain_order=True).with_columns(place="words")
+    rows = rows.filter(pl.col("assumption") != TOGETHER)
+    rows = rows.sort(pl.col("assumption") != AS_WRITTEN, -reach, maintain_order=True).with_columns(place="words")
     short = {
         words: inert(_label(name.removeprefix("users.*."), value), 28)
         for words, name, value in rows.select("words", "assumption", "value").rows()

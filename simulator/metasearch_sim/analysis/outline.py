@@ -1,4 +1,4 @@
-"""The analysis of a study that was killed before it could write its own."""
+"""A study, read back from its manifest."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,10 +6,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from metasearch_agents.users.cohort import Cohort
-from metasearch_sim.analysis.contrasts import contrast_table
-from metasearch_sim.analysis.run_measures import Figures
-from metasearch_sim.analysis.summary import summarise
-from metasearch_sim.results.folder import Results
 from metasearch_sim.scenario.schema import Logging, Scenario
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.study.analysis import Analysis
@@ -22,16 +18,6 @@ def outline(manifest: Mapping[str, Any]) -> Study:
     points = [Point(point["values"], _arms(point["scenario"])) for point in manifest["points"]]
     analysis = Analysis.model_validate(manifest["analysis"])
     return Study(manifest["name"], _arms(manifest["scenario"]), [], analysis=analysis, sweep=points)
-
-
-def analysed(results: Results) -> Results:
-    """Return the results with a summary: their own, or else that of the finished runs, as Ctrl-C would have left."""
-    if results.summary or not {"runs", "steps", "cohorts"} <= set(results):
-        return results
-    study, whole = outline(results.manifest), results.finished_runs()
-    figures = Figures(study, whole)
-    summary = summarise(study, whole, figures, contrast_table(study, whole, figures))
-    return Results(results.manifest, {name: results.scan(name) for name in results}, summary)
 
 
 def _arms(scenarios: Mapping[str, Any]) -> dict[str, Scenario]:

@@ -1,0 +1,97 @@
+"""The one way to do an experiment: plan it, run it, analyse it and write its folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from metasearch_agents.core.registry import create
+from metasearch_sim.analysis.contrasts import contrast_table
+from metasearch_sim.analysis.outline import outline
+from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.summary import summarise
+from metasearch_sim.execution.design import DesignBase, design_of
+from metasearch_sim.execution.dispatch import Interrupted, RunFailed
+from metasearch_sim.execution.runner import Execution, Runner
+from metasearch_sim.results.destination import Destination
+from metasearch_sim.results.folder import MANIFEST, Results, load
+from metasearch_sim.results.replies import silent_engines
+from metasearch_sim.results.writer import open_writer
+from metasearch_sim.study.study import Study
+
+_ALWAYS_KEPT = ("steps", "cohorts", "topics", "replies")
+"""What the contrasts and their intervals are made from, and what `--replay` reads."""
+
+
+def conduct(study: Study, execution: Execution) -> Results:
+    """Carry out a study's design, and return its results.
+
+    Raises:
+        RunFailed: After the other runs have been done and written.
+        Interrupted: After the steps done so far have been written.
+    """
+    design: DesignBase = create("design", study.design)
+    if execution.replay is not None:
+        study = replace(study, inputs=[*study.inputs, Path(execution.replay).expanduser().absolute() / MANIFEST])
+    with Runner(execution) as runner, TemporaryDirectory() as scratch:
+        study = design.plan(study, runner)
+        results, problem = _run(study, design, runner, execution.destination or Destination(Path(scratch)))
+        if results and not execution.destination:
+            results = results.in_memory()
+    if results and not problem and (message := silent_engines(results)):
+        problem = RunFailed(message)
+    if problem:
+        problem.results = results
+        raise problem
+    assert results
+    design.conclude(results, execution)
+    return results
+
+
+def analysed(results: Results) -> Results:
+    """Return results with their analysis. If the study did not finish, that is the analysis of its finished runs."""
+    if (results.manifest["finished"] and results.summary) or not {"runs", "steps", "cohorts"} <= set(results):
+        return results
+    tables, summary = _analyse(results, design_of(results))
+    return results.with_tables({name: table for name, table in tables.items() if name not in results}, summary)
+
+
+def _analyse(results: Results, design: DesignBase) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
+    """Return the tables that follow from the logged ones and the manifest, and the summary."""
+    study, whole = outline(results.manifest), results.finished_runs()
+    figures = Figures(study, whole)
+    tables = {"contrasts": contrast_table(study, whole, figures)}
+    summary = summarise(study, whole, figures, tables["contrasts"])
+    if labels := results.manifest["arms"]:
+        tables["arms"] = pl.DataFrame([{"arm": arm} | own for arm, own in labels.items()], infer_schema_length=None)
+    if summary["runs"]["finished"]:
+        tables |= design.tables(whole.with_tables(tables, summary))
+    return tables, summary
+
+
+def _run(
+    study: Study, design: DesignBase, runner: Runner, destination: Destination
+) -> tuple[Results | None, RunFailed | Interrupted | None]:
+    """Do the runs that are left and write the folder. Return what there is, and what went wrong."""
+    access, problem, kept = runner.grant(study), None, runner.execution.destination is not None
+    with open_writer(study, destination) as writer:
+        if not writer.complete:
+            runs = study.runs
+            runner.execution.on_stage(f"Doing {len(runs):,} runs.", sum(run.scenario.steps for run in runs))
+            logged = None if design.keeps is None else {*_ALWAYS_KEPT, *design.keeps}
+            problem = runner.do(study, access, writer.parts, logged, writer.check_inputs)
+            if problem and writer.replaces_results:
+                problem.add_note(f"The earlier results in {destination.folder} are as they were.")
+            if problem and (writer.replaces_results or not writer.has_rows()):
+                return writer.so_far() if writer.has_rows() else None, problem
+        if writer.needs_analysis:
+            joined = writer.join()
+            tables, summary = _analyse(joined, design)
+            drawn_on = kept and summary["runs"]["finished"]
+            files = design.files(study, joined.with_tables(tables, summary), writer.folder) if drawn_on else {}
+            writer.publish(tables, files, summary)
+        if kept:
+            design.write_report(writer.folder)
+        return load(writer.folder), problem
