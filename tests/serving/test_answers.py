@@ -1,7 +1,7 @@
 import pytest
 
 from metasearch_sim.remote.replies import Hit
-from metasearch_sim.serving.answers import Result
+from metasearch_sim.serving.answers import ScoredResult
 
 
 @pytest.mark.parametrize(
@@ -14,4 +14,4 @@ from metasearch_sim.serving.answers import Result
     ],
 )
 def test_a_score_in_words(engines, others, words):
-    assert Result(Hit("d", "", 0), 1.0, {"a": 4, "b": 1}, engines, others).score_in_words() == words
+    assert ScoredResult(Hit("d", "", 0), 1.0, {"a": 4, "b": 1}, engines, others).score_in_words() == words

@@ -27,7 +27,7 @@ _MANUALS_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelRecipe:
     """The steps before and after the network.
 
     Attributes:
@@ -48,7 +48,7 @@ class Recipe:
     dimensions: int | None
 
 
-def read_recipe(folder: Path, settings: Embedding) -> Recipe:
+def read_recipe(folder: Path, settings: Embedding) -> ModelRecipe:
     """Return the recipe of `encode_query` and `encode_document`, with the scenario's keys over the folder's."""
     if settings.model == _MANUALS_MODEL:
         given = {"pooling": settings.pooling or "mean", "max_tokens": settings.max_tokens or _USUAL_TOKENS}
@@ -68,7 +68,7 @@ def read_recipe(folder: Path, settings: Embedding) -> Recipe:
     document = next((prompts[name] for name in ("document", "passage", "corpus") if name in prompts), "")
     kinds = [each["type"].split(".") for each in modules]
     layers = [kind[-1] if kind[0] == "sentence_transformers" else "custom" for kind in kinds]
-    return Recipe(
+    return ModelRecipe(
         prefixes={
             "query": (prompts.get("query") if settings.query_prefix is None else settings.query_prefix) or "",
             "document": (document if settings.document_prefix is None else settings.document_prefix) or "",

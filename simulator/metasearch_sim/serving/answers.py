@@ -20,7 +20,7 @@ class Term(NamedTuple):
     added: float | None
 
 
-class Result(NamedTuple):
+class ScoredResult(NamedTuple):
     """A result and its score.
 
     Attributes:

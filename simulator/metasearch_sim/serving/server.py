@@ -17,7 +17,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.messages.lists import Status
 from metasearch_sim.remote.client import PRODUCT
 from metasearch_sim.remote.replies import as_text
-from metasearch_sim.serving.answers import Answer, EngineReport, Result, engine_reports
+from metasearch_sim.serving.answers import Answer, EngineReport, ScoredResult, engine_reports
 from metasearch_sim.serving.page import page
 from metasearch_sim.serving.service import SearchService
 
@@ -138,7 +138,7 @@ def _wants_page(request: web.Request, form: Mapping[str, Any]) -> bool:
     return form["format"] == "html" if "format" in form else "text/html" in request.headers.get("Accept", "")
 
 
-def _as_searxng(text: str, answer: Answer, results: list[Result], reports: list[EngineReport]) -> dict[str, Any]:
+def _as_searxng(text: str, answer: Answer, results: list[ScoredResult], reports: list[EngineReport]) -> dict[str, Any]:
     return {
         "query": text,
         "number_of_results": answer.total,
@@ -155,7 +155,7 @@ def _as_searxng(text: str, answer: Answer, results: list[Result], reports: list[
     }
 
 
-def _result(result: Result) -> dict[str, Any]:
+def _result(result: ScoredResult) -> dict[str, Any]:
     hit, engines = result.hit, list(result.ranks)
     return {
         "url": hit.url,

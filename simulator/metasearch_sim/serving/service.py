@@ -20,7 +20,7 @@ from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.engine import HttpEngine
 from metasearch_sim.scenario.schema import Scenario, numbered
-from metasearch_sim.serving.answers import Answer, RankedList, Result
+from metasearch_sim.serving.answers import Answer, RankedList, ScoredResult
 from metasearch_sim.serving.nearest_query import KnownQueries
 from metasearch_sim.serving.query_batch import QueryBatch, source_of
 from metasearch_sim.simulation.background import wait_for
@@ -97,13 +97,13 @@ class SearchService:
             await asyncio.sleep(early)
         return answer
 
-    def results(self, answer: Answer, first: int, size: int) -> Iterator[Result]:
+    def results(self, answer: Answer, first: int, size: int) -> Iterator[ScoredResult]:
         """Yield some of an answer's results, starting at place `first` (from 0)."""
         docs, scores, ranks, terms = answer.ranked
         for place in range(first, min(first + size, answer.total)):
             doc = int(docs[place])
             own = {name: rank for name, rank in zip(self.engines, ranks[place].tolist(), strict=True) if rank}
-            yield Result(
+            yield ScoredResult(
                 self._catalogue.show(doc, answer.hits.get(doc)),
                 float(scores[place]),
                 own,
