@@ -89,3 +89,37 @@ def test_agent_sets_work_and_writes_reach_the_arrays(small):
 def test_an_override_that_no_step_would_use_is_refused(name):
     with pytest.raises(InputError, match=f"Deaf.{name} would never be used"):
         type("Deaf", (UserAgent,), {name: lambda self: None})
+
+
+def test_a_click_hook_is_shown_the_page_and_its_choice_is_what_is_clicked(small):
+    pages = []
+
+    @register("behaviour", "third")
+    class Third(UserAgent):
+        def click(self, page):
+            pages.append([(result.rank, result.doc, result.gain) for result in page])
+            return page[2:3]
+
+    model = small({"users.few": {"count": 3, "habits": "textbook", "behaviour": "third"}}, steps=1)
+    ids, docs, gains = model.world.documents.ids, model.day.pages.docs[200:], model.day.gains[200:]
+    assert pages == [[(k + 1, ids[docs[row, k]], gains[row, k]) for k in range(10)] for row in range(3)]
+    assert np.argwhere(model.day.results.clicks[200:]).tolist() == [[0, 2], [1, 2], [2, 2]]
+
+
+def test_a_chosen_intent_overrides_going_back(small):
+    @register("behaviour", "fickle")
+    class Fickle(UserAgent):
+        def choose_intent(self, intent):
+            return ["Film", "Space"][self.model.steps % 2]
+
+    model = small({"users.few": {"count": 20, "refind": 1, "behaviour": "fickle"}}, steps=2)
+    intents = model.world.needs.intents[model.day.sessions.searches.needs[200:]]
+    assert intents.tolist() == [model.world.taxonomy.find("Film")] * 20
+
+
+@pytest.mark.parametrize(("name", "value"), [("stray", -0.01), ("stray", 1.01), ("interests", np.zeros(31))])
+def test_a_value_out_of_range_is_refused(small, name, value):
+    user = small().population.agents[0]
+    user.stray, user.drift = 0, 1
+    with pytest.raises(InputError, match=name):
+        setattr(user, name, value)

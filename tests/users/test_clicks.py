@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.users import browsing
+from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.reactions import PageViews
 from metasearch_agents.users.sessions import Searches
 
@@ -100,3 +102,63 @@ def test_a_snippet_misleads_everyone_alike_on_every_day(small):
     assert np.array_equal(first[0], second[1])
     assert (first[0].mean(), first[0].std()) == pytest.approx((0, 1.5), abs=0.12)
     assert abs(np.corrcoef(first[0], first[2])[0, 1]) < 0.1
+
+
+def model_of(clicks):
+    return create("clicks", resolve("clicks", clicks))
+
+
+@pytest.mark.parametrize(
+    ("clicks", "attractiveness", "going_on"),
+    [
+        ("perfect", [0, 0.5, 1], [1, 1, 1]),
+        ("navigational", [0.05, 0.5, 0.95], [0.8, 0.5, 0.1]),
+        ("informational", [0.4, 0.7, 0.9], [0.9, 0.7, 0.5]),
+        ("dcm", [0.1, 0.4, 1], [0.5, 0.5, 0.5]),
+        ("dbn", [0.1, 0.4, 1], [0.9, 0.45, 0]),
+    ],
+)
+def test_the_usual_chances_of_a_click_and_of_going_on_after_it(clicks, attractiveness, going_on):
+    gains = np.array([[0, 0.5, 1]])
+    assert model_of(clicks).attraction(gains)[0] == pytest.approx(attractiveness)
+    assert model_of(clicks).persistence(gains, np.ones((1, 3), bool))[0] == pytest.approx(going_on)
+
+
+def test_position_has_the_chances_of_the_ultra_toolbox_and_then_falls_as_one_over_rank():
+    chances = model_of("position").propensities(np.zeros((1, 12)), np.zeros((1, 12)))[0]
+    assert chances == pytest.approx([0.68, 0.61, 0.48, 0.34, 0.28, 0.2, 0.11, 0.1, 0.08, 0.06, 0.6 / 11, 0.6 / 12])
+
+
+@pytest.mark.parametrize(
+    ("clicked", "examination"),
+    [
+        ([0, 0, 0, 0, 0], [1, 0.5, 0.2, 0.2 * 3 / 4, 0.2 * 3 / 5]),
+        ([1, 0, 0, 0, 0], [1, 0.9, 0.4, 0.4 * 3 / 4, 0.4 * 3 / 5]),
+        ([1, 1, 0, 0, 0], [1, 0.9, 0.9 * 0.8 + 0.1 * 0.4, 0.4 * 3 / 4, 0.4 * 3 / 5]),
+    ],
+)
+def test_past_its_table_the_browsing_model_takes_the_last_row_over_the_rank(clicked, examination):
+    model = model_of({"kind": "ubm", "examination": [[1], [0.9, 0.5], [0.8, 0.4, 0.2]]})
+    attracted = np.tile(np.array(clicked, bool), (USERS, 1))
+    assert model.propensities(attracted[:1], 1.0 * attracted[:1])[0] == pytest.approx(examination)
+    examined = model.examined(attracted, attracted, np.random.default_rng(0).random(attracted.shape))
+    assert examined.mean(axis=0) == pytest.approx(examination, abs=ERROR)
+
+
+@pytest.mark.parametrize("table", [[3], [1, 4], [2, -1, 5], [0, 7, 1, 1, -4]])
+def test_a_table_by_gain_is_interpolated_as_numpy_would(table):
+    gains = np.linspace(0, 1, 23)
+    assert by_gain(table, gains) == pytest.approx(np.interp(gains, np.linspace(0, 1, len(table)), table))
+
+
+def test_half_the_trust_goes_half_of_the_way(small):
+    reader = small({"users.everyone": {"clicks": "perfect", "trust": 0.5}}).population.readers[0]
+    one, docs = np.zeros(1, int), np.arange(25)[None]
+    expected = [0.2 + 0.4 * (1 - (min(k, 20) + 1) / 100) / 2 + 0.6 * 0.65 / min(k, 10) / 2 for k in range(1, 26)]
+    assert reader.attractiveness(PageViews(one, one, one, docs, np.full((1, 25), 0.4)))[0] == pytest.approx(expected)
+
+
+def test_downloads_and_votes_are_in_proportion_to_the_gain(react):
+    signals, _ = react("perfect", [0.25], bait=1.0, downloads=0.8, votes=0.6)
+    rates = [each.mean() for each in (signals.downloads, signals.plus, signals.minus)]
+    assert rates == pytest.approx([0.8 * 0.25, 0.6 * 0.25, 0.6 * 0.75], abs=ERROR)

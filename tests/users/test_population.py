@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 
-from metasearch_agents.core.draws import pick
-from metasearch_agents.users.interests import draw_intents
+from metasearch_agents.core.draws import Draws, pick
+from metasearch_agents.users.cohort import Cohort
+from metasearch_agents.users.interests import draw_intents, draw_interests
+from metasearch_sim import InputError
+
+NAMES = ("Film", "Space", "NBA")
 
 
 def intents_of(model):
@@ -93,3 +97,58 @@ def test_a_bare_shift_redraws_each_cohort_by_its_own_rule(small):
     assert not np.array_equal(population.interests[niche], population.initial[niche])
     assert population.interests[niche].mean(axis=0) == pytest.approx(population.initial[niche].mean(axis=0), abs=0.03)
     assert np.array_equal(population.interests[fans], population.initial[fans])
+
+
+def test_two_favourites_split_an_interest_uniformly(small):
+    people = {"count": 10_000, "favourites": 2}
+    interests = small({"users.everyone": people, "world.demand": "uniform"}).population.interests
+    larger = interests.max(axis=1)[(interests > 0).sum(axis=1) == 2]
+    assert np.quantile(larger, [0.1, 0.5, 0.9]) == pytest.approx([0.55, 0.75, 0.95], abs=0.01)
+    assert len(larger) / 10_000 == pytest.approx(23 / 24, abs=0.01)
+
+
+@pytest.mark.parametrize(("sizes", "favoured"), [((19, 20), [0, 1]), ((20, 21), [1, 1]), ((19, 5), [1, 1])])
+def test_a_niche_needs_twenty_documents_unless_no_category_has_them(small, sizes, favoured):
+    world = small({"world.branching": [2], "world.documents": sum(sizes)}).world
+    world.set_categories(slice(None), np.repeat([1, 2], sizes))
+    interests = np.zeros((100, 3), np.float32)
+    draw_interests(interests, Cohort(interests="niche"), world, np.arange(100), Draws.root(0))
+    assert interests.any(axis=0)[1:].tolist() == favoured
+
+
+def test_a_recommended_document_is_worth_interest_times_quality(small):
+    model = small({"users.everyone.interests": {"Film": 3, "Space": 1}})
+    world = model.world
+    film, space, other = (np.flatnonzero(world.documents.categories == world.taxonomy.find(name)) for name in NAMES)
+    world.publish(film[1:2], False)
+    docs = np.array([[film[0], space[0], other[0], film[1], -1]])
+    expected = world.documents.quality[docs] * [0.75, 0.25, 0, 0, 0]
+    assert model.population.recommended_gains(np.array([0]), docs) == pytest.approx(expected)
+
+
+def test_users_count_their_searches_and_keep_the_worth_of_their_first_page(small):
+    model, counts = small({"users.everyone.habits": "web"}), np.zeros(200, int)
+    for _ in range(2):
+        model.step()
+        counts += np.bincount(model.day.searches.users)
+    assert [user.searches for user in model.population.agents] == counts.tolist()
+    assert [user.ndcg for user in model.population.agents] == model.day.sessions.ndcg.tolist()
+
+
+def test_interests_changed_in_place_are_clipped_and_scaled(small):
+    users = small({"world.branching": [2]}).population
+    users.interests[:4] = [[0, 3, 1], [0, -1, 0.5], [0, 0, 0], [0, 0.5005, 0.5005]]
+    users.normalise_interests()
+    assert users.interests[:4].tolist() == [[0, 0.75, 0.25], [0, 0, 1], [0, 0, 0], [0, 0.5, 0.5]]
+
+
+def test_a_cohort_has_the_defaults_that_the_manual_gives():
+    expected = {"count": 1000, "activity": 1, "favourites": 4, "stray": 0.05, "recovery": 0.1, "comeback": 0.03}
+    expected |= dict.fromkeys(("drift", "anchor", "boredom", "leave", "churn"), 0)
+    assert Cohort().model_dump(include=set(expected)) == expected
+
+
+def test_drift_and_anchor_may_add_up_to_one_and_no_more(small):
+    small({"users.everyone": {"drift": 0.7, "anchor": 0.3}})
+    with pytest.raises(InputError, match="add up to more than 1"):
+        small({"users.everyone": {"drift": 0.7, "anchor": 0.31}})

@@ -3,8 +3,11 @@ import polars as pl
 import pytest
 
 import metasearch_sim
+from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_agents.users.sessions import MOST_TURNS
+from metasearch_agents.users import sessions
+from metasearch_agents.users.cohort import Cohort
+from metasearch_agents.users.sessions import MOST_TURNS, Searches
 
 WEB = {"users.everyone.habits": "web"}
 
@@ -93,3 +96,62 @@ def test_a_click_hook_meets_only_the_pages_that_were_seen(small, monkeypatch):
     hooked, plain = (small(WEB | more, steps=1) for more in ({"users.everyone.behaviour": "echo"}, {}))
     assert met == plain.day.searches.users.tolist()
     assert pl.DataFrame.equals(*(model.log.tables()["searches"].drop("propensity") for model in (hooked, plain)))
+
+
+def planned(users, **habits):
+    first = Searches.plain(np.arange(users), np.zeros(users, np.int32))
+    return sessions.plan(first, np.arange(users), Cohort(**habits), Draws.root(0))
+
+
+def test_a_plan_has_geometric_lengths_and_its_shares_of_fresh_wordings_and_second_pages():
+    plan = planned(40_000, reword=0.75, again=(0.4, 0.8), fresh=0.3, next_page=0.2)
+    assert np.bincount(plan.turns)[1:] / 40_000 == pytest.approx(0.6 ** np.arange(8), abs=0.01)
+    assert plan.fresh[plan.turns == 1].mean() == pytest.approx(0.3, abs=0.01)
+    assert [plan.pages[plan.turns == turn].mean() for turn in (1, 2)] == pytest.approx([0, 0.2], abs=0.01)
+    assert len(np.unique(plan.keys(np.arange(40_000)))) == len(plan)
+
+
+@pytest.mark.parametrize(
+    ("habits", "forms", "pages"),
+    [
+        ({"next_page": 0, "fresh": 0}, [0, 1, 2, 0, 1, 2, 0, 1], [0] * 8),
+        ({"next_page": 0, "fresh": 1}, [3, 4, 5, 3, 4, 5, 3, 4], [0] * 8),
+        ({"next_page": 1, "fresh": 0}, [0, 0, 1, 2, 0, 1, 2, 0], [0, 1, 0, 0, 0, 0, 0, 0]),
+        ({"reword": 0, "fresh": 1}, [3], [0]),
+    ],
+)
+def test_rewordings_take_turns_and_nobody_goes_past_the_second_page(habits, forms, pages):
+    plan = planned(2, **{"reword": 1, "again": (1, 1)} | habits)
+    assert (plan.forms.tolist(), plan.pages.tolist()) == (2 * forms, 2 * pages)
+    assert plan.fresh.all() == habits["fresh"]
+
+
+def test_a_search_is_made_only_if_its_user_is_there_and_went_on_after_every_earlier_one():
+    users, turns = np.array([0, 0, 0, 1, 1, 2, 2, 2]), np.int8([1, 2, 3, 1, 2, 1, 2, 3])
+    plan = sessions.without(Searches(users, users, turns, 0 * turns, 0 * turns), np.array([False, True, False]))
+    assert plan.turns.tolist() == [1, 2, 3, 0, 1, 2, 3]
+    assert sessions.reached(plan, np.array([0, 1, 1, 1, 1, 0, 1], bool)).tolist() == [1, 0, 0, 0, 1, 1, 0]
+
+
+def test_each_cohort_goes_back_at_its_own_rate_but_never_on_its_first_day(small):
+    people = {"count": 3000, "habits": "textbook", "interests": "uniform"}
+    model = small({"users": {"everyone": people, "loyal": people | {"refind": 0.4}}}, steps=1)
+    before = model.day.searches.needs
+    model.step()
+    by_chance, loyal = (before == model.day.searches.needs).reshape(2, -1).mean(axis=1)
+    assert loyal == pytest.approx(0.4 + 0.6 * by_chance, abs=0.03) and by_chance < 0.05
+    never = small({"users": {"everyone": people, "loyal": people}}, steps=1)
+    assert np.array_equal(before, never.day.searches.needs)
+
+
+def test_a_find_is_sought_until_the_need_changes(small):
+    users = small().population
+
+    def session(need):
+        return Searches.plain(np.array([4]), np.array([need]))
+
+    sought = []
+    for need, find in ((0, -1), (0, 17), (0, -1), (2, -1), (0, -1)):
+        users.remember(session(need), np.array([find]))
+        sought += users.sought(session(0)).tolist()
+    assert sought == [-1, 17, 17, -1, -1]
