@@ -52,7 +52,7 @@ class Table:
         styles = {"text": self.text, "markdown": self._markdown, "html": self._html, "latex": self._latex}
         if style not in styles:
             raise unknown("format", style, styles)
-        return styles[style]()  # type: ignore[operator]
+        return styles[style]()
 
     def text(self, width: int | None = None) -> str:
         """Return the table in aligned columns. To fit a `width`, the widest columns are folded."""
