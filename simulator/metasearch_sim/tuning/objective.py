@@ -15,12 +15,12 @@ from metasearch_sim.batch.merging import blocks, is_pure, taught
 from metasearch_sim.evaluation.measures import gain, ideal_dcg, parse_measure
 from metasearch_sim.formats.runs import Run, stack, starts_of
 from metasearch_sim.fusion.positional import plain_rrf
+from metasearch_sim.methods.batched_dcg import CASCADE, PRECISION, SUM, fill_values, log_discounts
 
 DEEPEST = 100
 """The last rank that counts while fitting, for a measure such as AP that has no cutoff of its own."""
 
-_SUM, _PRECISION, _CASCADE = range(3)
-_FORMS = {"nDCG": _SUM, "P": _SUM, "R": _SUM, "AP": _PRECISION, "RR": _CASCADE, "ERR": _CASCADE, "Success": _CASCADE}
+_FORMS = {"nDCG": SUM, "P": SUM, "R": SUM, "AP": PRECISION, "RR": CASCADE, "ERR": CASCADE, "Success": CASCADE}
 
 
 class Results(NamedTuple):
@@ -66,7 +66,7 @@ class Objective:
         self.queries = [query for block in self.blocks for query in block.queries]
         most = max(int(np.diff(block.results.starts).max()) for block in self.blocks)
         ranks = np.arange(1.0, max(min(self.measure.params.get("cutoff", DEEPEST), most), 1) + 1)
-        by_name = {"nDCG": 1 / np.log2(ranks + 1), "AP": 1 / ranks, "RR": 1 / ranks, "ERR": 1 / ranks}
+        by_name = {"nDCG": log_discounts(len(ranks)), "AP": 1 / ranks, "RR": 1 / ranks, "ERR": 1 / ranks}
         self._discounts = by_name.get(self.measure.NAME, np.ones(len(ranks)))
         self._scales = np.array([1 / (self._divisor(qrels[query]) or 1) for query in self.queries])
 
@@ -95,7 +95,9 @@ class Objective:
 
     def _values(self, results: Results, terms: Floats, weights: Floats) -> Floats:
         by_term, form = np.ascontiguousarray(terms.T), _FORMS[self.measure.NAME]
-        return _values(*results, by_term, np.ascontiguousarray(weights), self._discounts, form)
+        values = np.empty((len(weights), len(results.starts) - 1), np.float32)
+        fill_values(*results, by_term, np.ascontiguousarray(weights), self._discounts, form, values)
+        return values
 
     def _divisor(self, grades: Mapping[str, float]) -> float:
         if self.measure.NAME == "nDCG":
@@ -138,52 +140,3 @@ def _contending(starts: Ints, terms: Floats, depth: int) -> Bools:
                 kept[result], rivals[count] = True, result
                 count += 1
     return kept
-
-
-@kernel
-def _values(
-    starts: Ints, docs: Ints, gains: Floats, terms: Floats, weights: Floats, discounts: Floats, form: int
-) -> Floats:
-    """Return (trials, queries): Σ discount × gain × a factor over the top results by `weights @ terms`.
-
-    The factor is 1, or the gains so far for AP, or for a cascade the chance that no earlier result satisfied.
-    """
-    values, top = np.zeros((len(weights), len(starts) - 1), np.float32), np.empty(len(discounts) + 1, np.uint32)
-    for query in range(len(starts) - 1):
-        own = slice(starts[query], starts[query + 1])
-        own_terms, own_docs, own_gains = terms[:, own].copy(), docs[own], gains[own]
-        scores = np.empty(len(own_docs))
-        for trial in range(len(weights) if own_gains.any() else 0):
-            scores[:] = 0
-            for term in range(len(own_terms)):
-                weight, row = weights[trial, term], own_terms[term]
-                for result in range(len(scores)):
-                    scores[result] += weight * row[result]
-            total, found, unsatisfied = 0.0, 0.0, 1.0
-            for place in range(_fill_top(scores, own_docs, top)):
-                worth = own_gains[top[place]]
-                found += worth
-                factor = 1.0 if form == _SUM else found if form == _PRECISION else unsatisfied
-                total, unsatisfied = total + discounts[place] * worth * factor, unsatisfied * (1 - worth)
-            values[trial, query] = total
-    return values
-
-
-@kernel
-def _fill_top(scores: Floats, docs: Ints, top: Ints) -> int:
-    """Put the best results into all but the last place of `top`, best first, and return how many there are."""
-    count, least = 0, -np.inf
-    for result in range(len(scores)):
-        score, place = scores[result], count
-        if score < least:
-            continue
-        while place:
-            above = top[np.uint32(place - 1)]
-            if score < scores[above] or (score == scores[above] and docs[result] > docs[above]):
-                break
-            top[np.uint32(place)] = above
-            place -= 1
-        top[np.uint32(place)], count = result, min(count + 1, len(top) - 1)
-        if count == len(top) - 1:
-            least = scores[top[count - 1]]
-    return count

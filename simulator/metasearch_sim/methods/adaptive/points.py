@@ -8,12 +8,13 @@ from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.methods.adaptive.parameters import RRF_KS, RRF_TOTAL, curves
+from metasearch_sim.methods.batched_dcg import SUM, fill_values, log_discounts
 
 _GRAIN = 2.0**-44
 """Points are multiples of this, so that results which tie under RRF tie exactly."""
 _POWERS = [1, 1.5, 2, 3, 6]
 _MEMORY = 0.5
-_DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
+_DISCOUNTS = log_discounts(10)
 
 
 class EngineWeights:
@@ -67,12 +68,14 @@ class EngineWeights:
 
     def choose_merit(self, pool: Pool, gains: Floats, familiarity: Floats) -> None:
         """Raise the engines' weights to the power under which ranks alone best order the entries' expected `gains`."""
-        totals, by_place, padded = self.weights.sum(axis=0), self.by_place(pool), np.append(gains, 0)
+        totals, by_place = self.weights.sum(axis=0), self.by_place(pool)
         if not totals.any():
             return
 
         def dcg(scores: Floats) -> Floats:
-            return (padded[pool.top(scores, len(_DISCOUNTS))] * _DISCOUNTS).sum(axis=1)
+            values = np.empty((1, len(familiarity)))
+            fill_values(pool.starts, pool.docs, gains, scores[None], np.ones((1, 1)), _DISCOUNTS, SUM, values)
+            return values[0]
 
         merits = (totals / totals.max()) ** (np.array(_POWERS)[:, None] - 1)
         merits *= totals[self.order].sum() / (merits * totals)[:, self.order].sum(axis=1, keepdims=True)
