@@ -38,12 +38,12 @@ def _is_better_reversed(run: Run, qrels: Qrels) -> bool:
     flat = set(run.flat())
     counts = np.minimum(np.diff(run.starts) // 2, _ENDS) * [query in qrels and query not in flat for query in run]
     owners = np.repeat(np.arange(len(run)), counts.astype(int))
-    places, grades = np.arange(len(owners)) - starts_of(counts)[owners], [qrels.get(query, {}) for query in run]
+    places, grades = np.arange(len(owners)) - starts_of(counts)[owners], [qrels[run.queries[each]] for each in owners]
     first, last = (
-        np.array([grades[owner].get(doc, 0) for owner, doc in zip(owners.tolist(), docs, strict=True)], float).clip(0)
-        for docs in map(run.docs.gather, (run.starts[owners] + places, run.starts[owners + 1] - 1 - places))
+        np.maximum([own.get(doc, 0) for own, doc in zip(grades, run.docs.gather(rows).to_list(), strict=True)], 0)
+        for rows in (run.starts[owners] + places, run.starts[owners + 1] - 1 - places)
     )
-    error = np.sqrt(first @ first + last @ last)
+    error = np.sqrt((first**2 + last**2).sum())
     return bool(last.sum() > max(_MUCH_BETTER * first.sum(), first.sum() + _STANDARD_ERRORS * error))
 
 

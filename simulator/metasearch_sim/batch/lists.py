@@ -1,6 +1,6 @@
-"""One query's results from one engine, in the shapes in which Python users hold them."""
+"""Lists of results, in the shapes in which Python users hold them. `fuse`, `tune` and `load_merge` read them alike."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, MappingView, Set
 from itertools import compress
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -14,51 +14,68 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.runs import NO_LABEL, SURE_STEPS, Given, is_padding
 from metasearch_sim.formats.trec import Order
 
+_LARGEST = 1e38
+"""A score past this may be padding."""
 
-class ScoredList(NamedTuple):
-    """Results in the order in which they came.
+
+class ScoredLists(NamedTuple):
+    """One engine's lists, end to end, with their results in the order in which they came.
 
     Attributes:
-        docs: Their ids, as text.
+        docs: The results' ids, as text.
         scores: Higher is better, so ascending scores are negated. Bare ids have minus their ranks.
-        given: How they came.
-        ordered: Whether their order says anything, which a dict's does not.
+        sizes: How many results each list has.
+        ordered: Whether each list's order says anything, which a dict's does not.
+        given: How the scores went, or `ranks` if any list has none.
     """
 
     docs: list[str]
     scores: Floats
+    sizes: list[int]
+    ordered: list[bool]
     given: Given
-    ordered: bool
 
 
-def scored_list(
-    results: Any, originals: dict[str, Any], order: Order | None = None, expect_ascending: bool = False
-) -> ScoredList:
-    """Return one list, without the padding of a vector index. Whatever could be misread is refused.
+def scored_lists(
+    lists: Mapping[Any, Any], originals: dict[str, Any], order: Order | None = None, expect_ascending: bool = False
+) -> ScoredLists:
+    """Return one engine's lists, without the padding of a vector index. Whatever could be misread is refused.
 
     Args:
-        results: `{doc: score}`, `(doc, score)` pairs or bare ids best first, a pandas Series, or None for none.
+        lists: By query, or under None for a query that has no name: `{doc: score}`, `(doc, score)` pairs or bare ids
+            best first, a pandas Series, or None for no results.
         originals: Takes the ids that are not text, by their text.
         order: How the scores go, if the user has said.
         expect_ascending: Without an `order`, take the scores to ascend.
     """
-    results = unwrapped(results)
-    ids, values = _ids_and_scores(results)
-    docs, ordered = as_text("document", ids, originals), not isinstance(results, Mapping)
-    given: Given = "ranks" if values is None else order or ("ascending" if expect_ascending else "descending")
-    try:
-        scores = np.arange(1.0, len(docs) + 1) if values is None else np.fromiter(values, float, len(docs))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"a score is not a number ({error}).") from None
-    if NO_LABEL[0] in docs or NO_LABEL[1] in docs or not abs(scores).max(initial=0) < 1e38:
-        kept = ~is_padding(pl.Series(docs), scores)
-        docs, scores = list(compress(docs, kept)), scores[kept]
-        for bad in np.flatnonzero(~np.isfinite(scores))[:1]:
-            raise InputError(f"the score of {docs[bad]!r} is {scores[bad]}, not a finite number.")
-    scores = scores if given == "descending" else -scores
-    if order is None and values is not None and (ordered or expect_ascending):
-        _refuse_backwards(scores, given, 1 if ordered else SURE_STEPS)
-    return ScoredList(docs, scores, given, ordered)
+    given: Given = order or ("ascending" if expect_ascending else "descending")
+    sign, bare = -1 if given == "ascending" else 1, False
+    docs, parts, ordered = [], [np.empty(0)], []
+    for query, results in lists.items():
+        try:
+            ids, own, has_order = _ids_and_scores(results)
+            docs += as_text("document", ids, originals)
+            if own is None:
+                own, bare = -sign * np.arange(1.0, len(ids) + 1), bare or bool(ids)
+            elif order is None and (has_order or expect_ascending):
+                _refuse_backwards(sign * own[abs(own) < _LARGEST], given, 1 if has_order else SURE_STEPS)
+        except InputError as error:
+            raise _about(query, error) from None
+        parts.append(own)
+        ordered.append(has_order)
+    scores, sizes = sign * np.concatenate(parts), [len(part) for part in parts[1:]]
+    if NO_LABEL[0] in docs or NO_LABEL[1] in docs or not abs(scores).max(initial=0) < _LARGEST:
+        kept, owners = ~is_padding(pl.Series(docs), scores), np.repeat(np.arange(len(sizes)), sizes)
+        for bad in np.flatnonzero(kept & ~np.isfinite(scores))[:1]:
+            raise _about(
+                list(lists)[owners[bad]], f"the score of {docs[bad]!r} is {sign * scores[bad]}, not a finite number."
+            )
+        docs, scores, sizes = (
+            list(compress(docs, kept)),
+            scores[kept],
+            np.bincount(owners[kept], minlength=len(sizes)).tolist(),
+        )
+    return ScoredLists(docs, scores, sizes, ordered, "ranks" if bare else given)
 
 
 def as_text(what: str, ids: list[Any], originals: dict[str, Any]) -> list[str]:
@@ -90,14 +107,13 @@ def unwrapped(results: Any) -> Any:
     return results.to_dict()
 
 
-def _ids_and_scores(results: Any) -> tuple[list[Any], Iterable[Any] | None]:
-    """Return the ids of a list of any shape, and its scores if it has any."""
-    if isinstance(results, Mapping):
-        return list(results), results.values()
-    # A dict's keys and items are sets that have an order.
-    unordered = isinstance(results, Set) and not hasattr(results, "mapping")
+def _ids_and_scores(results: Any) -> tuple[list[Any], Floats | None, bool]:
+    """Return the ids of a list of any shape, its scores if it has any, and whether it has an order."""
+    if isinstance(results, dict) or isinstance(results := unwrapped(results), Mapping):
+        return list(results), _numbers(results.values()), False
+    is_set = isinstance(results, Set) and not isinstance(results, MappingView)
     if (
-        unordered
+        is_set
         or isinstance(results, str | bytes)
         or hasattr(results, "columns")
         or not isinstance(results, Iterable | None)
@@ -105,11 +121,22 @@ def _ids_and_scores(results: Any) -> tuple[list[Any], Iterable[Any] | None]:
         raise InputError(f"it needs {{doc: score}} or a list of docs, not {results!r:.40}.")
     items = [] if results is None else list(results)
     if not items or not isinstance(items[0], tuple | list):
-        return items, None
+        return items, None, True
     for item in items:
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise InputError(f"{item!r:.40} is not a (doc, score) pair. Give pairs throughout, or just the ids.")
-    return [doc for doc, _ in items], [score for _, score in items]
+    return [doc for doc, _ in items], _numbers([score for _, score in items]), True
+
+
+def _numbers(scores: Collection[Any]) -> Floats:
+    try:
+        return np.fromiter(scores, float, len(scores))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"a score is not a number ({error}).") from None
+
+
+def _about(query: object, fault: object) -> InputError:
+    return InputError(str(fault) if query is None else f"query {query!r}: {fault}")
 
 
 def _refuse_backwards(scores: Floats, given: Given, steps: int) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.batch.lists import as_text, scored_list, unwrapped
+from metasearch_sim.batch.lists import as_text, scored_lists, unwrapped
 from metasearch_sim.formats.runs import Run
 from metasearch_sim.formats.tables import LINE, DataFrame, read_table, tidied
 from metasearch_sim.formats.threads import map_ahead
@@ -85,18 +84,12 @@ class Shapes:
         queries = as_text("query", list(nested), self._queries)
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
-        lists = []
-        for query, results in nested.items():
-            try:
-                lists.append(scored_list(results, self._docs, order, expect_ascending))
-            except InputError as error:
-                raise (error if True in self._single else InputError(f"query {query!r}: {error}")) from None
-        sizes = np.array([len(each.docs) for each in lists], int)
-        docs = pl.Series(list(chain.from_iterable(each.docs for each in lists)), dtype=pl.String)
-        ranks = np.arange(len(docs)) * np.repeat([each.ordered for each in lists], sizes)
-        run = Run.of(queries, sizes, docs, np.concatenate([[], *(each.scores for each in lists)]), ranks)
-        kinds = {each.given for each in lists if each.docs}
-        return replace(run, given="ranks" if "ranks" in kinds else next(iter(kinds), "descending"))
+        named = {None: nested[_ONLY_QUERY]} if list(nested) == [_ONLY_QUERY] else nested
+        docs, scores, sizes, ordered, given = scored_lists(named, self._docs, order, expect_ascending)
+        ranks = np.arange(len(docs)) * np.repeat(ordered, np.array(sizes, int)) if any(ordered) else None
+        return replace(
+            Run.of(queries, np.array(sizes, int), pl.Series(docs, dtype=pl.String), scores, ranks), given=given
+        )
 
 
 def _as_frame(merged: Run, frames: Sequence[Any]) -> Any:

@@ -124,7 +124,8 @@ class Run(Mapping[str, dict[str, float]]):
     def firsts(self) -> dict[str, str]:
         """Return the best result of each query that has any."""
         numbers = np.flatnonzero(np.diff(self.starts))
-        return dict(zip([self.queries[each] for each in numbers], self.docs.gather(self.starts[numbers]), strict=True))
+        docs = self.docs.gather(self.starts[numbers]).to_list()
+        return {self.queries[number]: doc for number, doc in zip(numbers, docs, strict=True)}
 
     def flat(self) -> list[str]:
         """Return the queries that have several results, all with one score."""
