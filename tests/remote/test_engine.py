@@ -1,8 +1,9 @@
-"""Whole runs against servers: leave to contact them, reuse, matching, keys and replay."""
+"""Whole runs against servers: permission to contact them, reuse, matching, keys and replay."""
 
 import asyncio
 import zlib
 from collections import Counter
+from contextlib import nullcontext
 from functools import partial
 from itertools import count
 
@@ -192,6 +193,27 @@ async def test_replies_are_recorded_in_one_order_whichever_server_is_quickest(se
 
 
 async def test_a_server_that_never_gave_a_result_is_pointed_out(server, scenario):
-    engines = {"broken": (await server({})).table, "sound": (await server(some_documents)).table}
+    engines = {"empty": (await server({"results": []})).table, "sound": (await server(some_documents)).table}
     (said,) = cautions(await run(scenario(engines, steps=1), live=True))
-    assert "broken never gave a result" in said
+    assert "empty never gave a result" in said and "Solr" not in said
+
+
+async def refuse_if_sorted(request):
+    refusal = web.json_response({"error": "cannot sort"}, status=400)
+    return refusal if "sort" in request.query else await some_documents(request)
+
+
+async def test_a_server_that_never_answers_in_one_arm_fails_the_study_but_loses_nothing(server, scenario, tmp_path):
+    engines = {"mine": (await server(refuse_if_sorted)).table, "web": {}}
+    study = scenario(engines, steps=1, arms={"plain": {}, "sorted": {"engines.mine.params.sort": "date"}})
+    with pytest.raises(metasearch_sim.RunFailed, match=r"mine never answered in arm sorted.*cannot sort") as failure:
+        await run(study, live=True, out=tmp_path)
+    assert set(failure.value.results.steps["arm"]) == {"plain", "sorted"} and (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize(("changes", "meant"), [({}, True), ({"start": 2}, False), ({"rate": 0.5}, False)])
+async def test_only_an_outage_of_the_whole_run_excuses_a_silent_server(server, scenario, changes, meant):
+    engines = {"mine": (await server({})).table, "web": {}}
+    study = scenario(engines, steps=2, events={"outage": {"engines": ["mine"]} | changes})
+    with nullcontext() if meant else pytest.raises(metasearch_sim.RunFailed, match="never answered"):
+        await run(study, live=True)

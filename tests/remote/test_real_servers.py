@@ -4,6 +4,7 @@ import asyncio
 import json
 import lzma
 import os
+import pwd
 import re
 import runpy
 import shlex
@@ -35,6 +36,25 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
 
 
+def some_papers():
+    topics = {
+        "cs.LG": "graph neural networks training gradient",
+        "cs.DB": "query index transaction storage join",
+        "math.CO": "graph colouring matching cycle bound",
+    }
+    papers = [
+        {
+            "id": f"2401.{number:05}",
+            "category": category,
+            "title": f"{words[number % 5]} {words[number // 5 % 5]} study{number}",
+            "abstract": " ".join(words[(number + step * step) % 5] for step in range(number % 7 + 3)),
+        }
+        for number in range(150)
+        for category, words in [[(name, text.split()) for name, text in topics.items()][number % 3]]
+    ]
+    return "\n".join(map(json.dumps, papers)).encode()
+
+
 @pytest.fixture
 def meilisearch(tmp_path, monkeypatch):
     """Return a function that follows docs/guides/meilisearch.md to index some papers and write the scenario."""
@@ -55,13 +75,10 @@ def meilisearch(tmp_path, monkeypatch):
         yield index
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def opensearch():
-    """Return a function that indexes some papers, and returns the engine's table."""
-    home, port = Path(shutil.which("opensearch")).resolve().parents[1], launch.free_port()
-    scratch = TemporaryDirectory()  # pytest's own is closed to other users
-    folder = Path(scratch.name)
-    shutil.copytree(home, folder, dirs_exist_ok=True)  # it writes to its own home
+    """Return a function that indexes some papers under a name, and returns the engine's table."""
+    program, port = Path(shutil.which("opensearch")), launch.free_port()
     settings = {
         "network.host": "127.0.0.1",
         "http.port": port,
@@ -69,10 +86,14 @@ def opensearch():
         "discovery.type": "single-node",
         "cluster.routing.allocation.disk.threshold_enabled": False,
     }
-    (folder / "config" / "opensearch.yml").write_text(json.dumps(settings))
-    url = f"http://127.0.0.1:{port}/papers"
+    env = os.environ | {"OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"}
+    java = shutil.which("java", path=program.parent) or shutil.which("java")
+    env.setdefault("OPENSEARCH_JAVA_HOME", str(Path(java).resolve().parents[1]))
+    nobody = pwd.getpwnam("nobody")  # OpenSearch must not be run as root
+    owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
 
-    def index(lines):
+    def index(name, lines):
+        url = f"http://127.0.0.1:{port}/{name}"
         bulk = "".join(
             f"{json.dumps({'index': {'_id': paper['id']}})}\n"
             f"{json.dumps({'title': paper['title'], 'text': paper['abstract']})}\n"
@@ -83,34 +104,20 @@ def opensearch():
             assert not json.load(response)["errors"]
         return {"kind": "http", "preset": "opensearch", "url": f"{url}/_search"}
 
-    env = os.environ | {"OPENSEARCH_JAVA_OPTS": "-Xms384m -Xmx384m -XX:TieredStopAtLevel=1"}
-    java = shutil.which("java", path=Path(shutil.which("opensearch")).parent) or shutil.which("java")
-    env.setdefault("OPENSEARCH_JAVA_HOME", str(Path(java).resolve().parents[1]))
-    user = "nobody" if os.geteuid() == 0 else None  # OpenSearch must not be run as root
-    for path in (folder, *folder.rglob("*")) if user else ():
-        shutil.chown(path, user)
-    with scratch, launch.running([folder / "bin" / "opensearch"], port, folder, env=env, user=user):
-        yield index
+    with TemporaryDirectory() as scratch:  # pytest's own is closed to other users
+        home = Path(shutil.copytree(program.resolve().parents[1], scratch, dirs_exist_ok=True))  # it writes there
+        (home / "plugins").mkdir(exist_ok=True)
+        (home / "config" / "opensearch.yml").write_text(json.dumps(settings))
+        for path in (home, *home.rglob("*")) if owner else ():
+            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        env["OPENSEARCH_TMPDIR"] = scratch
+        with launch.running([home / "bin" / "opensearch"], port, home, env=env, **owner):
+            yield index
 
 
 @needs("meilisearch")
 def test_the_how_to_page(meilisearch, cli, tmp_path):
-    topics = {
-        "cs.LG": "graph neural networks training gradient",
-        "cs.DB": "query index transaction storage join",
-        "math.CO": "graph colouring matching cycle bound",
-    }
-    papers = [
-        {
-            "id": f"2401.{number:05}",
-            "category": category,
-            "title": f"{words[number % 5]} {words[number // 5 % 5]} study{number}",
-            "abstract": " ".join(words[(number + step * step) % 5] for step in range(number % 7 + 3)),
-        }
-        for number in range(150)
-        for category, words in [[(name, text.split()) for name, text in topics.items()][number % 3]]
-    ]
-    server = meilisearch("\n".join(map(json.dumps, papers)).encode())
+    server = meilisearch(some_papers())
     search, record, *replays = map(shlex.split, re.findall("^metasearch-sim (.*)", server.page, re.MULTILINE))
     assert re.search(r"meili #1\n.*meili +[\d,]+ ms +ok", cli(*search).stdout, re.DOTALL)
     smaller = ["--set", "steps=3", "--set", "replicates=2", "--set", "users.everyone.count=40"]
@@ -127,13 +134,57 @@ def test_the_how_to_page(meilisearch, cli, tmp_path):
         assert_frame_equal(again[name], live[name], check_exact=True)
 
 
+@pytest.fixture
+def three_engines(opensearch, tmp_path):
+    """Write `s.toml`, in which one index is searched in three ways. Return the index's address."""
+    url = opensearch("papers", some_papers())["url"]
+    (tmp_path / "papers.jsonl").write_bytes(some_papers())
+    engine = f'kind = "http", preset = "opensearch", url = "{url}"'
+    (tmp_path / "s.toml").write_text(f"""
+        steps = 3
+        replicates = 1
+        world = {{ kind = "corpus", documents = "papers.jsonl", fields = {{ text = "abstract" }}, separator = "." }}
+        users.everyone.count = 40
+        broker.deadline = 30
+        engines.all = {{ {engine} }}
+        engines.titles = {{ {engine}, body.query.match.title = "{{query}}" }}
+        engines.texts = {{ {engine}, body.query.match.text = "{{query}}" }}
+    """)
+    return url
+
+
+@needs("opensearch")
+def test_opensearchs_own_lists_are_recorded_and_replayed_in_new_arms(three_engines, tmp_path):
+    live = metasearch_sim.run(tmp_path / "s.toml", live=True, out=tmp_path / "live")
+    assert set(live.replies.select("status", "unmatched").rows()) == {("ok", 0)} and live.steps["ndcg"].min() > 0.1
+    query, depth, results = live.replies.filter(engine="titles").sort("returned")["query", "depth", "results"].row(-1)
+    body = json.dumps({"size": depth, "query": {"match": {"title": query}}}).encode()
+    with urlopen(Request(three_engines, body, {"Content-Type": "application/json"})) as response:
+        hits = [[hit["_id"], "", hit["_score"]] for hit in json.load(response)["hits"]["hits"]]
+    assert json.loads(results) == hits and len(hits) == depth
+
+    arms = {"arms.same.broker.deadline": 20, "arms.fewer.engines.titles.enabled": False}
+    again = metasearch_sim.run(tmp_path / "s.toml", arms, replay=tmp_path / "live")
+    assert_frame_equal(again.steps.filter(arm="same").drop("arm"), live.steps.drop("arm"), check_exact=True)
+
+
+@needs("opensearch")
+def test_opensearchs_reasons_are_shown_and_the_run_fails(three_engines, cli, tmp_path):
+    mistakes = ['engines.titles.body.sort="rank"', f"engines.texts.url={three_engines.replace('papers', 'pepers')}"]
+    done = cli("run", "s.toml", "--live", "--out", "out", *(part for each in mistakes for part in ("--set", each)))
+    assert done.returncode == 1 and (tmp_path / "out" / "report.html").exists()
+    assert re.search(r"titles never answered.*HTTP 400.*No mapping found for \[rank\]", done.stderr)
+    assert re.search(r"texts never answered.*HTTP 404.*no such index \[pepers\]", done.stderr)
+    assert "qf" not in done.stdout + done.stderr and "all never answered" not in done.stderr
+
+
 @pytest.mark.realdata
 @needs("meilisearch")
 @needs("opensearch")
 def test_arxiv_in_two_servers_of_which_one_stops(meilisearch, opensearch, data, tmp_path):
     lines = lzma.decompress((data / "arxiv" / "papers.jsonl.xz").read_bytes())
     meili = meilisearch(lines)
-    changes = {"engines.open": opensearch(lines) | {"reuse": False}, "engines.meili.reuse": False}
+    changes = {"engines.open": opensearch("arxiv", lines) | {"reuse": False}, "engines.meili.reuse": False}
     changes |= {"users.everyone.count": 25, "steps": 6, "broker.merge": "rrf", "broker.deadline": 30}
 
     scenario = tmp_path / "papers.toml"
