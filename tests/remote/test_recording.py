@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 from aiohttp import web
 from polars.testing import assert_frame_equal
+from support.beir import write_beir
 
 import metasearch_sim
 from metasearch_agents.core.errors import InputError
@@ -69,3 +70,15 @@ async def test_stress_replays_the_recording_of_a_plain_run(server, scenario, tmp
     )
     assert not own.seen and stressed.manifest["finished"]
     assert set(stressed.replies["results"]) == set(recorded.replies["results"])
+
+
+@pytest.mark.slow
+async def test_a_search_for_the_worst_attack_replays(server, tmp_path):
+    own = await server({"results": [{"id": "d1", "score": 2}, {"id": "d2", "score": 1}]})
+    study = {"steps": 4, "replicates": 1, "world": write_beir(tmp_path / "beir"), "users": {"all": {"count": 30}}}
+    study["engines"] = {"mine": own.table, "bm25": {}}
+    await run(study, out=tmp_path / "live", live=True)
+    own.seen.clear()
+    options = {"merges": ["rrf"], "attacks": ["outage"], "search": True, "replay": tmp_path / "live"}
+    stressed = await asyncio.to_thread(metasearch_sim.stress, study, **options)
+    assert not own.seen and len(stressed.trials) > 5 and not stressed.trials["ndcg"].has_nulls()

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -65,69 +66,67 @@ class Recording:
     def __init__(self, folder: Path, labels: Mapping[str, Any], engine: str, endpoint: Endpoint) -> None:
         self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
         results = load(folder)
-        self._table, self._endpoint = results.scan(TABLE).filter(engine=engine), endpoint
+        self._manifest, self._table = results.manifest, results.scan(TABLE).filter(engine=engine)
+        self._engine, self._reuse, self._question = engine, endpoint.reuse, endpoint.question
         self._kept = ("ok", "partial") if PRESETS[endpoint.preset].relays else ("ok",)
         columns = self._table.collect_schema().names()
         runs = self._table.select(columns[: columns.index("step")]).unique(maintain_order=True).collect().to_dicts()
-        questions = [_question(scenario_of(results.manifest, run), engine) for run in runs]
-        question = questions[runs.index(dict(labels))] if labels in runs else endpoint.question
-        self._runs = [run for run, own in zip(runs, questions, strict=True) if own == question]
-        self._runs.sort(key=lambda run: [run[key] != labels.get(key) for key in ("replicate", *run)])
+        self._runs = sorted(runs, key=lambda run: [run[key] != labels.get(key) for key in ("replicate", *run)])
+        if labels in runs:
+            self._question = self._question_in(labels)
+        self._nearest = _by_query(self._rows_of(islice(self._runs_alike(), 1)))
 
     def answer(self, batch: Batch) -> list[Outcome]:
         """Return, for each query, what was recorded on this step or, with `reuse`, a good reply from any step."""
-        if not self._runs:
+        return [self._outcome((text, batch.depth), batch.step) for text in batch.texts]
+
+    def _outcome(self, asked: tuple[str, int], step: int) -> Outcome:
+        if outcome := self._pick(self._nearest.get(asked), step) or self._pick(self._others.get(asked), step):
+            return outcome
+        if not self._nearest:
             raise InputError(
                 f"{self._name}: no recorded run had an engine of this name with this url, request and paths. "
                 "Give it those that were recorded, or record again with --live."
             )
-        return [self._outcome(batch.step, text, batch.depth) for text in batch.texts]
-
-    @cached_property
-    def _nearest(self) -> _Rows:
-        own = self._table.filter(pl.col(key).eq_missing(value) for key, value in self._runs[0].items())
-        return self._by_query(own)
-
-    @cached_property
-    def _others(self) -> _Rows:
-        runs = pl.LazyFrame(self._runs, {key: self._table.collect_schema()[key] for key in self._runs[0]})
-        alike = self._table.join(runs, list(self._runs[0]), "semi", nulls_equal=True, maintain_order="left")
-        good_last = alike.sort(pl.col("status").is_in(self._kept), "step", maintain_order=True)
-        return self._by_query(good_last.unique(["step", "query", "depth"], keep="last", maintain_order=True))
-
-    def _by_query(self, table: pl.LazyFrame) -> _Rows:
-        rows: _Rows = {}
-        for row in table.collect().iter_rows(named=True):
-            rows.setdefault((row["query"], row["depth"]), {})[row["step"]] = row
-        return rows
-
-    def _outcome(self, step: int, text: str, depth: int) -> Outcome:
-        outcome = self._pick(self._nearest.get((text, depth)), step) or self._pick(
-            self._others.get((text, depth)), step
+        hint = "" if self._reuse else " Set reuse = true to take a good one from another step."
+        raise InputError(
+            f"{self._name}: no reply to {asked[0]!r} at depth {asked[1]} was recorded for step {step}.{hint} "
+            "Replay with the scenario and seed that were recorded, or record again with --live. "
+            "With --set broker.merge=best-engine, a recording has all of a world's queries."
         )
-        if outcome is None:
-            elsewhen = " Set reuse = true to take a good one from another step." * (not self._endpoint.reuse)
-            raise InputError(
-                f"{self._name}: no reply to {text!r} at depth {depth} was recorded for step {step}.{elsewhen} "
-                "Replay with the scenario and seed that were recorded, or record again with --live. "
-                "With --set broker.merge=best-engine, a recording has all of a world's queries."
-            )
-        return outcome
 
     def _pick(self, by_step: Mapping[int, dict[str, Any]] | None, step: int) -> Outcome | None:
         """Return one query's reply on a step, or else its last reply if that may be reused."""
         if not by_step:
             return None
         *_, last = by_step.values()  # a reply that was asked for again was not kept
-        good = last if self._endpoint.reuse and last["status"] in self._kept else None
+        good = last if self._reuse and last["status"] in self._kept else None
         if (row := by_step.get(step, good)) is None:
             return None
         status = Status.OK if row["status"] == "partial" else Status[row["status"].upper()]
         hits = [Hit(*hit) for hit in json.loads(row["results"])]
         return Outcome(status, row["problem"] or "", row["latency"], hits, reusable=row is good)
 
+    @cached_property
+    def _others(self) -> _Rows:
+        good_last = self._rows_of(self._runs_alike()).sort(pl.col("status").is_in(self._kept), maintain_order=True)
+        return _by_query(good_last.unique(["step", "query", "depth"], keep="last", maintain_order=True))
 
-def _question(scenario: Mapping[str, Any], engine: str) -> dict[str, Any]:
-    """Return the `question` of an engine in a manifest's scenario. `web-2` may belong to the table `web`."""
-    tables = {name: table for name, table in scenario["engines"].items() if table["enabled"] and "url" in table}
-    return Endpoint(**tables.get(engine) or tables[engine.rpartition("-")[0]]).question
+    def _runs_alike(self) -> Iterator[dict[str, Any]]:
+        return (run for run in self._runs if self._question_in(run) == self._question)
+
+    def _question_in(self, run: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the engine's `question` in a recorded run. `web-2` may belong to the table `web`."""
+        tables = scenario_of(self._manifest, run)["engines"]
+        return Endpoint(**tables.get(self._engine) or tables[self._engine.rpartition("-")[0]]).question
+
+    def _rows_of(self, runs: Iterable[dict[str, Any]]) -> pl.LazyFrame:
+        each = [pl.all_horizontal(pl.col(key).eq_missing(value) for key, value in run.items()) for run in runs]
+        return self._table.filter(pl.any_horizontal(each) if each else False)
+
+
+def _by_query(table: pl.LazyFrame) -> _Rows:
+    rows: _Rows = {}
+    for row in table.collect().iter_rows(named=True):
+        rows.setdefault((row["query"], row["depth"]), {})[row["step"]] = row
+    return rows
