@@ -204,7 +204,7 @@ async def test_a_reason_that_echoes_any_of_the_key_is_left_out(ask, monkeypatch,
     monkeypatch.setenv("METASEARCH_SIM_K", "admin:Tr0ub4dor&3")
     keyed = partial(ask, preset="opensearch", key_env="METASEARCH_SIM_K")
     (quoted, _), (silent, _) = [await keyed(refusing(400, {"error": f"bad {each}"})) for each in ("field", echo)]
-    assert quoted.problem == f"{silent.problem} The server says: bad field"
+    assert quoted.problem.endswith("says: bad field") and "bad" not in silent.problem and "left out" in silent.problem
 
 
 async def test_reasons_that_name_each_query_make_one_warning(server, clients, caplog):

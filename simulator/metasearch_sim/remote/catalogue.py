@@ -35,7 +35,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, model: "MetaSearchModel") -> "Catalogue":
-        """Return the one that a model's engines share."""
+        """Return the catalogue that a model's engines share."""
         if model not in _CATALOGUES:
             _CATALOGUES[model] = cls(model)
         return _CATALOGUES[model]
@@ -57,7 +57,7 @@ class Catalogue:
         return NO_DOC
 
     def show(self, doc: int, given: Hit | None = None) -> Hit:
-        """Return a result as a server gave it, with what it lacks filled in; or else as the world has it."""
+        """Return a document as a result to show: a server's `given` hit, with its gaps filled from the world."""
         if given:
             return self._completed(doc, given)
         if doc not in self._shown:

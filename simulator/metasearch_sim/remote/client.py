@@ -32,6 +32,7 @@ FAILURES_IN_A_ROW = 20
 _REFUSAL_HOLDS = 600.0
 _LONG_WAIT = 30.0
 _PIECE = 6
+"""Letters in a row of a key that count as an echo of it."""
 _SERVER_SAYS = " The server says: "
 
 logger = logging.getLogger("metasearch_sim")
@@ -96,17 +97,18 @@ class Client:
             return Outcome(Status.OK)
         request = fill(self._template, {"query": text, "depth": depth, "name": self.name, **self._keys})
         try:
-            self._check_welcome()
+            self._stop_if_refused()
             async with self.host.turn(patience):
-                self._check_welcome()
+                self._stop_if_refused()
                 sent = time.perf_counter()
                 failure, body = await self._fetch(request, deadline)
                 elapsed = min(time.perf_counter() - sent, deadline)
         except Busy as reason:
             return Outcome(Status.SUSPENDED, str(reason))
         outcome = failure or self._reader.read(body, depth, self.host.simulated)
-        if outcome.problem and (reason := reason_in(body)) and not self._echoes_key(reason):
-            outcome = replace(outcome, problem=f"{outcome.problem}{_SERVER_SAYS}{reason[:SNIPPET]}")
+        if outcome.problem and (reason := reason_in(body)):
+            quoted = "(left out, as it may echo the key)" if self._echoes_key(reason) else reason[:SNIPPET]
+            outcome = replace(outcome, problem=f"{outcome.problem}{_SERVER_SAYS}{quoted}")
         if outcome.hits:
             self._found_any = True
         elif outcome.good and not self._found_any and self.endpoint.advice_if_empty:
@@ -132,7 +134,7 @@ class Client:
         forms = reason, unquote(reason), unquote_plus(reason), unescape(reason)
         return any(piece in form.lower() for form in forms for piece in pieces)
 
-    def _check_welcome(self) -> None:
+    def _stop_if_refused(self) -> None:
         if time.monotonic() < self._refused_until:
             raise Busy(self._refusal)
 

@@ -25,7 +25,7 @@ _ENOUGH_TO_JUDGE = 100
 
 
 class _Matched(NamedTuple):
-    """An outcome, with only the results that are documents of the world."""
+    """An outcome, with only the results that are documents of the world. A `lasting` one serves later steps too."""
 
     docs: Ints
     scores: Floats

@@ -1,11 +1,11 @@
-"""Politeness: how many requests a host gets at once, and how often."""
+"""Rate limits: how many requests a host gets at once, and how often."""
 
 import asyncio
 import ipaddress
 import math
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from yarl import URL
@@ -52,7 +52,7 @@ class Host:
         return min(each.rate or usual for each in self._endpoints)
 
     def note_simulated(self) -> None:
-        """Drop the caution owed to SearXNG, since this is `serve`, which keeps its own limits."""
+        """Lift the rate meant for SearXNG, as the server has turned out to be our own `serve`."""
         self.rate, self.simulated = self._rate(relays=False), True
 
     def pause(self, retry_after: str) -> None:
@@ -66,20 +66,14 @@ class Host:
     @asynccontextmanager
     async def turn(self, patience: float | None = None) -> AsyncIterator[None]:
         """Wait, for at most `patience` seconds, until a request may be sent, and hold a place for it."""
-        try:
-            async with asyncio.timeout(patience), self._line:
-                await self._slots.acquire()
-                try:
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(patience), self._line:
+                    await held.enter_async_context(self._slots)
                     await self._pace()
-                except BaseException:
-                    self._slots.release()
-                    raise
-        except TimeoutError:
-            raise Busy("the host's limits left no turn within the deadline.") from None
-        try:
+            except TimeoutError:
+                raise Busy("the host's limits left no turn within the deadline.") from None
             yield
-        finally:
-            self._slots.release()
 
     async def _pace(self) -> None:
         while (wait := max(self._last_sent + 1 / self.rate, self._paused_until) - time.monotonic()) > 0:

@@ -64,7 +64,7 @@ class ReplyReader:
         return self.settled(self._partial(outcome, flag, at(reply, flag)) if flag and outcome.good else outcome)
 
     def settled(self, outcome: Outcome) -> Outcome:
-        """Return an outcome as it stands, given all the replies that have been read by now."""
+        """Return a provisional failure as a success if its evidence has been seen by now, and any other as it is."""
         if outcome.provisional and outcome.provisional.evidence in self._seen:
             return Outcome(Status.OK, elapsed=outcome.elapsed, hits=outcome.provisional.hits)
         return outcome

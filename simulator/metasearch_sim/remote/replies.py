@@ -22,7 +22,7 @@ class Hit(NamedTuple):
 
 
 class Provisional(NamedTuple):
-    """What a failed reply really held, should another of the engine's replies supply the evidence."""
+    """The hits of a reply that counts as failed only until some other reply has shown `evidence`, such as a list."""
 
     evidence: str
     hits: Sequence[Hit] = ()

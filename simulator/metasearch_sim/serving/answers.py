@@ -97,23 +97,12 @@ class EngineReport(NamedTuple):
     status: str
 
 
-def status_in_words(status: int, problem: str = "") -> str:
-    """Put an engine's status, and its problem if it has one, into words."""
-    if status == Status.OK and problem:
-        return f"partial: {problem}"
-    words = Status(status).name.lower().replace("_", " ")
-    if status == Status.SUSPENDED:
-        problem = problem or "it kept failing."
-    return f"{words}: {problem}" if problem else words
-
-
 def engine_reports(engines: Sequence[str], answer: Answer) -> list[EngineReport]:
     """Return each engine's time and status, in words."""
-    return [
-        EngineReport(
-            name,
-            f"{elapsed * 1000:,.0f} ms" if status <= Status.FAILED else "",
-            status_in_words(status, answer.problems.get(name, "")),
-        )
-        for name, status, elapsed in zip(engines, answer.status, answer.elapsed, strict=True)
-    ]
+    reports = []
+    for name, status, elapsed in zip(engines, answer.status, answer.elapsed, strict=True):
+        problem = answer.problems.get(name) or ("it kept failing." if status == Status.SUSPENDED else "")
+        words = "partial" if status == Status.OK and problem else Status(status).name.lower().replace("_", " ")
+        time = f"{elapsed * 1000:,.0f} ms" if status <= Status.FAILED else ""
+        reports.append(EngineReport(name, time, f"{words}: {problem}" if problem else words))
+    return reports

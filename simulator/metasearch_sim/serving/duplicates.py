@@ -1,4 +1,4 @@
-"""Which results from servers are one page, where the world cannot say."""
+"""Finding duplicates among the results from servers that match no document of the world."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

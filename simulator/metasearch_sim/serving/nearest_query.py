@@ -9,7 +9,7 @@ from metasearch_sim.methods.collaborative.keywords import words_of
 
 
 class KnownQueries:
-    """A simulated engine has lists only for the world's queries, so other text gets the nearest one's."""
+    """An inverted index of the world's queries, which are all that a simulated engine can answer."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.numbers = {text: query for query, text in enumerate(texts)}

@@ -181,11 +181,8 @@ def _reply(content: dict[str, Any], status: int = 200) -> web.Response:
 async def serving(service: SearchService, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[URL]:
     """Answer HTTP requests, and yield its address. Port 0 takes any that is free."""
     handlers, app = _Handlers(service), web.Application(client_max_size=LONGEST_REQUEST)
-    app.router.add_get("/", handlers.index)
-    app.router.add_post("/", handlers.index)
-    for path in ("/search", "/engines/{name:[^/]+}/search"):
-        app.router.add_get(path, handlers.search)
-        app.router.add_post(path, handlers.search)
+    routes = {"/": handlers.index, "/search": handlers.search, "/engines/{name:[^/]+}/search": handlers.search}
+    app.add_routes(route(path, handler) for path, handler in routes.items() for route in (web.get, web.post))
     runner = web.AppRunner(app, access_log=None, logger=_logger, shutdown_timeout=0.2, max_line_size=LONGEST_REQUEST)
     await runner.setup()
     try:

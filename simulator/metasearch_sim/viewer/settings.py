@@ -59,8 +59,7 @@ def in_force(model: MetaSearchModel) -> str:
     drift = ", ".join(f"{value:g} for {name}" for name, value in drifts.items())
     if len(distinct := set(drifts.values())) == 1:
         drift = f"{distinct.pop():g}"
-    now = model.steps
-    events = [each.name for each in model.events if each.params.start <= now < (each.params.stop or now + 1)]
+    events = [each.name for each in model.events if each.params.holds(model.steps)]
     return (
         f"In force: merge {model.broker.merge.params.kind}; personalisers {', '.join(stages) or 'none'}; "
         f"drift {drift}{'; events ' * bool(events)}{', '.join(events)}."
