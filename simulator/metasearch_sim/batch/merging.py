@@ -17,7 +17,7 @@ from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
 from metasearch_sim.formats.clicks import ClickLog
-from metasearch_sim.formats.runs import Run, in_query_order, stack, starts_of
+from metasearch_sim.formats.runs import Run, all_queries, in_query_order, stack, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
 
@@ -26,7 +26,7 @@ _MOST_PADDING = 4
 
 
 def find_merge(table: Mapping[str, Any]) -> Spec:
-    """Check a merge's kind and parameters. The broker's merges, slow to import, load only if need be."""
+    """Return a merge's checked parameters. The broker's merges, slow to import, load only if need be."""
     plugins.load((), ["metasearch_sim.fusion"])
     try:
         return resolve("merge", table)
@@ -38,8 +38,14 @@ def find_merge(table: Mapping[str, Any]) -> Spec:
         raise InputError(f"{table['kind']}: {describe(error)}") from None
 
 
+def method_names(method: str | Iterable[str] | None) -> list[str]:
+    """Return the distinct merges that one text or several name, parted by commas."""
+    texts = [method] if isinstance(method, str) else method or ()
+    return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",")))
+
+
 def find_merges(methods: Sequence[str], settings: Iterable[str]) -> list[Spec]:
-    """Check some merges, and give each `KEY=VALUE` to those that have such a key."""
+    """Return the specs of some merges, with each `KEY=VALUE` given to those that have such a key."""
     return list(map(find_merge, share_out(methods, parse_parameters(settings))))
 
 
@@ -56,7 +62,7 @@ def parse_parameters(settings: Iterable[str]) -> dict[str, Any]:
 
 
 def share_out(methods: Sequence[str], parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Return a table for each merge, with the parameters that it has, and any that none has for it to refuse."""
+    """Return each merge's table, with the parameters that it takes. One that none takes goes to all, to be refused."""
     if not parameters:
         return [{"kind": method} for method in methods]
     if parameters.keys() & Spec.model_fields:
@@ -74,7 +80,7 @@ def merge_runs(
     runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None = None
 ) -> list[Run]:
     """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
-    queries = in_query_order(query for run in runs.values() for query in run)
+    queries = all_queries(runs)
     if all(map(is_pure, specs)):
         if clicks:
             raise InputError(
@@ -104,7 +110,7 @@ def learns(spec: Spec) -> bool:
 
 
 def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth: int | None) -> Run:
-    """Take a few queries of like size at a time, few enough to stay in the cache and for a pool not to split."""
+    """Return a merge's run, made in blocks of queries that stay in the cache and that a pool does not split."""
 
     def merge_block(block: list[str]) -> Run:
         lists, names = stack(runs, block)
@@ -126,7 +132,7 @@ def blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[lis
 
 
 def joined(parts: Sequence[Run], queries: list[str]) -> Run:
-    """Return one run of the queries that some parts share out."""
+    """Return one run, in the order of `queries`, from parts that each hold some of them."""
     run = Run(
         [query for part in parts for query in part],
         starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
@@ -139,7 +145,7 @@ def joined(parts: Sequence[Run], queries: list[str]) -> Run:
 def _all_at_once(
     runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
 ) -> list[Run]:
-    """Give the merges a broker's memory, let them learn from the log a day at a time, and then merge."""
+    """Return the runs of merges that have a broker's memory, and have learned from the log a day at a time."""
     log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
     lists, names = stack(runs, queries)
     merges, lists = taught(specs, lists, queries, names, log)

@@ -22,9 +22,9 @@ Ranked = Mapping[str, Sequence[str]]
 
 
 class Judge:
-    """Takes means over all judged queries, as `trec_eval -c` does: one that a run lacks scores 0.
+    """Scores runs by their means over all judged queries, as `trec_eval -c` does.
 
-    Every list is cut at `depth`, so that inputs and merges are compared at one length.
+    A query that a run lacks scores 0. Every list is cut at `depth`, so that all are compared at one length.
     """
 
     def __init__(
@@ -133,7 +133,7 @@ class Judge:
 
 
 def _evaluator(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Any:
-    """trec_eval's other measures ask only whether a grade reaches a whole number, so rounding down loses nothing."""
+    """Return ir_measures' evaluator. trec_eval asks only if a grade reaches a whole number, so it gets them floored."""
     if ir_measures.pytrec_eval.supports(measure):
         qrels = {query: {doc: floor(grade) for doc, grade in grades.items()} for query, grades in qrels.items()}
     return ir_measures.evaluator([measure], qrels)

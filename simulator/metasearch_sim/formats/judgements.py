@@ -90,7 +90,7 @@ def _from_workbench(source: Source, body: Any) -> pl.DataFrame:
 
 
 def _intents(frame: pl.DataFrame) -> pl.Expr:
-    """TREC's second field names a subtopic if it varies in a query, but for TREC-COVID's rounds: 0.5, 1, 1.5..."""
+    """Return the intents. TREC's second field is one if it varies in a query, unless it is TREC-COVID's round."""
     if "intent" in frame:
         return pl.col("intent")
     field = pl.col("iteration")

@@ -47,7 +47,7 @@ def _json(run: Run) -> Iterator[bytes]:
 
 
 def _trec(run: Run, tag: str) -> Iterator[bytes]:
-    """Part the fields with spaces, or with tabs if an id holds a space."""
+    """Return blocks of TREC lines, whose fields are parted by spaces, or by tabs if an id holds a space."""
     queries = pl.Series(run.queries, dtype=pl.String)
     ids = pl.concat([queries, run.docs]).to_frame("id").lazy()
     odd = ids.filter(pl.col("id").str.contains(r"[\x00- ]") | (pl.col("id").str.len_bytes() == 0)).collect(
@@ -78,7 +78,10 @@ def _trec(run: Run, tag: str) -> Iterator[bytes]:
 
 @kernel
 def _untie(scores: Floats, single: Floats, bits: Ints, starts: Ints) -> Floats:
-    """`bits` is a view of `single`. Steps count the single-precision numbers from 0."""
+    """Return scores that fall strictly in single precision. `bits` is a view of `single`.
+
+    Steps count the single-precision numbers from 0.
+    """
     for query in range(len(starts) - 1):
         above = 0x7F800000  # infinity
         for i in range(starts[query], starts[query + 1]):

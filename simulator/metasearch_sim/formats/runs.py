@@ -77,7 +77,7 @@ class Run(Mapping[str, dict[str, float]]):
         return run._with_ties_sorted(tied, owners, ranks) if tied.any() else run
 
     def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> Run:
-        """`tied` tells the results that score as the one above does."""
+        """Return the run with its ties in order. `tied` marks the results that score as the one above does."""
         rows, flat = np.flatnonzero(tied | np.roll(tied, -1)), np.isin(self.queries, self.flat())
         owner = owners[rows]
         ties = pl.DataFrame(
@@ -164,7 +164,7 @@ class Run(Mapping[str, dict[str, float]]):
 
 
 def _scored(docs: list[str], scores: list[float]) -> dict[str, float]:
-    """A document that comes twice keeps its first place and score."""
+    """Return `{doc: score}`, in which a document that comes twice keeps its first place and score."""
     once = dict(zip(docs, scores, strict=True))
     return once if len(once) == len(docs) else once | dict(zip(docs[::-1], scores[::-1], strict=True))
 
@@ -186,6 +186,11 @@ def in_query_order(queries: Iterable[str]) -> list[str]:
     return sorted(sorted(set(queries)), key=len)
 
 
+def all_queries(runs: Mapping[str, Run]) -> list[str]:
+    """Return the queries that any of some runs has, in order."""
+    return in_query_order(chain(*runs.values()))
+
+
 def listed(names: Iterable[str]) -> str:
     """Return the first few of some names as text, with a count of the rest."""
     names = in_query_order(names)
@@ -194,7 +199,7 @@ def listed(names: Iterable[str]) -> str:
 
 def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
     """Return a note on the judged queries that runs lack, one on lists of equal scores, and one on unjudged queries."""
-    answered = {query for run in runs.values() for query in run}
+    answered = set(chain(*runs.values()))
     if answered.isdisjoint(judged):
         raise InputError(
             f"no query of the runs ({listed(answered)}) is among the judged ({listed(judged)}). "

@@ -1,7 +1,5 @@
 """Splitting merged scores into what each engine added, for `search`, `serve` and `explain`."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints
@@ -18,7 +16,6 @@ def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contri
     lists, rows = pool.lists, pool.starts.searchsorted(entries, side="right") - 1
     wanted, row_in_part = np.unique(rows, return_inverse=True)
     if 0 < len(wanted) < len(lists.queries):
-        arrays = {name: getattr(lists, name).take(wanted, axis=1) for name in ("docs", "scores", "status", "elapsed")}
-        part = Pool(replace(lists, queries=lists.queries[wanted], **arrays))
+        part = Pool(lists.take(wanted))
         pool, entries = part, entries - pool.starts[rows] + part.starts[row_in_part]
     return merge.scaled_contributions(pool).take(entries).completed(scores)

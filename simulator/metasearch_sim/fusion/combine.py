@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import ClassVar
 
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.merge import Merge
 
 
 class Reduction(IntEnum):
@@ -39,6 +41,25 @@ class Values:
         return Values(self.present * weights[:, None, None], self.absent * weights[:, None])
 
 
+class Combining(Merge):
+    """A merge that gives a value to every place of every list, and reduces each result's values to its score."""
+
+    pure = True
+    reduction: ClassVar[Reduction] = Reduction.SUM
+
+    def values(self, pool: Pool) -> Values:
+        """Return what each list gives to the results of its query."""
+        raise NotImplementedError
+
+    def scores(self, pool: Pool) -> Floats:
+        """Return each entry's sum, or other statistic, of its values."""
+        return combine(pool, self.values(pool), self.reduction)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's part in the scores."""
+        return split(pool, self.values(pool), self.reduction)
+
+
 def shared(pool: Pool, present: Floats) -> Floats:
     """Return the (engines, queries, depth) value of every place, where those of an unranked list have their mean."""
     present = np.broadcast_to(present, pool.entries.shape)
@@ -67,13 +88,15 @@ def split(pool: Pool, values: Values, reduction: Reduction) -> Contributions:
 
     A minimum, maximum or median comes from the engine that gave that value, or equally from all that did.
     """
+    if reduction == Reduction.SUM:
+        return Contributions.of_places(pool, values.present, np.nan_to_num(values.absent))
     by_engine = Contributions.of_places(pool, values.present, values.absent).engines
     terms = np.array(list(by_engine.values()))
     gave = ~np.isnan(terms) & (pool.lengths > 0)[:, pool.rows]
     counts, terms = gave.sum(axis=0), np.where(gave, terms, np.nan)
     if reduction == Reduction.MEAN:
         terms /= counts
-    elif reduction != Reduction.SUM:
+    else:
         places = {
             Reduction.MIN: [0],
             Reduction.MAX: [counts - 1],

@@ -11,8 +11,7 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Reduction, Values, combine
-from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.combine import Combining, Values
 from metasearch_sim.fusion.normalise import lifted, normalised
 from metasearch_sim.fusion.positional import ranks_of
 from metasearch_sim.fusion.weights import BY_ENGINE, Weighted
@@ -39,7 +38,7 @@ Mix = dict[Annotated[str, AfterValidator(_known)], Annotated[float, Field(ge=0, 
 
 
 @register("merge", "linear")
-class Linear(Weighted):
+class Linear(Weighted, Combining):
     """Σ weight × the engine's own mix of normalised scores and reciprocal ranks. `tune` fits it by default.
 
     An engine gives a result Σ coefficient × signal over its mix, and nothing if it lacks the result. Ties go to
@@ -58,17 +57,10 @@ class Linear(Weighted):
                 raise InputError(f"mix: {unknown('engine', name, engines)}")
             return super().of(engines)
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted sum."""
-        return combine(pool, Values(self._points(pool)), Reduction.SUM)
-
-    def contributions(self, pool: Pool) -> Contributions:
-        """Return each engine's weighted points."""
-        return Contributions.of_places(pool, self._points(pool))
-
-    def _points(self, pool: Pool) -> Floats:
+    def values(self, pool: Pool) -> Values:
+        """Return each engine's weighted mix."""
         engines, points = pool.lists.engines, np.zeros(pool.entries.shape)
         weights, mixes = self.weights(engines), [self.params.mix.get(engine, _USUAL_MIX) for engine in engines]
         for name in sorted(set().union(*mixes)):
             points += (weights * [mix.get(name, 0.0) for mix in mixes])[:, None, None] * signal(pool, name)
-        return points
+        return Values(points)

@@ -111,7 +111,7 @@ class LocalKemeny(Majority):
 
 @kernel
 def _ballots(votes: Any, query: int) -> Ballots:
-    """Where missing results come last, a result's head start is the weight of the lists that hold it."""
+    """Return one query's ballots. If missing results come last, a head start is the weight of a result's lists."""
     entries, starts, unranked, weights, missing_last = votes
     size = starts[query + 1] - starts[query]
     ranks, head_starts = np.zeros((len(weights), size), np.int32), np.zeros(size, np.int32)

@@ -23,21 +23,18 @@ def lifted(scores: Floats) -> Floats:
 
 
 def borda_points(pool: Pool) -> Values:
-    """Of n results, a list gives n points to its first, and shares what it leaves among those it lacks."""
+    """Return Borda's points: of n results, a list gives n to its first, and shares the rest among those it lacks."""
     sizes = np.diff(pool.starts)
     return Values(sizes[:, None] + 1 - ranks_of(pool), (sizes - pool.lengths + 1) / 2)
 
 
 def _given(pool: Pool) -> Floats:
     """Return the engines' scores. A list of equal ones counts down from its length, or all would be its best."""
-    flat = (_worst(pool.given) == np.fmax.reduce(pool.given, axis=2, keepdims=True, initial=-np.inf)) & (
-        _lengths(pool) > 1
-    )
-    return (
-        np.where(flat & (pool.entries >= 0), _lengths(pool) + 1 - ranks_of(pool), pool.given)
-        if flat.any()
-        else pool.given
-    )
+    best = np.fmax.reduce(pool.given, axis=2, keepdims=True, initial=-np.inf)
+    flat = (_worst(pool.given) == best) & (_lengths(pool) > 1)
+    if not flat.any():
+        return pool.given
+    return np.where(flat & (pool.entries >= 0), _lengths(pool) + 1 - ranks_of(pool), pool.given)
 
 
 def _worst(scores: Floats) -> Floats:

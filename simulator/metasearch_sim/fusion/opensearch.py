@@ -6,11 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Reduction, Values, combine
-from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.combine import Combining, Values
 from metasearch_sim.fusion.normalise import min_max
 from metasearch_sim.fusion.positional import ranks_of
 from metasearch_sim.fusion.weights import Weighted
@@ -23,7 +21,7 @@ _WORST = 0.001
 
 
 @register("merge", "opensearch")
-class OpenSearch(Weighted):
+class OpenSearch(Weighted, Combining):
     """OpenSearch's hybrid search: Σ weight × the `min_max` or `l2` score, or 1 / (rank_constant + rank).
 
     The scores are the server's if the weights sum to 1, as it demands. So under `min_max`, a list of equal scores
@@ -47,15 +45,8 @@ class OpenSearch(Weighted):
             }
             return {"phase_results_processors": [{"normalization-processor": processor}]}
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted sum."""
-        return combine(pool, Values(self._points(pool)), Reduction.SUM)
-
-    def contributions(self, pool: Pool) -> Contributions:
-        """Return each engine's weighted points."""
-        return Contributions.of_places(pool, self._points(pool))
-
-    def _points(self, pool: Pool) -> Floats:
+    def values(self, pool: Pool) -> Values:
+        """Return the weighted scores that the technique gives."""
         if self.params.technique == "rrf":
             points = 1 / (self.params.rank_constant + ranks_of(pool))
         elif self.params.technique == "min_max":
@@ -65,4 +56,4 @@ class OpenSearch(Weighted):
             scores = np.fmax(pool.given, 0)  # Lucene has no negative scores
             lengths = np.hypot.reduce(scores, axis=2, keepdims=True, initial=0)
             points = scores / np.where(lengths > 0, lengths, 1)
-        return self.weights(pool.lists.engines)[:, None, None] * points
+        return Values(points).weighted(self.weights(pool.lists.engines))

@@ -30,11 +30,25 @@ def plain_rrf(pool: Pool) -> Floats:
     return add_points(pool, np.ones(len(pool.entries)), 1 / (60 + ranks_of(pool)))
 
 
-def count_votes(pool: Pool, weights: Floats) -> Floats:
-    """Return how many engines with a weight above 0 returned each entry."""
-    if weights.all():
-        return pool.votes.astype(np.float64)
-    return add_points(pool, np.sign(weights), np.ones(pool.entries.shape[2]))
+class Boosted(Weighted):
+    """Multiplies a result's sum by a function of its votes. An engine that weighs 0 has no vote."""
+
+    def boost(self, votes: Floats) -> Floats:
+        """Return what so many votes multiply a result's sum by."""
+        return votes
+
+    def scores(self, pool: Pool) -> Floats:
+        """Return each entry's boosted sum."""
+        return super().scores(pool) * self._boosts(pool)
+
+    def contributions(self, pool: Pool) -> Contributions:
+        """Return each engine's boosted term."""
+        return super().contributions(pool).times(self._boosts(pool))
+
+    def _boosts(self, pool: Pool) -> Floats:
+        if (weights := self.weights(pool.lists.engines)).all():
+            return self.boost(pool.votes.astype(np.float64))
+        return self.boost(add_points(pool, np.sign(weights), np.ones(pool.entries.shape[2])))
 
 
 class Positional(Weighted):
@@ -89,7 +103,7 @@ class RankBiasedCentroid(Positional):
 
 
 @register("merge", "isr")
-class InverseSquareRank(Positional):
+class InverseSquareRank(Boosted, Positional):
     """Inverse square rank: votes × Σ weight / rank².
 
     Ties go to the smaller document id.
@@ -100,18 +114,6 @@ class InverseSquareRank(Positional):
 
     def points(self, ranks: Floats) -> Floats:
         return 1 / ranks**2
-
-    def boost(self, votes: Floats) -> Floats:
-        """Return what so many votes multiply a result's points by."""
-        return votes
-
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's boosted points."""
-        return self.boost(count_votes(pool, self.weights(pool.lists.engines))) * super().scores(pool)
-
-    def contributions(self, pool: Pool) -> Contributions:
-        """Return each engine's boosted points."""
-        return super().contributions(pool).times(self.boost(count_votes(pool, self.weights(pool.lists.engines))))
 
 
 @register("merge", "log-isr")

@@ -5,8 +5,7 @@ import numpy as np
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Reduction, Values, combine, split
-from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.combine import Combining, Reduction, Values, combine
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.normalise import borda_points
 from metasearch_sim.fusion.positional import ranks_of
@@ -14,7 +13,7 @@ from metasearch_sim.fusion.weights import Weighted
 
 
 @register("merge", "borda")
-class Borda(Weighted):
+class Borda(Weighted, Combining):
     """Borda count: Σ weight × (n + 1 - rank), for a query with n distinct results.
 
     A list shares the points that it leaves among the results that it lacks. Ties go to the smaller
@@ -23,13 +22,9 @@ class Borda(Weighted):
     Source: Aslam and Montague, “Models for metasearch”, SIGIR 2001.
     """
 
-    def scores(self, pool: Pool) -> Floats:
-        """Return each entry's weighted points."""
-        return combine(pool, borda_points(pool).weighted(self.weights(pool.lists.engines)), Reduction.SUM)
-
-    def contributions(self, pool: Pool) -> Contributions:
+    def values(self, pool: Pool) -> Values:
         """Return each engine's weighted points, which it gives even to a result that it lacks."""
-        return split(pool, borda_points(pool).weighted(self.weights(pool.lists.engines)), Reduction.SUM)
+        return borda_points(pool).weighted(self.weights(pool.lists.engines))
 
 
 @register("merge", "median-rank")

@@ -16,7 +16,10 @@ BY_ENGINE = "by engine"
 
 
 def with_copies(spec: Spec, originals: Mapping[str, str]) -> Spec:
-    """Return parameters in which each engine of `originals` has its original's, unless it has some of its own."""
+    """Return a merge's parameters, extended to clones. `originals` names the engine that each clone copies.
+
+    A clone gets its original's weight and other settings by engine, unless it has its own.
+    """
     changes: dict[str, Any] = {}
     for key, value in spec:
         by_engine = key == "weights" or BY_ENGINE in type(spec).model_fields[key].metadata

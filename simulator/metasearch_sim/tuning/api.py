@@ -12,7 +12,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as loader
 from metasearch_sim.batch.api import check_counts, named_runs
 from metasearch_sim.batch.checks import backwards, checked
-from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, share_out
+from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, method_names, share_out
 from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.batch.shapes import Shapes
 from metasearch_sim.batch.tuned_on import record
@@ -20,7 +20,7 @@ from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output
 from metasearch_sim.formats.run_writer import is_our_run, write_run
-from metasearch_sim.formats.runs import Run, in_query_order
+from metasearch_sim.formats.runs import Run, all_queries
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.fusion.opensearch import MAX_CLAUSES
 from metasearch_sim.methods.saved import SUFFIX
@@ -151,8 +151,7 @@ def tune(
 
 
 def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) -> list[str]:
-    listed = [method] if isinstance(method, str) else method or []
-    methods = list(dict.fromkeys(name.strip() for names in listed for name in names.split(",")))
+    methods = method_names(method)
     for name in methods:
         if name.lower().endswith(SUFFIX):
             raise InputError(f"{name} is already tuned. Score it with fuse --method {name} --qrels FILE.")
@@ -181,7 +180,7 @@ def _search(
 
 def _with_the_rest(judged: Run, runs: Mapping[str, Run], spec: Any, depth: int | None) -> Run:
     """Return every query of the runs. Those that nobody judged are new to the final merge, so it takes them."""
-    queries, parts = in_query_order(query for run in runs.values() for query in run), [judged]
+    queries, parts = all_queries(runs), [judged]
     if rest := [query for query in queries if query not in judged]:
         parts += merge_runs({name: run.select(rest) for name, run in runs.items()}, [spec], depth)
     return joined(parts, queries)

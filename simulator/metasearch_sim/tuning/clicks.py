@@ -17,22 +17,21 @@ from metasearch_sim.evaluation.measures import parse_measure
 from metasearch_sim.fitting.em import fit_pbm
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog
-from metasearch_sim.formats.runs import Run, in_query_order, stack
+from metasearch_sim.formats.runs import Run, all_queries, stack
 from metasearch_sim.tuning.bounds import METHOD, ClickBounds
 from metasearch_sim.tuning.objective import Objective
 from metasearch_sim.tuning.trials import readable
 
-LOGGED = "the log"
 _DEEPEST = 20
 _FEW_MOVED = 0.1
 
 
 class ClickEvidence:
-    """What a log says of the results that it shows: each one's clicks per look, which stands in for a grade.
+    """What a log says of the results that it shows: each one's attractiveness, which stands in for a grade.
 
-    The looks at a rank are those of the position-based click model. Every result gets one more look, without a click,
-    so that thin evidence leans to the ranking that made the log and not to a stray click far down. A result that was
-    never shown has no grade, and is skipped. To count it as irrelevant would teach a merge only to copy that ranking.
+    That is its clicks per look, with examination from the position-based click model. Every result gets one more look,
+    without a click, so that thin evidence leans to the ranking that made the log and not to a stray click far down.
+    A result that was never shown is skipped: to count it as irrelevant would teach a merge only to copy that ranking.
 
     Attributes:
         log: The rows whose queries and documents the runs have.
@@ -41,7 +40,7 @@ class ClickEvidence:
     """
 
     def __init__(self, log: ClickLog, runs: Mapping[str, Run]) -> None:
-        queries = in_query_order(query for run in runs.values() for query in run)
+        queries = all_queries(runs)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
         self._pages = log.known("query", queries).first_pages(_DEEPEST)
         self.log = log = self._pages.known("doc", docs)
@@ -86,7 +85,7 @@ class ClickEvidence:
         """
         bounds, best = ClickBounds(self._pages), comparison.tests.filter(merge="rrf")["against"][0]
         views = {name: bounds.views(run) for name, run in merges.items()}
-        baselines = ("RRF", views["rrf"]), (best, bounds.views(runs[best])), (LOGGED, bounds.logged)
+        baselines = ("RRF", views["rrf"]), (best, bounds.views(runs[best])), ("the log", bounds.logged)
         rows = [
             ("clicks a search", name, against, None, *bounds.difference(own, baseline), None)
             for name, own in views.items()
@@ -115,7 +114,7 @@ class LearningSearch:
 
     def __init__(self, objective: Objective, spec: Spec, runs: Mapping[str, Run], log: ClickLog) -> None:
         self._spec, self._log, self._judged = spec, log, np.array(objective.queries)
-        self._queries = in_query_order(query for run in runs.values() for query in run)
+        self._queries = all_queries(runs)
         self._lists, self._names = stack(runs, self._queries)
 
     def fit(self, training: Bools) -> dict[str, Any]:

@@ -59,7 +59,7 @@ class LinearSearch:
         return self._table(averaged.reshape(len(SIGNALS), -1) + 1e-12)
 
     def _table(self, coefficients: Floats) -> dict[str, Any]:
-        """Scale each engine's mix to give about 1 to a first result, so that its weight tells its say."""
+        """Return the merge's table. Each mix gives about 1 to a first result, so that the weights can be compared."""
         engines, totals = self._objective.engines, coefficients.sum(axis=0)
         mixes = (coefficients / totals / self._units[:, None]).round(4).T.tolist()
         return {

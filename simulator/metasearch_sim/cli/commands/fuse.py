@@ -55,14 +55,14 @@ def command(
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
     from metasearch_sim.batch.checks import checked
-    from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs
+    from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs, method_names
     from metasearch_sim.batch.tuned_on import TunedOn
     from metasearch_sim.formats.clicks import NOT_TRUTH, read_clicks
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.overwriting import check_output
     from metasearch_sim.formats.run_writer import is_our_run, write_run
 
-    methods = list(dict.fromkeys(name.strip() for names in method or ["rrf"] for name in names.split(",")))
+    methods = method_names(method or "rrf")
     if out is None and qrels is None:
         raise InputError("give --out FILE to write the merged run, --qrels FILE to score it, or both.")
     if out is not None and len(methods) > 1:
