@@ -49,8 +49,8 @@ def fuse(
         **parameters: The merge's own. `weights` may be a list, in the order of the runs.
 
     Returns:
-        A data frame for data frames, a `Run` for those, `{doc: score}` for a single query, and otherwise
-        `{query: {doc: score}}`.
+        A data frame for data frames, a `TrecRun` for those of `read_run`, `{doc: score}` for a single query, and
+        otherwise `{query: {doc: score}}`.
     """
     named = named_runs(runs)
     check_counts(window=window, depth=depth)

@@ -7,20 +7,20 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.judgements import Qrels
-from metasearch_sim.formats.runs import Run, listed, mismatches, starts_of
+from metasearch_sim.formats.runs import TrecRun, listed, mismatches, starts_of
 
 _ENDS = 10
 _MUCH_BETTER, _STANDARD_ERRORS = 1.5, 3.5
 
 
-def checked(runs: Mapping[str, Run], qrels: Qrels, stated: Collection[str]) -> tuple[dict[str, Run], list[str]]:
+def checked(runs: Mapping[str, TrecRun], qrels: Qrels, stated: Collection[str]) -> tuple[dict[str, TrecRun], list[str]]:
     """Return the runs to merge and score, and notes on them. The user has `stated` the order of some."""
     notes = mismatches(runs, qrels)
     runs, on_copies = _without_copies(runs, qrels)
     return runs, [*notes, *on_copies, *backwards(runs, qrels, stated)]
 
 
-def backwards(runs: Mapping[str, Run], qrels: Qrels, stated: Collection[str]) -> list[str]:
+def backwards(runs: Mapping[str, TrecRun], qrels: Qrels, stated: Collection[str]) -> list[str]:
     """Refuse a run that is much better reversed. Return a note on those whose order the user has `stated`."""
     names = [name for name, run in runs.items() if run.given != "ranks" and _is_better_reversed(run, qrels)]
     for name in names:
@@ -33,7 +33,7 @@ def backwards(runs: Mapping[str, Run], qrels: Qrels, stated: Collection[str]) ->
     return [f"Much better reversed, so check the order that you gave: {listed(names)}."] * bool(names)
 
 
-def _is_better_reversed(run: Run, qrels: Qrels) -> bool:
+def _is_better_reversed(run: TrecRun, qrels: Qrels) -> bool:
     """Tell whether the lists' last results have far more gain than their first, and more than chance would give."""
     flat = set(run.flat())
     counts = np.minimum(np.diff(run.starts) // 2, _ENDS) * [query in qrels and query not in flat for query in run]
@@ -47,7 +47,7 @@ def _is_better_reversed(run: Run, qrels: Qrels) -> bool:
     return bool(last.sum() > max(_MUCH_BETTER * first.sum(), first.sum() + _STANDARD_ERRORS * error))
 
 
-def _without_copies(runs: Mapping[str, Run], qrels: Qrels) -> tuple[dict[str, Run], list[str]]:
+def _without_copies(runs: Mapping[str, TrecRun], qrels: Qrels) -> tuple[dict[str, TrecRun], list[str]]:
     """Return the runs without the documents that are their queries, as in BEIR's ArguAna, and a note.
 
     Runs hold no text, so a copy is an unjudged document that has its query's id. Unless one comes first for most
@@ -59,7 +59,7 @@ def _without_copies(runs: Mapping[str, Run], qrels: Qrels) -> tuple[dict[str, Ru
     if 2 * len(copied) <= len(qrels):
         return dict(runs), [f"{found} It is scored here, but BEIR would leave it out."] * bool(copied)
 
-    def without(run: Run) -> Run:
+    def without(run: TrecRun) -> TrecRun:
         copies = pl.Series([None if query in qrels.get(query, ()) else query for query in run], dtype=pl.String)
         return run.filter(run.docs.ne_missing(copies.gather(run.owners)).to_numpy())
 

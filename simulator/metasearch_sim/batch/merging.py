@@ -17,7 +17,7 @@ from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim import plugins
 from metasearch_sim.formats.clicks import ClickLog
-from metasearch_sim.formats.runs import Run, all_queries, in_query_order, stack, starts_of
+from metasearch_sim.formats.runs import TrecRun, all_queries, in_query_order, stack, starts_of
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.fusion.merge import Merge
 
@@ -77,8 +77,8 @@ def share_out(methods: Sequence[str], parameters: Mapping[str, Any]) -> list[dic
 
 
 def merge_runs(
-    runs: Mapping[str, Run], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None = None
-) -> list[Run]:
+    runs: Mapping[str, TrecRun], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None = None
+) -> list[TrecRun]:
     """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
     queries = all_queries(runs)
     if all(map(is_pure, specs)):
@@ -109,10 +109,10 @@ def learns(spec: Spec) -> bool:
     return any(lookup("merge", part.kind).learns for part in parts_of(spec))
 
 
-def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth: int | None) -> Run:
+def _in_blocks(runs: Mapping[str, TrecRun], queries: list[str], merge: Merge, depth: int | None) -> TrecRun:
     """Return a merge's run, made in blocks of queries that stay in the cache and that a pool does not split."""
 
-    def merge_block(block: list[str]) -> Run:
+    def merge_block(block: list[str]) -> TrecRun:
         lists, names = stack(runs, block)
         pool = Pool(lists)
         return merged_run(block, pool, merge.checked_scores(pool), names, depth)
@@ -120,7 +120,7 @@ def _in_blocks(runs: Mapping[str, Run], queries: list[str], merge: Merge, depth:
     return joined(list(map_ahead(merge_block, blocks(runs, queries, LEAST_BLOCK))), queries)
 
 
-def blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[list[str]]:
+def blocks(runs: Mapping[str, TrecRun], queries: list[str], places: int) -> list[list[str]]:
     """Group queries of like size, so that a group's lists take at most so many places with their padding."""
     longest = np.max([run.sizes(queries) for run in runs.values()], axis=0)
     groups: list[list[str]] = [[]]
@@ -131,9 +131,9 @@ def blocks(runs: Mapping[str, Run], queries: list[str], places: int) -> list[lis
     return groups
 
 
-def joined(parts: Sequence[Run], queries: list[str]) -> Run:
+def joined(parts: Sequence[TrecRun], queries: list[str]) -> TrecRun:
     """Return one run, in the order of `queries`, from parts that each hold some of them."""
-    run = Run(
+    run = TrecRun(
         [query for part in parts for query in part],
         starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
         pl.concat([part.docs for part in parts]),
@@ -143,8 +143,8 @@ def joined(parts: Sequence[Run], queries: list[str]) -> Run:
 
 
 def _all_at_once(
-    runs: Mapping[str, Run], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
-) -> list[Run]:
+    runs: Mapping[str, TrecRun], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
+) -> list[TrecRun]:
     """Return the runs of merges that have a broker's memory, and have learned from the log a day at a time."""
     log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
     lists, names = stack(runs, queries)
@@ -185,9 +185,9 @@ def taught(
     return merges, lists
 
 
-def merged_run(queries: Sequence[str], pool: Pool, scores: Floats, names: pl.Series, depth: int | None) -> Run:
+def merged_run(queries: Sequence[str], pool: Pool, scores: Floats, names: pl.Series, depth: int | None) -> TrecRun:
     """Return the run that scores for a pool's entries make, given the queries and names of its `stack`."""
     most = int(np.diff(pool.starts).max(initial=0))
     top = pool.top(scores, min(depth or most, most))
     sizes, entries = np.minimum(np.diff(pool.starts), top.shape[1]), top[top >= 0]
-    return Run(queries, starts_of(sizes), names.gather(pool.docs.take(entries)), scores.take(entries))
+    return TrecRun(queries, starts_of(sizes), names.gather(pool.docs.take(entries)), scores.take(entries))

@@ -11,9 +11,9 @@ import numpy as np
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
-from metasearch_sim.evaluation.comparison import Comparison, means, paired_tests
 from metasearch_sim.evaluation.measures import GRADED, Graded, aggregated, parse_measure
-from metasearch_sim.formats.runs import Run, listed
+from metasearch_sim.evaluation.scoreboard import Scoreboard, means, paired_tests
+from metasearch_sim.formats.runs import TrecRun, listed
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
 
@@ -36,15 +36,15 @@ class Judge:
         # One evaluator for each measure, as ir_measures lets the parameters of one leak into another.
         self._evaluators = {each: _evaluator(each, qrels) for each in self.measures if each.NAME not in GRADED}
 
-    def score(self, run: Run) -> list[float]:
+    def score(self, run: TrecRun) -> list[float]:
         """Return each measure's mean, for lists in the order that trec_eval gives them."""
         return self._means(self.by_query(self.ranked(run)))
 
-    def score_merged(self, run: Run) -> list[float]:
+    def score_merged(self, run: TrecRun) -> list[float]:
         """Score lists that are best first in that very order, as their file would be."""
         return self._means(self.by_query(self._as_merged(run)))
 
-    def ranked(self, run: Run) -> Ranked:
+    def ranked(self, run: TrecRun) -> Ranked:
         """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
         ranked = self._as_merged(run)
         return ranked | {query: sorted(ranked[query], reverse=True) for query in run.flat() if query in ranked}
@@ -93,11 +93,11 @@ class Judge:
 
     def compare(
         self,
-        inputs: Mapping[str, Run],
-        merged: Mapping[str, Run],
+        inputs: Mapping[str, TrecRun],
+        merged: Mapping[str, TrecRun],
         rrf: str | None = None,
         tuned_on: Mapping[str, Collection[str]] | None = None,
-    ) -> Comparison:
+    ) -> Scoreboard:
         """Return the scores of the inputs and of the merges, and the merges' paired tests.
 
         Args:
@@ -119,9 +119,9 @@ class Judge:
                     merges[name] = np.where([query in seen for query in self.qrels], np.nan, values)
                 outcome = f"Its tests use only the other {others:,}" if others > 1 else "So it is not tested here"
                 notes.append(f"{name} was tuned on {len(seen):,} of these queries, which flatters it. {outcome}.")
-        return Comparison(scores, paired_tests(self.measures, singles, merges, baseline), " ".join(notes))
+        return Scoreboard(scores, paired_tests(self.measures, singles, merges, baseline), " ".join(notes))
 
-    def _as_merged(self, run: Run) -> dict[str, list[str]]:
+    def _as_merged(self, run: TrecRun) -> dict[str, list[str]]:
         judged = run.select([query for query in self.qrels if query in run])
         docs, spans = judged.docs.to_list(), pairwise(judged.starts.tolist())
         return {

@@ -1,4 +1,4 @@
-"""The shapes in which Python users hold runs: into `Run`s, and back again."""
+"""The shapes in which Python users hold runs: into `TrecRun`s, and back again."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.lists import as_text, scored_lists, unwrapped
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import TrecRun
 from metasearch_sim.formats.tables import LINE, DataFrame, read_table, tidied
 from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
@@ -39,13 +39,15 @@ class Shapes:
         self._docs: dict[str, Any] = {}
         self._single: set[bool] = set()
         work = zip(given, given.values(), orders_of(list(given), order), strict=True)
-        self.runs: dict[str, Run] = dict(zip(given, map_ahead(lambda each: self._convert(*each), work), strict=True))
+        self.runs: dict[str, TrecRun] = dict(
+            zip(given, map_ahead(lambda each: self._convert(*each), work), strict=True)
+        )
         if len(self._single) > 1:
             raise InputError("some runs are one query's results, and others are by query. Give all in one way.")
 
-    def like_inputs(self, merged: Run) -> Any:
+    def like_inputs(self, merged: TrecRun) -> Any:
         """Return a merged run in the shape that the inputs had."""
-        if all(isinstance(run, Run) for run in self._given):
+        if all(isinstance(run, TrecRun) for run in self._given):
             return merged
         if all(isinstance(run, DataFrame) for run in self._given):
             return _as_frame(merged, self._given)
@@ -55,7 +57,7 @@ class Shapes:
             nested = {query: {docs.get(doc, doc): each[doc] for doc in each} for query, each in nested.items()}
         return nested[_ONLY_QUERY] if True in self._single else {queries.get(q, q): each for q, each in nested.items()}
 
-    def _convert(self, name: str, run: Any, order: Order | None) -> Run:
+    def _convert(self, name: str, run: Any, order: Order | None) -> TrecRun:
         """Return one run. An error that does not name its file names the run."""
         if isinstance(run, DataFrame) and not run.shape[0]:
             run = {}
@@ -63,7 +65,7 @@ class Shapes:
             if isinstance(run, str | PathLike | DataFrame):
                 self._single.add(False)
                 return read_run(run, order, name in self._ascending)
-            if isinstance(run, Run) and (order, run.given) != ("ascending", "descending"):
+            if isinstance(run, TrecRun) and (order, run.given) != ("ascending", "descending"):
                 self._single.add(False)
                 return run
             return self._from_lists(self._by_query(run), order, name in self._ascending)
@@ -80,7 +82,7 @@ class Shapes:
         self._single.add(single)
         return {_ONLY_QUERY: run} if single else run
 
-    def _from_lists(self, nested: Mapping[Any, Any], order: Order | None, expect_ascending: bool) -> Run:
+    def _from_lists(self, nested: Mapping[Any, Any], order: Order | None, expect_ascending: bool) -> TrecRun:
         queries = as_text("query", list(nested), self._queries)
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
@@ -88,11 +90,11 @@ class Shapes:
         docs, scores, sizes, ordered, given = scored_lists(named, self._docs, order, expect_ascending)
         ranks = np.arange(len(docs)) * np.repeat(ordered, np.array(sizes, int)) if any(ordered) else None
         return replace(
-            Run.of(queries, np.array(sizes, int), pl.Series(docs, dtype=pl.String), scores, ranks), given=given
+            TrecRun.of(queries, np.array(sizes, int), pl.Series(docs, dtype=pl.String), scores, ranks), given=given
         )
 
 
-def _as_frame(merged: Run, frames: Sequence[Any]) -> Any:
+def _as_frame(merged: TrecRun, frames: Sequence[Any]) -> Any:
     """Return a merged run as a frame like the first. Other columns take their values from the first to have one."""
     owners = merged.owners
     queries = pl.Series(merged.queries, dtype=pl.String).gather(owners)

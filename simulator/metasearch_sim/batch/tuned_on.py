@@ -12,14 +12,14 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec, create, parts_of
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.formats.runs import Given, Run
+from metasearch_sim.formats.runs import Given, TrecRun
 from metasearch_sim.methods.saved import Saved, read_saved, warn_once
 
 _ROUNDING = 1e-5
 """How far below 0 single precision may put the distance of an exact match."""
 
 
-def record(inputs: Mapping[str, Run], merged: Run, queries: Iterable[str]) -> dict[str, Any]:
+def record(inputs: Mapping[str, TrecRun], merged: TrecRun, queries: Iterable[str]) -> dict[str, Any]:
     """Return the `scores` and `queries` of a saved merge.
 
     A query is known by digests of its id and of its first result, as other collections use the same ids.
@@ -64,7 +64,7 @@ class TunedOn:
                 continue
             raise InputError(f"{engine}: {saved.kind} was tuned on {fault}, or tune it again.")
 
-    def queries(self, runs: Mapping[str, Run], qrels: Mapping[str, Mapping[str, float]]) -> set[str]:
+    def queries(self, runs: Mapping[str, TrecRun], qrels: Mapping[str, Mapping[str, float]]) -> set[str]:
         """Return the judged queries that a merge was tuned on.
 
         Format 1 only counts them. It is taken to have seen all, if the judgements have just so many.

@@ -13,7 +13,7 @@ import polars as pl
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import format_suffix, read_start, write_chunks
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import TrecRun
 from metasearch_sim.formats.threads import map_ahead
 
 _LINES_PER_BLOCK = 65_536
@@ -27,7 +27,7 @@ def is_our_run(path: Path) -> bool:
     return bool(_OURS.match(read_start(path)))
 
 
-def write_run(run: Run, path: Path, tag: str) -> None:
+def write_run(run: TrecRun, path: Path, tag: str) -> None:
     """Write a run, whole or not at all: as `{query: {doc: score}}` if the name ends in `.json`, or else as TREC's.
 
     trec_eval 9 holds scores in single precision, and sorts equal ones by id. So some scores are lowered, by as
@@ -39,14 +39,14 @@ def write_run(run: Run, path: Path, tag: str) -> None:
     write_chunks(path, _json(run) if format_suffix(path) == ".json" else _trec(run, _TAG + "_".join(tag.split())))
 
 
-def _json(run: Run) -> Iterator[bytes]:
+def _json(run: TrecRun) -> Iterator[bytes]:
     yield _JSON_START.encode()
     for number, query in enumerate(run):
         yield (",\n" * bool(number) + f"{json.dumps(query)}: {json.dumps(run[query])}").encode()
     yield b"\n}\n"
 
 
-def _trec(run: Run, tag: str) -> Iterator[bytes]:
+def _trec(run: TrecRun, tag: str) -> Iterator[bytes]:
     """Return blocks of TREC lines, whose fields are parted by spaces, or by tabs if an id holds a space."""
     queries = pl.Series(run.queries, dtype=pl.String)
     ids = pl.concat([queries, run.docs]).to_frame("id").lazy()

@@ -37,7 +37,7 @@ SURE_STEPS = 9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Mapping[str, dict[str, float]]):
+class TrecRun(Mapping[str, dict[str, float]]):
     """One system's results. `run[query]` is `{doc: score}`, best first.
 
     Attributes:
@@ -57,7 +57,7 @@ class Run(Mapping[str, dict[str, float]]):
     given: Given = "descending"
 
     @classmethod
-    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> Run:
+    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> TrecRun:
         """Return the run of some stretches of results in any order, each with a query and a size.
 
         A list goes by falling score, and equal scores by falling id, as in trec_eval. One whose scores are all
@@ -76,7 +76,7 @@ class Run(Mapping[str, dict[str, float]]):
         tied = np.append(False, (scores[1:] == scores[:-1]) & (owners[1:] == owners[:-1]))
         return run._with_ties_sorted(tied, owners, ranks) if tied.any() else run
 
-    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> Run:
+    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> TrecRun:
         """Return the run with its ties in order. `tied` marks the results that score as the one above does."""
         rows, flat = np.flatnonzero(tied | np.roll(tied, -1)), np.isin(self.queries, self.flat())
         owner = owners[rows]
@@ -138,7 +138,7 @@ class Run(Mapping[str, dict[str, float]]):
         numbers = np.array([self._numbers.get(query, -1) for query in queries], int)
         return (self.starts[numbers + 1] - self.starts[numbers]) * (numbers >= 0)
 
-    def select(self, queries: Sequence[str]) -> Run:
+    def select(self, queries: Sequence[str]) -> TrecRun:
         """Return the run of just these queries, in their order. One that it lacks has no results."""
         sizes = self.sizes(queries)
         starts = starts_of(sizes)
@@ -149,7 +149,7 @@ class Run(Mapping[str, dict[str, float]]):
             rows = np.arange(starts[-1]) + np.repeat(shifts, sizes)
         return replace(self, queries=queries, starts=starts, docs=self.docs[rows], scores=self.scores[rows])
 
-    def top(self, most: int | None) -> Run:
+    def top(self, most: int | None) -> TrecRun:
         """Return the first `most` distinct results of each query, or the run itself for None."""
         if most is None:
             return self
@@ -158,7 +158,7 @@ class Run(Mapping[str, dict[str, float]]):
         before = starts_of(new)
         return self.filter(new & (before[1:] - before[self.starts[self.owners]] <= min(most, len(new))))
 
-    def filter(self, kept: Bools) -> Run:
+    def filter(self, kept: Bools) -> TrecRun:
         """Return the run of just the results that are `kept`."""
         return replace(self, starts=starts_of(kept)[self.starts], docs=self.docs.filter(kept), scores=self.scores[kept])
 
@@ -186,7 +186,7 @@ def in_query_order(queries: Iterable[str]) -> list[str]:
     return sorted(sorted(set(queries)), key=len)
 
 
-def all_queries(runs: Mapping[str, Run]) -> list[str]:
+def all_queries(runs: Mapping[str, TrecRun]) -> list[str]:
     """Return the queries that any of some runs has, in order."""
     return in_query_order(chain(*runs.values()))
 
@@ -197,7 +197,7 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
 
 
-def mismatches(runs: Mapping[str, Run], judged: Collection[str]) -> list[str]:
+def mismatches(runs: Mapping[str, TrecRun], judged: Collection[str]) -> list[str]:
     """Return a note on the judged queries that runs lack, one on lists of equal scores, and one on unjudged queries."""
     answered = set(chain(*runs.values()))
     if answered.isdisjoint(judged):
@@ -247,7 +247,7 @@ def _by_hash(ids: pl.Series, seed: int, most: int) -> tuple[Ints, Ints]:
     return (keys & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int32), keys >> bits
 
 
-def stack(runs: Mapping[str, Run], queries: Sequence[str]) -> tuple[Lists, pl.Series]:
+def stack(runs: Mapping[str, TrecRun], queries: Sequence[str]) -> tuple[Lists, pl.Series]:
     """Return the lists that the runs, as engines, have for some queries, and the id of each document's number."""
     from metasearch_agents.messages.lists import NO_DOC, Lists
 

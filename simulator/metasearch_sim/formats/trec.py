@@ -14,7 +14,7 @@ import polars as pl
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.files import read_bytes, uncompressed
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.runs import SURE_STEPS, Given, Run, is_padding
+from metasearch_sim.formats.runs import SURE_STEPS, Given, TrecRun, is_padding
 from metasearch_sim.formats.tables import (
     Columns,
     DataFrame,
@@ -64,7 +64,7 @@ def run_names(paths: Sequence[Path]) -> dict[str, Path]:
 
 def read_runs(
     paths: Sequence[Path], order: Mapping[str, Order] | None = None, ascending: Collection[str] = ()
-) -> list[Run]:
+) -> list[TrecRun]:
     """Return the runs in several files, read in threads. `order` and `ascending` go by the names of `run_names`."""
     names = list(run_names(paths))
     work = zip(paths, orders_of(names, order), [name in ascending for name in names], strict=True)
@@ -83,7 +83,7 @@ def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[O
     return [(order or {}).get(name) for name in names]
 
 
-def read_run(source: Source, order: Order | None = None, expect_ascending: bool = False) -> Run:
+def read_run(source: Source, order: Order | None = None, expect_ascending: bool = False) -> TrecRun:
     """Return the run in a file or a data frame.
 
     Args:
@@ -109,7 +109,9 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
     if order is None and _are_backwards(stretches, docs, scores, ranks, given):
         fault = "rise with the rank, as distances do" if given == "descending" else "fall, but distances would rise"
         raise InputError(f"{named(source)}: the scores {fault}. {_how_to_order(source)}")
-    return replace(Run.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks), given=given)
+    return replace(
+        TrecRun.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks), given=given
+    )
 
 
 def _read_regular(data: bytes) -> pl.DataFrame | None:

@@ -16,7 +16,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.world.runs import Replay
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.formats.runs import Run, mismatches, numbered
+from metasearch_sim.formats.runs import TrecRun, mismatches, numbered
 from metasearch_sim.formats.trec import Order, read_runs, run_names
 from metasearch_sim.sources.source import WorldSource
 
@@ -77,7 +77,7 @@ class AssessedSource(WorldSource):
         return (1.0 + draws.stream("popularity").permutation(count)) ** -self.params.zipf
 
 
-def read_named_runs(files: Sequence[Path], order: Mapping[str, Order], judged: Collection[str]) -> dict[str, Run]:
+def read_named_runs(files: Sequence[Path], order: Mapping[str, Order], judged: Collection[str]) -> dict[str, TrecRun]:
     """Return runs by name, and say where their queries are not the `judged` ones."""
     runs = dict(zip(run_names(files), read_runs(list(files), dict(order)), strict=True))
     for note in mismatches(runs, judged):
@@ -86,7 +86,7 @@ def read_named_runs(files: Sequence[Path], order: Mapping[str, Order], judged: C
 
 
 def replays_of(
-    runs: Mapping[str, Run], queries: Sequence[str], others: Sequence[str]
+    runs: Mapping[str, TrecRun], queries: Sequence[str], others: Sequence[str]
 ) -> tuple[dict[str, Replay], Ints, list[str]]:
     """Return the runs' lists for some queries, the numbers of some other documents, and each number's id."""
     parts = [run.select(queries).top(len(run.docs)) for run in runs.values()]

@@ -20,16 +20,16 @@ from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output
 from metasearch_sim.formats.run_writer import is_our_run, write_run
-from metasearch_sim.formats.runs import Run, all_queries
+from metasearch_sim.formats.runs import TrecRun, all_queries
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.fusion.opensearch import MAX_CLAUSES
 from metasearch_sim.methods.saved import SUFFIX
-from metasearch_sim.tuning.clicks import ClickEvidence, LearningSearch
-from metasearch_sim.tuning.linear import LinearSearch
+from metasearch_sim.tuning.clicks import ClickEvidence, LearningTuner
+from metasearch_sim.tuning.linear import LinearTuner
 from metasearch_sim.tuning.objective import DEEPEST, Objective
-from metasearch_sim.tuning.parameters import ParameterSearch, settings
+from metasearch_sim.tuning.parameters import ParameterTuner, settings
 from metasearch_sim.tuning.result import TUNED, Tuned, check_destination
-from metasearch_sim.tuning.trials import Search
+from metasearch_sim.tuning.trials import Tuner
 from metasearch_sim.tuning.validation import Choice, deal, held_out, run_of
 
 File = str | PathLike[str]
@@ -116,29 +116,29 @@ def tune(
         raise InputError(f"no run retrieves a document that {objective.measure} counts as relevant. Check the grades.")
     if objective.measure != judge.measures[0]:
         notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
-    searches = {table["kind"]: _search(objective, table, by_name, evidence) for table in tables}
+    tuners = {table["kind"]: _tuner(objective, table, by_name, evidence) for table in tables}
     dealt = deal(objective, folds, seed)
-    chosen = Choice(objective, searches, dealt) if len(searches) > 1 else next(iter(searches.values()))
+    chosen = Choice(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
 
     spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
     merged = {"rrf": run_of(objective, [{"kind": "rrf"}], np.zeros_like(dealt), depth)}
-    for name, search in searches.items() if len(searches) > 1 else ():
-        merged[f"{TUNED}-{name}"] = held_out(objective, search, dealt, depth)
+    for name, tuner in tuners.items() if len(tuners) > 1 else ():
+        merged[f"{TUNED}-{name}"] = held_out(objective, tuner, dealt, depth)
     merged[TUNED] = held_out(objective, chosen, dealt, depth)
-    comparison, run = judge.compare(inputs, merged, "rrf"), _with_the_rest(merged[TUNED], by_name, spec, depth)
+    scoreboard, run = judge.compare(inputs, merged, "rrf"), _with_the_rest(merged[TUNED], by_name, spec, depth)
     if evidence:
         rrf = _with_the_rest(merged["rrf"], by_name, find_merge({"kind": "rrf"}), depth)
-        comparison = evidence.bounded(
-            comparison, {name: own.top(depth) for name, own in inputs.items()}, {"rrf": rrf, TUNED: run}
+        scoreboard = evidence.bounded(
+            scoreboard, {name: own.top(depth) for name, own in inputs.items()}, {"rrf": rrf, TUNED: run}
         )
-    note = f"{comparison.note} Tuned figures are held out, in {folds}-fold cross-validation."
+    note = f"{scoreboard.note} Tuned figures are held out, in {folds}-fold cross-validation."
     tuned = Tuned(
         merge=spec.model_dump(mode="json", exclude={"enabled"}),
         engines=list(inputs),
         window=window,
         run=run,
         folds=dict(sorted(zip(objective.queries, (dealt + 1).tolist(), strict=True))),
-        comparison=replace(comparison, note=note),
+        scoreboard=replace(scoreboard, note=note),
         pipeline=spec.pipeline(list(inputs)) if for_ else None,  # type: ignore[attr-defined]
         notes=notes,
         tuned_on=record(inputs, run, objective.queries),
@@ -166,19 +166,19 @@ def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) 
     return [_SERVER]
 
 
-def _search(
-    objective: Objective, table: dict[str, Any], runs: Mapping[str, Run], evidence: ClickEvidence | None
-) -> Search:
+def _tuner(
+    objective: Objective, table: dict[str, Any], runs: Mapping[str, TrecRun], evidence: ClickEvidence | None
+) -> Tuner:
     if table == {"kind": "linear"}:
-        return LinearSearch(objective)
+        return LinearTuner(objective)
     if not learns(find_merge(settings(table)[0])):
-        return ParameterSearch(objective, table)
+        return ParameterTuner(objective, table)
     if evidence is None:
         raise InputError(f"'{table['kind']}' learns from clicks. Give --clicks LOG, or choose another merge.")
-    return LearningSearch(objective, find_merge(table), runs, evidence.log)
+    return LearningTuner(objective, find_merge(table), runs, evidence.log)
 
 
-def _with_the_rest(judged: Run, runs: Mapping[str, Run], spec: Any, depth: int | None) -> Run:
+def _with_the_rest(judged: TrecRun, runs: Mapping[str, TrecRun], spec: Any, depth: int | None) -> TrecRun:
     """Return every query of the runs. Those that nobody judged are new to the final merge, so it takes them."""
     queries, parts = all_queries(runs), [judged]
     if rest := [query for query in queries if query not in judged]:

@@ -6,7 +6,7 @@ import polars as pl
 from metasearch_agents.core.compute import Floats
 from metasearch_sim.analysis.statistics import Interval, interval
 from metasearch_sim.formats.clicks import ClickLog
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import TrecRun
 
 EXPONENTS = 0.5, 1.0, 1.5
 """Rank k is examined with the chance k^-e. A log of one ranking cannot tell e, so bounds cover all of these."""
@@ -36,7 +36,7 @@ class ClickBounds:
         self._places = places.group_by("query", "rank").agg(views=pl.len().cast(float))
         self._searches = pages.group_by("query").len().sort("query")
 
-    def views(self, run: Run) -> pl.DataFrame:
+    def views(self, run: TrecRun) -> pl.DataFrame:
         """Return what `logged` would be, had the log's searches been answered by a run."""
         run = run.select(self._searches["query"].to_list()).top(int(self._places["rank"].to_numpy().max()))
         queries, ranks = self._searches["query"].gather(run.owners), np.arange(len(run.docs)) - run.starts[run.owners]

@@ -12,12 +12,12 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.batch.merging import taught
 from metasearch_sim.batch.scoring import Judge
-from metasearch_sim.evaluation.comparison import TESTS, Comparison
 from metasearch_sim.evaluation.measures import parse_measure
+from metasearch_sim.evaluation.scoreboard import TESTS, Scoreboard
 from metasearch_sim.fitting.em import fit_pbm
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.formats.clicks import NOT_TRUTH, ClickLog
-from metasearch_sim.formats.runs import Run, all_queries, stack
+from metasearch_sim.formats.runs import TrecRun, all_queries, stack
 from metasearch_sim.tuning.bounds import METHOD, ClickBounds
 from metasearch_sim.tuning.objective import Objective
 from metasearch_sim.tuning.trials import readable
@@ -39,7 +39,7 @@ class ClickEvidence:
         notes: Why the grades may mislead.
     """
 
-    def __init__(self, log: ClickLog, runs: Mapping[str, Run]) -> None:
+    def __init__(self, log: ClickLog, runs: Mapping[str, TrecRun]) -> None:
         queries = all_queries(runs)
         docs = pl.concat([run.docs for run in runs.values()]).unique().sort().to_list()
         self._pages = log.known("query", queries).first_pages(_DEEPEST)
@@ -78,12 +78,12 @@ class ClickEvidence:
             f"The gain is clicks per look, which favours the ranking that made the log: {NOT_TRUTH}."
         )
 
-    def bounded(self, comparison: Comparison, runs: Mapping[str, Run], merges: Mapping[str, Run]) -> Comparison:
-        """Return a comparison with bounds on clicks in place of its tests, which would favour the logged ranking.
+    def bounded(self, scoreboard: Scoreboard, runs: Mapping[str, TrecRun], merges: Mapping[str, TrecRun]) -> Scoreboard:
+        """Return a scoreboard with bounds on clicks in place of its tests, which would favour the logged ranking.
 
         `merges` has `rrf`, and each merge's run has every query of the log.
         """
-        bounds, best = ClickBounds(self._pages), comparison.tests.filter(merge="rrf")["against"][0]
+        bounds, best = ClickBounds(self._pages), scoreboard.tests.filter(merge="rrf")["against"][0]
         views = {name: bounds.views(run) for name, run in merges.items()}
         baselines = ("RRF", views["rrf"]), (best, bounds.views(runs[best])), ("the log", bounds.logged)
         rows = [
@@ -92,7 +92,7 @@ class ClickEvidence:
             for against, baseline in baselines
             if own is not baseline
         ]
-        return Comparison(comparison.scores, pl.DataFrame(rows, TESTS, orient="row"), self.note, METHOD)
+        return Scoreboard(scoreboard.scores, pl.DataFrame(rows, TESTS, orient="row"), self.note, METHOD)
 
     def judge(self, names: Sequence[str], depth: int | None) -> Judge:
         """Return a judge that skips the results which the log never shows."""
@@ -109,10 +109,10 @@ def _worth(rows: pl.DataFrame) -> Floats:
     return rows.select(((2 * known.rank() - 1) / known.count()).fill_null(1) * pl.col("clicked")).to_series().to_numpy()
 
 
-class LearningSearch:
+class LearningTuner:
     """Lets a merge that learns read the training queries' searches, and keeps what carries over to new queries."""
 
-    def __init__(self, objective: Objective, spec: Spec, runs: Mapping[str, Run], log: ClickLog) -> None:
+    def __init__(self, objective: Objective, spec: Spec, runs: Mapping[str, TrecRun], log: ClickLog) -> None:
         self._spec, self._log, self._judged = spec, log, np.array(objective.queries)
         self._queries = all_queries(runs)
         self._lists, self._names = stack(runs, self._queries)

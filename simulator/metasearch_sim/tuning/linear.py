@@ -9,14 +9,14 @@ from metasearch_agents.core.compute import Bools, Floats
 from metasearch_sim.fusion.combine import shared
 from metasearch_sim.fusion.linear import signal
 from metasearch_sim.tuning.objective import Block, Objective
-from metasearch_sim.tuning.trials import SHARPNESS, Trials, most_trials, readable, support, trial_weights
+from metasearch_sim.tuning.trials import SHARPNESS, TrialValues, most_trials, readable, support, trial_weights
 
 SIGNALS = ("min-max", "sum", "rrf-2", "rrf-10", "rrf-60")
 
 _BLENDS = np.linspace(0, 1, 6)[:, None]
 
 
-class LinearSearch:
+class LinearTuner:
     """Blends two fits, leaning to the one that does better on the training queries.
 
     One is the average of many trials, each of which weighs the engines on one signal. It aims at the measure itself,
@@ -36,7 +36,9 @@ class LinearSearch:
 
         self._weights = trial_weights(engines, most_trials(len(sizes)))
         by_signal = np.split(terms, len(SIGNALS), axis=1)
-        self._trials = Trials(np.vstack([objective.of_weights(self._results, own, self._weights) for own in by_signal]))
+        self._trials = TrialValues(
+            np.vstack([objective.of_weights(self._results, own, self._weights) for own in by_signal])
+        )
 
         # Only the order within a query matters, and no query should count more for having many relevant results.
         means = np.stack([np.bincount(rows, term, len(sizes)) for term in terms.T], axis=1) / sizes.clip(1)[:, None]

@@ -13,7 +13,7 @@ from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim.batch.merging import blocks, is_pure, taught
 from metasearch_sim.evaluation.measures import gain, ideal_dcg, parse_measure
-from metasearch_sim.formats.runs import Run, stack, starts_of
+from metasearch_sim.formats.runs import TrecRun, stack, starts_of
 from metasearch_sim.fusion.positional import plain_rrf
 from metasearch_sim.methods.batched_dcg import CASCADE, PRECISION, SUM, fill_values, log_discounts
 
@@ -23,7 +23,7 @@ DEEPEST = 100
 _FORMS = {"nDCG": SUM, "P": SUM, "R": SUM, "AP": PRECISION, "RR": CASCADE, "ERR": CASCADE, "Success": CASCADE}
 
 
-class Results(NamedTuple):
+class GradedResults(NamedTuple):
     """Results laid end to end. Those of query `q` are `starts[q]:starts[q + 1]`, and ties go to the smaller doc."""
 
     starts: Ints
@@ -39,7 +39,7 @@ class Block:
     pool: Pool
     names: pl.Series
     entries: Ints
-    results: Results
+    results: GradedResults
 
     def scores(self, table: Mapping[str, Any]) -> Floats:
         """Return the score that a merge gives to each entry of the pool."""
@@ -58,7 +58,7 @@ class Objective:
         queries: The judged queries, in the order of every array of values.
     """
 
-    def __init__(self, runs: Mapping[str, Run], qrels: Mapping[str, Mapping[str, float]], measure: Any) -> None:
+    def __init__(self, runs: Mapping[str, TrecRun], qrels: Mapping[str, Mapping[str, float]], measure: Any) -> None:
         self.measure = measure if measure.NAME in _FORMS else parse_measure("nDCG")
         self.engines, self._qrels = list(runs), qrels
         self._gain = cache(partial(gain, self.measure))
@@ -76,11 +76,11 @@ class Objective:
         values = [self._values(each.results, each.scores(table)[each.entries, None], one) for each in self.blocks]
         return np.concatenate(values, axis=1)[0] * self._scales
 
-    def of_weights(self, results: Results, terms: Floats, weights: Floats) -> Floats:
+    def of_weights(self, results: GradedResults, terms: Floats, weights: Floats) -> Floats:
         """Return (trials, queries) values, where a trial scores results by their `terms` times its row of `weights`."""
         return self._values(results, terms, weights) * self._scales.astype(np.float32)
 
-    def contenders(self, terms_of: Callable[[Block], Floats]) -> tuple[Results, Floats]:
+    def contenders(self, terms_of: Callable[[Block], Floats]) -> tuple[GradedResults, Floats]:
         """Return the results that can reach a rank that counts under some positive weights, and their terms.
 
         `terms_of` gives (entries, terms) for a block's pool.
@@ -91,9 +91,9 @@ class Objective:
             kept = _contending(starts, terms, len(self._discounts))
             parts.append((np.diff(starts_of(kept)[starts]), docs[kept], gains[kept], terms[kept]))
         sizes, docs, gains, terms = map(np.concatenate, zip(*parts, strict=True))
-        return Results(starts_of(sizes), docs, gains), terms
+        return GradedResults(starts_of(sizes), docs, gains), terms
 
-    def _values(self, results: Results, terms: Floats, weights: Floats) -> Floats:
+    def _values(self, results: GradedResults, terms: Floats, weights: Floats) -> Floats:
         by_term, form = np.ascontiguousarray(terms.T), _FORMS[self.measure.NAME]
         values = np.empty((len(weights), len(results.starts) - 1), np.float32)
         fill_values(*results, by_term, np.ascontiguousarray(weights), self._discounts, form, values)
@@ -106,7 +106,7 @@ class Objective:
             return sum(map(self._gain, grades.values()))
         return self.measure["cutoff"] if self.measure.NAME == "P" else 1
 
-    def _block(self, runs: Mapping[str, Run], queries: Sequence[str]) -> Block:
+    def _block(self, runs: Mapping[str, TrecRun], queries: Sequence[str]) -> Block:
         lists, names = stack(runs, queries)
         pool = Pool(lists)
         entries = pool.order(plain_rrf(pool))
@@ -116,7 +116,7 @@ class Objective:
         levels, which = np.unique(grades, return_inverse=True)
         gains = np.array([0.0 if np.isnan(level) else self._gain(level) for level in levels.tolist()])[which]
         seen = grades >= 0 if self.measure.params.get("judged_only") else np.ones(len(grades), bool)
-        results = Results(starts_of(seen)[pool.starts], pool.docs[entries[seen]], gains[seen].astype(float))
+        results = GradedResults(starts_of(seen)[pool.starts], pool.docs[entries[seen]], gains[seen].astype(float))
         return Block(queries, pool, names, entries[seen], results)
 
 

@@ -13,7 +13,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec, lookup
 from metasearch_sim.batch.merging import find_merge
 from metasearch_sim.tuning.objective import Block, Objective
-from metasearch_sim.tuning.trials import Trials, most_trials, readable, trial_weights
+from metasearch_sim.tuning.trials import TrialValues, most_trials, readable, trial_weights
 
 MOST_SETTINGS = 64
 """The most combinations of parameters that are tried. Of more, a sample is."""
@@ -23,7 +23,7 @@ _MOST_MERGES = 400
 _FACTORS = (1 / 32, 1 / 8, 1 / 4, 1 / 2, 2, 4)
 
 
-class ParameterSearch:
+class ParameterTuner:
     """Takes the setting of the parameters whose trials have most support, with the average of those trials' weights.
 
     Args:
@@ -47,7 +47,7 @@ class ParameterSearch:
             self._total = engines  # the scale of the weights may matter, so equal ones are 1 as by default
             self._weights = weights = trial_weights(engines, max(_MOST_MERGES // len(self._settings), 4 * engines))
             values = [objective.of_merge(self._table(setting, row)) for setting in self._settings for row in weights]
-        self._trials = Trials(np.vstack(values))
+        self._trials = TrialValues(np.vstack(values))
 
     def fit(self, training: Bools) -> dict[str, Any]:
         """Return the merge's table."""

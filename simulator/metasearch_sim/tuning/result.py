@@ -11,9 +11,9 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.analysis.statistics import LEVEL
-from metasearch_sim.evaluation.comparison import Comparison
+from metasearch_sim.evaluation.scoreboard import Scoreboard
 from metasearch_sim.formats.overwriting import check_output, unedited
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import TrecRun
 from metasearch_sim.methods.saved import SUFFIX, write_saved
 
 TUNED = "tuned"
@@ -40,9 +40,9 @@ class Tuned:
     merge: Mapping[str, Any]
     engines: Sequence[str]
     window: int | None
-    run: Run
+    run: TrecRun
     folds: Mapping[str, int]
-    comparison: Comparison
+    scoreboard: Scoreboard
     pipeline: Mapping[str, Any] | None
     notes: Sequence[str]
     tuned_on: Mapping[str, Any]
@@ -50,16 +50,16 @@ class Tuned:
     @property
     def scores(self) -> pl.DataFrame:
         """A row for each `run`, with its `kind` and the mean of each measure. The row `tuned` is cross-validated."""
-        return self.comparison.scores
+        return self.scoreboard.scores
 
     @property
     def tests(self) -> pl.DataFrame:
         """A row for each `measure`, `merge` and `against`: the `difference`, its interval `low` to `high`, and `p`."""
-        return self.comparison.tests
+        return self.scoreboard.tests
 
     def table(self, style: str = "text") -> str:
         """Return the scores and the tests as `text`, `markdown` or `latex`."""
-        return self.comparison.render(style)
+        return self.scoreboard.render(style)
 
     def verdict(self) -> str:
         """Say what the tests show of the first measure."""
@@ -86,7 +86,7 @@ class Tuned:
         about = {
             "queries": len(self.folds),
             "held_out": {measure: round(mean, 4) for measure, mean in held_out.items()},
-            "method": self.comparison.note,
+            "method": self.scoreboard.note,
             "verdict": self.verdict(),
         }
         write_saved(Path(path), self.merge, self.engines, self.window, about, **self.tuned_on)

@@ -15,7 +15,7 @@ LEAST_WEIGHT = 1e-4
 _CONCENTRATIONS = (0.15, 0.4, 1.0, 3.0)
 
 
-class Search(Protocol):
+class Tuner(Protocol):
     """A way to fit one merge."""
 
     def fit(self, training: Bools) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def readable(shares: Floats) -> list[float]:
     return np.maximum(shares.round(4), LEAST_WEIGHT).tolist()
 
 
-class Trials:
+class TrialValues:
     """Each trial's value on each query. It is worked out once, and every fold reads its own queries from it.
 
     The best trial on a few dozen queries owes much to luck. So a fit averages all trials by their `support`.

@@ -7,9 +7,9 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_sim.batch.merging import joined, merged_run
-from metasearch_sim.formats.runs import Run
+from metasearch_sim.formats.runs import TrecRun
 from metasearch_sim.tuning.objective import Objective
-from metasearch_sim.tuning.trials import Search
+from metasearch_sim.tuning.trials import Tuner
 
 _INNER_FOLDS = 4
 
@@ -20,12 +20,12 @@ def deal(objective: Objective, folds: int, seed: int) -> Ints:
     return dealt[np.argsort(np.argsort(objective.queries))]
 
 
-def held_out(objective: Objective, search: Search, folds: Ints, depth: int | None) -> Run:
+def held_out(objective: Objective, tuner: Tuner, folds: Ints, depth: int | None) -> TrecRun:
     """Return the judged queries, each merged by a fit to the other folds."""
-    return run_of(objective, [search.fit(folds != fold) for fold in range(folds.max() + 1)], folds, depth)
+    return run_of(objective, [tuner.fit(folds != fold) for fold in range(folds.max() + 1)], folds, depth)
 
 
-def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: Ints, depth: int | None) -> Run:
+def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: Ints, depth: int | None) -> TrecRun:
     """Return the judged queries, each merged by the one of `tables` that `choices` gives it."""
     parts, ends = [], np.cumsum([len(block.queries) for block in objective.blocks])
     for block, own in zip(objective.blocks, np.split(choices, ends[:-1]), strict=True):
@@ -41,23 +41,23 @@ class Choice:
 
     Args:
         objective: What to maximise.
-        searches: The ways to fit each merge.
+        tuners: The ways to fit each merge.
         folds: Each query's fold.
     """
 
-    def __init__(self, objective: Objective, searches: Mapping[str, Search], folds: Ints) -> None:
-        self._objective, self._searches, self._folds = objective, list(searches.values()), folds
+    def __init__(self, objective: Objective, tuners: Mapping[str, Tuner], folds: Ints) -> None:
+        self._objective, self._tuners, self._folds = objective, list(tuners.values()), folds
 
     def fit(self, training: Bools) -> dict[str, Any]:
         """Return the table of the chosen merge, fitted to all the training queries. Ties go to the first."""
-        return max(self._searches, key=lambda search: self._held_out(search, training)).fit(training)
+        return max(self._tuners, key=lambda tuner: self._held_out(tuner, training)).fit(training)
 
-    def _held_out(self, search: Search, training: Bools) -> float:
+    def _held_out(self, tuner: Tuner, training: Bools) -> float:
         numbers = np.flatnonzero(training)
         numbers = numbers[np.argsort(self._folds[numbers], kind="stable")]
         total = 0.0
         for held in np.array_split(numbers, min(_INNER_FOLDS, len(numbers))) if len(numbers) > 1 else ():
             inner = training.copy()
             inner[held] = False
-            total += self._objective.of_merge(search.fit(inner))[held].sum()
+            total += self._objective.of_merge(tuner.fit(inner))[held].sum()
         return total

@@ -16,7 +16,7 @@ TESTS = {"measure": str, "merge": str, "against": str, "difference": float, "low
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Scoreboard:
     """The scores of some runs, and tests of the merges among them.
 
     Attributes:
@@ -46,7 +46,7 @@ class Comparison:
 
 
 def means(measures: Sequence[Any], inputs: Mapping[str, Floats], merges: Mapping[str, Floats]) -> pl.DataFrame:
-    """Return `Comparison.scores`, given the (measures, queries) values of some runs by name."""
+    """Return `Scoreboard.scores`, given the (measures, queries) values of some runs by name."""
     return pl.DataFrame(
         {"run": name, "kind": kind}
         | {str(measure): aggregated(measure, row) for measure, row in zip(measures, values, strict=True)}
@@ -58,7 +58,7 @@ def means(measures: Sequence[Any], inputs: Mapping[str, Floats], merges: Mapping
 def paired_tests(
     measures: Sequence[Any], inputs: Mapping[str, Floats], merges: Mapping[str, Floats], rrf: Floats
 ) -> pl.DataFrame:
-    """Return `Comparison.tests`, given (measures, queries) values. A query whose value is NaN is left out."""
+    """Return `Scoreboard.tests`, given (measures, queries) values. A query whose value is NaN is left out."""
     rows = []
     for number, measure in enumerate(measures):
         best = max(inputs, key=lambda name: np.nansum(inputs[name][number]))
