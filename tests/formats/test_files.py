@@ -65,6 +65,22 @@ def test_what_cannot_be_read_is_explained(tmp_path):
         read_text(tmp_path / "a")
 
 
+@pytest.mark.parametrize("word", ["Москва".encode("cp1251"), "北京大学".encode("gbk"), "café".encode() + b" caf\xe9"])
+def test_one_word_in_another_encoding_is_not_garbled(tmp_path, word):
+    (tmp_path / "a").write_bytes(b"id,text\n" + b"1,plain words of a query\n" * 400 + b"2," + word)
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_text(tmp_path / "a")
+
+
+def test_an_encoding_other_than_utf_is_named(tmp_path, caplog):
+    (tmp_path / "a").write_text("id,text\n1,Un café noir\n", "utf-8")
+    read_text(tmp_path / "a")
+    assert not caplog.text
+    (tmp_path / "a").write_text("id,text\n1,Un café noir\n", "cp1252")
+    read_text(tmp_path / "a")
+    assert "read as Windows-1252. If 'café'" in caplog.text
+
+
 def test_a_written_file_has_ordinary_permissions(tmp_path):
     (tmp_path / "ordinary").write_text("")
     with written_whole(tmp_path / "out") as temporary:
