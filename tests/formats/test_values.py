@@ -22,7 +22,10 @@ def test_a_column_settles_its_own_decimal_mark(texts):
 @pytest.mark.parametrize(
     "texts",
     [
-        ("2024-02-01T00:00:00+02:00", "2024-01-31 21:30"),
+        ("2024-02-01T02:00:00+02:00", "2024-01-31 21:30"),
+        ("2024-01-31 19:00:00.000-05", "2024-02-01 03:00 GMT+0530"),
+        ("2024-02-01 00:00 CET", "2024-01-31 21:30 CET"),
+        ("2024-02-01 00:00:00 UTC", "2024-01-31T21:30:00Z"),
         ("20240201", "20240131T213000Z"),
         ("01/02/2024", "31/01/2024 21:30:00"),
         ("2/1/24 12:00 AM", "1/31/24 9:30 PM"),
@@ -46,3 +49,5 @@ def test_what_the_column_leaves_open_is_refused():
         read(numbers, "7", "1,234")
     with pytest.raises(InputError, match="line 2: in '01/02/2024', either the day or the month"):
         read(times, "01/01/2024", "01/02/2024")
+    with pytest.raises(InputError, match="line 1: the zones differ"):
+        read(times, "2024-01-31 09:00 CST", "2024-01-31 09:00 CET")

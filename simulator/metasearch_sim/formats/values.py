@@ -7,7 +7,8 @@ from metasearch_sim.formats.tables import Source, refuse_rows
 _UNIX_SECONDS = 631_152_000, 4_102_444_800  # the years 1990 to 2099
 _SERIAL_DAYS = 32_874, 73_051  # the same years, as spreadsheets count days
 _SERIAL_1970 = 25_569
-_CLOCK = r"(?i)(?:[T\s,]+|:)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?.*$"
+_CLOCK = r"(?i)(?:[T\s,]+|:)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?(.*)$"
+_OFFSET = r"([+-])(\d\d?):?(\d\d)?\b"
 _NAMED_MONTHS = "%d-%B-%Y", "%B-%d-%Y", "%Y-%B-%d"
 
 
@@ -38,13 +39,13 @@ def numbers(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
 
 
 def times(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
-    """Return a column's times as written, whatever their zone, and null for anything else.
+    """Return a column's times in UTC, and null for anything else. One without an offset is taken as it is written.
 
     A time is a date with or without a clock time, Unix time in seconds or a finer unit, or a spreadsheet's count
     of days. The year may come first or last, and the month may be a name.
 
     Raises:
-        InputError: No date shows whether the day or the month comes first.
+        InputError: No date shows whether the day or the month comes first, or zones differ and have only names.
     """
     text = frame[column].str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)Z?)?$", "$1-$2-$3 $4:$5:$6")
     text = text.str.strip_suffix(" ::")
@@ -52,6 +53,7 @@ def times(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
     hour, minute, second = (clock[part].cast(pl.Float64).fill_null(0) for part in "123")
     noon = clock["4"].str.to_lowercase()
     hour = (hour % 12 + 12 * (noon == "pm").cast(pl.Int8)).fill_null(hour)
+    minute -= _offsets(source, frame.with_columns(value=text), clock["5"])
     date = text.str.replace(_CLOCK, "").str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
     date = date.str.replace_all(r"[/.,\s-]+", "-")
     # A year of two digits comes last, unless that part changes more often than the first does.
@@ -78,3 +80,14 @@ def times(source: Source, frame: pl.DataFrame, column: str) -> pl.Series:
         pl.when(number.is_between(*_SERIAL_DAYS)).then((number - _SERIAL_1970) * 86_400),
     )
     return pl.select((seconds * 1_000).round().cast(pl.Int64).cast(pl.Datetime("ms")).alias(column)).to_series()
+
+
+def _offsets(source: Source, frame: pl.DataFrame, zones: pl.Series) -> pl.Series:
+    """Return by how many minutes each zone is ahead of UTC. A name such as CST does not tell, so it counts as 0."""
+    sign, hours, minutes = zones.str.extract_groups(_OFFSET).struct.unnest()
+    name = zones.str.extract(r"([A-Za-z][\w/]+)").set(sign.is_not_null(), None).replace(["UTC", "GMT"], None)
+    if name.count() and name.filter(zones.is_not_null()).n_unique() > 1:
+        message = "the zones differ, and that of {value!r} has only a name. Write times like 2024-01-31 09:30+01:00."
+        refuse_rows(source, frame, name.is_not_null(), message)
+    ahead = 60 * hours.cast(pl.Float64) + minutes.cast(pl.Float64).fill_null(0)
+    return (ahead * (1 - 2 * (sign == "-").cast(pl.Int8))).fill_null(0)
