@@ -63,7 +63,7 @@ def test_a_bad_value_is_named_by_its_line_in_the_file(tmp_path):
         ("a.jsonl", '{"id": 1}', "'full_text' is missing"),
         ("a.jsonl", '{"id": 1}\n{"id": 2, "full', "line 2: bad JSON"),
         ("a.jsonl", '{"id": 1}\n[2]', "line 2: this is not a JSON object"),
-        ("a.jsonl", '{"id": ["a", "b"]}', "line 1: expected one value"),
+        ("a.jsonl", '{"id": ["a", "b"], "full_text": "c"}', "line 1: expected one value"),
         ("a.jsonl", r'{"id": "\ud83d", "full_text": ""}', "damaged"),
         ("a.parquet", "PAR1 and no more", "damaged"),
     ],

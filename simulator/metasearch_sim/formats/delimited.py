@@ -2,19 +2,21 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.threads import map_ahead
 
 LINE = "#line"
 """The column that says where each row starts in its file. Where there are no lines, it counts rows."""
 
 _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 3
+_PIECE_CHARACTERS = 1 << 22
 
 
 def first_rows(text: str, count: int, usual: str = ",") -> Iterator[tuple[int, str, list[str]]]:
@@ -30,22 +32,58 @@ def first_rows(text: str, count: int, usual: str = ",") -> Iterator[tuple[int, s
                 yield number, separator, row
 
 
-def read_cells(name: str, text: str, skip: int, separator: str, width: int) -> pl.DataFrame:
-    """Return `LINE` and `width` columns of text, for the rows after the first `skip` lines."""
-    body = text.split("\n", skip)[-1] if text.count("\n") >= skip else ""
-    if '"' in body:
-        body = _standard_quotes(name, body + "\n", skip, separator, width)
+def read_cells(name: str, text: str, skip: int, separator: str, width: int, dtypes: Mapping[int, Any]) -> pl.DataFrame:
+    """Return `LINE` and some of `width` columns, named by their places, for the rows after the first `skip` lines.
+
+    `dtypes` has the places to read, each with `pl.String` or `pl.Categorical`.
+    """
+    start = sum(len(line[0]) for line in islice(re.finditer(".*\n?", text), skip))
+    if text.find('"', start) >= 0:
+        text, start = _standard_quotes(name, text[start:] + "\n", skip, separator, width), 0
     names = [str(place) for place in range(width + _SPARE_COLUMNS)]
-    data = f"{separator.join(names)}\n{body}".encode()
-    cells = pl.read_csv(data, separator=separator, infer_schema=False, truncate_ragged_lines=True)
-    lines = 1 + pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-    cells = cells.select((skip + 1 + lines.cum_sum() - lines).alias(LINE), pl.all())
-    for line in cells.filter(pl.any_horizontal(pl.col(names[width:]).str.strip_chars() != ""))[LINE].head(1):
-        raise InputError(
-            f"{name}, line {line}: there are more values than the {width} columns. "
-            f"Quote any value with {separator!r} in it."
+    spare = names[width:]
+    schema = {str(place): dtype for place, dtype in dtypes.items()} | dict.fromkeys(spare, pl.String)
+
+    def parse(numbered: tuple[int, str]) -> pl.DataFrame:
+        above, piece = numbered
+        cells = pl.read_csv(
+            f"{separator.join(names)}\n{piece}".encode(),
+            separator=separator,
+            columns=list(schema),
+            schema_overrides=schema,
+            infer_schema=False,
+            truncate_ragged_lines=True,
         )
-    return cells.drop(names[width:])
+        cells = cells.with_columns((_first_lines(piece, len(cells)) + skip + above + 1).alias(LINE))
+        for line in cells.filter(pl.any_horizontal(pl.col(spare).str.strip_chars() != ""))[LINE].head(1):
+            raise InputError(
+                f"{name}, line {line}: there are more values than the {width} columns. "
+                f"Quote any value with {separator!r} in it."
+            )
+        return cells.drop(spare)
+
+    return pl.concat(map_ahead(parse, _pieces(text, start)))
+
+
+def _pieces(text: str, start: int) -> Iterator[tuple[int, str]]:
+    """Yield one or more pieces of the text from `start`, cut between rows, each after the count of lines above it."""
+    above = 0
+    while True:
+        stop = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
+        while text.find('"', start, stop) >= 0 and text.count('"', start, stop) % 2:  # it would cut a quoted value
+            stop = text.find("\n", text.find('"', stop)) + 1
+        yield above, text[start:stop]
+        if stop == len(text):
+            return
+        above, start = above + text.count("\n", start, stop), stop
+
+
+def _first_lines(piece: str, rows: int) -> pl.Series:
+    """Return the line, from 0, on which each row starts. A quoted value may hold line breaks."""
+    if '"' not in piece or piece.count("\n") == rows:
+        return pl.int_range(rows, dtype=pl.UInt32, eager=True)
+    quotes = pl.Series(piece.split("\n")).str.count_matches('"', literal=True)
+    return ((quotes.cum_sum() - quotes) % 2 == 0).arg_true().head(rows)
 
 
 def _standard_quotes(name: str, body: str, skip: int, separator: str, width: int) -> str:

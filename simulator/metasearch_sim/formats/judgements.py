@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.objects import parse_json
 from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, parse_json, refuse_rows
+from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, refuse_rows
 from metasearch_sim.formats.values import numbers
 
 Qrels = dict[str, dict[str, float]]

@@ -8,13 +8,13 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE, first_rows
+from metasearch_sim.formats.objects import parse_json
 from metasearch_sim.formats.tables import (
     JSON_START,
     Columns,
     DataFrame,
     Source,
     named,
-    parse_json,
     parse_table,
     refuse_rows,
     tidied,

@@ -1,20 +1,21 @@
 """Tables as people save them, and CSV that is safe to open in a spreadsheet."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
+import numpy as np
 import polars as pl
 
 from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE, first_rows, read_cells
 from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfenced, written_whole
+from metasearch_sim.formats.objects import DEEP, ITEM, LIST, from_frame, from_records, json_records
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -65,6 +66,8 @@ class Columns:
             holds a digit.
         first_of: Those in which a list stands for its first item.
         chosen: The names that the user has given for some. No other is tried, so an empty one finds nothing.
+        lists: Those that may hold lists, which become text in brackets, with tabs between the items.
+        dtype: `pl.Categorical` for a long table whose values repeat. It takes four bytes a value.
     """
 
     wanted: Sequence[str]
@@ -73,20 +76,30 @@ class Columns:
     headless: Sequence[str] = ()
     first_of: Sequence[str] = ()
     chosen: Mapping[str, str] = field(default_factory=dict)
+    lists: Sequence[str] = ()
+    dtype: Any = pl.String
 
     def found(self, header: Sequence[Any]) -> dict[str, int]:
-        """Return the place in `header` of each column that it has."""
+        """Return the place in `header` of each column that it has: by a chosen name, its own, or else an alias."""
         keys = [_key(str(title)) for title in header]
-        places = {name: keys.index(_key(own)) for name, own in self.chosen.items() if own and _key(own) in keys}
-        names, taken = [name for name in (*self.wanted, *self.optional) if name not in self.chosen], {*places.values()}
-        places |= {
-            name: keys.index(key) for name in names if (key := _key(name)) in keys and keys.index(key) not in taken
-        }
-        for name in names:
-            for key in map(_key, self.aliases.get(name, ())):
-                if key in keys and keys.index(key) not in places.values():
-                    places.setdefault(name, keys.index(key))
+        places: dict[str, int] = {}
+        for name, key in self._names:
+            if key in keys and (name in self.chosen or keys.index(key) not in places.values()):
+                places.setdefault(name, keys.index(key))
         return places
+
+    def needs(self, title: str) -> bool:
+        """Tell whether `title` could be one of the columns or, if it ends in a dot, a record that holds one."""
+        own = _key(title)
+        return any(key.startswith(own) if own.endswith(".") else key == own for _, key in self._names)
+
+    @cached_property
+    def _names(self) -> list[tuple[str, str]]:
+        free = [name for name in (*self.wanted, *self.optional) if name not in self.chosen]
+        aliases = [(name, alias) for name in free for alias in self.aliases.get(name, ())]
+        return [
+            (name, _key(own)) for name, own in (*self.chosen.items(), *zip(free, free, strict=True), *aliases) if own
+        ]
 
     def places(self, source: Source, header: Sequence[Any]) -> dict[str, int]:
         """Return what `found` does, unless a wanted column is missing or one comes twice."""
@@ -128,22 +141,40 @@ def contents_of(source: Source, data: DataFrame | bytes) -> DataFrame | bytes | 
 
 def parse_table(source: Source, contents: DataFrame | bytes | str, columns: Columns) -> pl.DataFrame:
     """Return what `read_table` does, given what `load` gave."""
+    return parse_with_header(source, contents, columns)[1].cast({LINE: pl.Int64})
+
+
+def parse_with_header(
+    source: Source, contents: DataFrame | bytes | str, columns: Columns
+) -> tuple[list[str], pl.DataFrame]:
+    """Return the names of all the source's columns, and the table."""
     try:
-        if isinstance(contents, str):
-            frame = (_from_json if JSON_START.match(contents) else _from_text)(source, contents, columns)
-        elif not isinstance(contents, bytes):
-            frame = _from_frame(source, contents, columns)
-        elif contents.startswith(_PARQUET):
-            header = list(pl.read_parquet_schema(contents))
-            needed = sorted(set(columns.places(source, header).values()))
-            frame = _from_frame(source, pl.read_parquet(contents, columns=needed), columns)
+        if isinstance(contents, str) and not JSON_START.match(contents):
+            header, frame = _from_text(source, contents, columns)
+        elif isinstance(contents, bytes) and not contents.startswith(_PARQUET):
+            header, frame = _from_workbook(source, contents, columns)
         else:
-            frame = _from_workbook(source, contents, columns)
+            header, frame = _from_objects(source, contents, columns)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, UnicodeError) as error:
         raise InputError(f"{named(source)} is cut short or damaged ({str(error).splitlines()[0]}).") from None
-    values = pl.exclude(LINE)
-    frame = frame.with_columns(values.str.replace_all(_CONTROL_CODES, "").str.strip_chars().replace("", None))
-    return frame.filter(pl.any_horizontal(values.is_not_null())).cast({LINE: pl.Int64})
+    if frame.width == 1:
+        return header, frame
+    frame = _rewritten(frame, _trimmed)
+    return header, frame.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))
+
+
+def per_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Return a categorical column converted, still categorical if it is text. `convert` gets each value once."""
+    distinct = column.unique().drop_nulls()
+    converted = convert(text := distinct.cast(pl.String))
+    if converted.dtype == pl.String:
+        if converted.equals(text):
+            return column
+        converted = converted.cast(pl.Categorical)
+    codes = distinct.to_physical().to_numpy()
+    places = np.zeros(codes.max(initial=0) + 1, np.uint32)
+    places[codes] = np.arange(len(codes))
+    return converted.gather(pl.Series(places).gather(column.to_physical())).alias(column.name)
 
 
 def tidied(text: pl.Expr) -> pl.Expr:
@@ -168,19 +199,6 @@ def refuse_rows(source: Source, frame: pl.DataFrame, bad: pl.Expr | pl.Series, m
         raise row_error(source, row[LINE], message.format_map(row))
 
 
-def parse_json(source: Source, text: str, line: int = 1) -> Any:
-    """Return the JSON value that starts on `line`. Its numbers stay as they were written, since they may be ids."""
-    try:
-        return _JSON.decode(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{source}, line {line + error.lineno - 1}: bad JSON ({error.msg}).") from None
-    except RecursionError:
-        raise InputError(f"{source}, line {line}: bad JSON (nested too deeply).") from None
-
-
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-
-
 def defuse(frame: Frame) -> Frame:
     """Put an apostrophe before any text that a spreadsheet would run."""
     names = pl.Series(frame.collect_schema().names(), dtype=pl.String)
@@ -192,7 +210,11 @@ def defuse(frame: Frame) -> Frame:
 
 def restore(frame: Frame) -> Frame:
     """Take off the apostrophes that `defuse` put before values."""
-    return frame.with_columns(pl.selectors.string().str.replace(f"^'({_FORMULA})", "${1}"))
+    return frame.with_columns(_restored(pl.selectors.string()))
+
+
+def _restored(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^'({_FORMULA})", "${1}")
 
 
 def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
@@ -205,52 +227,58 @@ def _key(name: str) -> str:
     return re.sub(r'[\s_"-]', "", name.casefold())
 
 
-def _from_frame(source: Source, frame: DataFrame, columns: Columns) -> pl.DataFrame:
-    header, values = list(frame.columns), {}
-    for name, place in columns.places(source, header).items():
-        column = frame[header[place]]
-        if not isinstance(column, pl.Series):
-            column = pl.Series(column.to_numpy(object, na_value=None).tolist(), strict=False)
-        if name in columns.first_of and column.dtype == pl.List:
-            column = column.list.first()
-        if column.dtype.is_nested() or column.dtype == pl.Object:
-            raise InputError(f"{named(source)}: the column '{name}' holds lists or records. Give one value a row.")
-        text = column.cast(pl.String)
-        values[name] = text.str.strip_suffix(".0").replace("NaN", None) if column.dtype.is_float() else text
-    return pl.DataFrame(values).with_row_index(LINE, 1)
+def _trimmed(text: pl.Expr) -> pl.Expr:
+    text = text.str.replace_all(_CONTROL_CODES, "").str.strip_chars()
+    return pl.when(text != "").then(text)
 
 
-def _from_json(source: Source, text: str, columns: Columns) -> pl.DataFrame:
-    """Take the records one by one. polars needs each key to keep its type, and does not say where a fault lies."""
-    seen: dict[str, str] = {}
-    names = list(dict.fromkeys([*columns.wanted, *columns.optional]))
+def _rewritten(frame: pl.DataFrame, rewrite: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
+    """Return a table with the text of its columns rewritten, whether they are categorical or not."""
 
-    @lru_cache
-    def keys_of(keys: tuple[str, ...]) -> list[str | None]:
-        seen.update((_key(key), key) for key in keys)
-        places = columns.found(keys)
-        return [keys[places[name]] if name in places else None for name in names]
+    def convert(text: pl.Series) -> pl.Series:
+        return text.to_frame().select(rewrite(pl.first())).to_series()
 
-    def cells(line: int, record: Any) -> Iterator[Any]:
-        if not isinstance(record, dict):
-            raise row_error(source, line, "this is not a JSON object. Write one {...} for each row.")
-        for name, value in zip(names, map(record.get, keys_of(tuple(record))), strict=True):
-            if isinstance(value, list) and name in columns.first_of:
-                value = value[0] if value else None
-            if isinstance(value, list | dict):
-                raise row_error(source, line, f"expected one value, but found {json.dumps(value)[:60]}.")
-            yield str(value).lower() if isinstance(value, bool) else value
-
-    lines = ((line, each) for line, each in enumerate(text.split("\n"), 1) if each.strip())
-    records: Any = ((line, parse_json(source, each, line)) for line, each in lines)
-    if re.match(r"\s*\[", text):
-        records = enumerate(parse_json(source, text), 1)
-    rows = [(line, *cells(line, record)) for line, record in records]
-    frame = pl.DataFrame(rows, {LINE: pl.Int64, **dict.fromkeys(names, pl.String)}, orient="row")
-    return frame.select(LINE, *columns.places(source, list(seen.values())))
+    categorical = [per_value(column, convert) for column in frame if column.dtype == pl.Categorical]
+    return frame.with_columns(rewrite(pl.col(pl.String)), *categorical)
 
 
-def _from_workbook(source: Source, data: bytes, columns: Columns) -> pl.DataFrame:
+def _from_objects(
+    source: Source, contents: DataFrame | bytes | str, columns: Columns
+) -> tuple[list[str], pl.DataFrame]:
+    """Read JSON, Parquet or a data frame. Keys that are one name spelled in two ways make one column."""
+    if isinstance(contents, str):
+        header, cells = from_records(json_records(named(source), contents), columns.needs)
+        spellings = {_key(title): [each for each in header if _key(each) == _key(title)] for title in cells.columns[1:]}
+        cells = cells.with_columns(pl.coalesce(titles) for titles in spellings.values())
+        header = [title for title in header if spellings.get(_key(title), [title])[0] == title]
+    elif isinstance(contents, bytes):
+        titles = list(pl.read_parquet_schema(contents))
+        needed = [title for title in titles if columns.needs(title) or columns.needs(f"{title}.")]
+        header, cells = from_frame(pl.scan_parquet(contents).select(needed).collect(), columns.needs)
+        header = titles + header[len(needed) :]
+    else:
+        header, cells = from_frame(contents, columns.needs)
+    filled = {title for title in cells.columns if cells[title].count()}
+    opened = {title.rpartition(".")[0] for title in header} - filled
+    header = [title for title in header if title not in opened and (title in cells or not columns.needs(title))]
+    frame = cells.select(LINE, **{name: cells[header[place]] for name, place in columns.places(source, header).items()})
+    return header, frame.with_columns(_unlisted(source, frame, name, columns) for name in frame.columns[1:])
+
+
+def _unlisted(source: Source, frame: pl.DataFrame, name: str, columns: Columns) -> pl.Series:
+    """Return a column with any lists in it as `columns` wants them."""
+    text = frame[name]
+    if (listed := text.str.starts_with(LIST)).any():
+        if name in columns.first_of:
+            text = text.str.replace(f"(?s)^{LIST}([^{ITEM}]*).*", "$1")
+        elif name in columns.lists:
+            text = ("[" + text.str.slice(1).str.replace_all(ITEM, "\t", literal=True) + "]").zip_with(listed, text)
+    message = f"expected one value, but '{name}' holds lists or records."
+    refuse_rows(source, frame, text.str.starts_with(LIST) | (text == DEEP), message)
+    return text.cast(columns.dtype).alias(name)
+
+
+def _from_workbook(source: Source, data: bytes, columns: Columns) -> tuple[list[str], pl.DataFrame]:
     """Read the first sheet among those that have the most of the columns."""
     import fastexcel
 
@@ -269,14 +297,17 @@ def _from_workbook(source: Source, data: bytes, columns: Columns) -> pl.DataFram
         if any(row)
     ]
     line, sheet, header = _header(source, rows, columns)
-    return _chosen(source, sheet.with_row_index(LINE, 1).slice(line), header, columns)
+    cells = sheet.select(pl.nth(place).cast(columns.dtype).alias(str(place)) for place in range(sheet.width))
+    return header, _picked(source, cells.with_row_index(LINE, 1).slice(line), header, columns)
 
 
-def _from_text(source: Source, text: str, columns: Columns) -> pl.DataFrame:
+def _from_text(source: Source, text: str, columns: Columns) -> tuple[list[str], pl.DataFrame]:
     usual = "\t" if format_suffix(Path(named(source))) == ".tsv" else ","
     line, separator, header = _header(source, list(first_rows(text, _ROWS_SEARCHED_FOR_HEADER, usual)), columns)
-    columns.places(source, header)
-    return restore(_chosen(source, read_cells(named(source), text, line, separator, len(header)), header, columns))
+    places = sorted({*columns.places(source, header).values(), *range(len(header))[:2]})
+    cells = read_cells(named(source), text, line, separator, len(header), dict.fromkeys(places, columns.dtype))
+    frame = _picked(source, cells, header, columns)
+    return header, _rewritten(frame, _restored) if "'" in text else frame
 
 
 def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Columns) -> tuple[int, Any, list[str]]:
@@ -292,9 +323,10 @@ def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Col
     return best
 
 
-def _chosen(source: Source, cells: pl.DataFrame, header: list[str], columns: Columns) -> pl.DataFrame:
+def _picked(source: Source, cells: pl.DataFrame, header: list[str], columns: Columns) -> pl.DataFrame:
     """Pick the columns from the cells under a header, which files that were joined end to end repeat."""
     if len(header) > 1:
-        same = (pl.nth(place).fill_null("").str.strip_chars() == title.strip() for place, title in enumerate(header, 1))
+        titles = {str(place): title for place, title in enumerate(header) if str(place) in cells}
+        same = (pl.col(place).is_in([title, f" {title}", title.strip()]) for place, title in titles.items() if title)
         cells = cells.remove(*same)
-    return cells.select(LINE, **{name: pl.nth(place + 1) for name, place in columns.places(source, header).items()})
+    return cells.select(LINE, **{name: pl.col(str(place)) for name, place in columns.places(source, header).items()})

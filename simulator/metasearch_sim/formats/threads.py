@@ -12,7 +12,7 @@ B = TypeVar("B")
 
 
 def map_ahead(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-    """Yield `work(item)` for each item in order, keeping only a few ahead. `work` may call `map_blocks`."""
+    """Yield `work(item)` for each item in order, keeping only a few ahead."""
     count = pl.thread_pool_size()
     started: deque[Future[B]] = deque()
     with ThreadPoolExecutor(count) as threads:

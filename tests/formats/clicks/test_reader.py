@@ -4,13 +4,14 @@ import pytest
 
 from metasearch_agents.messages.lists import Lists
 from metasearch_sim import InputError
-from metasearch_sim.formats.clicks import cells, read_clicks
+from metasearch_sim.formats import delimited
+from metasearch_sim.formats.clicks import read_clicks
 
 HEADER = "time,user,query,doc,rank,clicked\n"
 ROWS = """{0},u,q,a,1,0
 {0},u,q,b,2,1
-{0},u,q,b,1,0
 {0},u,q,c,3,0
+{0},u,r,b,1,0
 {1},v,r,c,1,1
 """
 CLEAN = HEADER + ROWS.format("2024-01-31", "2024-02-02")
@@ -44,7 +45,7 @@ def days(log):
     "text",
     [
         CLEAN,
-        HEADER + ROWS.format("2024-01-31T23:59:01+02:00", "2024/2/2 0:00"),
+        HEADER + ROWS.format("2024-01-31T02:00:00+02:00", "2024/2/2 0:00"),
         HEADER + ROWS.format(1706659200, 1706832000.5),
         HEADER + ROWS.format(1706659200_000, 1706832000_000_000_000),
         HEADER + ROWS.format(20240131, 20240202),
@@ -62,7 +63,7 @@ def days(log):
 )
 def test_rows_become_each_days_pages(read, text):
     assert days(read(text)) == [
-        (1, [0, 0], [0, 0], [[0, 1, 2], [1, -1, -1]], [[0, 1]]),
+        (1, [0, 0], [0, 1], [[0, 1, 2], [1, -1, -1]], [[0, 1]]),
         (3, [1], [1], [[2, -1, -1]], [[0, 0]]),
     ]
 
@@ -72,11 +73,11 @@ def test_rows_become_each_days_pages(read, text):
     [
         (CLEAN + "01/02/2024,u,q,a,1,0", "line 7: in '01/02/2024', either the day or the month"),
         (CLEAN + "2024-13-01,u,q,a,1,0", "line 7: the time"),
-        (CLEAN + "2024-02-02,u,,a,1,0", "line 7: 'query' is empty"),
+        (CLEAN.replace(",q,", ",,"), "line 2: 'query' is empty, as in most rows"),
         (CLEAN + "2024-02-02,u,q,a,1.5,0", "line 7: 'rank' is '1.5'"),
         (CLEAN + "2024-02-02,u,q,a,1,maybe", "line 7: 'clicked' is 'maybe'"),
         (CLEAN.replace(",0\n", ",1\n"), "every row is a click"),
-        (CLEAN.replace("rank", "where"), "the column 'rank' .* is missing"),
+        (CLEAN.replace("rank", "where"), "the column 'rank' is missing. Name it with --column rank=NAME"),
         (HEADER + ROWS.format(1, 3), "If it counts days"),
         (CLEAN + "2024-02-02,u,q,a,1,0.03", "line 7: 'clicked' is '0.03', but must be 0 or 1"),
         (HEADER.replace("\n", ",vote\n") + "2024-02-02,u,q,a,1,0,2", "line 2: 'vote' is '2'"),
@@ -90,9 +91,9 @@ def test_bad_logs_are_explained(read, text, message):
 
 def test_rows_that_are_left_out_are_counted(read, caplog):
     log = read(CLEAN)
-    assert len(log.known("query", ["q"]).first_pages(2).rows) == 3
-    assert "1 of 5 rows are left out, as their 'query', such as 'r'," in caplog.text
-    assert "1 of 4 rows" in caplog.text
+    assert len(log.known("query", ["q"]).first_pages(2).rows) == 2
+    assert "2 of 5 rows are left out, as their 'query', such as 'r'," in caplog.text
+    assert "1 of 3 rows" in caplog.text
     with pytest.raises(InputError, match="Name them in the same way"):
         log.known("doc", ["z"])
 
@@ -140,11 +141,15 @@ def test_queries_are_matched_by_id_by_letter_case_or_through_topics(read, tmp_pa
 
 
 def test_a_long_file_is_read_in_pieces_that_keep_their_lines(read, monkeypatch):
-    text = "Clicks of May\n" + HEADER + '2024-01-31,u,"q\nr",a,1,0\n' * 10 + "2024-01-31,u,q,a,1,0\n" * 10
-    text += "2024-01-31,u, q ,b,1,1\n\n" + HEADER + "2024-01-31,,q,a,1,\n" * 7
+    text = (
+        "Clicks of May\n"
+        + HEADER
+        + '2024-01-31,u,"q\nr",a,1,0\n2024-01-31,u,"q\nr",b,2,0\n' * 5
+        + "2024-01-31,u,q,a,1,0\n2024-01-31,u,q,b,2,0\n" * 5
+    )
+    text += "2024-01-31,u, q ,b,1,1\n\n" + HEADER + "2024-01-31,,q,a,1,\n2024-01-31,,q,b,2,\n" * 3 + "\n"
     whole = read(text).rows
-    monkeypatch.setattr(cells, "_BATCH_CHARACTERS", 70)
-    monkeypatch.setattr(cells, "_FIRST_CHARACTERS", 70)
+    monkeypatch.setattr(delimited, "_PIECE_CHARACTERS", 70)
     assert read(text).rows.equals(whole)
     for row, message in (("2024-01-31,u,q,a,x,0", "'rank' is"), ("2024-01-31,u,q,a,1,0,0", "there are more")):
         with pytest.raises(InputError, match=f"line 43: {message}"):

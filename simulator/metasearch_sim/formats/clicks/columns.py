@@ -1,92 +1,115 @@
-"""The columns that a click log may have, and how their text becomes numbers."""
+"""How the text in a log's columns becomes ids, numbers and times."""
 
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.tables import LINE, Columns, Source, named, refuse_rows
+from metasearch_sim.formats.clicks.log import note
+from metasearch_sim.formats.tables import LINE, Source, per_value, refuse_rows, row_error, tidied
 from metasearch_sim.formats.values import numbers, times
 
-_NAMES = {
-    "query": "user_query query_text query_string search_term search_terms search_query keyword keywords term q",
-    "query_id": "qid topic_id topic",
-    "doc": "doc_id docno document_id document result_id item_id product_id object_id url_id url item sku result",
-    "rank": "position pos ordinal result_rank result_position rank_position",
-    "clicked": "click is_click is_clicked was_clicked has_click",
-    "results": "docs doc_ids documents result_ids hits hit_ids urls items impressions ranking serp shown",
-    "clicks": "clicked_docs clicked_doc_ids clicked_ids clicked_results clicked_urls clicked_items clicked_doc",
-    "clicked_ranks": "clicked_positions click_positions click_ranks clicked_rank clicked_position click_position",
-    "time": "timestamp @timestamp datetime event_time query_time created_at ts date",
-    "date": "",
-    "step": "day",
-    "user": "user_id uid client_id visitor_id anon_id user_pseudo_id visitor",
-    "session": "session_id sess_id sid visit_id",
-    "search": "search_id serp_id impression_id request_id page_id",
-    "dwell": "dwell_time dwell_seconds dwell_s dwell_sec time_on_page",
-    "dwell_ms": "dwell_time_ms",
-    "downloaded": "download",
-    "vote": "",
-    "grade": "relevance rel judgement judgment relevance_grade relevance_label",
-    **dict.fromkeys(["gain", "turn", "arm", "replicate", "cohort", "propensity", "merged_rank"], ""),
-}
-COLUMNS = Columns([], list(_NAMES), {name: others.split() for name, others in _NAMES.items()})
-
 FLAGS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
-_BLANKS = ["na", "n/a", "nan", "null", "none", "-", "\\n"]
+_EVENTS = {"click": 1, "clicked": 1, "impression": 0, "view": 0, "shown": 0}
+_CLICKED = [
+    case(word) for word, flag in ({"1": 1} | FLAGS | _EVENTS).items() if flag for case in (str, str.title, str.upper)
+]
+
+_NO_QUERY = ["NULL", "NaN", "\\N", "<NA>", "#N/A", "(not set)", "(not provided)"]
+"""What exports write for a missing value, and people do not search for."""
+
+_NO_VALUE = [*_NO_QUERY, "NA", "N/A", "NaT", "None", "(none)", "(null)", "nil", "undefined", "-"]
+_MISSING = {
+    "doc": _NO_VALUE,
+    **dict.fromkeys(["rank", "time", "date", "step"], (*_NO_VALUE, "total", "totals", "grand total", "sum")),
+    **dict.fromkeys(["query_id", "search", "session", "user", "client"], (*_NO_VALUE, "unknown", "anonymous", "-1")),
+}
+"""For some roles, the words that stand for no value, in any usual letter case."""
+
 _NUMBERS = {
     "step": (0, 1e9, pl.Int32, "a whole number from 0"),
     "turn": (0, 1e9, pl.Int32, "a whole number from 0"),
     "rank": (0, 1e9, pl.Int32, "a whole number from 0"),
+    "page": (0, 1e4, pl.Int32, "a whole number from 0. If it is not the page of results, give --column page="),
     "clicked": (0, 1, pl.Boolean, "0 or 1"),
     "downloaded": (0, 1, pl.Boolean, "0 or 1"),
+    "fresh": (0, 1, pl.Boolean, "0 or 1"),
     "vote": (-1, 1, pl.Int8, "-1, 0 or 1"),
-    "dwell": (0, 1e9, pl.Float32, "seconds, written like 1012.5"),
-    "dwell_ms": (0, 1e12, pl.Float32, "milliseconds"),
-    "grade": (-1e3, 1e3, pl.Float32, "a number. If it is not a grade of relevance, rename its column"),
+    "dwell": (-1e9, 1e9, pl.Float32, "seconds, written like 1012.5"),
+    "dwell_ms": (-1e12, 1e12, pl.Float32, "milliseconds"),
+    "grade": (-1e3, 1e3, pl.Float32, "a number. If it is not a grade of relevance, give --column grade="),
     "gain": (0, 1, pl.Float32, "from 0 to 1"),
 }
-_REQUIRED = ("query", "doc", "rank", "clicked")
 
 
-def typed(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of one file with their numbers and times read, given `LINE` and categorical columns."""
-    if "query" not in rows and "query_id" in rows:
-        rows = rows.rename({"query_id": "query"})
-    for name in _REQUIRED:
-        if name not in rows:
-            others = ", ".join(COLUMNS.aliases[name][:3])
-            raise InputError(
-                f"{named(source)}: the column '{name}' (or {others}) is missing. A click log has a row for each "
-                "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks."
-            )
-    for name in ("query", "doc", "rank", "time", "step"):
-        if name in rows and rows[name].has_nulls():
-            refuse_rows(source, rows, pl.col(name).is_null(), f"'{name}' is empty. Every row needs one.")
+def with_nulls(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return a file's rows with null for each word that stands for no value. A client stands in for a missing user."""
+
+    def spelled(text: pl.Series) -> pl.Series:
+        return pl.select(tidied(pl.lit(text.replace(_NO_QUERY, None)))).to_series()
+
+    for name in filter(rows.__contains__, _MISSING):
+        words = [case(word) for word in _MISSING[name] for case in (str, str.lower, str.upper, str.title)]
+        if (missing := rows[name].is_in(words)).any():
+            rows = rows.with_columns(pl.when(~missing).then(name))
+    rows = rows.with_columns(per_value(rows[name], spelled) for name in ("query", "user_query") if name in rows)
+    if "client" in rows:
+        rows = rows.with_columns(user=pl.coalesce(name for name in ("user", "client") if name in rows)).drop("client")
+    return rows
+
+
+def typed(source: Source, rows: pl.DataFrame, needed: tuple[str, ...]) -> pl.DataFrame:
+    """Return a file's rows with their numbers and times read, without those that lack a time or a `needed` value."""
+    if "date" in rows and "time" not in rows:
+        rows = rows.rename({"date": "time"})
+    elif "step" in rows and "time" not in rows and _first_matches(rows["step"], r"\d[-/.]\w+[-/.]\d"):
+        rows = rows.rename({"step": "time"})
+    rows = rows.drop("step", strict=False) if "time" in rows else rows
+    rows = _complete(source, rows, [name for name in (*needed, "time", "step") if name in rows])
     if "time" in rows:
-        rows = rows.with_columns(_times(source, rows)).drop("step", "date", strict=False)
-    elif "date" in rows:
-        return typed(source, rows.rename({"date": "time"}))
-    elif "step" in rows and rows["step"].head(1).cast(pl.String).str.contains(r"\d[-/.]\w+[-/.]\d").all():
-        return typed(source, rows.rename({"step": "time"}))
-    rows = rows.with_columns(
-        *(_numbers(source, rows, name) for name in _NUMBERS if name in rows),
-        per_value(rows["query"], lambda text: text.str.replace_all(r"\s+", " ").cast(pl.Categorical)),
-    )
+        rows = rows.with_columns(_times(source, rows)).drop("date", strict=False)
+    rows = rows.with_columns(read_numbers(source, rows, name) for name in _NUMBERS if name in rows)
     if "dwell_ms" in rows:
         rows = rows.with_columns(dwell=(pl.col("dwell_ms").cast(float) / 1000).cast(pl.Float32)).drop("dwell_ms")
-    rank = pl.col("rank")
-    return rows.drop(LINE).with_columns(rank + (rank == 0).any(), pl.col("clicked").fill_null(False))
+    if "dwell" in rows:  # exports write -1 where it was not measured
+        rows = rows.with_columns(dwell=pl.when(pl.col("dwell") >= 0).then("dwell"))
+    return rows
 
 
-def per_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Return a categorical column converted. `convert` is given the text of each distinct value once."""
-    distinct = column.drop_nulls().unique()
-    codes = distinct.to_physical().to_numpy()
-    places = np.zeros(codes.max(initial=0) + 1, np.uint32)
-    places[codes] = np.arange(len(codes))
-    return convert(distinct.cast(pl.String)).gather(pl.Series(places).gather(column.to_physical())).alias(column.name)
+def read_numbers(source: Source, rows: pl.DataFrame, name: str) -> pl.Series:
+    """Return a column of numbers, or of yes and no. A word for a missing value is null."""
+    least, most, dtype, wanted = _NUMBERS[name]
+    words = FLAGS | _EVENTS if name == "clicked" else FLAGS
+
+    def read(frame: pl.DataFrame) -> pl.Series:
+        text = frame[name].str.to_lowercase()
+        values = numbers(source, frame, name)
+        values = values.fill_nan(None).fill_null(text.replace_strict(words, default=None, return_dtype=pl.Float64))
+        good = values.is_between(least, most) & ((values % 1 == 0) | (dtype == pl.Float32))
+        bad = ~good.fill_null(False) & ~text.is_in([word.lower() for word in _NO_VALUE])
+        refuse_rows(source, frame, bad, f"'{name}' is {{{name}!r:.40}}, but must be {wanted}.")
+        return values.cast(dtype)
+
+    return _read(rows, name, read)
+
+
+def _complete(source: Source, rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Leave out the rows in which any of some columns is empty, such as a row of totals, and say so."""
+    for name in names:
+        if rows[name].has_nulls():
+            empty, clicked = rows.filter(pl.col(name).is_null()), pl.col("clicked").is_in(_CLICKED)
+            clicks, lost = (len(each.filter(clicked)) if "clicked" in rows else 0 for each in (rows, empty))
+            fault = row_error(source, empty[LINE][0], f"'{name}' is empty")
+            if 2 * len(empty) > len(rows) or 2 * lost > max(clicks, 2):
+                most = "rows" if 2 * len(empty) > len(rows) else "clicks"
+                raise InputError(f"{fault}, as in most {most}. Every row needs one.")
+            note(f"{fault}. Such rows are left out: {len(empty):,} of {len(rows):,}.")
+            rows = rows.drop_nulls(name)
+    return rows
+
+
+def _first_matches(column: pl.Series, pattern: str) -> bool:
+    return bool(column.head(1).cast(pl.String).str.contains(pattern).any())
 
 
 def _read(rows: pl.DataFrame, name: str, read: Callable[[pl.DataFrame], pl.Series]) -> pl.Series:
@@ -102,33 +125,16 @@ def _read(rows: pl.DataFrame, name: str, read: Callable[[pl.DataFrame], pl.Serie
     return per_value(rows[name], convert)
 
 
-def _numbers(source: Source, rows: pl.DataFrame, name: str) -> pl.Series:
-    """Read a column of numbers, or of yes and no. A blank is null."""
-    least, most, dtype, wanted = _NUMBERS[name]
-
-    def read(frame: pl.DataFrame) -> pl.Series:
-        text = frame[name].str.to_lowercase()
-        values = numbers(source, frame, name)
-        values = values.fill_nan(None).fill_null(text.replace_strict(FLAGS, default=None, return_dtype=pl.Float64))
-        good = values.is_between(least, most) & ((values % 1 == 0) | (dtype == pl.Float32))
-        blank = text.is_in(_BLANKS) & (name not in ("rank", "step", "turn"))
-        refuse_rows(
-            source, frame, ~good.fill_null(False) & ~blank, f"'{name}' is {{{name}!r:.40}}, but must be {wanted}."
-        )
-        return values.cast(dtype)
-
-    return _read(rows, name, read)
-
-
 def _times(source: Source, rows: pl.DataFrame) -> pl.Series:
     """Read the column `time`, which may be a clock time beside a column `date`."""
-    if "date" in rows and rows["time"].head(1).cast(pl.String).str.contains(r"^\d\d?:").all():
-        rows = rows.with_columns(time=pl.concat_str("date", "time", separator=" ").cast(pl.Categorical))
+    if "date" in rows and _first_matches(rows["time"], r"^\d\d?:"):
+        joined = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
+        rows = rows.with_columns(time=joined.cast(pl.Categorical))
 
     def read(frame: pl.DataFrame) -> pl.Series:
         values = times(source, frame, "time")
         message = "the time {time!r:.40} is not clear. Write it like 2024-01-31 09:30, or as Unix time. "
-        refuse_rows(source, frame, values.is_null(), message + "If it counts days, call the column 'step'.")
+        refuse_rows(source, frame, values.is_null(), message + "If it counts days, give --column step=NAME.")
         return values
 
     return _read(rows, "time", read)

@@ -4,12 +4,12 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks.columns import FLAGS
+from metasearch_sim.formats.clicks.roles import PER_RESULT
 from metasearch_sim.formats.tables import LINE, Source, named, refuse_rows
 
-SEPARATOR = "\t"
-"""What parts the items of a list that came from JSON, Parquet or a data frame."""
+LISTING = "#listing"
+"""A column of `unpacked`, which is equal only for searches that list the same results."""
 
-_PER_RESULT = ("grade", "gain", "dwell", "dwell_ms", "downloaded", "vote")
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _ZERO_OR_ONE = ["0", "1", "0.0", "1.0", *FLAGS]
 
@@ -17,23 +17,25 @@ _ZERO_OR_ONE = ["0", "1", "0.0", "1.0", *FLAGS]
 def unpacked(source: Source, searches: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each result, given the categorical columns of a log with `results`.
 
-    The clicks are a flag for each result, the documents clicked or their ranks. Any of `_PER_RESULT` has a value
+    The clicks are a flag for each result, the documents clicked or their ranks. Any of `PER_RESULT` has a value
     for each result, or for each click. A search with no results is left out.
     """
     name = next((name for name in ("clicked_ranks", "clicks", "clicked") if name in searches), None)
     if name is None:
         raise InputError(f"{named(source)} lists each search's results, but the column 'clicks' is missing.")
     separator = _separator(searches["results"].head(10_000).cast(pl.String))
-    others = [each for each in _PER_RESULT if each in searches]
+    others = [each for each in PER_RESULT if each in searches]
     lists = searches.select(
         LINE,
-        doc=_items(searches["results"], separator),
-        clicks=_items(searches[name], separator),
-        **{each: _items(searches[each], separator) for each in others},
+        doc=items(searches["results"], separator),
+        clicks=items(searches[name], separator),
+        **{each: items(searches[each], separator) for each in others},
     )
     lists = lists.with_columns(places=_clicked_places(source, lists, name == "clicked_ranks"))
-    pages = searches.drop("results", "clicks", "clicked", "clicked_ranks", "rank", *others, strict=False)
-    pages = pages.with_columns(search=pl.col(LINE).cast(pl.String).cast(pl.Categorical))
+    pages = searches.drop(
+        "doc", "event", "results", "clicks", "clicked", "clicked_ranks", "rank", *others, strict=False
+    )
+    pages = pages.with_columns(lists["doc"].to_physical().hash().alias(LISTING))
     sizes = lists["doc"].list.len()
     rows = pl.DataFrame({"row": pl.int_range(len(lists), dtype=pl.UInt32, eager=True), "doc": lists["doc"]})
     rows = rows.with_columns(place=pl.int_ranges(sizes, dtype=pl.Int32)).filter(sizes > 0).explode("doc", "place")
@@ -62,26 +64,27 @@ def unpacked(source: Source, searches: pl.DataFrame) -> pl.DataFrame:
 
 def _separator(results: pl.Series) -> str:
     """Return what parts the items of some lists: a tab if there is one, or else the commonest usual sign."""
-    if results.str.contains(SEPARATOR).any():
-        return SEPARATOR
+    if results.str.contains("\t").any():
+        return "\t"
     return max("|;, ", key=lambda sign: results.str.count_matches(sign, literal=True).sum())
 
 
-def _items(column: pl.Series, separator: str) -> pl.Series:
+def items(column: pl.Series, separator: str = "") -> pl.Series:
     """Cut text such as `a b`, `a|b`, `[1, 2]` or `["a", "b"]` into lists of categorical values."""
     text, item = column.cast(pl.String).fill_null(""), pl.element()
+    separator = separator or _separator(text.head(10_000))
     bracketed = text.str.contains(r"(?s)^[\[({].*[\])}]$")
     text = text.str.slice(1).str.head(-1).zip_with(bracketed, text)
     if text.str.contains(r"^[\d\s.,;|]*$").all() and not text.str.contains(separator, literal=True).any():
-        separator = _separator(text.head(10_000)) if separator != SEPARATOR else separator
-    quoted = separator != SEPARATOR and (bracketed & text.str.contains("^\\s*[\"']")).any()
+        separator = _separator(text.head(10_000)) if separator != "\t" else separator
+    quoted = separator != "\t" and (bracketed & text.str.contains("^\\s*[\"']")).any()
     if quoted:
         items = text.str.extract_all(_QUOTED).list.eval(item.str.slice(1).str.head(-1).str.replace_all(r"\\(.)", "$1"))
     elif separator == " ":
         items = text.str.extract_all(r"\S+")
     else:
         items = text.replace("", None).str.split(separator).list.eval(item.str.strip_chars().replace("", None))
-    return items.fill_null([]).cast(pl.List(pl.Categorical))
+    return items.fill_null([]).cast(pl.List(pl.Categorical)).alias(column.name)
 
 
 def _clicked_places(source: Source, lists: pl.DataFrame, are_ranks: bool) -> pl.Series:
@@ -101,8 +104,8 @@ def _clicked_places(source: Source, lists: pl.DataFrame, are_ranks: bool) -> pl.
     by_doc = pl.repeat(None, len(clicks), dtype=pl.Int32, eager=True).scatter(shown["click"], shown["place"])
     if not (are_ranks or by_rank.has_nulls() or by_doc.has_nulls() or by_rank.equals(by_doc)):
         raise InputError(
-            f"{named(source)}: the clicks could be documents or ranks. If they are ranks, call their column "
-            "'clicked_ranks'. If not, give a flag for each result."
+            f"{named(source)}: the clicks could be documents or ranks. If they are ranks, give "
+            "--column clicked_ranks=NAME. If not, give a flag for each result."
         )
     places = by_rank if are_ranks or by_rank.null_count() < by_doc.null_count() else by_doc
     refuse_rows(source, clicks, places.is_null(), "the click on {clicks!r:.60} is on none of the search's results.")

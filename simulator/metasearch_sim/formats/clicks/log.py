@@ -15,7 +15,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_agents.messages.pages import Feedback, Signals
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.formats.clicks.columns import per_value
+from metasearch_sim.formats.tables import per_value
 
 NOT_TRUTH = "clicks follow position and appeal as well as relevance, so they cannot stand in for judgements"
 

@@ -1,20 +1,20 @@
-"""Reading the files of a click log, and telling its searches apart."""
+"""Reading the files of a click log, and saying what was understood."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
-import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks import ubi
-from metasearch_sim.formats.clicks.cells import read_cells
-from metasearch_sim.formats.clicks.columns import per_value, typed
+from metasearch_sim.formats.clicks.columns import typed, with_nulls
 from metasearch_sim.formats.clicks.lists import unpacked
 from metasearch_sim.formats.clicks.log import ClickLog, note
+from metasearch_sim.formats.clicks.roles import LogFile, check_chosen, describe_roles, log_columns, read_roles
+from metasearch_sim.formats.clicks.searches import check_pages, into_searches
 from metasearch_sim.formats.clicks.yandex import is_yandex, read_yandex
-from metasearch_sim.formats.tables import DataFrame, Source, load, named
+from metasearch_sim.formats.reformulations import with_reformulations
+from metasearch_sim.formats.tables import Columns, DataFrame, Source, load, named
 from metasearch_sim.formats.topics import read_topics
 
 Logs = Source | Sequence[Source]
@@ -23,14 +23,17 @@ Logs = Source | Sequence[Source]
 _OUR_COLUMNS = ("step", "user", "cohort", "propensity", "merged_rank")
 """Only our own `searches` table has all of these."""
 
-_WORDING = r" ~[\d.]+$"
-"""What that table adds to a query that was put in other words."""
-
-_SEARCH_KEYS = ("arm", "replicate", "day", "user", "session", "search", "turn", "query", "query_id")
+_REQUIRED = "query", "doc", "rank", "clicked"
+_STAND_INS = {
+    "query": ("user_query", "query_id"),
+    "results": ("hit_ids",),
+    "clicked": ("clicks", "event", "action_name"),
+}
+"""For some roles, those that take their place in a file that lacks them."""
 
 
 def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, str] | None = None) -> ClickLog:
-    """Return the log in some files or data frames.
+    """Return the log in some files or data frames. A warning says in two lines how it was understood.
 
     Args:
         logs: Each has a row for each result, a row for each search with lists of its results and clicks, UBI's
@@ -41,85 +44,106 @@ def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, 
     sources = [logs] if isinstance(logs, str | PathLike | DataFrame) else list(logs)
     if not sources or not all(isinstance(each, str | PathLike | DataFrame) for each in sources):
         raise InputError("a click log is a file's path or a data frame, or a list of them.")
-    name, rows = " and ".join(map(named, sources)), _rows(sources, columns or {})
-    if rows["clicked"].all():
-        cause = "every row is a click. Add the results that were shown and not clicked" if len(rows) else "it is empty"
-        raise InputError(f"{name}: {cause}.")
+    names, chosen = list(dict.fromkeys(map(named, sources))), columns or {}
+    name = " and ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more files"
+    files = _distinct_files(sources, log_columns(chosen))
+    check_chosen(name, files, chosen)
+    rows, roles = _rows(name, files)
+    del files
     simulated = all(column in rows for column in _OUR_COLUMNS)
     if (runs := [column for column in ("arm", "replicate") if column in rows]) and (count := rows.n_unique(runs)) > 1:
         note(f"{name} holds {count:,} arms and replicates, which are read as one log. Filter it to learn from one.")
-    day = pl.col("time").dt.date().to_physical() if "time" in rows else pl.col("step") if "step" in rows else pl.lit(0)
-    rows = rows.with_columns(day=(day - day.min() + 1).cast(pl.Int32))
-    given = frozenset(rows.columns)
-    rows = _by_search(rows.drop("step", *_OUR_COLUMNS[2:], strict=False))
+    given = frozenset([*rows.columns, "day"])
+    try:
+        rows = into_searches(name, rows.drop(_OUR_COLUMNS[2:], strict=False), simulated)
+        if rows["clicked"].all():
+            raise InputError(f"{name}: every row is a click. Add the results that were shown and not clicked.")
+        if not simulated:
+            check_pages(name, rows)
+    except InputError as error:
+        raise InputError(f"{error} We {roles}.") from None
+    searches = rows["search"][-1] + 1
+    note(
+        f"{name}: {roles}.\n{searches:,} searches, with {len(rows) / searches:.1f} results and "
+        f"{rows['clicked'].sum() / searches:.2f} clicks a search. If that is wrong, give --column ROLE=NAME."
+    )
     if simulated:
-        base = per_value(rows["query"], lambda text: text.str.replace(_WORDING, "").cast(pl.Categorical))
-        rows = rows.with_columns(base, wording="query")
+        rows = _with_wordings(rows)
     return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics))
 
 
-def _rows(sources: list[Source], chosen: Mapping[str, str]) -> pl.DataFrame:
-    """Return the typed rows of every source, one after another."""
-    tables = [(source, _table(source, chosen)) for source in sources]
-    parts = [typed(source, _results(source, table)) for source, table in tables if not ubi.is_ubi(table)]
-    if records := [(source, table) for source, table in tables if ubi.is_ubi(table)]:
-        parts.append(typed(records[0][0], ubi.joined(*map(list, zip(*records, strict=True)))))
+def _distinct_files(sources: list[Source], columns: Columns) -> list[LogFile]:
+    """Read each source, and leave out any that is a copy of an earlier one."""
+    files: list[LogFile] = []
+    for source in sources:
+        if isinstance(contents := load(source), str) and is_yandex(contents):
+            file = LogFile(source, read_yandex(source, contents), {}, [])
+        else:
+            file = read_roles(source, contents, columns)
+        if any(file.rows.equals(other.rows) for other in files):
+            note(f"{named(source)} is left out, as it has the same rows as an earlier file.")
+        else:
+            files.append(file)
+    return files
+
+
+def _rows(name: str, files: list[LogFile]) -> tuple[pl.DataFrame, str]:
+    """Return a typed row for each result in the files, and a sentence that says which columns were used."""
+    parts, records, used = [], [], set()
+    for file in files:
+        if ubi.is_ubi(file.rows):
+            records.append(with_nulls(file.rows))
+            used |= {*ubi.ROLES, "client"}
+        else:
+            table, roles = _results(file)
+            parts.append(typed(file.source, table, _REQUIRED[:3]))
+            used |= roles
+    if records:
+        parts.append(typed(name, ubi.joined(name, records), _REQUIRED[:3]))
     for column in ("time", "step"):
         if len({column in part for part in parts}) > 1:
+            raise InputError(f"only some of {name} have a '{column}'. Give it in all or none.")
+    rows = pl.concat(parts, how="diagonal").with_columns(pl.col("clicked").fill_null(False))
+    if rows.is_empty():
+        raise InputError(f"{name}: it is empty.")
+    return rows, describe_roles(files, used)
+
+
+def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
+    """Return a file's table with a row for each result, and the roles that went into it."""
+    table = with_nulls(file.rows)
+    listed = ("results" in table or "hit_ids" in table) and not ("doc" in table and "rank" in table)
+    spare = {"doc", "rank", "event"} if listed else {"results", "hit_ids", "clicked_ranks"}
+    for role, others in _STAND_INS.items():
+        for other in (each for each in others if each in table and each not in spare):
+            if role not in table:
+                table = table.rename({other: role})
+            elif other != "query_id":
+                spare.add(other)
+    if "page" in table and not table["page"].head(100).cast(pl.String).str.contains(r"^\d").any():
+        spare.add("page")  # it is an address or a title
+    if not all(each in table for each in _OUR_COLUMNS):
+        spare |= {*_OUR_COLUMNS[2:], "original_query", "fresh"}
+    table = table.drop(spare, strict=False)
+    if listed:
+        table = unpacked(file.source, table)
+    for role in _REQUIRED:
+        if role not in table:
             raise InputError(
-                f"only some of {', '.join(map(named, sources))} have a '{column}'. Give it in all or none."
+                f"{named(file.source)}: the column '{role}' is missing. Name it with --column {role}=NAME. Its "
+                f"columns are: {', '.join([*file.titles.values(), *file.unused]):.500}. A click log has a row for each "
+                "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks."
             )
-    return pl.concat(parts, how="diagonal")
+    return table, set(file.titles) - spare
 
 
-def _table(source: Source, chosen: Mapping[str, str]) -> pl.DataFrame:
-    contents = load(source)
-    if isinstance(contents, str) and is_yandex(contents):
-        return read_yandex(source, contents)
-    return read_cells(source, contents, chosen)
-
-
-def _results(source: Source, table: pl.DataFrame) -> pl.DataFrame:
-    """Return a table with a row for each result. Some names mean one thing there, and another in a list."""
-    for plain, other in (("query", "user_query"), ("results", "hit_ids")):
-        if plain not in table and other in table:
-            table = table.rename({other: plain})
-    if "results" in table and not ("doc" in table and "rank" in table):
-        return unpacked(source, table)
-    return table.rename({"clicks": "clicked"}) if "clicks" in table and "clicked" not in table else table
-
-
-def _by_search(rows: pl.DataFrame) -> pl.DataFrame:
-    """Number the searches in the order of their times, and sort the rows by search and rank."""
-    when = "time" if "time" in rows else "day"
-    if not rows[when].is_sorted():
-        rows = rows.sort(when, maintain_order=True)
-    keys = rows.select(pl.col(name).to_physical() for name in _SEARCH_KEYS if name in rows).hash_rows()
-    visits = keys.rle_id()
-    if visits[-1] + 1 > keys.gather(visits.is_first_distinct().arg_true()).n_unique():  # some are interleaved
-        firsts = keys.to_frame("key").with_row_index().select(pl.first("index").over("key")).to_series()
-        order = np.argsort(firsts.to_numpy(), kind="stable")
-        rows, visits = rows[order], firsts.gather(order).rle_id()
-    rows = rows.with_columns(search=visits)
-    if (searches := _runs(visits.to_numpy(), rows["rank"].to_numpy())) is not None:
-        rows = rows.with_columns(search=searches)
-    else:
-        rows = rows.with_columns(repeat=pl.int_range(pl.len(), dtype=pl.Int32).over("search", "rank"))
-        rows = rows.sort("search", "repeat", "rank").with_columns(search=pl.struct("search", "repeat").rle_id())
-    return rows.drop("repeat", strict=False)
-
-
-def _runs(visits: Ints, ranks: Ints) -> Ints | None:
-    """Return each row's search if every visit lists its pages one by one from the top, or else None.
-
-    A visit is the rows that agree in all of `_SEARCH_KEYS`. In it, a rank that comes again is another search.
-    """
-    opens = np.append(True, visits[1:] != visits[:-1])
-    again = np.append(False, ranks[1:] <= ranks[:-1]) & ~opens
-    gaps = np.append(False, ranks[1:] > ranks[:-1] + 1) & ~opens
-    if (ranks[again] != ranks[opens][visits[again]]).any() or np.isin(visits[gaps], visits[again]).any():
-        return None
-    return np.cumsum(opens | again, dtype=np.uint32) - np.uint32(1)
+def _with_wordings(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return our own table with what was typed as `wording`, and the query that it stood for as `query`."""
+    if "original_query" not in rows:
+        rows = with_reformulations(rows.cast({"query": pl.String}))
+    return rows.rename({"query": "wording", "original_query": "query"}).cast(
+        {"wording": pl.Categorical, "query": pl.Categorical}
+    )
 
 
 def _with_users(rows: pl.DataFrame) -> pl.DataFrame:
@@ -133,7 +157,7 @@ def _with_users(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _topics(source: Source) -> pl.DataFrame:
-    topics = read_topics(source)
+    topics = read_topics(source, needed=())
     if "id" not in topics:
         raise InputError(f"{named(source)} gives its queries no ids. A topics file has an id and a text for each.")
     return topics.select("id", "query").drop_nulls()

@@ -3,51 +3,99 @@
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.clicks.lists import unpacked
+from metasearch_sim.formats.clicks.columns import read_numbers
+from metasearch_sim.formats.clicks.lists import items
 from metasearch_sim.formats.clicks.log import note
-from metasearch_sim.formats.tables import LINE, Source, named
+from metasearch_sim.formats.clicks.roles import CLICK_ROLES
+from metasearch_sim.formats.tables import LINE
 
-ALIASES = {
-    "hit_ids": ("query_response_hit_ids", "query_response_object_ids", "query_response_objects_ids"),
-    "action_name": (),
-    "event_doc": ("event_attributes.object.object_id",),
-    "event_rank": ("event_attributes.position.ordinal",),
-    "user_query": (),
-}
-"""The fields that UBI has beyond a plain log's. The first two tell its queries and its events."""
+ROLES = (
+    "query_id",
+    "user_query",
+    "hit_ids",
+    "action_name",
+    "doc",
+    "rank",
+    "older_rank",
+    "page",
+    "time",
+    "user",
+    "session",
+)
+"""Those that are read from UBI's records."""
+
+_OF_A_SEARCH = "user_query", "time", "user", "session"
 
 
 def is_ubi(table: pl.DataFrame) -> bool:
     """Tell whether a table holds UBI's queries, its events or both."""
-    return "query_id" in table and ("hit_ids" in table or "action_name" in table)
+    own = any(name in table for name in ("hit_ids", "action_name", "user_query"))
+    return own and "query_id" in table and not any(name in table for name in CLICK_ROLES)
 
 
-def joined(sources: list[Source], tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Return a row for each hit of each query. It is clicked if an event of that query says so.
+def joined(name: str, tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Return a row of categorical text for each result of each query, clicked if an event of that query says so.
 
-    A click is an event with "click" in its `action_name`. It names its result by `object_id` or, failing that, by
-    `ordinal`, which counts from 1 unless some event has 0.
+    A query's results are its hits or, if it lists none, its `impression` events. Its text, time, user and session
+    are its own or, failing that, those of its earliest event.
     """
-    records, names = pl.concat(tables, how="diagonal"), " and ".join(map(named, sources))
-    if "hit_ids" not in records or "action_name" not in records:
-        lacking = "queries, with their query_response_hit_ids" if "hit_ids" not in records else "events"
-        raise InputError(f"{names}: these are UBI records, but none are {lacking}. Give both files.")
-    absent = [name for name in ("event_doc", "event_rank", "user_query") if name not in records]
-    records = records.with_columns(pl.lit(None, pl.Categorical).alias(name) for name in absent)
-    kept = [name for name in ("time", "user", "session") if name in records]
-    queries = records.filter(pl.col("hit_ids").is_not_null()).unique("query_id", keep="first", maintain_order=True)
-    text = pl.col("user_query").fill_null("(no query)")
-    queries = queries.select(LINE, "query_id", *kept, query=text, results="hit_ids", clicked_ranks=None)
-    rows = unpacked(sources[0], queries.drop(name for name in kept if not queries[name].count()))
-    clicks = records.filter(pl.col("action_name").cast(pl.String).str.contains("(?i)click"))
-    ordinal = pl.col("event_rank").cast(pl.String).cast(pl.Int32, strict=False)
-    base = records.select((ordinal == 0).any()).item()
-    by_doc = clicks.select("query_id", doc="event_doc").drop_nulls()
-    by_rank = clicks.filter(pl.col("event_doc").is_null())
-    by_rank = by_rank.select("query_id", rank=(ordinal + base).cast(pl.String).cast(pl.Categorical)).drop_nulls()
-    found = rows.with_row_index()
-    hit = pl.concat(found.join(each, each.columns)["index"] for each in (by_doc, by_rank))
-    if lost := sum(len(each.join(rows, each.columns, "anti")) for each in (by_doc, by_rank)):
-        note(f"{names}: {lost:,} of {len(clicks):,} clicks are left out, as they are on no hit of a logged query.")
-    clicked = pl.when(pl.int_range(pl.len(), dtype=pl.UInt32).is_in(hit.implode())).then(pl.lit("1"))
-    return rows.with_columns(clicked=clicked.cast(pl.Categorical), search="query_id").drop("query_id")
+    tables = [table.with_columns(items(table["hit_ids"])) if "hit_ids" in table else table for table in tables]
+    records = pl.concat(tables, how="diagonal")
+    if "action_name" not in records:
+        raise InputError(f"{name}: these are UBI records, but none are events. Give both files.")
+    if "user_query" not in records and "query" in records:
+        records = records.rename({"query": "user_query"})
+    dtypes = {each: pl.List(pl.Categorical) if each == "hit_ids" else pl.Categorical for each in ROLES}
+    records = records.with_columns(
+        pl.lit(None, dtype).alias(each) for each, dtype in dtypes.items() if each not in records
+    )
+    records = records.with_columns(rank=pl.coalesce("rank", "older_rank"))
+    records = records.with_columns(
+        *(read_numbers(name, records, each) for each in ("rank", "page")),
+        action=pl.col("action_name").cast(pl.String).str.to_lowercase(),
+    )
+    records = records.sort(pl.col("action").is_not_null(), "page", "time", maintain_order=True)
+    hits, action = _hits(records.filter(pl.col("hit_ids").list.len() > 0).drop_nulls("query_id")), pl.col("action")
+    seen = records.filter(action == "impression").drop_nulls("query_id").join(hits, "query_id", "anti")
+    seen = seen.unique(["query_id", "doc", "rank"], keep="first", maintain_order=True)
+    rows = pl.concat([hits, seen.select(LINE, "query_id", "doc", pl.col("rank") + _counts_from_zero(seen["rank"]))])
+    if rows.is_empty() or not records["user_query"].count():
+        raise InputError(
+            f"{name}: these are UBI records, but none are queries with their user_query and query_response_hit_ids, "
+            "or impression events of such queries. Give both files."
+        )
+    rows = rows.with_columns(clicked=_clicked(name, rows, records.filter(action.str.contains("click"))))
+    kept = [each for each in _OF_A_SEARCH if records[each].count()]
+    searches = records.group_by("query_id").agg(pl.col(kept).drop_nulls().first())
+    rows = rows.join(searches, "query_id", "left", maintain_order="left")
+    rows = rows.with_columns(pl.col("rank", "clicked").cast(pl.String).cast(pl.Categorical))
+    return rows.rename({"query_id": "search", "user_query": "query"})
+
+
+def _hits(queries: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each hit. Later records with a query's id and text are its later pages, which go on counting."""
+    queries = queries.filter(pl.col("user_query").eq_missing(pl.first("user_query").over("query_id")))
+    hits = queries.select(LINE, "query_id", doc="hit_ids").explode("doc")
+    hits = hits.unique(["query_id", "doc"], keep="first", maintain_order=True)
+    return hits.with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("query_id"))
+
+
+def _counts_from_zero(ordinals: pl.Series) -> bool:
+    """Tell whether 0 is the top, which is then about as common as 1, and not a stray."""
+    return 4 * (ordinals == 0).sum() > (ordinals == 1).sum()
+
+
+def _clicked(name: str, rows: pl.DataFrame, clicks: pl.DataFrame) -> pl.Series:
+    """Return whether each result was clicked. A click names its result by id or, failing that, by position."""
+    shown = rows.select("query_id", "doc", "rank").with_row_index()
+    by_doc = clicks.join(shown, ["query_id", "doc"], suffix="_shown")
+    by_rank = clicks.filter(pl.col("doc").is_null()).join(shown, "query_id", "semi")
+    shifts = by_doc["rank_shown"] - by_doc["rank"]
+    shift = (shifts == 1).sum() > (shifts == 0).sum() if shifts.count() else _counts_from_zero(by_rank["rank"])
+    by_rank = by_rank.with_columns(pl.col("rank") + shift).join(shown, ["query_id", "rank"])
+    if (lost := len(clicks) - len(clicks.join(shown, ["query_id", "doc"], "semi")) - len(by_rank)) > 0:
+        fault = f"{name}: {lost:,} of {len(clicks):,} clicks are"
+        if 2 * lost > len(clicks):
+            raise InputError(f"{fault} on no result of a logged query. Check that their query_id and object_id match.")
+        note(f"{fault} left out, as they are on no result of a logged query.")
+    return shown["index"].is_in(pl.concat([by_doc["index"], by_rank["index"]]).implode())
