@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from itertools import islice, zip_longest
 
 from rich.console import Console
 
 from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.contrasts import result_cells
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.replies import describe
-from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.runs import Row, Runs, in_words, statistic
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.results.folder import Results
@@ -21,27 +22,20 @@ _WIDTH_IN_A_FILE = 160
 
 def print_summary(results: Results) -> None:
     """Print the contrasts, and either the design's own findings or else quality and each cohort's favourites."""
-    summary, console = results.summary, _console()
-    runs, swept = summary["runs"], list(results.manifest["sweep"])
-    failed = f", {runs['failed']} failed" if runs["failed"] else ""
-    failed += f", {runs['left_out']} left out" if "left_out" in runs else ""
-    state = "" if summary["finished"] else "UNFINISHED: "
-    console.print(f"{printable(summary['name'])}: {state}{runs['finished']} of {runs['planned']} runs done{failed}")
-    study, design = Runs(results), presenter(results)
-    if findings := list(design.printed(study)):
-        print_tables([] if design.question else [_contrasts(summary, swept)])
-        for each in findings:
-            if isinstance(each, Table):
-                print_tables([each])
-            else:
-                console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
-    else:
-        arms = list(results.manifest["scenario"].values())
-        has_tastes, featured = study.has_tastes, study.featured
-        preferences = [row for row in summary["preferences"] if has_tastes and row["arm"] == featured]
-        sparse = any(arm["log"]["every"] > 1 for arm in arms)
-        quality = _quality(summary, swept, has_tastes, sparse, results.manifest["analysis"]["window"] is not None)
-        print_tables([quality, _preferences(preferences), _contrasts(summary, swept)])
+    runs, design, console = Runs(results), presenter(results), _console()
+    counts, state = results.summary["runs"], "" if results.summary["finished"] else "UNFINISHED: "
+    lost = "".join(f", {counts[key]} {key.replace('_', ' ')}" for key in ("failed", "left_out") if counts.get(key))
+    console.print(
+        printable(f"{results.summary['name']}: {state}{counts['finished']} of {counts['planned']} runs done{lost}")
+    )
+    findings = list(design.printed(runs))
+    usual = [] if findings else [_quality(runs), _favourites(runs.favourites)]
+    contrasts = [] if findings and design.question else [_contrasts(runs)]
+    for each in (*usual, *contrasts, *findings):
+        if isinstance(each, Table):
+            print_tables([each])
+        else:
+            console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
@@ -66,66 +60,57 @@ def _console() -> Console:
     return console
 
 
-def _quality(summary: dict[str, Any], swept: list[str], has_tastes: bool, sparse: bool, windowed: bool) -> Table:
-    """Show each arm at the start and the end and, if the scenario chooses a window, its mean there."""
-    overall = [row for row in summary["figures"] if row["cohort"] is None]
-    wanted = dict.fromkeys(("ndcg", "profile_error" if has_tastes else "ndcg_unseen", summary["measure"]))
+def _quality(runs: Runs) -> Table:
+    """Return each arm's figures at the start and the end and, if the scenario chooses a window, its mean there."""
+    overall = [row for row in runs.figures if row["cohort"] is None]
+    wanted = dict.fromkeys(("ndcg", "profile_error" if runs.has_tastes else "ndcg_unseen", runs.measure))
     names = [name for name in wanted if any(name in row["measures"] for row in overall)]
-    rows = []
+    records = []
     for row in overall:
-        ends = [[row["measures"].get(name, {}).get(end) for end in ("start", "end")] for name in names]
-        changes = [f"{number(start)} -> {number(end)}" for start, end in ends]
-        mean = number(row["measures"].get(summary["measure"], {}).get("mean"))
-        within = [f"{mean} (steps {row['window'][0]}-{row['window'][1]})"] * windowed
-        rows.append([*row["point"].values(), row["arm"], row["replicates"], *changes, *within])
-    names += [f"mean {summary['measure']}"] * windowed
-    title = f"From the first {'logged ' * sparse}step to the last"
-    return Table([*swept, "arm", "replicates", *names], rows, title=title)
+        record = row["point"] | {"arm": row["arm"], "replicates": row["replicates"]}
+        record |= {name: " -> ".join(number(statistic(row, name, end)) for end in ("start", "end")) for name in names}
+        if runs.results.manifest["analysis"]["window"] is not None:
+            first, last = row["window"]
+            record[f"mean {runs.measure}"] = f"{number(statistic(row, runs.measure))} (steps {first}-{last})"
+        records.append(record)
+    sparse = any(runs.scenario(0, arm)["log"]["every"] > 1 for arm in runs.arms)
+    return Table.of(records, title=f"From the first {'logged ' * sparse}step to the last")
 
 
-def _preferences(shown: list[dict[str, Any]]) -> Table:
-    rows = []
-    for row in shown:
-        learned, true = (
-            [f"{share:4.0%} {name}" for name, share in row[key].items()] + [""] * _FAVOURITES
-            for key in ("learned", "true")
-        )
-        rows += [
-            ["" if place else row["cohort"], learned[place], true[place]]
-            for place in range(_FAVOURITES)
-            if learned[place] or true[place]
-        ]
-    setting = {key: row[key] for row in shown[:1] for key in ("arm", "replicate") if key in row}
-    setting |= shown[0]["point"] if shown else {}
+def _favourites(cohorts: list[Row]) -> Table:
+    """Return each cohort's largest learned and true shares, side by side."""
+    rows: list[tuple[str, ...]] = []
+    for row in (row for row in cohorts if row["learned"] or row["true"]):
+        sides = ([f"{share:4.0%} {name}" for name, share in row[key].items()] for key in ("learned", "true"))
+        rows += islice(zip_longest([row["cohort"]], *sides, fillvalue=""), _FAVOURITES)
+    setting = (
+        {"arm": cohorts[0]["arm"], "replicate": cohorts[0].get("replicate", 1), **cohorts[0]["point"]}
+        if cohorts
+        else {}
+    )
     title = f"Favourite categories ({', '.join(f'{key} {value}' for key, value in setting.items())})"
     return Table(["cohort", "found to like", "truly likes"], rows, title=title)
 
 
-def _contrasts(summary: dict[str, Any], swept: list[str]) -> Table:
-    contrasts = summary["contrasts"]
-    subjects = list(map(_subject, contrasts))
-    margins = any(row.get("margin") for row in contrasts)
-    alike = len(set(subjects)) == 1
-    rows = []
-    for row, subject in zip(contrasts, subjects, strict=True):
-        limits = "none" if row["p"] is None else f"{number(row['low'], '+')} to {number(row['high'], '+')}"
-        p = "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' if row['significant'] else ''}"
-        what = [row["contrast"]] if alike else [row["contrast"], subject]
-        rows.append([*(row[key] for key in swept), *what, number(row["difference"], "+"), limits, p])
-        if margins:
-            shown = "yes" if row["equivalent"] else "not shown"
-            rows[-1].append(f"{shown} ({row['margin']:g})" if row["margin"] else "")
-    header = [*swept, "contrast", *([] if alike else ["measure"]), "difference", "95% interval", "p (Holm)"]
-    header += ["within margin"] * margins
+def _contrasts(runs: Runs) -> Table:
+    """Return the contrasts. A measure and window that they all share goes in the title."""
+    contrasts, subjects = runs.contrasts, _distinct(map(_subject, runs.contrasts))
+    records = [
+        {key: row[key] for key in (*runs.points[0], "contrast")}
+        | ({"measure": _subject(row)} if len(subjects) > 1 else {})
+        | {name[0].lower() + name[1:]: cell for name, cell in result.items()}
+        for row, result in zip(contrasts, result_cells(contrasts), strict=True)
+    ]
     kinds = _distinct(row["over"] for row in contrasts)
     on_topics = _distinct(row["measure"] for row in contrasts if row["over"] not in (None, "replicates"))
     over = kinds[0] if len(kinds) == 1 else f"replicates, and for {', '.join(on_topics)} over topics too"
     footer = [f"Intervals are over {over}."] if kinds else []
     footer += [f"Note: {note}." for note in _distinct(row["note"] for row in contrasts)]
-    return Table(header, rows, "\n".join(footer), f"Paired differences{f' in {subjects[0]}' if alike else ''}")
+    title = f"Paired differences in {subjects[0]}" if len(subjects) == 1 else "Paired differences"
+    return Table.of(records, "\n".join(map(printable, footer)), title=title)
 
 
-def _subject(row: dict[str, Any]) -> str:
+def _subject(row: Row) -> str:
     subject = f"{row['measure']}, steps {row['first_step']}-{row['last_step']}"
     if row.get("versus_first_step"):
         subject += f" minus {row['versus_first_step']}-{row['versus_last_step']}"

@@ -4,43 +4,36 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
 
 from metasearch_sim.reporting.panel import ALL_USERS
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, named, number, steps_in_words
 
 _ONE_REPLICATE = "With one replicate, there is no telling whether that is chance."
 
-Row = dict[str, Any]
 
-
-def contrast_sentences(runs: Runs, rows: list[Row]) -> Iterator[str]:
+def contrast_sentences(runs: Runs) -> Iterator[str]:
     """Yield a sentence for each contrast. One that is taken at several sweep points gets its range over them."""
-    for name, own in _by_name([row for row in rows if row["difference"] is not None]).items():
+    for name, own in _by_name([row for row in runs.contrasts if row["difference"] is not None]).items():
         own = [row for row in own if not runs.misses_an_event(row, row["arm"])] or own
         sentence = _at_one_point(runs, own[0]) if len(own) == 1 else _across_points(runs, own)
         planned = name in runs.results.manifest["analysis"]["contrasts"]
         yield f"{named(name)}: {sentence}" if planned else sentence
 
 
-def contrast_table(runs: Runs, contrasts: list[Row]) -> Table:
+def contrast_table(runs: Runs) -> Table:
     """Return the contrasts, with the rows of each together."""
-    shown = list(islice(chain(*_by_name(contrasts).values()), MOST_ROWS))
-    margins = any(row.get("margin") for row in shown)
+    shown = list(islice(chain(*_by_name(runs.contrasts).values()), MOST_ROWS))
     rows = []
-    for row in shown:
+    for row, result in zip(shown, result_cells(shown), strict=True):
         other = _versus_point(row)
         steps = (steps_in_words(*window).partition(" ")[2] for window in _windows(row))
         rows.append(
             {
                 "Contrast": row["contrast"],
                 **{short: _against(row[key], other.get(key)) for key, short in runs.short.items()},
-                "Difference": number(row["difference"], "+"),
-                "95% interval": _limits(row),
-                "p (Holm)": "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' * row['significant']}",
-                **({"Within margin": _within_margin(row)} if margins else {}),
+                **result,
                 "Arms": _against(*dict.fromkeys((row["arm"], row["baseline"]))),
                 "Users": _against(row["cohort"] or ALL_USERS, row["versus"]),
                 "Measure": row["measure"],
@@ -55,10 +48,20 @@ def contrast_table(runs: Runs, contrasts: list[Row]) -> Table:
         notes.append(f"Intervals are over {' or '.join(overs)}. Only p has Holm's correction; a star marks p < 0.05.")
     notes += [f"Note: {note}." for note in dict.fromkeys(row["note"] for row in shown) if note]
     notes += runs.defined(row["measure"] for row in shown)
-    if len(shown) < len(contrasts):
-        notes.append(f"These are {len(shown)} of the {len(contrasts):,} contrasts.")
+    if len(shown) < len(runs.contrasts):
+        notes.append(f"These are {len(shown)} of the {len(runs.contrasts):,} contrasts.")
     numeric = ["Difference", "95% interval", "p (Holm)"]
     return Table.of(rows, " ".join(notes), name="contrasts", numeric=numeric, minor=["Means"])
+
+
+def result_cells(rows: list[Row]) -> Iterator[dict[str, str]]:
+    """Yield each contrast's difference, interval and p by column, and its test of equivalence if any has a margin."""
+    margins = any(row.get("margin") for row in rows)
+    for row in rows:
+        p = "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' * row['significant']}"
+        within = f"±{row['margin']:g}: {'yes' if row['equivalent'] else 'not shown'}" if row.get("margin") else "-"
+        cells = {"Difference": number(row["difference"], "+"), "95% interval": _limits(row), "p (Holm)": p}
+        yield (cells | {"Within margin": within}) if margins else cells
 
 
 def definition(runs: Runs, row: Row) -> str:
@@ -154,7 +157,3 @@ def _against(first: object, second: object = None) -> str:
 
 def _limits(row: Row) -> str:
     return "none" if row["p"] is None else f"{number(row['low'], '+')} to {number(row['high'], '+')}"
-
-
-def _within_margin(row: Row) -> str:
-    return f"±{row['margin']:g}: {'yes' if row['equivalent'] else 'not shown'}" if row.get("margin") else "-"

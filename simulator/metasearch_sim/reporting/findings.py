@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from metasearch_sim.reporting.cautions import cautions
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.replies import describe
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Row, Runs, statistic
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
@@ -18,8 +17,6 @@ from metasearch_sim.results.folder import Results
 _MOST_SENTENCES = 40
 _MOST_COHORTS = 4
 _MOST_VALUES = 12
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Findings:
     warnings: list[str]
     sentences: list[str]
     tables: list[Table]
-    design: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
 
 
 def findings(results: Results) -> Findings:
@@ -42,16 +39,16 @@ def findings(results: Results) -> Findings:
     compared = own.compared(runs) or [counted(len(runs.arms), "arm")]
     compared += [counted(len(runs.points), "sweep point")] if swept else []
     if not own.question:
-        said = list(contrast_sentences(runs, runs.contrasts))
-        tables += [contrast_table(runs, runs.contrasts)] if said else []
+        said = list(contrast_sentences(runs))
+        tables += [contrast_table(runs)] if said else []
         sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
         if len(said) > _MOST_SENTENCES:
             sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
     sentences += describe(results)[:MOST_ROWS]
-    return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, design(runs))
+    return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, changes(runs))
 
 
-def design(runs: Runs) -> list[str]:
+def changes(runs: Runs) -> list[str]:
     """Return sentences about what was swept, and about each event."""
     sweep = runs.results.manifest["sweep"]
     sentences = [
@@ -100,39 +97,40 @@ def _warnings(results: Results) -> Iterator[str]:
 
 
 def _extremes(runs: Runs) -> Iterator[str]:
-    """Say where in a sweep the primary measure was lowest and highest."""
-    summary, means = runs.results.summary, []
-    for row in (row for row in summary.get("figures", []) if row["arm"] in runs.arms):
-        mean = row["measures"].get(summary["measure"], {}).get("mean")
+    """Yield a sentence on where in a sweep the primary measure was lowest and highest."""
+    means = []
+    for row in runs.figures:
+        mean = statistic(row, runs.measure)
         if row["cohort"] is None and mean is not None and not runs.misses_an_event(row["point"], row["arm"]):
             means.append((mean, f"{named(row['arm'])}, " * (len(runs.arms) > 1) + runs.in_words(row["point"])))
     if means:
         low, high = (f"{number(mean)} ({place})" for mean, place in (min(means), max(means)))
-        yield f"Across the sweep, {runs.column(summary['measure']).title} ran from {low} to {high}."
+        yield f"Across the sweep, {runs.column(runs.measure).title} ran from {low} to {high}."
 
 
 def _course(runs: Runs) -> Iterator[str]:
-    """Say how the featured arm fared, and what the broker came to believe in it."""
-    summary, arm = runs.results.summary, runs.featured
-    figures, likes = ([row for row in summary.get(key, []) if row["arm"] == arm] for key in ("figures", "preferences"))
-    measures: Row = next((row["measures"] for row in figures if row["cohort"] is None), {})
-    if (own := measures.get(summary.get("measure", ""))) and None not in (own["start"], own["end"]):
+    """Yield sentences on how the featured arm fared, and on what the broker learned of each cohort in it."""
+    arm, several = runs.featured, len(runs.arms) > 1
+    overall = next((row for row in runs.figures if row["arm"] == arm and row["cohort"] is None), {"measures": {}})
+    start, end = (statistic(overall, runs.measure, which) for which in ("start", "end"))
+    if start is None or end is None:
+        return
+    yield (
+        f"{f'In {named(arm)}' if several else 'Over the run'}, {runs.column(runs.measure).title} "
+        f"went from {number(start)} at the first logged step to {number(end)} at the last."
+    )
+    for row in runs.favourites[:_MOST_COHORTS]:
+        if "replicate" not in row and overall["replicates"] > 1:
+            continue  # version 0.1.0 averaged these over worlds with different favourites
+        if len(row["learned"]) < 2 or _tied(row["learned"]) or _tied(row["true"]):
+            continue
+        (learned, believed), (true, share) = (next(iter(row[key].items())) for key in ("learned", "true"))
+        truth = "which is right (truly" if learned == true else f"but the true one is {named(true)} (at"
         yield (
-            f"{f'In {named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {runs.column(summary['measure']).title} "
-            f"went from {number(own['start'])} at the first logged step to {number(own['end'])} at the last."
+            f"In replicate {row.get('replicate', 1)}{f' of {named(arm)}' * several}, "
+            f"the top interest learned for {named(row['cohort'])} was {named(learned)} ({believed:.0%}), "
+            f"{truth} {share:.0%})."
         )
-        for row in likes[:_MOST_COHORTS]:
-            if "replicate" not in row and figures[0]["replicates"] > 1:
-                continue  # version 0.1.0 averaged these over worlds with different favourites
-            if len(row["learned"]) < 2 or _tied(row["learned"]) or _tied(row["true"]):
-                continue
-            (learned, believed), (true, share) = (next(iter(row[key].items())) for key in ("learned", "true"))
-            truth = "which is right (truly" if learned == true else f"but the true one is {named(true)} (at"
-            yield (
-                f"In replicate {row.get('replicate', 1)}{f' of {named(arm)}' * (len(runs.arms) > 1)}, "
-                f"the top interest learned for {named(row['cohort'])} was {named(learned)} ({believed:.0%}), "
-                f"{truth} {share:.0%})."
-            )
 
 
 def _tied(shares: dict[str, float]) -> bool:

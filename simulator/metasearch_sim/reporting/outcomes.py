@@ -8,15 +8,13 @@ from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.means import MOST_ARMS
 from metasearch_sim.reporting.names import shortened
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Row, Runs, statistic
 from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import number
 
 _DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
 _ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]
-
-Row = dict[str, Any]
 
 
 def diversity_panels(runs: Runs) -> Iterator[Panel]:
@@ -73,14 +71,13 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
 
 def means_tables(runs: Runs) -> Iterator[Table]:
     """Yield each arm's means of the primary measure and of nDCG, unless a stress test's table has them."""
-    figures = [row for row in runs.figures if row["arm"] in runs.arms]
-    several = len(_cohorts(figures)) > 1
-    figures = [row for row in figures if several or row["cohort"] is None]
+    several = len(_cohorts(runs.figures)) > 1
+    figures = [row for row in runs.figures if several or row["cohort"] is None]
     if not figures or presenter(runs.results).question:
         return
 
     def cell(row: Row, measure: str) -> str:
-        mean, low, high = (row["measures"].get(measure, {}).get(key) for key in ("mean", "low", "high"))
+        mean, low, high = (statistic(row, measure, key) for key in ("mean", "low", "high"))
         return number(mean) + ("" if low is None else f" ± {number((high - low) / 2)}")
 
     measures = list(dict.fromkeys((runs.measure, "ndcg")))
@@ -169,7 +166,7 @@ def _tells_apart(figures: list[Row], measure: str) -> bool:
 
 
 def _final(row: Row, measure: str, which: str = "mean") -> float | None:
-    return _rounded(row["measures"].get(measure, {}).get(which))
+    return _rounded(statistic(row, measure, which))
 
 
 def _rounded(value: float | None) -> float | None:

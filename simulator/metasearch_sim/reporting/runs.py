@@ -1,4 +1,4 @@
-"""Choosing among a study's arms and sweep points."""
+"""A study's results as a report reads them: by arm and sweep point, with the words for their columns."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -14,6 +14,8 @@ from metasearch_sim.reporting.wording import named, steps_in_words
 from metasearch_sim.results.folder import Results
 from metasearch_sim.simulation.measure import Column
 from metasearch_sim.study.parts import describe_parts
+
+Row = dict[str, Any]
 
 
 class Runs:
@@ -38,14 +40,14 @@ class Runs:
         return self.results.manifest["analysis"]["measure"]
 
     @property
-    def contrasts(self) -> list[dict[str, Any]]:
+    def contrasts(self) -> list[Row]:
         """The summary's rows of `contrasts.csv`."""
         return self.results.summary.get("contrasts", [])
 
-    @property
-    def figures(self) -> list[dict[str, Any]]:
-        """The summary's means, for each arm, point and cohort."""
-        return self.results.summary.get("figures", [])
+    @cached_property
+    def figures(self) -> list[Row]:
+        """The summary's means, for each of `arms`, each point and each cohort."""
+        return [row for row in self.results.summary.get("figures", []) if row["arm"] in self.arms]
 
     @property
     def window(self) -> str:
@@ -66,6 +68,12 @@ class Runs:
     def has_tastes(self) -> bool:
         """Whether the logged preferences are among several categories."""
         return "preferences" in self.results and self.distinct("preferences", "category").height > 1
+
+    @property
+    def favourites(self) -> list[Row]:
+        """The summary's favourite categories of each cohort in the featured arm, where there is a choice."""
+        rows = self.results.summary.get("preferences", []) if self.has_tastes else []
+        return [row for row in rows if row["arm"] == self.featured]
 
     @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
@@ -138,6 +146,11 @@ class Runs:
                 raise InputError(f"{key} was never {value}. Choices: {', '.join(map(str, sweep[key]))}.")
             wanted[key] = matches[0]
         return next(number for number, point in enumerate(self.points) if wanted.items() <= point.items())
+
+
+def statistic(row: Row, measure: str, which: str = "mean") -> Any:
+    """Return a measure's `mean`, `low`, `high`, `start` or `end` from a row of `Runs.figures`, or None."""
+    return row["measures"].get(measure, {}).get(which)
 
 
 def late_events(scenario: Mapping[str, Any]) -> set[str]:

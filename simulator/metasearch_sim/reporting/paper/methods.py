@@ -6,7 +6,7 @@ from typing import Any
 
 from metasearch_sim.reporting.contrasts import definition
 from metasearch_sim.reporting.design import presenter
-from metasearch_sim.reporting.findings import design
+from metasearch_sim.reporting.findings import changes
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, listed, named
@@ -51,8 +51,8 @@ def methods(runs: Runs) -> str:
             parts.append(f"{subject}{cite(*part['sources'])}: {escaped(part['summary'].replace('`', ''))}")
         elif part["sources"]:
             parts.append(f"{subject} follows{cite(*part['sources'])}.")
-    settings, changes = map(escaped, _first_arm(runs)), map(escaped, (*_other_arms(runs), *design(runs)))
-    paragraphs = list(filter(None, map("\n".join, (settings, changes, analysis, parts))))
+    settings, varied = map(escaped, _first_arm(runs)), map(escaped, (*_other_arms(runs), *changes(runs)))
+    paragraphs = list(filter(None, map("\n".join, (settings, varied, analysis, parts))))
     if cited:
         items = "".join(f"\\bibitem{{{key}}} {escaped(source)}\n" for source, key in cited.items())
         paragraphs.append(f"\\begin{{thebibliography}}{{99}}\n{items}\\end{{thebibliography}}")
@@ -109,8 +109,8 @@ def _cohorts(users: Tree) -> list[str]:
         if name == first:
             how = f"with {_settings(_given(own))}"
         else:
-            changes = {key: value for key, value in own.items() if value != cohorts[first][key]}
-            how = f"like those of {named(first)}" + f" but for {_settings(changes)}" * bool(changes)
+            differing = {key: value for key, value in own.items() if value != cohorts[first][key]}
+            how = f"like those of {named(first)}" + f" but for {_settings(differing)}" * bool(differing)
         sentences.append(f"The cohort {named(name)} had {counted(cohort['count'], 'user')}, {how}.")
     return sentences
 
@@ -126,11 +126,11 @@ def _other_arms(runs: Runs) -> list[str]:
         gone += [key for key in before if _is_dropped_entry(key, before, after, tables)]
         implied = {(*part, "enabled") for part in added if after.get((*part, "enabled"))}
         implied |= {(*part, "kind") for part in added if after.get((*part, "kind")) == part[-1]}
-        changes = {
+        differing = {
             ".".join(key): value for key, value in after.items() if before.get(key) != value and key not in implied
         }
         said = [f"added {'.'.join(part)}" for part in added] + [f"left out {'.'.join(part)}" for part in gone]
-        said += [f"set {_settings(changes)}"] * bool(changes)
+        said += [f"set {_settings(differing)}"] * bool(differing)
         sentences.append(f"Compared with {named(first)}, the arm {named(arm)} {listed(said or ['changed nothing'])}.")
     return _first_few(sentences, "arm")
 
@@ -157,7 +157,7 @@ def _analysis(runs: Runs) -> Iterator[str]:
     replicates = runs.scenario(0, runs.arms[0])["replicates"]
     yield (
         f"Each arm was run in {counted(replicates, 'replicate')}, from the seed {manifest['seed']}."
-        + " Within a replicate, the arms shared their random draws, so their differences are paired."
+        + " Within a replicate, the arms used common random numbers, so their differences are paired."
         * (len(runs.arms) > 1)
     )
     if not manifest["finished"]:
