@@ -33,6 +33,29 @@ def test_studies_planned_from_small_pilots_find_the_effect_as_often_as_promised(
     assert 0.72 < np.mean(found) < 0.88
 
 
+def test_the_range_is_the_need_at_the_ends_of_the_deviations_interval():
+    def power(count, deviation):
+        limit, shift = stats.t.ppf(0.995, count - 1), 0.8 * np.sqrt(count) / deviation
+        return stats.nct.sf(limit, count - 1, shift)
+
+    found = plan(Interval(6, 0, 0, 0, 1, error=6**-0.5, freedom=5), 0.8, level=0.01, target=0.9)
+    for end, share in (("low", 0.95), ("high", 0.05)):
+        deviation = np.sqrt(5 / stats.chi2.ppf(share, 5))
+        assert power(found[end] - 1, deviation) < 0.9 <= power(found[end], deviation)
+    deviations = np.sqrt(5 / stats.chi2.ppf(np.linspace(0.001, 0.999, 500), 5))
+    assert found["power"] == pytest.approx(power(found["replicates"], deviations).mean(), abs=0.002)
+    assert found["deviation"] == pytest.approx(1) and 0.9 <= found["power"] < 0.91
+
+
+def test_the_part_of_the_error_that_topics_cause_is_no_deviation_of_replicates():
+    pilot = Interval(4, 0, 0, 0, 1, error=0.5, freedom=9, of_topics=0.4**2, topics=11)
+    found = plan(pilot, 1.5)
+    assert found["deviation"] == pytest.approx(0.3 * np.sqrt(4))
+    steady = plan(Interval(4, 0, 0, 0, 1, error=0.4, freedom=10, of_topics=0.4**2, topics=11), 1.5)
+    assert steady["replicates"] == 2
+    assert steady["power"] == pytest.approx(stats.nct.sf(stats.t.ppf(0.975, 10), 10, 1.5 / 0.4), abs=0.001)
+
+
 def test_no_replicates_make_up_for_too_few_topics():
     pilot = Interval(5, 0, 0, 0, 1, error=0.11, freedom=20, of_topics=0.1**2, topics=20)
     assert "topics are too few" in plan(pilot, 0.1)["note"]

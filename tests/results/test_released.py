@@ -10,21 +10,50 @@ import metasearch_sim as sim
 pytestmark = pytest.mark.realdata
 
 
+FOLDERS = {
+    "0.1.0/parquet": "went from",
+    "0.1.0/csv": "went from",
+    "0.1.0/recording": "went from",
+    "0.1.0/stress": "has the best worst case",
+    "0.2.0/run": "went from",
+    "0.2.0/robust": "plausible worlds",
+    "0.2.0/stress": "The worst attack found on each merge",
+}
+"""Each folder, and words of its findings."""
+
+
 @pytest.fixture
-def released(data, tmp_path):
-    return shutil.copytree(data.parent / "released" / "0.1.0", tmp_path / "0.1.0", copy_function=shutil.copyfile)
+def releases(data, tmp_path):
+    return shutil.copytree(data.parent / "released", tmp_path / "released", copy_function=shutil.copyfile)
 
 
-@pytest.mark.parametrize("name", ["parquet", "csv", "stress", "recording"])
-def test_every_table_loads_and_the_report_is_drawn(released, name):
-    from metasearch_sim.reporting.page import write_report
+@pytest.fixture
+def released(releases):
+    return releases / "0.1.0"
 
-    results = sim.load(released / name)
-    assert {path.stem for path in (released / name).iterdir()} == {*results, "manifest", "summary"}
+
+def test_no_folder_is_missed(releases):
+    assert {path.parent.relative_to(releases).as_posix() for path in releases.rglob("manifest.json")} == set(FOLDERS)
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_every_table_loads_the_report_is_drawn_and_a_page_is_explained(releases, name):
+    results = sim.load(folder := releases / name)
+    assert {path.stem for path in folder.iterdir() if path.suffix in (".csv", ".parquet")} == set(results)
     for table, entry in results.manifest["tables"].items():
         assert results[table].columns == list(entry["columns"])
     assert results.summary["runs"]["finished"] == len(results.runs) == results.manifest["runs"]
-    assert results.manifest["name"] in write_report(released / name).read_text(encoding="utf-8")
+    assert FOLDERS[name] in sim.report(folder).read_text(encoding="utf-8")
+    if "searches" in results:
+        search = results.searches.row(0, named=True)
+        assert search["query"] in sim.explain(folder, search["user"], search["step"], arm=search["arm"])
+    else:
+        with pytest.raises(sim.InputError, match="keep no user's pages"):
+            sim.explain(folder, 0, 1)
+
+
+def test_the_variants_that_robust_made_are_not_shown_as_arms(releases):
+    assert "· 2 arms ·" in sim.report(releases / "0.2.0/robust").read_text(encoding="utf-8")
 
 
 def test_both_formats_hold_the_same_tables_and_explain_the_same_page(released):

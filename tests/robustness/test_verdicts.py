@@ -63,6 +63,34 @@ def test_an_effect_that_was_not_found_as_written_appears_or_takes_both_signs():
     assert judge(Estimates(written, samples(5, -5), near_zero, False)) == ("reverses", [1])
 
 
+def with_t(t, centre=0.0):
+    """Return three values whose t statistic against `centre` is `t`. With two degrees of freedom, the limits at 5% are
+    2.920 for one side and 4.303 for two."""
+    return ReplicateValues(centre + 0.01 * (t + np.sqrt(3) * np.array([-1, 0, 1])))
+
+
+ONE = ReplicateValues(np.ones(3))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("t", "verdict"), [(-2.95, "weakens"), (-2.89, "holds"), (5, "holds")])
+def test_halving_is_tested_on_one_side(sign, t, verdict):
+    written = ReplicateValues(sign * ONE.values)
+    assert judge(Estimates(written, [with_t(sign * t, sign * 0.5)], [written] * 5, True))[0] == verdict
+
+
+@pytest.mark.parametrize(("t", "places"), [(-4.35, [0]), (-4.25, [])])
+def test_a_reversal_is_tested_on_two_sides_among_the_worlds_that_lie_that_way(t, places):
+    assert Estimates(ONE, [with_t(t), ONE, ONE], [ONE] * 5, True).beyond(-1) == places
+    assert Estimates(ONE, [with_t(t), with_t(-1)], [ONE] * 5, True).beyond(-1) == [], "two tests share the level"
+
+
+@pytest.mark.parametrize(("agreeing", "verdict"), [(9, "holds"), (8, "unclear")])
+def test_nine_worlds_in_ten_must_agree(agreeing, verdict):
+    noisy = ReplicateValues(np.array([-9.0, 8, 0.9]))
+    assert judge(Estimates(ONE, [ONE], [ONE] * agreeing + [noisy] * (10 - agreeing), True))[0] == verdict
+
+
 def test_a_world_too_noisy_to_judge_leaves_the_verdict_open():
     noisy = ReplicateValues(np.array([-9.0, 8, 0]))
     assert judge(Estimates(samples(1)[0], [noisy], samples(1, 1.1, 1.2, 1, 1), True)) == ("unclear", [])

@@ -23,7 +23,6 @@ from metasearch_sim.results.folder import (
     SUMMARY,
     DamagedManifest,
     Results,
-    load,
     load_parts,
     parts_of,
     read_manifest,
@@ -164,19 +163,18 @@ class ResultsWriter:
         return load_parts(self._manifest, self.parts)
 
     def join(self) -> Results:
-        """Make one file of each table's parts, and return the tables."""
-        if self.complete:
-            return load(self.folder)
-        shutil.rmtree(self._drafts, ignore_errors=True)
-        self._drafts.mkdir()
-        runs = read_runs(self.parts)
-        assert runs is not None
-        self._manifest["finished"] = runs["status"].is_in(DONE).sum() == self._manifest["runs"]
-        self._write_table("runs", runs, self._drafts)
-        for name, files in list_parts(self.parts).items():
-            self._write_table(name, scan_parts(files), self._drafts)
-        tables = self._manifest["tables"].items()
-        return Results(self._manifest, {name: scan_table(self._drafts, entry) for name, entry in tables})
+        """Make one file of each table's parts, unless the study is complete, and return the tables."""
+        if not self.complete:
+            shutil.rmtree(self._drafts, ignore_errors=True)
+            self._drafts.mkdir()
+            runs = read_runs(self.parts)
+            assert runs is not None
+            self._manifest["finished"] = runs["status"].is_in(DONE).sum() == self._manifest["runs"]
+            self._write_table("runs", runs, self._drafts)
+            for name, files in list_parts(self.parts).items():
+                self._write_table(name, scan_parts(files), self._drafts)
+        folder, tables = self.folder if self.complete else self._drafts, self._manifest["tables"]
+        return Results(self._manifest, {name: scan_table(folder, entry) for name, entry in tables.items()})
 
     def _write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, folder: Path) -> None:
         """Write a table, and enter it in the manifest."""

@@ -107,7 +107,8 @@ def printed_tables(results: Results) -> Iterator[Table]:
     if stress.is_empty():
         return
     budget = _budget(results[SEARCHED]) if SEARCHED in results else ""
-    yield Table.of(_ranking(stress), budget, title=f"Ranked by worst-case nDCG@10 in steps {first}-{last}")
+    rows = [{key: cell for key, cell in row.items() if key != "kept"} for row in _ranking(stress)]
+    yield Table.of(rows, budget, title=f"Ranked by worst-case nDCG@10 in steps {first}-{last}")
     merges = stress["merge"].unique(maintain_order=True).to_list()
 
     def grids(title: str, table: pl.DataFrame, labels: list[str], text: Callable[[Any], str]) -> Iterator[Table]:
