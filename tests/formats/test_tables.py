@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.tables import LINE, read_table, refuse_rows, write_csv
+from metasearch_sim.formats.delimited import write_csv
+from metasearch_sim.formats.tables import LINE, read_table, refuse_rows
 
 ROWS = [("007", "a, b"), ("1e5", "篮球"), ("2310.10700", None)]
 CLEAN = 'id,full_text\n007,"a, b"\n1e5,篮球\n2310.10700,\n'

@@ -8,8 +8,8 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.fitting.pages import LoggedPages
 from metasearch_sim.formats.clicks import ClickLog
-from metasearch_sim.formats.clicks.columns import per_value
 from metasearch_sim.formats.judgements import Qrels
+from metasearch_sim.formats.tables import per_value
 
 SESSION_GAP_MINUTES = 30
 _DEEPEST, _LEAST_REACH = 20, 0.25
@@ -139,8 +139,6 @@ def _searches(log: ClickLog, heads: pl.DataFrame, part: int) -> pl.DataFrame:
 
     wording = "wording" if log.simulated else "query"
     table = heads.with_columns(user=number("user"), query=number("query"), wording=number(wording))
-    if log.simulated:
-        table = table.with_columns(fresh=heads["wording"].cast(pl.String).str.contains(r" ~\d+\.\d+\.\d+$"))
     if "session" in log.given and heads["session"].count():
         alone = pl.col("search").cast(pl.Int64) - 2**32
         session = pl.struct("user", pl.col("session").to_physical().cast(pl.Int64).fill_null(alone))

@@ -1,14 +1,16 @@
-"""CSV and TSV text, cut into cells."""
+"""CSV and TSV text cut into cells, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.threads import map_ahead
 
 LINE = "#line"
@@ -17,6 +19,23 @@ LINE = "#line"
 _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 3
 _PIECE_CHARACTERS = 1 << 22
+_FORMULA = r"'*\s*[=+\-@]"
+"""How a formula starts. Leading apostrophes are included so that adding one can be undone."""
+
+
+def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+    """Write a UTF-8 CSV file, whole or not at all, with an apostrophe before any text that a spreadsheet would run."""
+    names = pl.Series(frame.collect_schema().names(), dtype=pl.String)
+    text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
+    pattern, marked = f"^({_FORMULA})", "'${1}"
+    safe = frame.lazy().with_columns(text.cast(pl.String).str.replace(pattern, marked))
+    with written_whole(path) as temporary:
+        safe.rename(dict(zip(names, names.str.replace(pattern, marked), strict=True))).sink_csv(temporary)
+
+
+def restored(text: pl.Expr) -> pl.Expr:
+    """Return text without the apostrophes that `write_csv` put before it."""
+    return text.str.replace(f"^'({_FORMULA})", "${1}")
 
 
 def first_rows(text: str, count: int, usual: str = ",") -> Iterator[tuple[int, str, list[str]]]:

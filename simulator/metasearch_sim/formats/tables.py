@@ -1,4 +1,4 @@
-"""Tables as people save them, and CSV that is safe to open in a spreadsheet."""
+"""Tables as people save them, read into columns of text."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
 
 from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.delimited import LINE, first_rows, read_cells
-from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfenced, written_whole
+from metasearch_sim.formats.delimited import LINE, first_rows, read_cells, restored
+from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfenced
 from metasearch_sim.formats.objects import DEEP, ITEM, LIST, from_frame, from_records, json_records
-
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
@@ -25,8 +23,6 @@ JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 _WITHOUT_LINES = ".parquet", ".xlsx", ".xls", ".ods", ".json"
 _ROWS_SEARCHED_FOR_HEADER = 50
 _CONTROL_CODES = r"\x1b\[[0-9;]*m|[\p{Cc}--\s]"
-_FORMULA = r"'*\s*[=+\-@]"
-"""How a formula starts. Leading apostrophes are included so that adding one can be undone."""
 
 
 @runtime_checkable
@@ -44,6 +40,8 @@ class DataFrame(Protocol):
 
 Source = str | PathLike[str] | DataFrame
 """A file's path, or a data frame."""
+
+Contents = DataFrame | bytes | str
 
 
 class MissingColumn(InputError):
@@ -66,7 +64,8 @@ class Columns:
             holds a digit.
         first_of: Those in which a list stands for its first item.
         chosen: The names that the user has given for some. No other is tried, so an empty one finds nothing.
-        lists: Those that may hold lists, which become text in brackets, with tabs between the items.
+        lists: Those that may hold lists, which become text in brackets, with tabs between the items. If there
+            are any, a record in place of a value is not refused, but taken as its fields.
         dtype: `pl.Categorical` for a long table whose values repeat. It takes four bytes a value.
     """
 
@@ -90,8 +89,8 @@ class Columns:
 
     def needs(self, title: str) -> bool:
         """Tell whether `title` could be one of the columns or, if it ends in a dot, a record that holds one."""
-        own = _key(title)
-        return any(key.startswith(own) if own.endswith(".") else key == own for _, key in self._names)
+        own, dot = _key(title), "." * bool(self.lists)
+        return any((key + dot).startswith(own) if own.endswith(".") else key == own for _, key in self._names)
 
     @cached_property
     def _names(self) -> list[tuple[str, str]]:
@@ -127,26 +126,24 @@ def read_table(source: Source, wanted: Sequence[str], optional: Sequence[str] = 
     return parse_table(source, load(source), Columns(wanted, optional, **options))
 
 
-def load(source: Source) -> DataFrame | bytes | str:
+def load(source: Source) -> Contents:
     """Return a frame as it is, the bytes of a Parquet file or a workbook, or any other file's text."""
     return contents_of(source, source if isinstance(source, DataFrame) else read_bytes(Path(source)))
 
 
-def contents_of(source: Source, data: DataFrame | bytes) -> DataFrame | bytes | str:
+def contents_of(source: Source, data: DataFrame | bytes) -> Contents:
     """Return what `load` does, given a frame or a file's bytes."""
     if isinstance(data, bytes) and not data.startswith((_PARQUET, ZIP, _OLD_WORKBOOK)):
         return unfenced(decode(Path(named(source)), data))
     return data
 
 
-def parse_table(source: Source, contents: DataFrame | bytes | str, columns: Columns) -> pl.DataFrame:
+def parse_table(source: Source, contents: Contents, columns: Columns) -> pl.DataFrame:
     """Return what `read_table` does, given what `load` gave."""
     return parse_with_header(source, contents, columns)[1].cast({LINE: pl.Int64})
 
 
-def parse_with_header(
-    source: Source, contents: DataFrame | bytes | str, columns: Columns
-) -> tuple[list[str], pl.DataFrame]:
+def parse_with_header(source: Source, contents: Contents, columns: Columns) -> tuple[list[str], pl.DataFrame]:
     """Return the names of all the source's columns, and the table."""
     try:
         if isinstance(contents, str) and not JSON_START.match(contents):
@@ -165,16 +162,13 @@ def parse_with_header(
 
 def per_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Return a categorical column converted, still categorical if it is text. `convert` gets each value once."""
-    distinct = column.unique().drop_nulls()
-    converted = convert(text := distinct.cast(pl.String))
-    if converted.dtype == pl.String:
+    present = np.bincount(column.to_physical().drop_nulls().to_numpy()) > 0
+    text = pl.Series(column.name, np.flatnonzero(present), pl.UInt32).cat.to(pl.Categorical).cast(pl.String)
+    if (converted := convert(text)).dtype == pl.String:
         if converted.equals(text):
             return column
         converted = converted.cast(pl.Categorical)
-    codes = distinct.to_physical().to_numpy()
-    places = np.zeros(codes.max(initial=0) + 1, np.uint32)
-    places[codes] = np.arange(len(codes))
-    return converted.gather(pl.Series(places).gather(column.to_physical())).alias(column.name)
+    return converted.gather(pl.Series(present.cumsum() - 1).gather(column.to_physical())).alias(column.name)
 
 
 def tidied(text: pl.Expr) -> pl.Expr:
@@ -199,30 +193,6 @@ def refuse_rows(source: Source, frame: pl.DataFrame, bad: pl.Expr | pl.Series, m
         raise row_error(source, row[LINE], message.format_map(row))
 
 
-def defuse(frame: Frame) -> Frame:
-    """Put an apostrophe before any text that a spreadsheet would run."""
-    names = pl.Series(frame.collect_schema().names(), dtype=pl.String)
-    text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
-    pattern, marked = f"^({_FORMULA})", "'${1}"
-    frame = frame.with_columns(text.cast(pl.String).str.replace(pattern, marked))
-    return frame.rename(dict(zip(names, names.str.replace(pattern, marked), strict=True)))
-
-
-def restore(frame: Frame) -> Frame:
-    """Take off the apostrophes that `defuse` put before values."""
-    return frame.with_columns(_restored(pl.selectors.string()))
-
-
-def _restored(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(f"^'({_FORMULA})", "${1}")
-
-
-def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
-    """Write a UTF-8 CSV file, whole or not at all, in which no text can become a formula."""
-    with written_whole(path) as temporary:
-        defuse(frame.lazy()).sink_csv(temporary)
-
-
 def _key(name: str) -> str:
     return re.sub(r'[\s_"-]', "", name.casefold())
 
@@ -242,9 +212,7 @@ def _rewritten(frame: pl.DataFrame, rewrite: Callable[[pl.Expr], pl.Expr]) -> pl
     return frame.with_columns(rewrite(pl.col(pl.String)), *categorical)
 
 
-def _from_objects(
-    source: Source, contents: DataFrame | bytes | str, columns: Columns
-) -> tuple[list[str], pl.DataFrame]:
+def _from_objects(source: Source, contents: Contents, columns: Columns) -> tuple[list[str], pl.DataFrame]:
     """Read JSON, Parquet or a data frame. Keys that are one name spelled in two ways make one column."""
     if isinstance(contents, str):
         header, cells = from_records(json_records(named(source), contents), columns.needs)
@@ -307,7 +275,7 @@ def _from_text(source: Source, text: str, columns: Columns) -> tuple[list[str], 
     places = sorted({*columns.places(source, header).values(), *range(len(header))[:2]})
     cells = read_cells(named(source), text, line, separator, len(header), dict.fromkeys(places, columns.dtype))
     frame = _picked(source, cells, header, columns)
-    return header, _rewritten(frame, _restored) if "'" in text else frame
+    return header, _rewritten(frame, restored) if "'" in text else frame
 
 
 def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Columns) -> tuple[int, Any, list[str]]:
@@ -325,8 +293,7 @@ def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Col
 
 def _picked(source: Source, cells: pl.DataFrame, header: list[str], columns: Columns) -> pl.DataFrame:
     """Pick the columns from the cells under a header, which files that were joined end to end repeat."""
-    if len(header) > 1:
-        titles = {str(place): title for place, title in enumerate(header) if str(place) in cells}
-        same = (pl.col(place).is_in([title, f" {title}", title.strip()]) for place, title in titles.items() if title)
-        cells = cells.remove(*same)
+    titles = {str(place): title for place, title in enumerate(header) if title and str(place) in cells}
+    if titles and len(header) > 1:
+        cells = cells.remove(pl.col(place).is_in([own, f" {own}", own.strip()]) for place, own in titles.items())
     return cells.select(LINE, **{name: pl.col(str(place)) for name, place in columns.places(source, header).items()})

@@ -11,7 +11,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.formats.tables import restore
+from metasearch_sim.formats.delimited import restored
 from metasearch_sim.formats.versions import Version
 from metasearch_sim.results.migration import with_design
 from metasearch_sim.results.parts import all_parts_folders, list_parts, parts_folder, read_runs, scan_parts
@@ -191,7 +191,7 @@ def scan_table(folder: Path, entry: dict[str, Any]) -> pl.LazyFrame:
         schema = {name: getattr(pl, kind) for name, kind in entry["columns"].items()}
         table = pl.scan_csv(path, schema=schema, has_header=False, skip_rows=1, glob=False)
         if path.stat().st_size == entry.get("bytes") or _has_every_row(path, table, entry.get("rows")):
-            return restore(table)
+            return table.with_columns(restored(pl.selectors.string()))
     raise InputError(f"{path} is cut short or damaged. {_AGAIN}")
 
 

@@ -11,9 +11,9 @@ import polars as pl
 from pydantic_core import to_json
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.delimited import write_csv
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import check_output
-from metasearch_sim.formats.tables import write_csv
 from metasearch_sim.formats.versions import Version
 from metasearch_sim.results.destination import Destination
 from metasearch_sim.results.folder import (

@@ -79,6 +79,12 @@ def test_frames_with_lists_and_records(frame):
     assert rows(read_clicks([frame(QUERIES), frame(events)])) == ROWS
 
 
+def test_a_field_of_a_record_is_read_by_its_dotted_name():
+    frame = pl.DataFrame([each | {"user": {"id": "u"}} for each in SEARCHES])
+    assert "user" not in read_clicks(frame).given
+    assert read_clicks(frame, columns={"user": "user.id"}).distinct("user") == ["u"]
+
+
 def test_a_yandex_click_belongs_to_the_latest_page_that_showed_its_url(read):
     log = read("5\t0\tQ\t8\t1\t11\t12\n5\t3\tQ\t9\t1\t12\t13\n5\t7\tC\t12\n5\t8\tC\t11\n6\t0\tQ\t8\t2\t11\t12\n")
     assert log.rows.filter("clicked").select("query", "doc").rows() == [("8_1", "11"), ("9_1", "12")]
@@ -102,6 +108,8 @@ def test_a_ubi_click_of_an_unknown_query_is_counted(read, caplog):
         ("query,results,clicks\nq,a b c,b\nq,a b c,z\n", "line 3: the click on 'z'"),
         ("query,results,clicks\nq,a b,0 1\nq,a b,0 1\nq,a b c,0 1\n", "line 4: there is not one click flag"),
         ("query,results,clicks\nq,3 1 2,2\n", "could be documents or ranks"),
+        ("query,results,clicked_ranks\n" + "q,a b c,1\n" * 9 + "q,a b c,0\n", "line 11: the click on '0'"),
+        (lines([SEARCHES[0] | {"results": [{"id": "a"}]}]), "'results' holds lists or records"),
         ("query,results\nq,a b\n", "'clicks' is missing"),
         (lines(QUERIES), "none are events"),
         (lines(EVENTS), "none are queries"),

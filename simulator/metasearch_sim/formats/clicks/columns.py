@@ -62,9 +62,8 @@ def typed(source: Source, rows: pl.DataFrame, needed: tuple[str, ...]) -> pl.Dat
     """Return a file's rows with their numbers and times read, without those that lack a time or a `needed` value."""
     if "date" in rows and "time" not in rows:
         rows = rows.rename({"date": "time"})
-    elif "step" in rows and "time" not in rows and _first_matches(rows["step"], r"\d[-/.]\w+[-/.]\d"):
+    elif "step" in rows and _first_matches(rows["step"], r"\d[-/.]\w+[-/.]\d"):
         rows = rows.rename({"step": "time"})
-    rows = rows.drop("step", strict=False) if "time" in rows else rows
     rows = _complete(source, rows, [name for name in (*needed, "time", "step") if name in rows])
     if "time" in rows:
         rows = rows.with_columns(_times(source, rows)).drop("date", strict=False)
@@ -91,6 +90,11 @@ def read_numbers(source: Source, rows: pl.DataFrame, name: str) -> pl.Series:
         return values.cast(dtype)
 
     return _read(rows, name, read)
+
+
+def counts_from_zero(ordinals: pl.Series) -> bool:
+    """Tell whether 0 is the top, which is then about as common as 1, and not a stray."""
+    return 4 * (ordinals == 0).sum() > (ordinals == 1).sum()
 
 
 def _complete(source: Source, rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:

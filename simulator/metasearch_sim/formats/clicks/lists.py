@@ -3,7 +3,7 @@
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.clicks.columns import FLAGS
+from metasearch_sim.formats.clicks.columns import FLAGS, counts_from_zero
 from metasearch_sim.formats.clicks.roles import PER_RESULT
 from metasearch_sim.formats.tables import LINE, Source, named, refuse_rows
 
@@ -97,7 +97,7 @@ def _clicked_places(source: Source, lists: pl.DataFrame, are_ranks: bool) -> pl.
         return lists["clicks"].list.eval(item.str.to_lowercase().is_in(ones).arg_true().cast(pl.Int32))
     clicks = lists.with_columns(size=sizes, row=pl.int_range(pl.len())).filter(counts > 0).explode("clicks")
     ranks = clicks["clicks"].cast(pl.String).cast(pl.Float64, strict=False)
-    by_rank = (ranks - int(not (ranks == 0).any())).cast(pl.Int32, strict=False)
+    by_rank = (ranks - int(not counts_from_zero(ranks))).cast(pl.Int32, strict=False)
     by_rank = by_rank.set(~(by_rank.is_between(0, clicks["size"] - 1) & (ranks % 1 == 0)).fill_null(False), None)
     shown = clicks.select(pl.int_range(pl.len()).alias("click"), "clicks", "doc", place=pl.int_ranges("size"))
     shown = shown.explode("doc", "place").filter(pl.col("doc") == pl.col("clicks")).unique("click", keep="first")

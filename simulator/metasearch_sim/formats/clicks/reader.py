@@ -1,6 +1,7 @@
 """Reading the files of a click log, and saying what was understood."""
 
 from collections.abc import Mapping, Sequence
+from multiprocessing import parent_process
 from os import PathLike
 
 import polars as pl
@@ -62,13 +63,15 @@ def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, 
             check_pages(name, rows)
     except InputError as error:
         raise InputError(f"{error} We {roles}.") from None
-    searches = rows["search"][-1] + 1
-    note(
-        f"{name}: {roles}.\n{searches:,} searches, with {len(rows) / searches:.1f} results and "
-        f"{rows['clicked'].sum() / searches:.2f} clicks a search. If that is wrong, give --column ROLE=NAME."
-    )
+    if parent_process() is None:  # a study's workers read the log again
+        searches = rows["search"][-1] + 1
+        note(
+            f"{name}: {roles}.\n{searches:,} searches, with {len(rows) / searches:.1f} results and "
+            f"{rows['clicked'].sum() / searches:.2f} clicks a search. If that is wrong, give --column ROLE=NAME."
+        )
     if simulated:
-        rows = _with_wordings(rows)
+        rows = with_reformulations(rows).rename({"query": "wording", "original_query": "query"})
+        rows = rows.cast({"query": pl.Categorical})
     return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics))
 
 
@@ -122,6 +125,8 @@ def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
                 spare.add(other)
     if "page" in table and not table["page"].head(100).cast(pl.String).str.contains(r"^\d").any():
         spare.add("page")  # it is an address or a title
+    spare |= {"step"} if "time" in table or "date" in table else set()
+    spare |= {"dwell"} if "dwell_ms" in table else set()
     if not all(each in table for each in _OUR_COLUMNS):
         spare |= {*_OUR_COLUMNS[2:], "original_query", "fresh"}
     table = table.drop(spare, strict=False)
@@ -135,15 +140,6 @@ def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
                 "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks."
             )
     return table, set(file.titles) - spare
-
-
-def _with_wordings(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return our own table with what was typed as `wording`, and the query that it stood for as `query`."""
-    if "original_query" not in rows:
-        rows = with_reformulations(rows.cast({"query": pl.String}))
-    return rows.rename({"query": "wording", "original_query": "query"}).cast(
-        {"wording": pl.Categorical, "query": pl.Categorical}
-    )
 
 
 def _with_users(rows: pl.DataFrame) -> pl.DataFrame:

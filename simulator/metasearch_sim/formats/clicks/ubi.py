@@ -3,7 +3,7 @@
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.clicks.columns import read_numbers
+from metasearch_sim.formats.clicks.columns import counts_from_zero, read_numbers
 from metasearch_sim.formats.clicks.lists import items
 from metasearch_sim.formats.clicks.log import note
 from metasearch_sim.formats.clicks.roles import CLICK_ROLES
@@ -58,7 +58,7 @@ def joined(name: str, tables: list[pl.DataFrame]) -> pl.DataFrame:
     hits, action = _hits(records.filter(pl.col("hit_ids").list.len() > 0).drop_nulls("query_id")), pl.col("action")
     seen = records.filter(action == "impression").drop_nulls("query_id").join(hits, "query_id", "anti")
     seen = seen.unique(["query_id", "doc", "rank"], keep="first", maintain_order=True)
-    rows = pl.concat([hits, seen.select(LINE, "query_id", "doc", pl.col("rank") + _counts_from_zero(seen["rank"]))])
+    rows = pl.concat([hits, seen.select(LINE, "query_id", "doc", pl.col("rank") + counts_from_zero(seen["rank"]))])
     if rows.is_empty() or not records["user_query"].count():
         raise InputError(
             f"{name}: these are UBI records, but none are queries with their user_query and query_response_hit_ids, "
@@ -80,18 +80,13 @@ def _hits(queries: pl.DataFrame) -> pl.DataFrame:
     return hits.with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("query_id"))
 
 
-def _counts_from_zero(ordinals: pl.Series) -> bool:
-    """Tell whether 0 is the top, which is then about as common as 1, and not a stray."""
-    return 4 * (ordinals == 0).sum() > (ordinals == 1).sum()
-
-
 def _clicked(name: str, rows: pl.DataFrame, clicks: pl.DataFrame) -> pl.Series:
     """Return whether each result was clicked. A click names its result by id or, failing that, by position."""
     shown = rows.select("query_id", "doc", "rank").with_row_index()
     by_doc = clicks.join(shown, ["query_id", "doc"], suffix="_shown")
     by_rank = clicks.filter(pl.col("doc").is_null()).join(shown, "query_id", "semi")
     shifts = by_doc["rank_shown"] - by_doc["rank"]
-    shift = (shifts == 1).sum() > (shifts == 0).sum() if shifts.count() else _counts_from_zero(by_rank["rank"])
+    shift = (shifts == 1).sum() > (shifts == 0).sum() if shifts.count() else counts_from_zero(by_rank["rank"])
     by_rank = by_rank.with_columns(pl.col("rank") + shift).join(shown, ["query_id", "rank"])
     if (lost := len(clicks) - len(clicks.join(shown, ["query_id", "doc"], "semi")) - len(by_rank)) > 0:
         fault = f"{name}: {lost:,} of {len(clicks):,} clicks are"
