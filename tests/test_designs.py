@@ -205,7 +205,7 @@ def test_worlds_that_cannot_be_built_are_left_out_and_counted(tmp_path, monkeypa
     monkeypatch.setitem(REGISTRY["event"], "fussy", Fussy)
     assumptions = {"*": False, "broker.depth": {"low": 11, "high": 15}}
     scenario = TWO_ARMS | {"events": {"fussy": {}}, "assumptions": assumptions}
-    results = sim.robust(scenario, worlds=5, out=tmp_path, workers=1)
+    results = sim.robust(scenario, worlds=5, out=tmp_path, format="csv", workers=1)
     (verdict,) = results.verdicts.to_dicts()
     assert verdict["verdict"] and verdict["left_out"] == 3, "the low end, and the drawn worlds of 11 and 12"
     assert "of 3 plausible worlds" in verdict["sentence"] and "3 worlds that could not be built" in verdict["sentence"]

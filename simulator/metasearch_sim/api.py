@@ -5,18 +5,23 @@ from pathlib import Path
 from typing import Any
 
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.users.cohort import Cohort
 from metasearch_sim import plugins as plugin_loader
 from metasearch_sim.execution.conduct import conduct
 from metasearch_sim.execution.runner import Execution
 from metasearch_sim.results.destination import Destination, Format
-from metasearch_sim.results.folder import Results
-from metasearch_sim.results.former_defaults import former_defaults
+from metasearch_sim.results.folder import Results, load
+from metasearch_sim.scenario.overrides import leaves
 from metasearch_sim.simulation.model import MetaSearchModel
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.estimate import refuse_if_too_big
 from metasearch_sim.study.models import with_models
+from metasearch_sim.study.origin import Origin
 from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Run, Study, read_study
+
+_BEFORE_THE_KEY = {"habits": "textbook"}
+"""For each key that cohorts have gained: the value at which users behave as they did without it."""
 
 
 def prepare(
@@ -32,9 +37,22 @@ def prepare(
     plugin_loader.load(files)
     changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     study = read_study(scenario, changes, [file.resolve() for file in files])
-    if replay is not None and study.origin and (former := former_defaults(study.origin, Path(replay))):
+    if replay is not None and study.origin and (former := _former_defaults(study.origin, Path(replay))):
         study = read_study(scenario, changes | former, study.plugins)
     return with_models(study, download)
+
+
+def _former_defaults(origin: Origin, recording: Path) -> dict[str, Any]:
+    """Return the changes that make a scenario's users ask what they asked when it was recorded.
+
+    They cover the keys that the recording's release lacked, and that the scenario does not give.
+    """
+    arms = load(recording).manifest["scenario"].values()
+    known = {key for arm in arms for cohort in arm["users"].values() for key in cohort}
+    given = [key for key, _ in leaves(origin.tables)]
+    named = {part.rpartition(".")[2] for key in (*given, *origin.settings) for part in key}
+    lacking = Cohort.model_fields.keys() - known - named
+    return {f"users.*.{key}": value for key, value in _BEFORE_THE_KEY.items() if key in lacking}
 
 
 def run(
@@ -81,7 +99,7 @@ def run(
     return conduct(study, Execution(destination, workers, scheduler, live, replay))
 
 
-def design_keys(kind: str, **options: Any) -> dict[str, Any]:
+def design_keys(kind: str | None, **options: Any) -> dict[str, Any]:
     """Return the overrides that choose a design. An option that is None leaves the scenario's own in force."""
     return {f"design.{key}": value for key, value in {"kind": kind, **options}.items() if value is not None}
 

@@ -44,6 +44,8 @@ def test_every_table_loads_the_report_is_drawn_and_a_page_is_explained(releases,
         assert results[table].columns == list(entry["columns"])
     assert results.summary["runs"]["finished"] == len(results.runs) == results.manifest["runs"]
     assert FOLDERS[name] in sim.report(folder).read_text(encoding="utf-8")
+    if results.contrasts["p"].count():
+        assert sim.power(folder, 0.1)["contrast"].to_list() == results.contrasts["contrast"].to_list()
     if "searches" in results:
         search = results.searches.row(0, named=True)
         assert search["query"] in sim.explain(folder, search["user"], search["step"], arm=search["arm"])

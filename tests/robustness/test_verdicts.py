@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from metasearch_sim.analysis.differences import ReplicateValues
+from metasearch_sim.analysis.figures import ReplicateValues
 from metasearch_sim.robustness.verdicts import Estimates, judge
 
 

@@ -1,18 +1,15 @@
 """Paired differences between arms, cohorts, windows and sweep points: the rows of `contrasts.csv`."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from metasearch_sim.analysis.differences import Differences
-from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.figures import Figures
 from metasearch_sim.analysis.statistics import LEVEL, holm, interval
-from metasearch_sim.results.folder import Results
 from metasearch_sim.study.analysis import Comparison
-from metasearch_sim.study.study import Study
 from metasearch_sim.study.sweep import Point
 
 _COLUMNS = {
@@ -32,13 +29,14 @@ _IF_USED = {
 }
 
 
-def contrast_table(study: Study, results: Results, figures: Figures) -> pl.DataFrame:
+def contrast_table(figures: Figures) -> pl.DataFrame:
     """Return every contrast at every sweep point, from the finished runs.
 
     The tests for a difference are one family for Holm's correction, and the tests of equivalence another.
     """
-    differences, points = Differences(results, figures), {tuple(each.values.values()): each for each in study.points}
-    rows = [_as_row(each) | _compare(each, differences, points) for each in study.analysis.comparisons(study.points)]
+    study = figures.study
+    points = {tuple(each.values.values()): each for each in study.points}
+    rows = [_as_row(each) | _compare(each, figures, points) for each in figures.comparisons]
     for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
         row |= {"p_holm": p, "significant": None if p is None else p < LEVEL}
     bounded = [row for row in rows if "margin" in row]
@@ -46,18 +44,6 @@ def contrast_table(study: Study, results: Results, figures: Figures) -> pl.DataF
         row |= {"p_equivalent": p, "equivalent": None if p is None else p < LEVEL}
     used = {name: kind for name, kind in _IF_USED.items() if any(name in row for row in rows)}
     return pl.DataFrame(rows, {key: type(value) for key, value in study.points[0].values.items()} | _COLUMNS | used)
-
-
-def comparison_in(row: Mapping[str, Any], results: Results) -> Comparison:
-    """Return what a row of `contrasts.csv` compares."""
-    return Comparison(
-        **{key: row[key] for key in ("contrast", "measure", "arm", "baseline", "cohort", "versus")},
-        window=(row["first_step"], row["last_step"]),
-        versus_window=(row["versus_first_step"], row["versus_last_step"]) if row.get("versus_first_step") else None,
-        point={key: row[key] for key in results.manifest["sweep"]},
-        versus_point=json.loads(row.get("versus_point") or "{}"),
-        margin=row.get("margin"),
-    )
 
 
 def _as_row(comparison: Comparison) -> dict[str, Any]:
@@ -70,8 +56,8 @@ def _as_row(comparison: Comparison) -> dict[str, Any]:
     return row
 
 
-def _compare(comparison: Comparison, differences: Differences, points: dict[tuple[Any, ...], Point]) -> dict[str, Any]:
-    arm, baseline = differences.sides(comparison)
+def _compare(comparison: Comparison, figures: Figures, points: dict[tuple[Any, ...], Point]) -> dict[str, Any]:
+    arm, baseline = figures.sides(comparison)
     sample = arm.plus(baseline, -1)
     found, paired = sample.interval, np.isfinite(sample.values)
     over = "replicates" if sample.by_topic is None else "replicates and topics"

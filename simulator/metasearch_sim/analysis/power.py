@@ -10,9 +10,8 @@ from scipy.special import chdtri, ndtr, stdtrit
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.analysis.contrasts import comparison_in
-from metasearch_sim.analysis.differences import Differences
-from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.contrasts import contrast_table
+from metasearch_sim.analysis.figures import Figures
 from metasearch_sim.analysis.statistics import LEVEL, Interval
 from metasearch_sim.results.folder import Results, load
 
@@ -55,23 +54,20 @@ def power(
         raise InputError(f"--effect is the smallest difference worth finding, so it cannot be {effect:g}.")
     if not LEVEL < target < 1:
         raise InputError(f"--target is a chance between {LEVEL} and 1, such as 0.8, but is {target:g}.")
-    results = (folder if isinstance(folder, Results) else load(folder)).finished_runs()
-    rows = results["contrasts"].to_dicts() if "contrasts" in results else []
-    if not rows:
+    results = folder if isinstance(folder, Results) else load(folder)
+    if "cohorts" not in results or not (rows := contrast_table(figures := Figures(results)).to_dicts()):
         raise InputError("these results have no contrasts. A pilot needs two arms, and must have finished.")
     if contrast is not None and contrast not in (names := dict.fromkeys(row["contrast"] for row in rows)):
         raise unknown("contrast", contrast, names)
     if all(row["p"] is None for row in rows):
         raise InputError("one replicate shows no spread. Run the pilot again with --set replicates=10.")
 
-    differences, planned = Differences(results, Figures(None, results)), []
-    undecided = sum(not row["significant"] for row in rows)
-    for row in rows:
+    planned, undecided = [], sum(not row["significant"] for row in rows)
+    for comparison, row in zip(figures.comparisons, rows, strict=True):
         if contrast in (None, row["contrast"]):
-            comparison = comparison_in(row, results)
             # Holm's correction shares the level among this contrast and those that are not rejected before it.
             level = LEVEL / (undecided + bool(row["significant"]))
-            needs = plan(differences.of(comparison).interval, abs(effect), level, target)
+            needs = plan(figures.differences(comparison).interval, abs(effect), level, target)
             planned.append(comparison.point | {"contrast": row["contrast"], "measure": row["measure"]} | needs)
     return pl.DataFrame(planned, {key: type(rows[0][key]) for key in results.manifest["sweep"]} | _COLUMNS)
 

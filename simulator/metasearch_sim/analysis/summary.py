@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.figures import Figures
 from metasearch_sim.analysis.statistics import interval
 from metasearch_sim.results.folder import Results
 from metasearch_sim.study.study import Study
@@ -15,8 +15,9 @@ from metasearch_sim.study.study import Study
 _FAVOURITES = 5
 
 
-def summarise(study: Study, results: Results, figures: Figures, contrasts: pl.DataFrame) -> dict[str, Any]:
-    """Return the summary, given the finished runs' tables and every run's status."""
+def summarise(figures: Figures, contrasts: pl.DataFrame) -> dict[str, Any]:
+    """Return the summary: how many runs finished, their figures, and the contrasts."""
+    study, results = figures.study, figures.results
     statuses = Counter(results.runs["status"])
     return {
         "name": study.name,
@@ -35,7 +36,7 @@ def _figures(study: Study, figures: Figures) -> Iterator[dict[str, Any]]:
     for point in study.points:
         for arm, scenario in point.arms.items():
             first, window = min(scenario.log.every, scenario.steps), study.analysis.steps([scenario])
-            for cohort, series in figures.of(point.values, arm).items():
+            for cohort, series in figures.series(point.values, arm).items():
                 spans = ((first, first), (scenario.steps, scenario.steps), window)
                 start, end, means = (series.means(*span, figures.replicates).T for span in spans)
                 measures = {}

@@ -1,50 +1,59 @@
-"""What `run`, `robust` and `stress` share: an experiment as a terminal shows it."""
+"""An experiment in a terminal: why and for how long the user waits, and what came of it."""
 
 import gc
+import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import typer
+from numba.core import event
+from rich.console import Console
+from rich.progress import Progress
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.api import prepare
 from metasearch_sim.cli.summary import print_summary
-from metasearch_sim.cli.waiting import progress_bar
 from metasearch_sim.execution.conduct import conduct
 from metasearch_sim.execution.dispatch import Interrupted, RunFailed
 from metasearch_sim.execution.runner import Execution
 from metasearch_sim.reporting.wording import printable
-from metasearch_sim.results.destination import Destination, usual_destination
-from metasearch_sim.results.folder import REPORT, Results
-from metasearch_sim.scenario.overrides import parse_settings
+from metasearch_sim.results.folder import REPORT
 from metasearch_sim.stress_testing.design import StressFailed
-from metasearch_sim.study.study import PLAIN
+from metasearch_sim.stress_testing.outputs import summary
+from metasearch_sim.study.study import PLAIN, Study
 
 
-def conduct_in_view(
-    given: Mapping[str, Any], design: Mapping[str, Any], show: Callable[[Results], None] | None = None
-) -> None:
-    """Do an experiment under a progress bar, print its findings, and exit with the right code.
+class _FirstCompilation(event.Listener):
+    said = False
 
-    Args:
-        given: The command's arguments, which are named alike in `run`, `robust` and `stress`.
-        design: The keys of `[design]` that the command sets.
-        show: Prints the results for a program to read, in place of the usual tables.
-    """
-    changes = parse_settings(given["settings"] or ()) | dict(design)
-    study = prepare(
-        given["scenario"], changes, given["seed"], given["plugins"] or (), given["replay"], given["download"]
-    )
-    destination = Destination(
-        Path(given["out"] or "").expanduser(), given["force"], given["resume"], given.get("format")
-    )
-    if not given["out"]:
-        destination = usual_destination(study, Path("results"), destination)
-    options = {name: given[name] for name in ("workers", "scheduler", "live", "replay")}
-    failure = None
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling the fast loops. This happens once, and takes up to half a minute.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Show progress on a terminal, and say so if numba has to compile."""
+    console = Console(stderr=True)
+    with (
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+        event.install_listener("numba:compile", _FirstCompilation()),
+    ):
+        yield bar
+
+
+def conduct_in_view(study: Study, execution: Execution, as_json: bool) -> None:
+    """Do an experiment under a progress bar, print its findings, and exit with the right code."""
+    assert execution.destination
+    folder, failure = execution.destination.folder, None
     gc.freeze()  # so that collecting each model does not go through every library as well
     try:
         with progress_bar() as bar:
@@ -55,19 +64,18 @@ def conduct_in_view(
                     print(sentence, file=sys.stderr)
                 bar.reset(task, total=steps)
 
-            results = conduct(
-                study, Execution(destination, **options, on_stage=begin, on_steps=partial(bar.advance, task))
-            )
+            results = conduct(study, replace(execution, on_stage=begin, on_steps=partial(bar.advance, task)))
     except StressFailed as gate:
         results, failure = gate.results, gate
     except (RunFailed, Interrupted) as problem:
-        _say_what_was_kept(problem, destination.folder)
-        raise typer.Exit(
-            130 if isinstance(problem, Interrupted) else 2 if isinstance(problem, InputError) else 1
-        ) from None
-    (show or print_summary)(results)
-    folder = destination.folder
-    typer.echo(f"\nResults are in {folder}. Open {folder / REPORT} for the pictures.", err=bool(show))
+        _say_what_was_kept(problem, folder)
+        code = 130 if isinstance(problem, Interrupted) else 2 if isinstance(problem, InputError) else 1
+        raise typer.Exit(code) from None
+    if as_json:
+        typer.echo(json.dumps(summary(results), indent=2))
+    else:
+        print_summary(results)
+    typer.echo(f"\nResults are in {folder}. Open {folder / REPORT} for the pictures.", err=as_json)
     if failure:
         typer.echo(printable(f"FAILED. {failure}"), err=True)
         raise typer.Exit(1)

@@ -12,7 +12,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.execution.executors import Executor
+from metasearch_sim.execution.dispatch import Executor
 from metasearch_sim.execution.job import Job, RunOutcome, StudyError, perform
 from metasearch_sim.execution.shipping import PackedJob, Packer
 from metasearch_sim.results.manifest import versions

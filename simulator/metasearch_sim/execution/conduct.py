@@ -1,28 +1,73 @@
 """The one way to do an experiment: plan it, run it, analyse it and write its folder."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
-from metasearch_agents.core.registry import create
+from metasearch_agents.core.registry import REGISTRY, Component, create, resolve
+from metasearch_sim import plugins
 from metasearch_sim.analysis.contrasts import contrast_table
-from metasearch_sim.analysis.outline import outline
-from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.figures import Figures
 from metasearch_sim.analysis.summary import summarise
-from metasearch_sim.execution.design import DesignBase, design_of
 from metasearch_sim.execution.dispatch import Interrupted, RunFailed
 from metasearch_sim.execution.runner import Execution, Runner
 from metasearch_sim.results.destination import Destination
 from metasearch_sim.results.folder import MANIFEST, Results, load
 from metasearch_sim.results.replies import silent_engines
 from metasearch_sim.results.writer import open_writer
-from metasearch_sim.study.study import Study
+from metasearch_sim.study.study import PLAIN, Study
 
 _ALWAYS_KEPT = ("steps", "cohorts", "topics", "replies")
 """What the contrasts and their intervals are made from, and what `--replay` reads."""
+
+
+class DesignBase(Component):
+    """A kind of experiment. Its `params` are the scenario's `[design]` table, which the manifest keeps.
+
+    This is the part that makes arms and tables. `reporting.design.Design` adds the words and pictures.
+
+    Attributes:
+        keeps: The logged tables to keep beside those that the analysis reads, or None for all.
+    """
+
+    keeps: ClassVar[tuple[str, ...] | None] = None
+
+    def plan(self, study: Study, runner: Runner) -> Study:
+        """Return the study to run, with its arms' labels and any `notes`. `runner` does trial runs, if need be."""
+        return study
+
+    def tables(self, results: Results) -> dict[str, pl.DataFrame]:
+        """Return the design's own tables, from the finished runs, `contrasts`, `arms` and the manifest's `notes`.
+
+        A killed study is analysed by this too, so it has nothing that `plan` left on the object.
+        """
+        return {}
+
+    def files(self, study: Study, results: Results, folder: Path) -> dict[str, str]:
+        """Return the text of other files for the results folder, by name."""
+        return {}
+
+    def conclude(self, results: Results, execution: Execution) -> None:
+        """Act on the results, once every run has finished and they are written."""
+
+    def write_report(self, folder: Path) -> None:
+        """Write `report.html` into a results folder."""
+        raise NotImplementedError
+
+
+def design_of(results: Results) -> DesignBase:
+    """Return the design that a manifest names, or the plain one if that is a plug-in that is not loaded."""
+    plugins.load(packages=plugins.DESIGN_PACKAGES)
+    table = results.manifest["design"]
+    if table["kind"] not in REGISTRY["design"]:
+        message = f"The design '{table['kind']}' is not loaded, so its findings are left out. Give it with --plugin."
+        logging.getLogger(__name__).warning(message)
+        table = PLAIN
+    return create("design", resolve("design", table))
 
 
 def conduct(study: Study, execution: Execution) -> Results:
@@ -60,14 +105,13 @@ def analysed(results: Results) -> Results:
 
 def _analyse(results: Results, design: DesignBase) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
     """Return the tables that follow from the logged ones and the manifest, and the summary."""
-    study, whole = outline(results.manifest), results.finished_runs()
-    figures = Figures(study, whole)
-    tables = {"contrasts": contrast_table(study, whole, figures)}
-    summary = summarise(study, whole, figures, tables["contrasts"])
+    figures = Figures(results)
+    tables = {"contrasts": contrast_table(figures)}
+    summary = summarise(figures, tables["contrasts"])
     if labels := results.manifest["arms"]:
         tables["arms"] = pl.DataFrame([{"arm": arm} | own for arm, own in labels.items()], infer_schema_length=None)
     if summary["runs"]["finished"]:
-        tables |= design.tables(whole.with_tables(tables, summary))
+        tables |= design.tables(figures.results.with_tables(tables, summary))
     return tables, summary
 
 

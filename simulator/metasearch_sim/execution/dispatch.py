@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.execution.executors import Executor
 from metasearch_sim.execution.job import Job, RunOutcome, StudyError, perform
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.results.folder import Results
@@ -42,6 +41,40 @@ class Interrupted(KeyboardInterrupt):
     """
 
     results: Results | None = None
+
+
+class Executor:
+    """Takes jobs, and says how many it wants at a time. This one wants none, and leaves them to the caller.
+
+    Attributes:
+        assists: Whether the calling process does runs as well, so that the executor need take none.
+    """
+
+    assists = True
+
+    def __init__(self, on_steps: Callable[[int], None]) -> None:
+        self._on_steps = on_steps
+
+    def capacity(self) -> int:
+        """Return how many jobs should be under way."""
+        return 0
+
+    def submit(self, job: Job) -> Future[RunOutcome]:
+        """Start a job."""
+        raise NotImplementedError
+
+    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
+        """Return how a job ended, once its future is done. A lost worker is that job's failure."""
+        raise NotImplementedError
+
+    def report_progress(self) -> None:
+        """Pass on the steps that jobs under way have done, if they can be seen."""
+
+    def interrupt(self) -> None:
+        """End the jobs that cannot see that their permit is gone."""
+
+    def close(self) -> None:
+        """Release the workers, whatever they are doing."""
 
 
 class Dispatcher:

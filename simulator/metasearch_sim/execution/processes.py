@@ -14,7 +14,7 @@ import psutil
 from loky import ProcessPoolExecutor, cpu_count
 
 from metasearch_sim.execution import worker
-from metasearch_sim.execution.executors import Executor
+from metasearch_sim.execution.dispatch import Executor
 from metasearch_sim.execution.job import Job, RunOutcome, perform
 from metasearch_sim.execution.shipping import PackedJob, Packer
 from metasearch_sim.study.study import Study

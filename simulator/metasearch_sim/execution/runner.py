@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.execution.dispatch import Dispatcher, Interrupted, RunFailed
-from metasearch_sim.execution.executors import Executor
+from metasearch_sim.execution.dispatch import Dispatcher, Executor, Interrupted, RunFailed
 from metasearch_sim.execution.job import Job
 from metasearch_sim.execution.processes import Workers
 from metasearch_sim.results.destination import Destination

@@ -18,7 +18,7 @@ import cloudpickle
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import plugins
 from metasearch_sim.execution.job import Job, StudyError
-from metasearch_sim.study.outside import outside_parts
+from metasearch_sim.study.parts import outside_parts
 from metasearch_sim.study.study import Study
 
 _UNPACKING = threading.Lock()

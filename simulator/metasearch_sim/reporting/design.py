@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar, cast
 
 from metasearch_agents.core.registry import Spec, register
-from metasearch_sim.execution.design import DesignBase, design_of
+from metasearch_sim.execution.conduct import DesignBase, design_of
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import Table

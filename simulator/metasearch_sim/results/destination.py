@@ -34,19 +34,19 @@ class Destination:
             raise unknown("format", self.format, ("parquet", "csv"))
 
 
-def usual_destination(study: Study, parent: Path, wanted: Destination) -> Destination:
-    """Return where results go if no folder is named: to NAME, NAME-2 and so on in `parent`.
+def usual_destination(study: Study, wanted: Destination) -> Destination:
+    """Return where results go if no folder is named: to NAME, NAME-2 and so on in the folder `wanted`.
 
     NAME is the study's, and then its design's. To replace or resume results, it is the last folder whose manifest
     names this scenario and design. Otherwise, or if there is none, it is a new one.
     """
     name = study.name if study.design.kind == PLAIN else f"{study.name}-{study.design.kind}"
-    folders = _numbered(name, parent)
+    folders = _numbered(name, wanted.folder)
     for number in sorted(folders, reverse=True) if wanted.force or wanted.resume else ():
         if _is_own(study, folders[number]):
             return replace(wanted, folder=folders[number])
     # Another process may take the folder first, and its results must not be replaced.
-    return Destination(parent / (f"{name}-{max(folders) + 1}" if folders else name), format=wanted.format)
+    return Destination(wanted.folder / (f"{name}-{max(folders) + 1}" if folders else name), format=wanted.format)
 
 
 def _numbered(name: str, parent: Path) -> dict[int, Path]:

@@ -12,8 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from metasearch_sim.results.folder import FORMAT_VERSION
 from metasearch_sim.scenario.schema import Scenario
-from metasearch_sim.study.outside import code_hash, outside_parts
-from metasearch_sim.study.parts import describe_parts
+from metasearch_sim.study.parts import code_hash, describe_parts, outside_parts
 from metasearch_sim.study.study import PLAIN, Study
 
 _PACKAGES = ("metasearch-sim", "mesa", "networkx", "numba", "numpy", "polars", "scipy", "bm25s")

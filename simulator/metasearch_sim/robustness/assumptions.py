@@ -15,8 +15,8 @@ from metasearch_sim.scenario.overrides import Key
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.analysis import Comparison
 from metasearch_sim.study.assumptions import Declared
+from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.layers import dotted
-from metasearch_sim.study.recipe import Recipe
 
 _NAMED_BY_USER = ("users", "engines", "experts", "publishers")
 

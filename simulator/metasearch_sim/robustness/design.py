@@ -1,18 +1,15 @@
 """`robust`: a sensitivity analysis of a study's contrasts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import polars as pl
 from pydantic import Field
 
 from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.api import design_keys, run
 from metasearch_sim.execution.runner import Runner
 from metasearch_sim.reporting.design import Design
-from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.tables import Table
 from metasearch_sim.results.folder import Results
 from metasearch_sim.robustness.plan import WORLDS, plan
 from metasearch_sim.robustness.report import robust_findings, robust_panels
@@ -52,15 +49,12 @@ class Robust(Design):
         worlds: int = Field(WORLDS, description="Worlds in which all the assumptions vary together.")
 
     keeps = ()
+    tables = staticmethod(tables)
+    findings = staticmethod(robust_findings)
+    panels = staticmethod(robust_panels)
 
     def plan(self, study: Study, runner: Runner) -> Study:
         return plan(study, self.params.contrast, self.params.worlds)
-
-    def tables(self, results: Results) -> dict[str, pl.DataFrame]:
-        return tables(results)
-
-    def findings(self, runs: Runs) -> tuple[list[str], list[Table]]:
-        return robust_findings(runs)
 
     def printed(self, runs: Runs) -> Iterator[str]:
         verdicts = runs.results["verdicts"]
@@ -68,9 +62,6 @@ class Robust(Design):
         yield from verdicts["sentence"]
         for (keys,), rows in verdicts.drop_nulls("left_alone").partition_by("left_alone", as_dict=True).items():
             yield f"Left alone, as part of the design of {', '.join(dict.fromkeys(rows['contrast']))}: {keys}"
-
-    def panels(self, runs: Runs) -> Iterable[Panel]:
-        return robust_panels(runs)
 
     def methods(self, runs: Runs) -> Iterator[str]:
         if varied := ", ".join(dict.fromkeys(runs.results["worlds"]["assumption"])):

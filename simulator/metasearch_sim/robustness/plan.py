@@ -12,7 +12,7 @@ from metasearch_sim.robustness.assumptions import Assumption, assumptions, is_ab
 from metasearch_sim.robustness.worlds import AS_WRITTEN, PlausibleWorld, WorldLabel, all_together, one_at_a_time
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.study.analysis import Analysis, Comparison
-from metasearch_sim.study.recipe import Recipe
+from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import MAX_RUNS, Study, check_size
 from metasearch_sim.study.sweep import Point
 

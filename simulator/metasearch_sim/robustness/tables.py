@@ -6,9 +6,7 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter
 
-from metasearch_sim.analysis.differences import Differences, ReplicateValues
-from metasearch_sim.analysis.outline import outline
-from metasearch_sim.analysis.run_measures import Figures
+from metasearch_sim.analysis.figures import Figures, ReplicateValues
 from metasearch_sim.reporting.wording import counted
 from metasearch_sim.results.folder import Results
 from metasearch_sim.robustness.plan import Sensitivity, Variant
@@ -38,17 +36,16 @@ _WORLDS = {"contrast": str, "world": int, "assumption": str, "value": str}
 
 def tables(results: Results) -> dict[str, pl.DataFrame]:
     """Return each contrast's difference in every world, its verdict, and what the drawn worlds assume."""
-    study = outline(results.manifest)
-    differences = Differences(results, Figures(study, results))
+    figures = Figures(results)
     unbuilt = dict(results.runs.filter(status="left out").select("arm", "error").rows())
     planned = TypeAdapter(dict[str, Sensitivity]).validate_python(results.manifest["notes"])
     built = {contrast: _without(own, unbuilt) for contrast, own in planned.items()}
     estimates, verdicts = [], []
-    for comparison, test in zip(study.analysis.comparisons(study.points), results.contrasts.to_dicts(), strict=True):
+    for comparison, test in zip(figures.comparisons, results.contrasts.to_dicts(), strict=True):
         if not (own := built.get(comparison.contrast)):
             continue
         variants = [Variant(WorldLabel(0, {}), comparison.arm, comparison.baseline), *own.variants]
-        samples = [differences.of(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in variants]
+        samples = [figures.differences(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in variants]
         opposed: list[Variant] = []
         if not results.manifest["finished"]:
             verdict = _no_verdict(comparison, "Some runs did not finish.")
@@ -72,7 +69,7 @@ def tables(results: Results) -> dict[str, pl.DataFrame]:
         if variant.world.number
         for assumed in variant.world.values.items()
     ]
-    swept = {key: type(value) for key, value in study.points[0].values.items()}
+    swept = {key: type(value) for key, value in figures.study.points[0].values.items()}
     left_out = {"left_out": int} if any(own.refused for own in built.values()) else {}
     return {
         "robust": pl.DataFrame(estimates, swept | _ROBUST),

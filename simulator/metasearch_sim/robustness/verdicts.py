@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from metasearch_sim.analysis.differences import ReplicateValues
+from metasearch_sim.analysis.figures import ReplicateValues
 from metasearch_sim.analysis.statistics import LEVEL, Interval, holm
 
 Verdict = Literal["holds", "weakens", "reverses", "appears", "absent", "not found", "unclear"]
@@ -43,10 +43,10 @@ class Estimates:
     @cached_property
     def average(self) -> ReplicateValues:
         """The mean in each of the worlds that vary everything. They are a sample of the plausible worlds."""
-        means, pulls = np.array(list(map(mean, self.together))), [each.by_topic for each in self.together]
-        if not pulls or any(each is None for each in pulls):
+        means, influence = np.array(list(map(mean, self.together))), [each.by_topic for each in self.together]
+        if not influence or any(each is None for each in influence):
             return ReplicateValues(means)
-        return ReplicateValues(means, np.mean(np.array(pulls), axis=1), self.together[0].asked)
+        return ReplicateValues(means, np.mean(np.array(influence), axis=1), self.together[0].asked)
 
     @cached_property
     def worlds(self) -> list[ReplicateValues]:

@@ -11,8 +11,8 @@ from metasearch_agents.core.draws import Draws
 from metasearch_sim.robustness.assumptions import Assumption
 from metasearch_sim.scenario.overrides import Key
 from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.layers import Layer
-from metasearch_sim.study.recipe import Recipe
 from metasearch_sim.study.sweep import as_label
 
 AS_WRITTEN, TOGETHER = "as written", "all together"

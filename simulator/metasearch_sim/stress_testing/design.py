@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import polars as pl
 from pydantic import Field, model_validator
 
 from metasearch_agents.core.errors import InputError
@@ -13,9 +12,7 @@ from metasearch_agents.core.registry import REGISTRY, Spec, register
 from metasearch_sim.api import design_keys, run
 from metasearch_sim.execution.runner import Execution, Runner
 from metasearch_sim.reporting.design import Design
-from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import counted, number
 from metasearch_sim.results.folder import Results
 from metasearch_sim.simulation.search_space import Budget
@@ -104,6 +101,11 @@ class Stress(Design):
             return self.model_dump(include={"bots", "engines"}, exclude_none=True)
 
     question = "Which merge stands up best to faults and attacks?"
+    tables = staticmethod(tables)
+    files = staticmethod(files)
+    findings = staticmethod(attack_findings)
+    printed = staticmethod(printed_tables)
+    panels = staticmethod(attack_panels)
 
     def plan(self, study: Study, runner: Runner) -> Study:
         params = self.params
@@ -112,12 +114,6 @@ class Stress(Design):
         merges = [one if one in REGISTRY["merge"] else str(Path(one).expanduser().resolve()) for one in params.merges]
         study = replace(study, design=params.model_copy(update={"merges": merges}))
         return with_search(study, planned, Budget(**params.budget), runner) if params.search else planned.study(study)
-
-    def tables(self, results: Results) -> dict[str, pl.DataFrame]:
-        return tables(results)
-
-    def files(self, study: Study, results: Results, folder: Path) -> dict[str, str]:
-        return files(study, results, folder)
 
     def conclude(self, results: Results, execution: Execution) -> None:
         """Raise StressFailed if any merge's worst case is under `fail_under`."""
@@ -133,12 +129,3 @@ class Stress(Design):
         arms = runs.results.manifest["arms"].values()
         merges, attacks = ({labels[name] for labels in arms} for name in ("merge", "attack"))
         return [counted(len(merges), "merge"), counted(len(attacks - {CLEAN}), "attack")]
-
-    def findings(self, runs: Runs) -> tuple[list[str], list[Table]]:
-        return attack_findings(runs.results)
-
-    def printed(self, runs: Runs) -> Iterable[Table]:
-        return printed_tables(runs.results)
-
-    def panels(self, runs: Runs) -> Iterable[Panel]:
-        return attack_panels(runs) if runs.results["stress"].height else []

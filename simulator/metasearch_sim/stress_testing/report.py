@@ -12,7 +12,6 @@ from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import number
-from metasearch_sim.results.folder import Results
 from metasearch_sim.stress_testing.plan import CLEAN, SEARCHED
 from metasearch_sim.stress_testing.tables import worst_cases
 
@@ -24,6 +23,8 @@ _MOST_COLUMNS = 5
 def attack_panels(runs: Runs) -> Iterator[Panel]:
     """Yield the ranking and the heat map of a `stress` table, whose merges come best first."""
     table = runs.results["stress"].with_columns(cs.float().round_sig_figs(DIGITS))
+    if table.is_empty():
+        return
     merges, attacks = (table[name].unique(maintain_order=True).to_list() for name in ("merge", "attack"))
 
     def heat(measure: str) -> Figure:
@@ -75,8 +76,9 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
     )
 
 
-def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
+def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     """Return the verdict of a stress test, and its tables."""
+    results = runs.results
     rows = [row for row in _ranking(results["stress"]) if row["rank"] != "-"]
     if not rows:
         return [], []
@@ -101,8 +103,9 @@ def attack_findings(results: Results) -> tuple[list[str], list[Table]]:
     return sentences, tables
 
 
-def printed_tables(results: Results) -> Iterator[Table]:
+def printed_tables(runs: Runs) -> Iterator[Table]:
     """Yield the ranking, every merge under every attack, and any breaking points and searched attacks."""
+    results = runs.results
     stress, (first, last) = results["stress"], results.manifest["analysis"]["window"]
     if stress.is_empty():
         return

@@ -28,7 +28,7 @@ from metasearch_sim.stress_testing.plan import CLEAN, SEARCHED, AttackPlan, Cell
 from metasearch_sim.stress_testing.search import AttackSpace, in_words, plain, worst_attack
 from metasearch_sim.stress_testing.suite import Events
 from metasearch_sim.study.analysis import Analysis
-from metasearch_sim.study.outside import code_hash
+from metasearch_sim.study.parts import code_hash
 from metasearch_sim.study.servers import contacts
 from metasearch_sim.study.study import Study
 

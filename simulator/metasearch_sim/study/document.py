@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +12,11 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Surroundings, describe
 from metasearch_agents.core.registry import REGISTRY, OneOf, Spec, create
 from metasearch_sim.formats.settings import read_toml
-from metasearch_sim.scenario.overrides import Table, override
+from metasearch_sim.scenario.overrides import Key, Table, override
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.sources.source import WorldSource
 from metasearch_sim.study import bundled
-from metasearch_sim.study.layers import Layer, as_changes
+from metasearch_sim.study.layers import Changes, Layer, as_changes
 from metasearch_sim.study.origin import with_nulls
 
 Source = str | Path | Mapping[str, Any]
@@ -98,6 +99,28 @@ class Document:
             }  # in the order of their columns
             tables["measures"] |= measures
         return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A scenario, and the document and the changes that made it."""
+
+    scenario: Scenario
+    document: Document
+    changes: Changes
+    arm: str
+    swept: Layer
+
+    @property
+    def own_keys(self) -> list[Key]:
+        """The keys that the arm or the sweep sets."""
+        layers = self.changes.layers(self.arm, self.swept)
+        return [key for layer in layers if layer is not self.changes.settings for key in layer]
+
+    def with_changes(self, *more: Layer) -> Scenario:
+        """Return the scenario with more changes. Defaults that follow from a changed key are worked out anew."""
+        layers = [*self.changes.layers(self.arm, self.swept), *more]
+        return self.document.resolve({self.document.label: layers})[0]
 
 
 @contextmanager

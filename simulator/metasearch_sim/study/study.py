@@ -14,11 +14,10 @@ from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.event import Event
 from metasearch_sim.study.analysis import Analysis
 from metasearch_sim.study.assumptions import Declared, read_assumptions
-from metasearch_sim.study.document import Document, Source, blaming
+from metasearch_sim.study.document import Document, Recipe, Source, blaming
 from metasearch_sim.study.estimate import memory
 from metasearch_sim.study.layers import ABOUT_THE_STUDY, Changes, Layer, as_changes, under
 from metasearch_sim.study.origin import Origin
-from metasearch_sim.study.recipe import Recipe
 from metasearch_sim.study.sweep import Label, Point, Sweep
 
 MAX_SETTINGS = 10_000

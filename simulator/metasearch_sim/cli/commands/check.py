@@ -16,11 +16,10 @@ def command(
     from statistics import mean
 
     from metasearch_sim.api import prepare
-    from metasearch_sim.cli.waiting import progress_bar
-    from metasearch_sim.execution.trial import seconds_per_run
+    from metasearch_sim.cli.experiment import progress_bar
+    from metasearch_sim.execution.check import description, seconds_per_run
     from metasearch_sim.scenario.overrides import parse_settings
     from metasearch_sim.scenario.schema import numbered
-    from metasearch_sim.study.description import description
     from metasearch_sim.study.estimate import refuse_if_too_big
     from metasearch_sim.study.servers import contacts
 

@@ -1,17 +1,14 @@
 """`metasearch-sim stress`."""
 
-import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from metasearch_sim.cli import options
+from metasearch_sim.cli.options import experiment
 
 
+@experiment("stress")
 def command(
-    context: typer.Context,
-    scenario: options.ScenarioName,
-    out: options.Out = None,
     merges: Annotated[
         list[str] | None,
         typer.Option("--merge", metavar="NAME,NAME", help="The merges to compare. Left out: the scenario's arms."),
@@ -35,26 +32,10 @@ def command(
         float | None, typer.Option(metavar="NDCG", help="Exit with 1 if any merge's worst case is under this.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON, in place of the tables.")] = False,
-    force: options.Force = False,
-    resume: options.Resume = False,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    live: options.Live = False,
-    download: options.Download = False,
-    replay: options.Replay = None,
-    seed: options.Seed = None,
-    settings: options.Settings = None,
-    plugins: options.Plugins = None,
-) -> None:
+) -> dict[str, Any]:
     """Put merges through a suite of faults and attacks, and rank them by their worst case."""
-    from metasearch_sim.api import design_keys
-    from metasearch_sim.cli.experiment import conduct_in_view
-    from metasearch_sim.stress_testing.outputs import summary
-
-    design = design_keys("stress", merges=_names(merges), attacks=_names(attacks), breaking=breaking or None)
-    design |= design_keys("stress", search=search or None, bots=bots, engines=engines, fail_under=fail_under)
-    show = (lambda results: typer.echo(json.dumps(summary(results), indent=2))) if as_json else None
-    conduct_in_view(context.params, design, show)
+    suite = {"merges": _names(merges), "attacks": _names(attacks), "breaking": breaking or None}
+    return suite | {"search": search or None, "bots": bots, "engines": engines, "fail_under": fail_under}
 
 
 def _names(lists: list[str] | None) -> list[str] | None:

@@ -1,5 +1,5 @@
 from metasearch_sim.api import prepare
-from metasearch_sim.study.description import description
+from metasearch_sim.execution.check import description
 
 
 def test_it_says_how_much_of_a_cohorts_interest_the_world_can_hardly_serve():
