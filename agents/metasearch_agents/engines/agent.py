@@ -90,12 +90,12 @@ class EngineAgent(mesa.Agent):
         if numbers.max(initial=0) < wordings.queries:
             reply = await self.respond(batch)
         else:
-            batch = replace(batch, queries=numbers % wordings.queries)
-            asked = np.bincount(batch.queries) > 0
+            originals = numbers % wordings.queries
+            asked = np.bincount(originals) > 0
             reply = await self.respond(replace(batch, queries=np.flatnonzero(asked).astype(np.int32)))
-            reply = wordings.reworded_reply(reply, asked.cumsum().take(batch.queries) - 1, numbers)
+            reply = wordings.reworded_reply(reply, asked.cumsum().take(originals) - 1, numbers)
         for fault in self.faults.values():
-            reply = fault(batch, reply)
+            reply = fault(replace(batch, queries=numbers % wordings.queries), reply)
         return reply
 
     def time_limit(self, batch: Batch) -> float | None:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.adversaries.botnet import Botnet
-from metasearch_agents.adversaries.tactics import Tactics
+from metasearch_agents.adversaries.botnet import Botnet, Tactics
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.pairs import PairTable

@@ -1,4 +1,4 @@
-"""The `set` event."""
+"""The events that change the broker: `set` and `freeze`."""
 
 from typing import Any
 
@@ -63,3 +63,16 @@ def _broker_table(scenario: Scenario, step: int) -> Table:
     for event in SetBroker.Params.in_force(scenario, step):
         tables = override(tables, {f"broker.{key}": value for key, value in event.broker.items()})
     return tables["broker"]
+
+
+@register("event", "freeze")
+class Freeze(Event):
+    """The broker and the experts learn nothing, but go on using what they know."""
+
+    class Params(Event.Params):
+        """A class of its own, so that `in_force` finds freezes alone."""
+
+    def begin(self) -> None:
+        self.view.broker.context.learning = not Freeze.Params.in_force(self.view.config, self.view.steps)
+
+    end = begin
