@@ -13,8 +13,8 @@ from support.beir import MODEL, listed, write_beir
 import metasearch_sim
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim import InputError
-from metasearch_sim.embeddings.download import find_model
 from metasearch_sim.embeddings.encoder import Encoder, to_unit_length
+from metasearch_sim.embeddings.folder import find_model
 from metasearch_sim.embeddings.settings import Embedding
 from metasearch_sim.sources.history import engine_ndcg
 

@@ -8,8 +8,8 @@ import pytest
 from support.beir import MODEL
 
 from metasearch_sim import InputError
-from metasearch_sim.embeddings.download import find_model
 from metasearch_sim.embeddings.encoder import Encoder
+from metasearch_sim.embeddings.folder import find_model
 from metasearch_sim.embeddings.settings import Embedding
 
 pytestmark = pytest.mark.slow

@@ -1,11 +1,11 @@
-"""Embeddings kept on disk, so that each text is embedded once for all replicates, workers and runs."""
+"""The vectors of a world's texts, kept on disk so that each text is embedded once for all runs and workers."""
 
 import hashlib
 import json
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -14,12 +14,15 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import track
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.world.text.collection import TextWorld
 from metasearch_sim.embeddings.encoder import Encoder, Role
+from metasearch_sim.embeddings.settings import Embedding
 from metasearch_sim.formats.files import written_whole
+from metasearch_sim.formats.vectors import read_vectors
 
 _TEXTS_PER_FILE = 256
 
@@ -45,11 +48,8 @@ def embed(encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
             f"Making {role} vectors ({total:,}) with {encoder.name}, to keep in {cache_folder()}."
         )
         console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Embedding", total=total)
-            for number in missing:
-                parts[number] = _make(paths[number], encoder, chunks[number], role)
-                bar.advance(task, len(chunks[number]))
+        for number in track(missing, "Embedding", console=console, transient=True, disable=not console.is_terminal):
+            parts[number] = _make(paths[number], encoder, chunks[number], role)
     return np.concatenate([parts[number] for number in range(len(chunks))])
 
 
@@ -64,15 +64,27 @@ def _read(path: Path) -> Floats | None:
 
 def _make(path: Path, encoder: Encoder, texts: Sequence[str], role: Role) -> Floats:
     """Embed texts and keep their vectors, unless another process does so first. A cache that fails is done without."""
-    lock = FileLock(path.with_suffix(".lock"))
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    try:
+    with ExitStack() as held:
+        with suppress(OSError):
+            held.enter_context(FileLock(path.with_suffix(".lock")))  # which makes the folder
         if (vectors := _read(path)) is None:
             vectors = encoder.encode(texts, role)
             with suppress(InputError), written_whole(path) as draft, draft.open("wb") as file:
                 np.savez(file, vectors=vectors)
         return vectors
-    finally:
-        lock.release()
+
+
+def document_vectors(world: TextWorld, settings: Embedding) -> Floats:
+    """Return a vector for each of the world's own documents: from a file, a model, or latent semantic analysis.
+
+    A document with no text has zeros, unless a file gives it more.
+    """
+    text = world.text
+    if settings.vectors:
+        ids = world.documents.ids[: len(text.bodies)]
+        return read_vectors(settings.vectors, ids, text.file_ids, "documents")
+    if not settings.model:
+        return text.latent_vectors.copy()
+    vectors = embed(Encoder(settings), text.passages, "document")
+    vectors[[not passage for passage in text.passages]] = 0
+    return vectors

@@ -10,8 +10,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, map_blocks
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.embeddings.download import TOKENIZER, find_model
-from metasearch_sim.embeddings.recipe import FILES, own_vectors_needed, read_recipe
+from metasearch_sim.embeddings.folder import FILES, TOKENIZER, find_model, own_vectors_needed, read_recipe
 from metasearch_sim.embeddings.settings import Embedding
 from metasearch_sim.formats.versions import Version
 

@@ -15,10 +15,9 @@ from metasearch_agents.engines.indexing import IndexingEngine
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.judged import JudgedWorld
 from metasearch_agents.world.text.index import best
-from metasearch_sim.embeddings.cache import embed
+from metasearch_sim.embeddings.cache import document_vectors, embed
 from metasearch_sim.embeddings.encoder import Encoder, to_unit_length
 from metasearch_sim.embeddings.settings import Embedding
-from metasearch_sim.embeddings.vectors import document_vectors
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.vectors import read_vectors
 

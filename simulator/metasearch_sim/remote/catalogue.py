@@ -1,19 +1,22 @@
-"""The world's documents as servers name them: by id, or by URL."""
+"""The world's documents as servers name them: by id, or by a URL in any of its spellings."""
 
-from functools import cached_property
+import re
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlencode, urlsplit
 from weakref import WeakKeyDictionary
 
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_sim.remote.replies import SNIPPET, Hit
-from metasearch_sim.remote.urls import is_url, normalise
 
 if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
 
 _MARK = "THE-ID-GOES-HERE"
 _MOST_KEPT = 20_000
+_TRACKING = re.compile(r"utm_\w*|gclid|fbclid|msclkid", re.IGNORECASE)
+_ROUTE = re.compile(r"!|.*[/=?]")
+_PLAIN = re.compile(r"https?:(?://www\.|//)([a-z0-9.-]+(?:/[\w./~-]*)?)", re.ASCII)
 _CATALOGUES: "WeakKeyDictionary[MetaSearchModel, Catalogue]" = WeakKeyDictionary()
 
 
@@ -30,8 +33,7 @@ class Catalogue:
         generated = model.config.world.kind == "generated"
         host = f"seed{model.config.seed}-replicate{model.replicate}" if generated else "documents"
         self.own_url = f"https://{host}.invalid/{{id}}"
-        self._around_id: dict[str, list[str]] = {}
-        self._shown: dict[int, Hit] = {}
+        self._own = lru_cache(_MOST_KEPT)(self._completed)
 
     @classmethod
     def of(cls, model: "MetaSearchModel") -> "Catalogue":
@@ -48,27 +50,18 @@ class Catalogue:
         key = normalise(hit.url or hit.id)
         if key in self._by_url:
             return self._by_url[key]
-        template = document_url or self.own_url
-        if template not in self._around_id:
-            self._around_id[template] = normalise(template.replace("{id}", _MARK)).split(_MARK)
-        before, after = self._around_id[template]
+        before, after = _around_id(document_url or self.own_url)
         if key.startswith(before) and key.endswith(after):
             return self._by_id.get(unquote(key[len(before) : len(key) - len(after)]), NO_DOC)
         return NO_DOC
 
     def show(self, doc: int, given: Hit | None = None) -> Hit:
         """Return a document as a result to show: a server's `given` hit, with its gaps filled from the world."""
-        if given:
-            return self._completed(doc, given)
-        if doc not in self._shown:
-            if len(self._shown) == _MOST_KEPT:
-                self._shown.clear()
-            self._shown[doc] = self._completed(doc, Hit("", "", 0))
-        return self._shown[doc]
+        return self._completed(doc, given) if given else self._own(doc)
 
-    def _completed(self, doc: int, given: Hit) -> Hit:
+    def _completed(self, doc: int, given: Hit | None = None) -> Hit:
         documents = self._documents
-        name, url, _, title, content, _ = given
+        name, url, _, title, content, _ = given or Hit("", "", 0)
         if doc < len(documents.ids):
             name, title = documents.ids[doc], title or documents.titles[doc]
             text = documents.texts[doc][:SNIPPET] if documents.texts else ""
@@ -84,3 +77,45 @@ class Catalogue:
     @cached_property
     def _by_url(self) -> dict[str, int]:
         return {normalise(name): doc for name, doc in reversed(self._by_id.items()) if is_url(name)}
+
+
+@lru_cache
+def _around_id(template: str) -> list[str]:
+    """Return the normalised text before and after a URL's `{id}`."""
+    return normalise(template.replace("{id}", _MARK)).split(_MARK)
+
+
+def is_url(text: str) -> bool:
+    """Tell a web address from any other id."""
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
+def normalise(url: str) -> str:
+    """Return the key by which a URL is compared. It is never shown in the URL's place.
+
+    It ignores http against https, `www.`, the host's case, a default port, a final slash, an anchor, tracking
+    parameters, the order of the other parameters, and how characters are percent-encoded. A fragment that
+    is a route, such as `#/guide`, `#!guide` or `#id=3`, names a page of its own and is kept.
+    """
+    if plain := _PLAIN.fullmatch(url):  # most are, and this is ten times as fast
+        return "//" + plain[1].rstrip("/")
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https"):
+            return url
+        host = parts.netloc.lower().removeprefix("www.")
+        host = host.removesuffix(":80" if parts.scheme == "http" else ":443")
+        key = "//" + host + _path(parts.path)
+        pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
+        kept = sorted((pair for pair in pairs if not _TRACKING.fullmatch(pair[0])), key=lambda pair: pair[0])
+        if kept:
+            key += f"?{urlencode(kept, quote_via=quote, errors='surrogateescape')}"
+        fragment = parts.fragment.partition(":~:")[0].rstrip("/")  # after :~: comes text to highlight
+        return f"{key}#{_path(fragment)}" if _ROUTE.match(fragment) and fragment != "!" else key
+    except ValueError:
+        return url
+
+
+def _path(path: str) -> str:
+    """Return a path in one spelling. An encoded slash stays one, as it does not part segments."""
+    return "/".join(quote(unquote_to_bytes(segment), safe="") for segment in path.rstrip("/").split("/"))

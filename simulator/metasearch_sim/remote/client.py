@@ -21,8 +21,7 @@ from metasearch_agents.messages.lists import Status
 from metasearch_sim.remote.endpoint import Endpoint, fill
 from metasearch_sim.remote.hosts import Busy, Host, host_of
 from metasearch_sim.remote.presets import PRESETS
-from metasearch_sim.remote.reading import ReplyReader, reason_in
-from metasearch_sim.remote.replies import SNIPPET, Hit, Outcome
+from metasearch_sim.remote.replies import SNIPPET, Hit, Outcome, ReplyReader, reason_in
 
 PRODUCT = "metasearch-sim"
 """How our requests and our own server introduce themselves."""
@@ -103,8 +102,8 @@ class Client:
                 sent = time.perf_counter()
                 failure, body = await self._fetch(request, deadline)
                 elapsed = min(time.perf_counter() - sent, deadline)
-        except Busy as reason:
-            return Outcome(Status.SUSPENDED, str(reason))
+        except Busy as busy:
+            return Outcome(Status.SUSPENDED, str(busy))
         outcome = failure or self._reader.read(body, depth, self.host.simulated)
         if outcome.problem and (reason := reason_in(body)):
             quoted = "(left out, as it may echo the key)" if self._echoes_key(reason) else reason[:SNIPPET]

@@ -1,6 +1,7 @@
 """The `http` engine."""
 
 import asyncio
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,13 +14,14 @@ from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
-from metasearch_sim.remote.recording import Recording, record, withheld, withheld_document
-from metasearch_sim.remote.replies import Hit, Outcome
+from metasearch_sim.remote.recording import Recording, record
+from metasearch_sim.remote.replies import Hit
 from metasearch_sim.study.servers import refusal
 
 if TYPE_CHECKING:
     from metasearch_sim.remote.client import Client
 
+_WITHHELD = re.compile(r"\[withheld (-1|[0-9]+)\]")
 _ENOUGH_TO_JUDGE = 100
 """Results, none of them in the world, after which a run stops without waiting for its last step."""
 
@@ -92,30 +94,29 @@ class HttpEngine(EngineAgent):
             outcomes = await self._source.ask_all(batch.texts, batch.depth, batch.deadline, give_up)
         recorded, unmatched = [], []
         for query, outcome in zip(batch.queries.tolist(), outcomes, strict=True):
-            docs = [self._find(hit) for hit in outcome.hits]
-            recorded.append(replace(outcome, hits=list(map(self._without_key, outcome.hits, docs))))
-            self._held[query] = self._match(recorded[-1], np.array(docs, np.int32))
-            unmatched.append(docs.count(NO_DOC))
+            docs = np.array([self._find(hit) for hit in outcome.hits], np.int32)
+            hits = list(map(self._without_key, outcome.hits, docs.tolist()))
+            scores, known = np.array([hit.score for hit in hits]), docs != NO_DOC
+            lasting = outcome.good and self.params.reuse
+            self._held[query] = _Matched(docs[known], scores[known], outcome.status, outcome.elapsed, lasting)
+            self._returned += len(docs)
+            self._matched += int(known.sum())
+            self._example = self._example or next(iter(hits), None)
+            recorded.append(replace(outcome, hits=hits))
+            unmatched.append(int((~known).sum()))
         record(self.model.log, self.name, batch, recorded, unmatched)
 
     def _find(self, hit: Hit) -> int:
-        if isinstance(self._source, Recording) and (doc := withheld_document(hit)) is not None:
-            return doc if doc < len(self.world.published) else NO_DOC
+        """Return the document that a result is, or `NO_DOC`."""
+        if isinstance(self._source, Recording) and (withheld := _WITHHELD.fullmatch(hit.id)):
+            return int(withheld[1]) if int(withheld[1]) < len(self.world.published) else NO_DOC
         return Catalogue.of(self.model).find(hit, self.params.document_url)
 
     def _without_key(self, hit: Hit, doc: int) -> Hit:
-        """Return a hit as it may be recorded, or quoted in a message."""
+        """Return a hit as it may be recorded or quoted: only its document's number, if it holds the key."""
         if isinstance(self._source, Recording) or not any(map(self._source.holds_key, (hit.id, hit.url))):
             return hit
-        return withheld(hit, doc)
-
-    def _match(self, outcome: Outcome, docs: Ints) -> _Matched:
-        scores, known = np.array([hit.score for hit in outcome.hits]), docs != NO_DOC
-        self._returned += len(docs)
-        self._matched += int(known.sum())
-        self._example = self._example or next(iter(outcome.hits), None)
-        lasting = outcome.good and self.params.reuse
-        return _Matched(docs[known], scores[known], outcome.status, outcome.elapsed, lasting)
+        return Hit(f"[withheld {doc}]", "", hit.score)
 
     def _check_matches(self, step: int) -> None:
         time_to_judge = self._returned >= _ENOUGH_TO_JUDGE or step >= self.model.config.steps

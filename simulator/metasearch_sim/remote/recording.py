@@ -1,7 +1,6 @@
 """The `replies` table: everything that servers answered, so that a run can be replayed without them."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -43,17 +42,6 @@ def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unm
         unmatched=unmatched,
         results=np.array([json.dumps([hit[:3] for hit in each.hits]) for each in outcomes], object),
     )
-
-
-def withheld(hit: Hit, doc: int) -> Hit:
-    """Return what is recorded of a hit whose id or URL holds the key: only the number of the document that it is."""
-    return Hit(f"[withheld {doc}]", "", hit.score)
-
-
-def withheld_document(hit: Hit) -> int | None:
-    """Return the document's number if a recorded hit was `withheld`, or else None."""
-    found = re.fullmatch(r"\[withheld (-1|[0-9]+)\]", hit.id)
-    return int(found[1]) if found else None
 
 
 class Recording:

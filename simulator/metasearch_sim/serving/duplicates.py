@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from metasearch_sim.remote.catalogue import normalise
 from metasearch_sim.remote.replies import Hit
-from metasearch_sim.remote.urls import normalise
 
 
 class Returned(NamedTuple):

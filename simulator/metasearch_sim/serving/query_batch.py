@@ -5,6 +5,8 @@ own, for one batch only, so nothing is left behind however many different ones a
 """
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +16,11 @@ from metasearch_agents.adversaries.clone import Clone
 from metasearch_agents.core.draws import key_of
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists, Reply
+from metasearch_sim.methods.collaborative.keywords import words_of
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.engine import HttpEngine
 from metasearch_sim.remote.replies import Hit, Outcome
 from metasearch_sim.serving.duplicates import Returned, page_numbers
-from metasearch_sim.serving.nearest_query import KnownQueries
 
 if TYPE_CHECKING:
     from metasearch_sim.simulation.model import MetaSearchModel
@@ -27,6 +29,30 @@ if TYPE_CHECKING:
 def source_of(engine: Any) -> Any:
     """Return the engine whose lists this one gives: itself, unless it is a clone."""
     return engine.original if isinstance(engine, Clone) and engine.listed else engine
+
+
+class KnownQueries:
+    """An inverted index of the world's queries, which are all that a simulated engine can answer."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.numbers = {text: query for query, text in enumerate(texts)}
+        holders = defaultdict(list)
+        self._sizes = np.empty(len(texts))
+        for query, text in enumerate(texts):
+            words = set(words_of(text))
+            self._sizes[query] = len(words)
+            for word in words:
+                holders[word].append(query)
+        self._holders = {word: np.array(queries) for word, queries in holders.items()}
+
+    def nearest(self, text: str) -> int | None:
+        """Return the query whose words overlap most, by Jaccard, or None. Ties go to the smaller query."""
+        words = set(words_of(text))
+        found = [self._holders[word] for word in words if word in self._holders]
+        if not found:
+            return None
+        shared = np.bincount(np.concatenate(found))
+        return int(np.argmax(shared / (self._sizes[: len(shared)] + len(words) - shared)))
 
 
 class QueryBatch:

@@ -6,19 +6,21 @@ import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from pydantic_core import to_json
 from yarl import URL
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.messages.lists import Status
+from metasearch_sim.remote.catalogue import is_url
 from metasearch_sim.remote.client import PRODUCT
 from metasearch_sim.remote.replies import as_text
-from metasearch_sim.serving.answers import Answer, EngineReport, ScoredResult, engine_reports
-from metasearch_sim.serving.page import page
+from metasearch_sim.serving.answers import DECIMALS, Answer, EngineReport, ScoredResult, engine_reports
 from metasearch_sim.serving.service import SearchService
 
 LONGEST_REQUEST = 16_384
@@ -26,6 +28,10 @@ LONGEST_REQUEST = 16_384
 
 _LISTS_KEPT, _SECONDS_KEPT = 1024, 600.0
 _HTTP_STATUS: dict[int, int] = {Status.FAILED: 500, Status.TIMED_OUT: 504, Status.SUSPENDED: 503, Status.NOT_ASKED: 503}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'",
+    "Referrer-Policy": "no-referrer",
+}
 
 # A malformed or overlong request gets its 400, and is no fault of ours to print a traceback for.
 _MALFORMED = (HttpProcessingError, web.RequestPayloadError)
@@ -122,8 +128,10 @@ class _Handlers:
         return answer
 
     def _page(self, form: Mapping[str, Any], status: int = 200, path: str = "/search", **values: Any) -> web.Response:
+        """Return the search page, which runs no script and loads nothing."""
         values |= {"query": as_text(form.get("q")), "chosen": as_text(form.get("engines")), "path": path}
-        return page(status, engines=self._service.engines, examples=self._service.examples, **values)
+        text = _template().render(values, engines=self._service.engines, examples=self._service.examples)
+        return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
 
 
 async def _posted(request: web.Request) -> Mapping[str, Any]:
@@ -194,3 +202,18 @@ async def serving(service: SearchService, host: str = "127.0.0.1", port: int = 0
     finally:
         await runner.cleanup()
         await service.close()
+
+
+def _can_be_opened(url: str) -> bool:
+    """Return whether a URL is http or https, and not one that we made up for a simulated document."""
+    return is_url(url) and not url.split("/")[2].endswith(".invalid")
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=PackageLoader("metasearch_sim.serving"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.tests["openable"] = _can_be_opened
+    templates.filters["score"] = lambda value: f"{value:.{DECIMALS}f}"
+    return templates.get_template("search.html")

@@ -21,8 +21,7 @@ from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.engine import HttpEngine
 from metasearch_sim.scenario.schema import Scenario, numbered
 from metasearch_sim.serving.answers import Answer, RankedList, ScoredResult
-from metasearch_sim.serving.nearest_query import KnownQueries
-from metasearch_sim.serving.query_batch import QueryBatch, source_of
+from metasearch_sim.serving.query_batch import KnownQueries, QueryBatch, source_of
 from metasearch_sim.simulation.background import wait_for
 from metasearch_sim.simulation.model import MetaSearchModel, Spare
 from metasearch_sim.study.servers import grant

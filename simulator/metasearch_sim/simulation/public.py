@@ -8,9 +8,9 @@ from metasearch_agents.world.text.collection import TextWorld
 from metasearch_agents.world.world import World
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.settings import BrokerSettings
+from metasearch_sim.embeddings.cache import document_vectors
 from metasearch_sim.embeddings.encoder import to_unit_length
 from metasearch_sim.embeddings.settings import Embedding
-from metasearch_sim.embeddings.vectors import document_vectors
 
 _DIMENSIONS = 32
 

@@ -12,8 +12,7 @@ from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.scenario.schema import Scenario
 from metasearch_sim.simulation.access import Access
-from metasearch_sim.viewer.settings import adjusted, in_force, settings
-from metasearch_sim.viewer.watched import WatchedModel, panels
+from metasearch_sim.viewer.watched import WatchedModel, adjusted, in_force, panels, settings
 
 _PAUSE = 300
 """Milliseconds between drawings while it plays."""

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metasearch_sim.remote.urls import normalise
+from metasearch_sim.remote.catalogue import normalise
 
 
 @pytest.mark.parametrize(
