@@ -195,3 +195,9 @@ def test_a_column_called_distance_may_hold_similarities():
     with pytest.raises(InputError, match="distances would rise"):
         read_run(frame)
     assert read_run(frame, "descending")["q"] == {"a": 0.9, "b": 0.1}
+
+
+def test_an_empty_column_of_documents_is_called_that(tmp_path):
+    (tmp_path / "a.csv").write_text("query,doc,rank,score\nq,,1,2.5\n")
+    with pytest.raises(InputError, match="line 2: the document is empty"):
+        read_run(tmp_path / "a.csv")

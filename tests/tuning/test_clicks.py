@@ -110,3 +110,10 @@ def test_bounds_widen_by_the_sampling_error_and_may_name_a_winner():
     error = 4.302653 * 0.05 / 3**0.5  # t with 2 degrees of freedom
     assert bounds == pytest.approx(((0.5 - error) * (2**0.5 - 1), (0.5 + error) * (2**1.5 - 1)))
     assert verdict.endswith("It is better than the logged pages'.")
+
+
+def test_a_second_page_counts_only_for_the_searches_that_reached_it():
+    log = fixed_log(dict.fromkeys("pq", (6, 4, 0))).filter((pl.col("rank") < 3) | pl.col("search").str.ends_with("-0"))
+    tuned = tune({"new": dict.fromkeys("pq", tuple("abxc"))}, clicks=log, folds=2)
+    bounds = tuned.tests.filter(merge="tuned", against="the log").select("low", "high").row(0)
+    assert bounds == pytest.approx((0, 3**-0.5 / 20))

@@ -38,7 +38,8 @@ def _is_better_reversed(run: TrecRun, qrels: Qrels) -> bool:
     flat = set(run.flat())
     counts = np.minimum(np.diff(run.starts) // 2, _ENDS) * [query in qrels and query not in flat for query in run]
     owners = np.repeat(np.arange(len(run)), counts.astype(int))
-    places, grades = np.arange(len(owners)) - starts_of(counts)[owners], [qrels[run.queries[each]] for each in owners]
+    places = np.arange(len(owners)) - starts_of(counts)[owners]
+    grades = [qrels[run.queries[owner]] for owner in owners.tolist()]
     first, last = (
         np.maximum([own.get(doc, 0) for own, doc in zip(grades, run.docs.gather(rows).to_list(), strict=True)], 0)
         for rows in (run.starts[owners] + places, run.starts[owners + 1] - 1 - places)

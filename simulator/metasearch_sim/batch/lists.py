@@ -50,7 +50,8 @@ def scored_lists(
     """
     given: Given = order or ("ascending" if expect_ascending else "descending")
     sign, bare = -1 if given == "ascending" else 1, False
-    docs, parts, ordered = [], [np.empty(0)], []
+    parts: list[Floats] = []
+    docs, ordered = [], []
     for query, results in lists.items():
         try:
             ids, own, has_order = _ids_and_scores(results)
@@ -63,7 +64,7 @@ def scored_lists(
             raise _about(query, error) from None
         parts.append(own)
         ordered.append(has_order)
-    scores, sizes = sign * np.concatenate(parts), [len(part) for part in parts[1:]]
+    scores, sizes = sign * np.concatenate([[], *parts]), list(map(len, parts))
     if NO_LABEL[0] in docs or NO_LABEL[1] in docs or not abs(scores).max(initial=0) < _LARGEST:
         kept, owners = ~is_padding(pl.Series(docs), scores), np.repeat(np.arange(len(sizes)), sizes)
         for bad in np.flatnonzero(kept & ~np.isfinite(scores))[:1]:

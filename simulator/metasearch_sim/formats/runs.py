@@ -125,7 +125,7 @@ class TrecRun(Mapping[str, dict[str, float]]):
         """Return the best result of each query that has any."""
         numbers = np.flatnonzero(np.diff(self.starts))
         docs = self.docs.gather(self.starts[numbers]).to_list()
-        return {self.queries[number]: doc for number, doc in zip(numbers, docs, strict=True)}
+        return {self.queries[number]: doc for number, doc in zip(numbers.tolist(), docs, strict=True)}
 
     def flat(self) -> list[str]:
         """Return the queries that have several results, all with one score."""

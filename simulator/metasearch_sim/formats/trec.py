@@ -146,9 +146,9 @@ def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     columns = [name for name in _NUMBERS if name in frame]
     if not columns:
         raise MissingColumn(f"{named(source)}: a column 'score', 'distance' or 'rank' is missing.")
+    refuse_rows(source, frame, pl.col("doc_id").is_null(), "the document is empty. Fill it in or remove the row.")
     if len(frame.columns) == 5 and "Q0" not in frame and frame["doc_id"].is_in(["0", "Q0"]).all():
         raise InputError(f"{named(source)} looks like judgements, not a run. Give it as the qrels.")
-    refuse_rows(source, frame, pl.col("doc_id").is_null(), "the document is empty. Fill it in or remove the row.")
     labelled = ~is_padding(frame["doc_id"], np.zeros(len(frame)))
     for name in columns:
         values = numbers(source, frame, name)
