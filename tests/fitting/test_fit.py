@@ -123,7 +123,7 @@ def test_no_model_predicts_held_out_coin_tosses(tossed):
 
 
 def test_a_test_log_changes_the_scores_and_nothing_that_is_fitted():
-    log, test = (coin_tosses(seed, 100).with_columns(dwell=(1 + pl.row_index()) ** (1 + seed)) for seed in (0, 1))
+    log, test = (coin_tosses(seed, 100).with_columns(dwell=1 + 50 * seed + pl.row_index()) for seed in (0, 1))
     log = pl.concat([log, log.with_columns(pl.col("session") + 100)])
     one, other = (fit(log, test=each, model="pbm") for each in (test, test.with_columns(clicked=~pl.col("clicked"))))
     assert one.habits == other.habits == fit(log, model="pbm").habits

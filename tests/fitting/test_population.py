@@ -109,7 +109,9 @@ def test_pull_is_levelled_to_give_so_many_clicks():
     assert clicking.level(table, 0, 1.25 * expit(-1), shown) == approx([-1], abs=0.04)
     assert clicking.level(table, 2, 1.25 / 2, shown) == approx([0], abs=0.06)
     assert expit(clicking.level(table, 0, 2, shown)[0]) == approx(1)
-    assert clicking.typical_gains(np.linspace(0, 1, 1001)).mean() == approx(0.35, abs=0.005)
+    # Over a slight slope, the shift is that slope times the typical gain.
+    slight, flat = (clicking.level(table | {"pull": [0.0, top]}, 0, 1.25 / 2, shown)[0] for top in (0.5, 0.0))
+    assert (flat - slight) / 0.5 == approx(0.35, abs=0.025)
 
 
 def test_a_large_log_is_sampled_by_whole_queries_of_which_none_fills_the_sample():

@@ -3,7 +3,7 @@ import polars as pl
 from pytest import approx
 from support.logged import pages_of
 
-from metasearch_sim.fitting.scores import choose, score
+from metasearch_sim.fitting.em import choose, score
 
 
 def test_scores_are_the_chances_of_the_held_out_clicks():

@@ -5,7 +5,7 @@ from scipy.stats import fisk
 from support.logged import evidence_of
 
 from metasearch_sim.fitting.estimates import FittedHabits
-from metasearch_sim.fitting.signals import fit_signals
+from metasearch_sim.fitting.sessions import fit_signals
 
 
 def fitted(searches):

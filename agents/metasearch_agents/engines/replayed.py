@@ -11,8 +11,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.world.judged import JudgedWorld
-from metasearch_agents.world.runs import Replay
+from metasearch_agents.world.judged import JudgedWorld, Replay
 from metasearch_agents.world.world import World
 
 

@@ -109,21 +109,16 @@ def generate(plan: Blueprint, draws: Draws) -> World:
     return World(tree, documents, queries, needs, relevance, demand, plan.focus, tastes, plan.vector_noise)
 
 
-def _one_each_then_by(weights: Floats, first: Ints, size: int, draws: Draws) -> Ints:
-    """Choose `size` categories: each of `first` once, as far as there is room, and the rest by weight."""
-    chosen = pick(weights, draws.uniform(size))
-    chosen[: len(first)] = first[:size]
+def _one_each_then_by(weights: Floats, among: Bools, demand: Floats, size: int, draws: Draws) -> Ints:
+    """Return `size` categories: each of `among` once, the most in demand first, and then the rest by weight."""
+    chosen, members = pick(weights, draws.uniform(size)), np.flatnonzero(among)
+    chosen[: len(members)] = members[np.argsort(-demand[members], kind="stable")][:size]
     return chosen
-
-
-def _most_wanted_first(among: Bools, demand: Floats) -> Ints:
-    members = np.flatnonzero(among)
-    return members[np.argsort(-demand[members], kind="stable")]
 
 
 def _documents(plan: Blueprint, supply: Floats, demand: Floats, draws: Draws) -> Documents:
     size = plan.documents
-    categories = _one_each_then_by(supply, _most_wanted_first(supply > 0, demand), size, draws.stream("category"))
+    categories = _one_each_then_by(supply, supply > 0, demand, size, draws.stream("category"))
     categories = categories[draws.stream("shuffle").permutation(size)]
     labels, digits = plan.taxonomy.labels, len(str(size))
     return Documents(
@@ -138,7 +133,7 @@ def _queries(plan: Blueprint, filled: Bools, demand: Floats, draws: Draws) -> tu
     """Return the queries, and each one's categories, padded with -1."""
     tree, size = plan.taxonomy, plan.queries
     senses = np.full((size, _SENSES), -1, np.int32)
-    senses[:, 0] = _one_each_then_by(demand, _most_wanted_first(filled, demand), size, draws.stream("sense"))
+    senses[:, 0] = _one_each_then_by(demand, filled, demand, size, draws.stream("sense"))
     kind = (draws.stream("kind").permutation(size) + 0.5) / size
     ambiguous, navigational = kind < plan.ambiguous, kind > 1 - plan.navigational
     chances = draws.stream("words").uniform(size, _SENSES)

@@ -1,19 +1,28 @@
-"""A world whose gains are people's judgements of real text."""
+"""A world whose gains are people's judgements of real text, and the lists that real systems gave."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.messages.pages import Rows
 from metasearch_agents.world import kernels
-from metasearch_agents.world.runs import Replay
 from metasearch_agents.world.text.collection import Text, TextWorld
 from metasearch_agents.world.world import DISCOUNTS
+
+
+class Replay(NamedTuple):
+    """One system's lists, laid end to end. Query `q` has the distinct results `starts[q]:starts[q + 1]`, best first."""
+
+    starts: Ints
+    docs: Ints
+    scores: Floats
+    unranked: Bools
+    """The queries whose results have equal scores and no ranks."""
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,11 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.presets import preset
-from metasearch_sim.fitting import clicking, comparison, scores, sessions
-from metasearch_sim.fitting.em import MODELS
+from metasearch_sim.fitting import clicking, comparison, em, sessions
 from metasearch_sim.fitting.estimates import FittedHabits
 from metasearch_sim.fitting.evidence import LogEvidence, gather
 from metasearch_sim.fitting.population import fit_population
-from metasearch_sim.fitting.result import Fit, is_fit_page, page_beside
-from metasearch_sim.fitting.signals import TYPICAL_CLICKED_GAIN, fit_signals
+from metasearch_sim.fitting.result import Fit
 from metasearch_sim.formats.clicks import Logs, read_clicks
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output, paths_among, unedited
@@ -55,21 +53,21 @@ def fit(
         model: `pbm`, `ubm`, `dcm`, `sdbn` or `dbn`. Left out, the simplest that scores about as well as the best.
         force: Replace `out` even if `fit` did not write it, or it was edited since.
     """
-    if model is not None and (model := model.lower()) not in MODELS:
-        raise InputError(unknown("click model", model, MODELS))
+    if model is not None and (model := model.lower()) not in em.MODELS:
+        raise InputError(unknown("click model", model, em.MODELS))
     path = None if out is None else Path(out).expanduser()
     inputs = list(paths_among([logs, test, qrels, topics]))
     if path:
+        from metasearch_sim.fitting import page  # the report's modules are slow to import
+
         check_output(path, unedited, inputs=inputs, force=force)
-        check_output(page_beside(path), is_fit_page, inputs=inputs, force=force)
+        check_output(page.beside(path), page.is_ours, inputs=inputs, force=force)
     judgements = None if qrels is None else read_qrels(qrels)
     evidence = gather([read_clicks(each, topics, columns) for each in (logs, test) if each is not None], judgements)
     result = _fit(evidence, model, inputs)
     if path:
-        from metasearch_sim.fitting.page import write_fit_page  # the report's modules are slow to import
-
         result.save(path, force)
-        write_fit_page(result, page_beside(path))
+        page.write_fit_page(result, page.beside(path))
     return result
 
 
@@ -79,11 +77,11 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
     if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
         raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
-    table = scores.score(pages[~held], pages[held], pages.pair_grades())
-    found, kind, notes = FittedHabits(), model or scores.choose(table), list(evidence.notes)
+    table = em.score(pages[~held], pages[held], pages.pair_grades())
+    found, kind, notes = FittedHabits(), model or em.choose(table), list(evidence.notes)
 
     with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
-        rest = thread.submit(_fit_beyond_clicks, training)
+        rest = thread.submit(sessions.fit_beyond_clicks, training)
         sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
         population = fit_population(kind, sample, evidence.knots)
         clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
@@ -116,16 +114,6 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
         notes=notes,
         inputs=inputs,
     )
-
-
-def _fit_beyond_clicks(evidence: LogEvidence) -> FittedHabits:
-    found = FittedHabits()
-    fit_signals(evidence, found)
-    sessions.fit_wordings(evidence, found)
-    sessions.fit_sessions(evidence, found)
-    if not evidence.knots and found.habits.keys() & {"again", "downloads"}:
-        found.lack("the gain of a click", why="the log has no grades", instead=f"it is {TYPICAL_CLICKED_GAIN}")
-    return found
 
 
 def _usable(evidence: LogEvidence, own: Bools, notes: list[str]) -> Bools:

@@ -76,7 +76,7 @@ def level(clicks: dict[str, Any], snippet: float, clicks_per_page: float, shown:
     """
     draws, depth = Draws.root(0).stream("typical"), shown.shape[1]
     shown = shown[np.arange(_TYPICAL_PAGES) * len(shown) // _TYPICAL_PAGES]
-    gains = typical_gains(draws.stream("gains").uniform(_TYPICAL_PAGES, depth))
+    gains = 0.9 * draws.stream("gains").uniform(_TYPICAL_PAGES, depth) ** 1.6  # as in the default world: a mean of 0.35
     logits = by_gain(clicks["pull"], gains) + snippet * draws.stream("snippets").normal(_TYPICAL_PAGES, depth)
 
     def excess(shift: float) -> float:
@@ -85,11 +85,6 @@ def level(clicks: dict[str, Any], snippet: float, clicks_per_page: float, shown:
     least, most = -15.0, 15.0
     shift = brentq(excess, least, most, xtol=1e-3) if excess(most) > 0 else most
     return [round(each + shift, 3) for each in clicks["pull"]]
-
-
-def typical_gains(uniforms: Floats) -> Floats:
-    """Return gains that are spread as on the pages of the default world, where their mean is 0.35 at any rank."""
-    return 0.9 * uniforms**1.6
 
 
 def simulate(model: PopulationModel, past: LoggedPages, pages: LoggedPages, draws: Draws) -> Bools:

@@ -13,8 +13,7 @@ from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_sim.fitting.evidence import LogEvidence
 from metasearch_sim.fitting.pages import LoggedPages
-from metasearch_sim.fitting.sessions import with_outcomes
-from metasearch_sim.fitting.signals import clicked_gain
+from metasearch_sim.fitting.sessions import clicked_gain, with_outcomes
 
 Rows = list[tuple[Any, ...]]
 

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
-from metasearch_sim.fitting.result import PAGE_TITLE, Fit
+from metasearch_sim.fitting.result import Fit
+from metasearch_sim.formats.files import read_start
 from metasearch_sim.reporting.findings import Findings
 from metasearch_sim.reporting.page import write_page
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.style import Figure, axis, compose, look
 from metasearch_sim.reporting.tables import Table
 
+_TITLE = "Habits fitted to"
 _FIGURES = {
     "rank": ("Clicks by rank", "place on the page", "share clicked", "How often each place is clicked."),
     "clicks": ("Clicks in a search", "clicks", "share of searches", "The last point is for five clicks or more."),
@@ -26,6 +28,16 @@ _FIGURES = {
     ),
 }
 """For each statistic: its figure's title, the titles of its axes, and its caption."""
+
+
+def beside(habits: Path) -> Path:
+    """Return where the page of a habits file goes."""
+    return habits.with_suffix(".html") if habits.suffix.lower() != ".html" else Path(f"{habits}.html")
+
+
+def is_ours(path: Path) -> bool:
+    """Return whether a file is a page that `fit` wrote."""
+    return f"<title>{_TITLE}".encode() in read_start(path)
 
 
 def write_fit_page(fit: Fit, path: Path) -> None:
@@ -46,19 +58,15 @@ def write_fit_page(fit: Fit, path: Path) -> None:
         ).rows()
     ]
     held_out = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
+    assumed = "The intervals assume that the click model is right."
     tables = [
         Table.of(scores, held_out, name="scores", numeric=["log-likelihood", "perplexity"]),
-        Table.of(
-            numbers,
-            "The intervals assume that the click model is right.",
-            name="habits",
-            numeric=["value", "95% interval"],
-        ),
+        Table.of(numbers, assumed, name="habits", numeric=["value", "95% interval"]),
     ]
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
     found = Findings(question, " ".join(fit.notes), [], [*fit.sentences(), *gaps], tables)
-    write_page(path, f"{PAGE_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
+    write_page(path, f"{_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
 
 
 def _figure(rows: pl.DataFrame, x: str, y: str) -> Figure:

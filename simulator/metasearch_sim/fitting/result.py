@@ -10,10 +10,8 @@ from typing import Any
 import polars as pl
 
 from metasearch_agents.users.habits import FORMAT
-from metasearch_sim.formats.files import read_start, written_whole
+from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
-
-PAGE_TITLE = "Habits fitted to"
 
 _RESTS_ON = {"clicks": "clicks.pull", "again": "the gain of a click", "downloads": "the gain of a click"}
 """For a key that was fitted, the entry of `untold` that it may still rest on."""
@@ -74,8 +72,8 @@ class Fit:
             f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
             "where 0.5 is chance.",
             "Real people leave {:.0%} of those searches without a click, and simulated ones {:.0%}.".format(*none),
-            "They make {:.2f} and {:.2f} clicks a search. That is no test, as the level of attractiveness is "
-            "set to match the log.".format(*clicks),
+            "Real people make {:.2f} clicks a search there, and simulated ones {:.2f}. ".format(*clicks)
+            + "Agreement is no test, as the simulated rate is set to match the whole log's.",
             f"The habits of clicking rest on {used} pages.",
         ]
 
@@ -113,13 +111,3 @@ def habits_toml(comment: str, habits: Mapping[str, Any], sources: Mapping[str, s
     plain = {"format": FORMAT} | {key: value for key, value in habits.items() if key != "clicks"}
     tables = {f"# {comment}": plain, "[clicks]": habits["clicks"], "[sources]": sources}
     return "\n".join("\n".join([head, *map(line, keys, keys.values()), ""]) for head, keys in tables.items())
-
-
-def page_beside(habits: Path) -> Path:
-    """Return where the page of a habits file goes."""
-    return habits.with_suffix(".html") if habits.suffix.lower() != ".html" else Path(f"{habits}.html")
-
-
-def is_fit_page(path: Path) -> bool:
-    """Return whether a file is a page that `fit` wrote."""
-    return f"<title>{PAGE_TITLE}".encode() in read_start(path)

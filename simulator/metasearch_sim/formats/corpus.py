@@ -1,8 +1,9 @@
-"""The corpus file: a row for each document, with its category and its text."""
+"""The corpus file: a table with a row for each document, or TREC's `<DOC>` elements, which are seldom valid XML."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import Text
 from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_table, refuse_rows, tidied
-from metasearch_sim.formats.tagged import is_tagged, parse_tagged
 from metasearch_sim.formats.taxonomy import find_categories, read_taxonomy
 
 MAX_DOCUMENTS = 2_000_000
@@ -31,6 +31,10 @@ _ALIASES = {
 _MS_MARCO = {2: ("id", "text"), 4: ("id", "url", "title", "text")}
 _SAYS_NO_CATEGORY = ("id", "doc_id", "title", "text", "url", "metadata")
 _FIRST_OF_A_LIST = r"""^\[\s*(?:'([^']*)'|"([^"]*)").*\]$"""
+_OPENING = re.compile(r"<doc(?:\s[^<>]*)?>", re.IGNORECASE)
+_TAGS = {"id": "docno", "title": "title|headline|head|hl|ti|doctitle", "text": "text", "category": "category"}
+_NOT_TEXT = "docid", "docoldno", "dochdr", "script", "style"
+_MARKUP = r"(?s)<!--.*?-->|</?[A-Za-z!][^<>]*>"
 
 
 class Fields(Parameters):
@@ -81,8 +85,8 @@ def read_documents(path: Path, fields: Fields, judged: pl.Series | None = None) 
     is refused if it lacks that column but has others that might be it.
     """
     contents = load(path)
-    if isinstance(contents, str) and is_tagged(contents):
-        frame = parse_tagged(path, contents, {field: tag for field, tag in fields if tag and tag != field})
+    if isinstance(contents, str) and re.match(r"\s*<", contents) and _OPENING.search(contents):
+        frame = _read_tagged(path, contents, {field: tag for field, tag in fields if tag and tag != field})
     else:
         frame = _read_fields(path, contents, fields, needs_categories=judged is None)
     if "passage_id" in frame:
@@ -180,3 +184,35 @@ def own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             raise InputError(f"{path} has the categories '{other}' and '{name}'. Spell them the same way.")
     return tree
+
+
+def _read_tagged(path: Path, text: str, named: Mapping[str, str]) -> pl.DataFrame:
+    """Return `LINE`, `id`, `title`, `text` and any `category`, each from the tag `named` for it or else its usual one.
+
+    A document with no `<TEXT>`, such as a web page, has all that is outside its other fields as its text.
+    """
+    tags = _TAGS | {field: re.escape(tag) for field, tag in named.items()}
+    parts, whole = pl.Series(_OPENING.split(text)), pl.col("whole")
+    lines = 1 + parts.str.count_matches("\n", literal=True).cum_sum()
+    frame = pl.DataFrame({LINE: lines[:-1], "whole": parts[1:]})
+    refuse_rows(path, frame, whole.str.count_matches("(?i)</doc>") != 1, "this <DOC> has no </DOC>, or several.")
+    found = {field: whole.str.extract_all(_element(tag)) for field, tag in tags.items()}
+    others = whole.str.replace_all("|".join(map(_element, [*tags.values(), *_NOT_TEXT])), " ")
+    body = pl.when(found["text"].list.len() > 0).then(found["text"].list.join(" "))
+    values = {field: each.list.first() for field, each in found.items()}
+    values["text"] = body if "text" in named else body.otherwise(others)
+    frame = frame.select(LINE, **{field: _plain(value) for field, value in values.items()})
+    for field, tag in named.items():
+        if frame[field].is_null().all():
+            raise InputError(f"{path}: no document has a <{tag}>. Check world.fields.{field}.")
+    return frame if frame["category"].count() else frame.drop("category")
+
+
+def _element(tags: str) -> str:
+    return rf"(?is:<(?:{tags})(?:\s[^<>]*)?>.*?</(?:{tags})>)"
+
+
+def _plain(tagged: pl.Expr) -> pl.Expr:
+    """Return text without its markup, with entities spelt out and single spaces, or null if nothing is left."""
+    text = tagged.str.replace_all(_MARKUP, " ").map_elements(unescape, pl.String)
+    return text.str.replace_all(r"\s+", " ").str.strip_chars().replace("", None)

@@ -1,4 +1,4 @@
-"""The taxonomy file: a row for each category, with its parent and its label."""
+"""The files of categories: the taxonomy, and the category of each intent that the judgements name."""
 
 from pathlib import Path
 
@@ -8,7 +8,10 @@ import polars as pl
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.taxonomy import ROOT, Taxonomy
+from metasearch_sim.formats.records import QUERY_NAMES
 from metasearch_sim.formats.tables import LINE, read_table, refuse_rows, row_error, tidied
+
+_ALIASES = {"intent": ("intent_id", "subtopic", "subtopic_id"), "query_id": QUERY_NAMES}
 
 
 def read_taxonomy(path: Path) -> Taxonomy:
@@ -45,3 +48,15 @@ def find_categories(path: Path, frame: pl.DataFrame, taxonomy: Taxonomy) -> Ints
         if name == ROOT:
             raise row_error(path, line, f"'{ROOT}' is the root of the tree. Use a category under it.")
     return frame["category"].replace_strict(numbers, default=-1, return_dtype=pl.Int32).to_numpy(writable=True)
+
+
+def read_intents(path: Path) -> pl.DataFrame:
+    """Return `LINE`, `intent` and `category`, and `query` if the file says whose intent each one is."""
+    frame = read_table(path, ["intent", "category"], ["query_id"], aliases=_ALIASES, first_of=["category"])
+    frame = frame.rename({"query_id": "query"}, strict=False)
+    key = [name for name in ("query", "intent") if name in frame]
+    for name in (*key, "category"):
+        refuse_rows(path, frame, pl.col(name).is_null(), f"the {name} is empty. Fill it in or remove the row.")
+    message = "the intent '{intent}' has another category on an earlier row. Keep one, or add a column of query ids."
+    refuse_rows(path, frame, pl.col("category") != pl.col("category").first().over(key), message)
+    return frame.unique(key, keep="first", maintain_order=True)

@@ -14,7 +14,7 @@ from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.engines.agent import MAX_ENGINES
-from metasearch_agents.world.runs import Replay
+from metasearch_agents.world.judged import Replay
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.runs import TrecRun, mismatches, numbered
 from metasearch_sim.formats.trec import Order, read_runs, run_names

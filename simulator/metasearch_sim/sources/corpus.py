@@ -1,7 +1,6 @@
 """A world of real text, in which engines really retrieve and relevance is simulated."""
 
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -69,7 +68,8 @@ class CorpusWorld(WorldSource):
                 f"{params.documents} has no column of ids, so the log's documents cannot be matched to it. "
                 'Add one, or name it in world.fields, as in { id = "sku" }.'
             )
-        self._survey = _survey(self._corpus, params.queries, params.navigational)
+        if isinstance(params.queries, Path):  # checked at once, though the work waits until a world is built
+            _asked(params.queries, self._corpus)
 
     def taxonomy(self) -> Taxonomy:
         return self._corpus.taxonomy
@@ -90,7 +90,8 @@ class CorpusWorld(WorldSource):
         return engines
 
     def build(self, draws: Draws, replicate: int) -> World:
-        corpus, evidence, params = self._corpus, self._survey.evidence, self.params
+        corpus, params = self._corpus, self.params
+        evidence = _evidence(corpus, params.queries, params.navigational)
         quality = np.sqrt(draws.stream("quality").uniform(len(corpus.ids))).astype(np.float32)
         quality[evidence.matches.docs[evidence.queries.navigational[evidence.matches.queries]]] = 1
         documents = Documents(corpus.ids, corpus.text.titles, corpus.text.categories, quality, corpus.text.bodies)
@@ -105,20 +106,14 @@ class CorpusWorld(WorldSource):
         return TextWorld(corpus.text, tree, documents, evidence.queries, needs, relevance, demand, params.focus)
 
 
-class _Survey:
-    """The queries of a corpus. A file of them is checked at once; the work waits until a world is built."""
-
-    def __init__(self, corpus: Corpus, source: Path | int, navigational: float) -> None:
-        self._corpus, self._navigational = corpus, navigational
-        self._source = source if isinstance(source, int) else read_queries(source, corpus)
-
-    @cached_property
-    def evidence(self) -> TextEvidence:
-        corpus, source = self._corpus, self._source
-        if not isinstance(source, int):
-            return weigh(corpus.text.index(), corpus.text.categories, source, complete=True)
-        mined = mine(corpus.text.titles, corpus.text.bodies, corpus.text.categories, source, self._navigational)
-        return weigh(corpus.text.index(), corpus.text.categories, mined, complete=False)
+def _evidence_of(corpus: Corpus, queries: Path | int, navigational: float) -> TextEvidence:
+    """Return what the text says of the queries in a file, or of about so many that are mined from it."""
+    text = corpus.text
+    if isinstance(queries, Path):
+        return weigh(text.index(), text.categories, _asked(queries, corpus), complete=True)
+    mined = mine(text.titles, text.bodies, text.categories, queries, navigational)
+    return weigh(text.index(), text.categories, mined, complete=False)
 
 
-_read, _survey = cached_by_version(read_corpus, 2), cached_by_version(_Survey, 4)
+_read, _asked = cached_by_version(read_corpus, 2), cached_by_version(read_queries, 4)
+_evidence = cached_by_version(_evidence_of, 4)

@@ -27,13 +27,6 @@ class Files(NamedTuple):
     runs: Sequence[Path]
 
 
-class Labels(NamedTuple):
-    """Each document's category, or -1; and the query whose judgements gave it one, if that is where they come from."""
-
-    categories: Ints
-    groups: Ints | None = None
-
-
 def categorise(
     files: Files,
     separator: str,
@@ -41,18 +34,19 @@ def categorise(
     topics: pl.DataFrame,
     judged: pl.DataFrame,
     intents: pl.DataFrame | None,
-) -> tuple[Taxonomy, pl.DataFrame, Labels]:
-    """Return the tree, the needs with their `category`, and the documents' labels.
+) -> tuple[Taxonomy, pl.DataFrame, Ints, Ints | None]:
+    """Return the tree, the needs with their `category`, and the documents' `categories` and `groups` for `Text`.
 
     A need has its intent's category, or else its query's, or else the one whose documents gain it most. A document
     has the category in its own file or, if that has none, the one whose needs it gains most. Ties go to the first in
     the tree. If no file gives a category, there is one for everything.
     """
     tables = {"documents": documents, "queries": topics, "intents": intents}
-    taxonomy, numbered = _tree(files, separator, {key: each for key, each in tables.items() if _has_categories(each)})
+    given = {key: each for key, each in tables.items() if each is not None and "category" in each}
+    taxonomy, numbered = _tree(files, separator, {key: each for key, each in given.items() if each["category"].count()})
     needs = _needs(judged).join(topics.select("number", "weight", query="id"), "query")
     if not numbered:
-        return taxonomy, needs.with_columns(category=1), Labels(np.ones(len(documents), np.int32))
+        return taxonomy, needs.with_columns(category=1), np.ones(len(documents), np.int32), None
 
     needs, relevant = needs.with_columns(category=pl.lit(None, pl.Int32)), judged.filter(pl.col("gain") > 0)
     if "documents" in numbered:
@@ -68,17 +62,13 @@ def categorise(
         raise InputError(f"{files.queries}: the query '{query}' has no category. Give every query one.")
 
     if "documents" in numbered:
-        return taxonomy, needs, Labels(numbered["documents"]["category"].fill_null(-1).to_numpy(writable=True))
+        return taxonomy, needs, numbered["documents"]["category"].fill_null(-1).to_numpy(writable=True), None
     relevant = relevant.join(needs, _NEED, nulls_equal=True)
     labelled = _commonest(relevant, ["document"]).join(relevant.group_by("document").agg(pl.min("number")), "document")
     categories, groups = np.full((2, len(documents)), -1, np.int32)
     docs = labelled["document"].to_numpy()
     categories[docs], groups[docs] = labelled["category"].to_numpy(), labelled["number"].to_numpy()
-    return taxonomy, needs, Labels(categories, groups)
-
-
-def _has_categories(table: pl.DataFrame | None) -> bool:
-    return table is not None and "category" in table and table["category"].is_not_null().any()
+    return taxonomy, needs, categories, groups
 
 
 def _tree(files: Files, separator: str, tables: dict[str, Any]) -> tuple[Taxonomy, dict[str, pl.DataFrame]]:

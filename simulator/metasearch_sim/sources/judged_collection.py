@@ -13,16 +13,15 @@ from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.world.judged import Judgements, TopicIds
-from metasearch_agents.world.runs import Replay
+from metasearch_agents.world.judged import Judgements, Replay, TopicIds
 from metasearch_agents.world.text.collection import Text
 from metasearch_agents.world.world import Needs, Relevance
 from metasearch_sim.formats.corpus import Fields, read_documents, shown_title
-from metasearch_sim.formats.intents import read_intents
 from metasearch_sim.formats.judgements import read_judgements
 from metasearch_sim.formats.queries import MAX_QUERIES, popularity_of
 from metasearch_sim.formats.runs import in_query_order
 from metasearch_sim.formats.tables import refuse_rows
+from metasearch_sim.formats.taxonomy import read_intents
 from metasearch_sim.formats.topics import read_topics
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.formats.versions import cached_by_version
@@ -81,7 +80,7 @@ def read_collection(files: Files, fields: Fields, separator: str, order: Mapping
         "query", "intent", "document", gain=pl.col("grade").clip(0) / pl.col("grade").max()
     )
     intents = read_intents(files.intents) if files.intents else None
-    taxonomy, needs, labels = categorise(files, separator, documents, topics, judged, intents)
+    taxonomy, needs, categories, groups = categorise(files, separator, documents, topics, judged, intents)
 
     needs = needs.sort("category", "number", "query", "intent").with_row_index("need")
     judged = judged.join(topics.select("number", query="id"), "query")
@@ -96,7 +95,7 @@ def read_collection(files: Files, fields: Fields, separator: str, order: Mapping
         taxonomy,
         ids,
         documents.select(shown_title()).to_series().to_list(),
-        Text(titles, bodies, listed["id"].to_list(), labels.categories, labels.groups, "auto"),
+        Text(titles, bodies, listed["id"].to_list(), categories, groups, "auto"),
         firsts["query"].to_list(),
         TopicIds(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
         Needs(*_arrays(needs, "number", "category", "share")),

@@ -1,6 +1,5 @@
 """The `trec` world."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.engines.replayed import ReplayedWorld
-from metasearch_agents.world.runs import Replay
+from metasearch_agents.world.judged import Replay
 from metasearch_agents.world.world import Documents, Needs, Queries, Relevance, World
 from metasearch_sim.formats.clicks import NOT_TRUTH
 from metasearch_sim.formats.corpus import ONLY_CATEGORY
@@ -50,36 +49,32 @@ class TrecWorld(AssessedSource):
             return table
 
     def setup(self) -> None:
-        self._collection = _read(self.params.runs, self.params.qrels, self.params.order)
-        self.check_holdout(len(self._collection.queries))
+        self._queries, self._ids, self._runs, self._relevance = _read(
+            self.params.runs, self.params.qrels, self.params.order
+        )
+        self.check_holdout(len(self._queries))
 
     def taxonomy(self) -> Taxonomy:
         return Taxonomy.from_paths([ONLY_CATEGORY])
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
-        return {name: {} for name in self._collection.runs}
+        return {name: {} for name in self._runs}
 
     def build(self, draws: Draws, replicate: int) -> World:
-        collection = self._collection
-        count, size = len(collection.queries), len(collection.ids)
-        documents = Documents(collection.ids, collection.ids, np.ones(size, np.int32), np.ones(size, np.float32))
-        queries = Queries(collection.queries, np.zeros(count, bool), self.held_out(count, replicate))
+        count, size = len(self._queries), len(self._ids)
+        documents = Documents(self._ids, self._ids, np.ones(size, np.int32), np.ones(size, np.float32))
+        queries = Queries(self._queries, np.zeros(count, bool), self.held_out(count, replicate))
         needs = Needs(np.arange(count, dtype=np.int32), np.ones(count, np.int32), self.popularity(count, draws))
         return ReplayedWorld(
-            collection.runs, self.taxonomy(), documents, queries, needs, collection.relevance, np.array([0.0, 1.0])
+            self._runs, self.taxonomy(), documents, queries, needs, self._relevance, np.array([0.0, 1.0])
         )
 
 
-@dataclass(frozen=True)
-class _Collection:
-    queries: list[str]
-    ids: list[str]
-    runs: dict[str, Replay]
-    relevance: Relevance
-
-
 @cached_by_version
-def _read(files: list[Path], judgements: Path, order: dict[str, Order]) -> _Collection:
+def _read(
+    files: list[Path], judgements: Path, order: dict[str, Order]
+) -> tuple[list[str], list[str], dict[str, Replay], Relevance]:
+    """Return the judged queries, the documents' ids, the runs by name, and the gains."""
     qrels = read_qrels(judgements)
     runs = read_named_runs(files, order, qrels)
     queries = in_query_order(qrels)
@@ -98,4 +93,4 @@ def _read(files: list[Path], judgements: Path, order: dict[str, Order]) -> _Coll
         numbers,
         (grades / grades.max()).astype(np.float32),
     )
-    return _Collection(queries, ids, replays, relevance)
+    return queries, ids, replays, relevance

@@ -29,12 +29,13 @@ def command(
 ) -> None:
     """Fit users' habits to a click log."""
     from metasearch_sim.fitting.api import fit
-    from metasearch_sim.fitting.result import page_beside
 
     columns = parse_columns(column)
     typer.echo(fit(logs, out, test=test or None, qrels=qrels, topics=topics, columns=columns, model=model, force=force))
     if out is None:
         typer.echo("\nGive --out habits.toml to keep these habits.")
     else:
+        from metasearch_sim.fitting.page import beside
+
         typer.echo(f"\nThe habits are in {out}. Give a cohort: habits = '{out}'")
-        typer.echo(f"Every number, and real against simulated behaviour: {page_beside(out)}")
+        typer.echo(f"Every number, and real against simulated behaviour: {beside(out)}")
