@@ -73,11 +73,14 @@ async def test_stress_replays_the_recording_of_a_plain_run(server, scenario, tmp
 
 
 @pytest.mark.slow
-async def test_a_search_for_the_worst_attack_replays(server, tmp_path):
-    own = await server({"results": [{"id": "d1", "score": 2}, {"id": "d2", "score": 1}]})
-    study = {"steps": 4, "replicates": 1, "world": write_beir(tmp_path / "beir"), "users": {"all": {"count": 30}}}
-    study["engines"] = {"mine": own.table, "bm25": {}}
-    await run(study, out=tmp_path / "live", live=True)
+@pytest.mark.parametrize("world", ["generated", "judged"])
+async def test_a_search_for_the_worst_attack_replays(server, scenario, tmp_path, world):
+    ids = ["d001", "d002"] if world == "generated" else ["d1", "d2"]
+    own = await server({"results": [{"id": each} for each in ids]})
+    study = scenario({"mine": own.table, "other": {}}, steps=4, replicates=1)
+    if world == "judged":
+        study["world"] = write_beir(tmp_path / "beir")
+    await run(study, {"broker.merge": "best-engine"}, out=tmp_path / "live", live=True)
     own.seen.clear()
     options = {"merges": ["rrf"], "attacks": ["outage"], "search": True, "replay": tmp_path / "live"}
     stressed = await asyncio.to_thread(metasearch_sim.stress, study, **options)

@@ -4,7 +4,7 @@ import importlib.util
 import logging
 from collections.abc import Callable, Collection
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -61,10 +61,11 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._workers.close()
 
-    def measure(self, study: Study) -> Results:
+    def measure(self, study: Study, world_seed: int | None = None) -> Results:
         """Return a study's `runs` and `steps` in memory, with no folder or analysis, as a search needs them."""
+        access = replace(self.grant(study), world_seed=world_seed)
         with TemporaryDirectory() as scratch:
-            if problem := self.do(study, self.grant(study), Path(scratch), ["steps"]):
+            if problem := self.do(study, access, Path(scratch), ["steps"]):
                 raise problem
             manifest = {"name": study.name, "finished": True, "sweep": list(study.points[0].values)}
             return load_parts(manifest, Path(scratch)).in_memory()

@@ -31,7 +31,7 @@ class Catalogue:
     def __init__(self, model: "MetaSearchModel") -> None:
         self._documents, self._categories = model.world.documents, model.world.taxonomy.names
         generated = model.config.world.kind == "generated"
-        host = f"seed{model.config.seed}-replicate{model.replicate}" if generated else "documents"
+        host = f"seed{model.world_seed}-replicate{model.replicate}" if generated else "documents"
         self.own_url = f"https://{host}.invalid/{{id}}"
         self._own = lru_cache(_MOST_KEPT)(self._completed)
 

@@ -21,11 +21,13 @@ class Access:
         network: It cannot leave this process, so a study that has one does not use workers.
         recording: A results folder to replay.
         labels: The columns that tell this run's rows from the others' in the recording.
+        world_seed: The seed of the world whose queries were recorded, for a run that has another seed.
     """
 
     network: Clients | None = None
     recording: Path | None = None
     labels: Mapping[str, Any] = field(default_factory=dict)
+    world_seed: int | None = None
 
     def for_run(self, labels: Mapping[str, Any]) -> "Access":
         """Return the access of the run with these labels."""

@@ -69,7 +69,8 @@ class MetaSearchModel(mesa.Model):
         super().__init__(rng=self.draws.key)
         self.config, self.replicate, self.access = config, replicate, access or Access()
         source = create("world", config.world)
-        self.world: World = source.make(self.draws.stream("world"), replicate)
+        self.world_seed = config.seed if self.access.world_seed is None else self.access.world_seed
+        self.world: World = source.make(Draws.root(self.world_seed, replicate).stream("world"), replicate)
         self.wordings = Wordings(self.world.queries.texts, self.draws.stream("wordings"))
         self.view = ModelView(self)
         self._originals: dict[str, str] = {}

@@ -147,7 +147,9 @@ class _Trials:
             return
         arms = {key: scenario for key, (_, scenario) in waiting.items()}
         labels = {key: {"variant_of": CLEAN} for key, (events, _) in waiting.items() if events}
-        results = self._runner.measure(replace(self._study.with_arms(arms, labels), analysis=Analysis()))
+        # A recording answers only its own world's queries, so there the trials differ in all but their world.
+        world_seed = None if self._runner.execution.replay is None else next(iter(self._plan.clean.values())).seed
+        results = self._runner.measure(replace(self._study.with_arms(arms, labels), analysis=Analysis()), world_seed)
         figures: dict[str, float | None] = dict.fromkeys(waiting)
         if "steps" in results:
             during = results.steps.filter(pl.col("step") >= self._plan.window.start)
