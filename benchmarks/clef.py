@@ -48,7 +48,7 @@ def fused(folder):
     judge = Judge(read_qrels(folder / "qrels.txt"), depth=DEPTH)
     runs = {name: read_run(path) for name, path in run_names(sorted((folder / "runs").iterdir())).items()}
     best = sorted(((judge.score(run), name) for name, run in runs.items()), reverse=True)[:2]
-    merged = [(judge.score_merged(fuse(runs, merge, depth=DEPTH)), merge) for merge in MERGES]
+    merged = [(judge.score(fuse(runs, merge, depth=DEPTH), merged=True), merge) for merge in MERGES]
     rows = [[f"`{name}`", *(f"{score:.4f}" for score in scores)] for scores, name in best + merged]
     return table(["Run", *map(str, judge.measures)], rows)
 

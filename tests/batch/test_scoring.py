@@ -44,7 +44,7 @@ def test_gain_is_linear_and_labelled():
 
 def test_a_merge_is_scored_in_its_own_order_despite_ties():
     merged = fuse([run_of({"q": ["a"]}), run_of({"q": ["b"]})])
-    assert Judge({"q": {"a": 1}}, ["RR"]).score_merged(merged) == [1]
+    assert Judge({"q": {"a": 1}}, ["RR"]).score(merged, merged=True) == [1]
 
 
 def test_every_measure_reads_ties_as_trec_eval_does():
@@ -55,7 +55,7 @@ def test_every_measure_reads_ties_as_trec_eval_does():
 @pytest.mark.parametrize("scores", [(1 + 1e-12, 1, 1), (1e300, 1e299, 1e298)])
 def test_scores_are_read_in_double_precision_as_a_merge_reads_them(scores):
     run, judge = run_of({"q": dict(zip("abc", scores, strict=True))}), Judge({"q": {"a": 1}}, ["RR", "nDCG@10"])
-    assert judge.score(run) == judge.score_merged(fuse([run])) == [1, 1]
+    assert judge.score(run) == judge.score(fuse([run]), merged=True) == [1, 1]
 
 
 def test_a_measure_is_the_same_beside_any_other():
@@ -135,6 +135,6 @@ def test_the_clef_scores(data):
     judge = Judge(read_qrels(folder / "qrels.txt"), ["AP", "P@10", "nDCG@10"])
     scores = {name: judge.score(run) for name, run in runs.items()}
     for name, method in {"*RRF_k60": "rrf", "*CombSUM_minmax": "combsum", "*CombMNZ_minmax": "combmnz"}.items():
-        scores[name] = judge.score_merged(fuse(runs, method, depth=1000))
+        scores[name] = judge.score(fuse(runs, method, depth=1000), merged=True)
     table = pl.read_csv(folder / "scores.tsv", separator="\t").select("run", "map", "P_10", "ndcg_cut_10")
     assert scores == {name: approx(row, abs=5e-5) for name, *row in table.rows()}

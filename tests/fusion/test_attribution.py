@@ -7,10 +7,10 @@ from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.stages import Ranking
-from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.fusion.comb import CombMax, CombMed, CombMnz
 from metasearch_sim.fusion.contributions import Contributions, rounded
 from metasearch_sim.fusion.majority import Condorcet
+from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.fusion.positional import ReciprocalRank
 from metasearch_sim.fusion.ranks import Borda
 

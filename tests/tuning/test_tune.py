@@ -79,7 +79,7 @@ def test_the_quick_measure_is_the_reported_one(collection, name):
     qrels = {query: dict(list(grades.items())[:45]) for query, grades in qrels.items()} | {"lost": {"d1": 2}}
     runs, judge = Shapes(nested).runs, Judge(qrels, [name])
     objective, weights = Objective(runs, qrels, judge.measures[0]), {"good": 0.2, "fair": 0.5, "noise": 0.3}
-    (expected,) = judge.score_merged(fuse(runs, "combsum", weights=weights))
+    (expected,) = judge.score(fuse(runs, "combsum", weights=weights), merged=True)
     assert objective.of_merge({"kind": "combsum", "weights": weights}).mean() == approx(expected)
 
     def terms(block):

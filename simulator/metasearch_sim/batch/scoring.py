@@ -1,4 +1,4 @@
-"""Scoring runs against judgements, and testing merges against RRF and the best of their inputs."""
+"""Runs against judgements: their faults, their scores, and tests of merges against RRF and the best input."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
@@ -7,15 +7,19 @@ from typing import Any
 
 import ir_measures
 import numpy as np
+import polars as pl
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.batch.api import fuse
 from metasearch_sim.evaluation.measures import GRADED, Graded, aggregated, parse_measure
 from metasearch_sim.evaluation.scoreboard import Scoreboard, means, paired_tests
-from metasearch_sim.formats.runs import TrecRun, listed
+from metasearch_sim.formats.judgements import Qrels
+from metasearch_sim.formats.runs import TrecRun, listed, mismatches, starts_of
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
+_ENDS = 10
+_MUCH_BETTER, _STANDARD_ERRORS = 1.5, 3.5
 
 Ranked = Mapping[str, Sequence[str]]
 """Each query's documents, best first."""
@@ -36,13 +40,9 @@ class Judge:
         # One evaluator for each measure, as ir_measures lets the parameters of one leak into another.
         self._evaluators = {each: _evaluator(each, qrels) for each in self.measures if each.NAME not in GRADED}
 
-    def score(self, run: TrecRun) -> list[float]:
-        """Return each measure's mean, for lists in the order that trec_eval gives them."""
-        return self._means(self.by_query(self.ranked(run)))
-
-    def score_merged(self, run: TrecRun) -> list[float]:
-        """Score lists that are best first in that very order, as their file would be."""
-        return self._means(self.by_query(self._as_merged(run)))
+    def score(self, run: TrecRun, merged: bool = False) -> list[float]:
+        """Return each measure's mean, for lists as trec_eval sorts them, or in their own order if they are `merged`."""
+        return list(map(aggregated, self.measures, self.by_query(self._as_merged(run) if merged else self.ranked(run))))
 
     def ranked(self, run: TrecRun) -> Ranked:
         """Return the judged queries' lists as trec_eval 10 sorts them: by falling score, and then by falling id."""
@@ -128,12 +128,64 @@ class Judge:
             query: list(dict.fromkeys(docs[start:stop])) for query, (start, stop) in zip(judged, spans, strict=True)
         }
 
-    def _means(self, values: Floats) -> list[float]:
-        return list(map(aggregated, self.measures, values))
-
 
 def _evaluator(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Any:
     """Return ir_measures' evaluator. trec_eval asks only if a grade reaches a whole number, so it gets them floored."""
     if ir_measures.pytrec_eval.supports(measure):
         qrels = {query: {doc: floor(grade) for doc, grade in grades.items()} for query, grades in qrels.items()}
     return ir_measures.evaluator([measure], qrels)
+
+
+def checked(runs: Mapping[str, TrecRun], qrels: Qrels, stated: Collection[str]) -> tuple[dict[str, TrecRun], list[str]]:
+    """Return the runs to merge and score, and notes on them. The user has `stated` the order of some."""
+    notes = mismatches(runs, qrels)
+    runs, on_copies = _without_copies(runs, qrels)
+    return runs, [*notes, *on_copies, *backwards(runs, qrels, stated)]
+
+
+def backwards(runs: Mapping[str, TrecRun], qrels: Qrels, stated: Collection[str]) -> list[str]:
+    """Refuse a run that is much better reversed. Return a note on those whose order the user has `stated`."""
+    names = [name for name, run in runs.items() if run.given != "ranks" and _is_better_reversed(run, qrels)]
+    for name in names:
+        if name not in stated:
+            raise InputError(
+                f"{name} is much better reversed: its last results are more relevant than its first. If its smallest "
+                f"score is the best, as with distances, give --order {name}=ascending, or order={{{name!r}: "
+                "'ascending'} in Python. If the largest is, say descending."
+            )
+    return [f"Much better reversed, so check the order that you gave: {listed(names)}."] * bool(names)
+
+
+def _is_better_reversed(run: TrecRun, qrels: Qrels) -> bool:
+    """Tell whether the lists' last results have far more gain than their first, and more than chance would give."""
+    flat = set(run.flat())
+    counts = np.minimum(np.diff(run.starts) // 2, _ENDS) * [query in qrels and query not in flat for query in run]
+    owners = np.repeat(np.arange(len(run)), counts.astype(int))
+    places = np.arange(len(owners)) - starts_of(counts)[owners]
+    grades = [qrels[run.queries[owner]] for owner in owners.tolist()]
+    first, last = (
+        np.maximum([own.get(doc, 0) for own, doc in zip(grades, run.docs.gather(rows).to_list(), strict=True)], 0)
+        for rows in (run.starts[owners] + places, run.starts[owners + 1] - 1 - places)
+    )
+    error = np.sqrt((first**2 + last**2).sum())
+    return bool(last.sum() > max(_MUCH_BETTER * first.sum(), first.sum() + _STANDARD_ERRORS * error))
+
+
+def _without_copies(runs: Mapping[str, TrecRun], qrels: Qrels) -> tuple[dict[str, TrecRun], list[str]]:
+    """Return the runs without the documents that are their queries, as in BEIR's ArguAna, and a note.
+
+    Runs hold no text, so a copy is an unjudged document that has its query's id. Unless one comes first for most
+    queries, the ids are taken to coincide by chance.
+    """
+    firsts = (pair for run in runs.values() for pair in run.firsts().items())
+    copied = {query for query, doc in firsts if doc == query and query in qrels and doc not in qrels[query]}
+    found = f"For {len(copied):,} of {len(qrels):,} queries, a run puts first an unjudged document with the same id."
+    if 2 * len(copied) <= len(qrels):
+        return dict(runs), [f"{found} It is scored here, but BEIR would leave it out."] * bool(copied)
+
+    def without(run: TrecRun) -> TrecRun:
+        copies = pl.Series([None if query in qrels.get(query, ()) else query for query in run], dtype=pl.String)
+        return run.filter(run.docs.ne_missing(copies.gather(run.owners)).to_numpy())
+
+    note = f"{found} A query that retrieves itself is no result, so those documents are left out, as BEIR does."
+    return {name: without(run) for name, run in runs.items()}, [note]

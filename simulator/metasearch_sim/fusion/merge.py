@@ -1,4 +1,4 @@
-"""What a merge is, and how a plain function becomes one."""
+"""What a merge is, how its scores split into terms, and how a plain function becomes one."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import create_model
 
-from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Component, Spec
 from metasearch_agents.messages.pages import Feedback
@@ -116,6 +116,19 @@ class Merge(Stage):
         worst = min(merged.values(), default=1)
         left_out = 0 if worst > 0 else worst - 1
         return [merged.get(doc, left_out) for doc in docs]
+
+
+def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contributions:
+    """Return the terms that sum to `scores`, which are some entries' merged scores on the scale of `pool.scaled`.
+
+    Only those entries' queries are merged again, so call this before the merge has learned anything more.
+    """
+    lists, rows = pool.lists, pool.starts.searchsorted(entries, side="right") - 1
+    wanted, row_in_part = np.unique(rows, return_inverse=True)
+    if 0 < len(wanted) < len(lists.queries):
+        part = Pool(lists.take(wanted))
+        pool, entries = part, entries - pool.starts[rows] + part.starts[row_in_part]
+    return merge.scaled_contributions(pool).take(entries).completed(scores)
 
 
 def from_function(function: Callable[..., Merged]) -> type[Merge]:

@@ -9,7 +9,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.users.browsing import propensities
 from metasearch_agents.users.sessions import Searches
-from metasearch_sim.fusion.attribution import attribute
+from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.methods.collaborative.rank_secount import rank_score
 from metasearch_sim.methods.collaborative.survey import Survey
 from metasearch_sim.simulation.day import Day

@@ -14,8 +14,8 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists
 from metasearch_sim.broker.gather import gather
-from metasearch_sim.fusion.attribution import attribute
 from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.remote.catalogue import Catalogue
 from metasearch_sim.remote.endpoint import Endpoint
 from metasearch_sim.remote.engine import HttpEngine

@@ -11,9 +11,8 @@ import numpy as np
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim import plugins as loader
 from metasearch_sim.batch.api import check_counts, named_runs
-from metasearch_sim.batch.checks import backwards, checked
 from metasearch_sim.batch.merging import find_merge, joined, learns, merge_runs, method_names, share_out
-from metasearch_sim.batch.scoring import Judge
+from metasearch_sim.batch.scoring import Judge, backwards, checked
 from metasearch_sim.batch.shapes import Shapes
 from metasearch_sim.batch.tuned_on import record
 from metasearch_sim.formats.clicks import read_clicks

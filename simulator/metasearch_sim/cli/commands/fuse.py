@@ -54,7 +54,6 @@ def command(
 
     from metasearch_agents.core.errors import InputError
     from metasearch_sim import plugins as loader
-    from metasearch_sim.batch.checks import checked
     from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs, method_names
     from metasearch_sim.batch.tuned_on import TunedOn
     from metasearch_sim.formats.clicks import NOT_TRUTH, read_clicks
@@ -74,7 +73,7 @@ def command(
     loader.load(plugins or (), ())
     specs = find_merges(methods, settings or ())
     if qrels is not None:
-        from metasearch_sim.batch.scoring import Judge
+        from metasearch_sim.batch.scoring import Judge, checked
 
         judge = Judge(judged := read_qrels(qrels), measure or (), depth)
     load_kernels()
