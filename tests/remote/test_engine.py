@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.reporting.cautions import cautions
+from metasearch_sim.reporting.findings import cautions
 from metasearch_sim.reporting.replies import describe
 
 KEY = "s3cret-do-not-show"

@@ -8,7 +8,7 @@ from scipy import stats
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, figure
-from metasearch_sim.reporting.catalogue import panels
+from metasearch_sim.reporting.page import panels
 
 
 def by_replicate(table, measure, **equal):

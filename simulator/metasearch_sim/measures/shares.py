@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
-from metasearch_sim.simulation.day import Sessions
+from metasearch_agents.core.compute import Floats
 
 
 def entropy(shares: Floats) -> Floats:
@@ -21,17 +20,3 @@ def distance(first: Floats, second: Floats) -> Floats:
 def by_cohort(values: np.ndarray, cohorts: list[slice]) -> list[float]:
     """Return the sum of each cohort's rows."""
     return [values[rows].sum() for rows in cohorts]
-
-
-def ndcg_by_kind(sessions: Sessions, kinds: Ints, size: int) -> Floats:
-    """Return (size, 2, cohorts): the total nDCG and the number of the sessions of each kind, given each one's kind."""
-    return np.stack([_total_by_kind(kinds[rows], sessions.ndcg[rows], size) for rows in sessions.cohorts], axis=-1)
-
-
-@kernel
-def _total_by_kind(kinds: Ints, values: Floats, size: int) -> Floats:
-    sums = np.zeros((size, 2))
-    for i, kind in enumerate(kinds):
-        sums[kind, 0] += values[i]
-        sums[kind, 1] += 1
-    return sums

@@ -1,13 +1,15 @@
 """What a study found, in words and tables. Every figure is read from its summary, never worked out again."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from metasearch_sim.reporting.cautions import cautions
+import polars as pl
+
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.replies import describe
-from metasearch_sim.reporting.runs import Row, Runs, statistic
+from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
@@ -111,7 +113,7 @@ def _extremes(runs: Runs) -> Iterator[str]:
 def _course(runs: Runs) -> Iterator[str]:
     """Yield sentences on how the featured arm fared, and on what the broker learned of each cohort in it."""
     arm, several = runs.featured, len(runs.arms) > 1
-    overall = next((row for row in runs.figures if row["arm"] == arm and row["cohort"] is None), {"measures": {}})
+    overall: Row = next((row for row in runs.figures if row["arm"] == arm and row["cohort"] is None), {"measures": {}})
     start, end = (statistic(overall, runs.measure, which) for which in ("start", "end"))
     if start is None or end is None:
         return
@@ -137,3 +139,31 @@ def _tied(shares: dict[str, float]) -> bool:
     """Say whether the two largest are equal, as in an empty tree, so that neither is the top."""
     first, second, *_ = *shares.values(), 0
     return first - second < NEGLIGIBLE
+
+
+def cautions(results: Results) -> Iterator[str]:
+    """Say if nobody searched, if an event never happened, or if a server never gave a result."""
+    runs = Runs(results)
+    steps = results.scan("steps") if "steps" in results else pl.LazyFrame()
+    if "searches" in steps.collect_schema() and not steps.select(pl.max("searches")).collect().item():
+        yield "Nobody searched on any logged step, so no page was judged. Check the cohorts' activity."
+
+    missed = defaultdict(list)
+    for point, values in enumerate(runs.points):
+        scenarios = [runs.scenario(point, arm) for arm in runs.arms]
+        enabled = Counter(name for each in scenarios for name, event in each["events"].items() if event["enabled"])
+        late = Counter(name for each in scenarios for name in late_events(each))
+        for name in (name for name in enabled if late[name] == enabled[name]):
+            missed[name].append(values)
+    for name, points in missed.items():
+        others = f" and {counted(len(points) - 1, 'more point')}" if len(points) > 1 else ""
+        where = f" at {runs.in_words(points[0])}{others}" if len(points) < len(runs.points) else ""
+        yield f"The event {name} never happened{where}: it starts after the last step. Lower its start, or raise steps."
+
+    if "replies" in results:
+        returned = results.scan("replies").group_by("engine").agg(pl.sum("returned")).collect()
+        for engine in returned.filter(returned=0)["engine"].sort():
+            yield (
+                f"The engine {engine} never gave a result, so these figures say nothing of it. If its server "
+                "answered, check that it holds the documents, and that the request names the fields to search."
+            )

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from metasearch_agents.core.errors import unknown
 from metasearch_sim.execution.conduct import analysed
-from metasearch_sim.reporting.catalogue import panels
+from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.results.folder import Results, load
 

@@ -1,4 +1,4 @@
-"""The report: one HTML file that works offline."""
+"""The report: which figures a study has, and one HTML file of them that works offline."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -7,9 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from metasearch_sim.execution.conduct import analysed
 from metasearch_sim.formats.files import written_whole
-from metasearch_sim.reporting.catalogue import panels
+from metasearch_sim.reporting.agents import agent_panels
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import Findings, findings
+from metasearch_sim.reporting.means import Means
+from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
 from metasearch_sim.reporting.panel import Panel
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.sunburst import tree_panels
+from metasearch_sim.reporting.timeline import measure_panels
 from metasearch_sim.reporting.variants import draw_all
 from metasearch_sim.results.folder import Results, load
 
@@ -41,3 +47,24 @@ def write_page(path: Path, name: str, found: Findings, figures: list[Panel], foo
     )
     with written_whole(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def panels(results: Results) -> list[Panel]:
+    """Return a study's figures, in the order of the report.
+
+    Runs that stopped early would put a jump into every mean, so they are drawn only if no run finished.
+    """
+    if own := list(presenter(results).panels(Runs(results))):
+        return own
+    if "steps" not in results:
+        return []
+    whole = results.finished_runs()
+    runs = Runs(results if whole.scan("steps").head(1).collect().is_empty() else whole)
+    means = Means(runs)
+    return [
+        *sweep_panels(runs),
+        *measure_panels(means),
+        *tree_panels(runs, means.logged),
+        *diversity_panels(runs),
+        *agent_panels(means),
+    ]

@@ -11,10 +11,10 @@ from typing import Any
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
-from metasearch_sim.reporting.catalogue import panels
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.outcomes import means_tables
+from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.paper.methods import methods
 from metasearch_sim.reporting.runs import Runs

@@ -1,4 +1,4 @@
-"""What share of the top ten is spam, and what share was judged."""
+"""What is on the page: spam, unjudged documents, clickbait, and results out of order."""
 
 import numpy as np
 
@@ -45,3 +45,28 @@ def _top(world: World, day: Day) -> tuple[Ints, Ints]:
 def _put_share(log: Log, name: str, day: Day, marked: np.ndarray) -> None:
     shown = day.pages.docs[:, :CUTOFF] != NO_DOC
     log.ratio(name, by_cohort(marked & shown, day.cohorts), by_cohort(shown, day.cohorts))
+
+
+@register("measure", "order")
+class Order(Measure):
+    """Whether a page is in the right order, and where it puts clickbait."""
+
+    columns = {
+        "order_tau": Column(
+            "Kendall's tau with true gains",
+            "Pairs of results in the right order minus those in the wrong one, over the pairs whose gains differ.",
+        ),
+        "bait_rank": Column("rank of clickbait", "Mean rank of the clickbait shown."),
+    }
+
+    def record(self, day: Day, log: Log) -> None:
+        docs, gains = day.pages.docs, day.gains
+        shown, signs, pairs = docs != NO_DOC, np.zeros(len(docs)), np.zeros(len(docs))
+        for gap in range(1, docs.shape[1]):
+            sign = np.sign(gains[:, :-gap] - gains[:, gap:]) * shown[:, gap:]
+            signs += sign.sum(axis=1)
+            pairs += np.count_nonzero(sign, axis=1)
+        bait = (self.view.world.bait[docs] > 0) & shown
+        ranks = bait * np.arange(1, docs.shape[1] + 1)
+        log.ratio("order_tau", by_cohort(signs, day.cohorts), by_cohort(pairs, day.cohorts))
+        log.ratio("bait_rank", by_cohort(ranks, day.cohorts), by_cohort(bait, day.cohorts))
