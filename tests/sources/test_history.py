@@ -37,8 +37,9 @@ def test_real_users_have_their_own_accounts_and_set_the_frequencies(small, earli
 
 
 def test_a_log_that_counts_days_does_not_name_the_simulated_users(small, earlier, tmp_path):
-    earlier.log.tables()["searches"].select("step", "user", "query", "doc", "rank", "clicked").write_csv(tmp_path / "a")
-    later = small({"world.log": str(tmp_path / "a")})
+    table = earlier.log.tables()["searches"].select("step", "user", "query", "doc", "rank", opened="clicked")
+    table.write_csv(tmp_path / "a")
+    later = small({"world.log": str(tmp_path / "a"), "world.log_columns": {"clicked": "opened"}})
     assert later.broker.context.clicks.values.sum() == earlier.broker.context.clicks.values.sum()
     assert not later.broker.context.trees.stored[later.population.accounts].any()
 

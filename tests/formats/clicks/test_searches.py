@@ -247,6 +247,7 @@ def test_a_dwell_of_minus_one_stops_nothing(read):
         ([row | {"doc": "/search"} for row in ROWS], "all have the same doc"),
         ([row | {"dwell": 20_000} for row in ROWS], "--column dwell_ms=NAME if its unit is milliseconds"),
         ([row | {"dwell_ms": 20} for row in ROWS], "median dwell would be 0.02"),
+        ([row | {"clicked": 0} for row in ROWS] + without(clicks_later(ROWS)[:5], "session"), "searches of their own"),
         (without(as_pages(ROWS), "page"), "two results at one rank"),
         ([row | {"rank": row["rank"] - (row["user"] == "u0")} for row in ROWS], "some searches count ranks from 1"),
         (without(as_events(ROWS), "time", "search"), "a rank comes again out of order"),

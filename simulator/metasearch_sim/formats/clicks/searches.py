@@ -68,6 +68,12 @@ def check_pages(name: str, rows: pl.DataFrame) -> None:
             "in their query, user, session and search. If one of those differs from row to row, name another column "
             "or none, as in --column search=."
         )
+    clicks = np.add.reduceat(rows["clicked"].to_numpy(), starts, dtype=np.int32)
+    if clicks[clicks == sizes].sum() > 0.9 * clicks.sum():
+        raise InputError(
+            f"{name}: the clicks would be searches of their own. A click's row must have the query, user, session "
+            "and search of its impression. Leave out a column that differs, as in --column session=."
+        )
     if (rows["doc"] == rows["doc"].shift()).sum() > 0.9 * (len(rows) - len(starts)):
         raise InputError(f"{name}: the results of a search all have the same doc. Give --column doc=NAME.")
     dwell = rows["dwell"].filter(rows["dwell"] > 0).to_numpy() if "dwell" in rows else np.empty(0)
@@ -112,13 +118,13 @@ def _ranks_from_one(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     rank = pl.col("rank")
     if (zeros := rows.filter(rank == 0)).is_empty():
         return rows
-    tops = rows.filter(rank <= 1)
-    tops = tops.group_by(_hashes(tops, *_KEYS).alias("key")).agg(rank.min())["rank"]
-    where, ones = f"as for {zeros['doc'][0]!r:.60} on line {zeros[LINE][0]}", (rows["rank"] == 1).sum()
+    upper = rows.filter(rank <= 1)
+    tops = upper.group_by(_hashes(upper, *_KEYS).alias("key")).agg(rank.min())["rank"].to_numpy()
+    where, ones = f"as for {zeros['doc'][0]!r:.60} on line {zeros[LINE][0]}", len(upper) - len(zeros)
     if len(zeros) < ones and len(zeros) <= max(_FEW * ones, 1):
         note(f"{name}: ranks count from 1, so rows at rank 0 are left out, {where}: {len(zeros):,} of {len(rows):,}.")
         return rows.filter(rank > 0)
-    if tops.sum() > _FEW * len(tops):
+    if tops.mean() > _FEW:
         raise InputError(f"{name}: some searches count ranks from 1, and some from 0, {where}. Count all in one way.")
     return rows.with_columns(rank + 1)
 
@@ -127,13 +133,14 @@ def _clicks_with_their_impressions(rows: pl.DataFrame) -> pl.DataFrame:
     """In a log with a later row for each click, give that row the time at which its result was last shown."""
     time, clicked = pl.col("time"), pl.col("clicked")
     alone = clicked & time.ne_missing(time.shift()) & time.ne_missing(time.shift(-1))
-    if 10 * rows.select(alone.sum()).item() <= rows["clicked"].sum():
+    lone, total = rows.select(lone=alone.sum(), total=clicked.sum()).row(0)
+    if lone <= 0.1 * total:
         return rows
     events = rows.select("time", "clicked", result=_hashes(rows, *_KEYS, "page", "rank", "doc")).with_row_index()
     events = events.sort("time")
     shown = events.filter(~clicked).select("result", "time", shown="time")
     clicks = events.filter(clicked).join_asof(shown, on="time", by="result", check_sortedness=False).drop_nulls()
-    if len(clicks) < 0.9 * rows["clicked"].sum():
+    if len(clicks) < 0.9 * total:
         return rows
     return rows.with_columns(rows["time"].clone().scatter(clicks["index"], clicks["shown"]))
 
