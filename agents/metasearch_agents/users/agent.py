@@ -63,7 +63,7 @@ class _State:
         if hasattr(user, "population") and self.name in user.population.user_state:
             user.population.user_state[self.name][user.index] = value
         else:
-            vars(user)[self.name] = value
+            user.__dict__[self.name] = value
 
 
 def show_state(name: str) -> None:

@@ -31,7 +31,7 @@ class ClickModel(Component):
     def __init_subclass__(cls) -> None:
         """Make the propensities NaN if a model has its own rule of examination, and no formula to go with it."""
         if "examined" in vars(cls) and "propensities" not in vars(cls):
-            cls.propensities = lambda self, gains, _: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
+            cls.propensities = lambda self, gains, attractiveness: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
 
     def attraction(self, appeal: Floats) -> Floats:
         """Return each result's attractiveness, the chance of a click once examined: .1 + .9·(2^grade - 1)/3."""
