@@ -43,3 +43,9 @@ def test_faults_in_tagged_documents_are_named(read):
 def test_passages_of_one_document_are_known_by_their_own_ids(read):
     assert read("doc_id,passage_id,text\nbook,p1,tin\nbook,p2,lead\n").ids == ["p1", "p2"]
     assert read("doc_id,passage_id,text\na,0,tin\nb,0,lead\n").ids == ["a", "b"]
+
+
+@pytest.mark.parametrize("other", ["TIN", "Tin.", "\uff34in"])
+def test_two_spellings_of_a_category_are_refused(read, other):
+    with pytest.raises(InputError, match="Spell them the same way"):
+        read(f"category,text\nTin,rose\n{other},fell\n")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from html import unescape
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 from pydantic import Field
@@ -181,7 +182,7 @@ def own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:
         raise InputError(f"{path}: {error} Check world.fields.category and world.separator.") from None
     spellings: dict[str, str] = {}
     for name in tree.names:
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
             raise InputError(f"{path} has the categories '{other}' and '{name}'. Spell them the same way.")
     return tree
 
