@@ -123,3 +123,18 @@ def test_a_value_out_of_range_is_refused(small, name, value):
     user.stray, user.drift = 0, 1
     with pytest.raises(InputError, match=name):
         setattr(user, name, value)
+
+
+def test_the_day_ends_for_nobody_who_was_removed_or_has_yet_to_arrive(small):
+    called = []
+
+    @register("behaviour", "noted")
+    class Noted(UserAgent):
+        def end_of_day(self):
+            called.append(self.index)
+
+    model = small({"users.everyone": {"count": 3, "behaviour": "noted"}, "events.add-users": {"count": 1, "start": 2}})
+    model.population.agents[1].remove()
+    model.step()
+    model.step()
+    assert called == [0, 2, 0, 2, 3]
