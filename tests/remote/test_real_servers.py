@@ -4,7 +4,6 @@ import asyncio
 import json
 import lzma
 import os
-import pwd
 import re
 import runpy
 import shlex
@@ -89,7 +88,7 @@ def opensearch():
     env = os.environ | {"OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"}
     java = shutil.which("java", path=program.parent) or shutil.which("java")
     env.setdefault("OPENSEARCH_JAVA_HOME", str(Path(java).resolve().parents[1]))
-    nobody = pwd.getpwnam("nobody")  # OpenSearch must not be run as root
+    nobody = pytest.importorskip("pwd").getpwnam("nobody")  # OpenSearch must not be run as root
     owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
 
     def index(name, lines):
