@@ -222,16 +222,20 @@ def test_a_new_design_is_one_file(cli, tmp_path):
     (tmp_path / "s.toml").write_text(scenario + 'events.power-cut = {}\ndesign = { kind = "depths", depths = [1, 20] }')
     plugin, folder = ("--plugin", "depths.py"), tmp_path / "results" / "s-depths"
 
+    def best():
+        steps = sim.load(folder).steps
+        return max((1, 20), key=lambda depth: steps.filter(arm=f"at {depth}")["ndcg"].mean())
+
     (tmp_path / "cut").touch()
     assert cli("run", "s.toml", *plugin, "--workers", 1).returncode == 9
     shutil.copytree(folder, tmp_path / "copy")
     assert "'depths' is not loaded" in cli("report", "copy").stderr
     assert cli("report", folder, *plugin).returncode == 0
-    assert "The best depth is 20, over 4 steps." in (folder / "report.html").read_text(encoding="utf-8")
+    assert f"The best depth is {best()}, over 4 steps." in (folder / "report.html").read_text(encoding="utf-8")
 
     (tmp_path / "cut").unlink()
     resumed = cli("run", "s.toml", *plugin, "--resume", "--workers", 2)
-    assert "The best depth is 20, over 6 steps." in resumed.stdout, resumed.stderr
+    assert f"The best depth is {best()}, over 6 steps." in resumed.stdout, resumed.stderr
     assert "over 6 steps." in (folder / "report.html").read_text(encoding="utf-8")
     assert cli("run", folder / "repeat.toml", *plugin, "--out", "again").returncode == 0
     assert pl.read_parquet(tmp_path / "again" / "depths.parquet").equals(sim.load(folder).depths)
