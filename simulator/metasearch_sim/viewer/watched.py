@@ -55,7 +55,7 @@ def panels(model: WatchedModel, primary: str) -> Iterator[Panel]:
     tables = model.tables
     if "steps" not in tables:
         return
-    manifest = {"scenario": {_ARM: model.config.model_dump(mode="json")}, "points": []}
+    manifest = {"scenario": {_ARM: model.config.model_dump(mode="json")}, "arms": {}, "points": []}
     means = Means(Runs(Results(manifest, {name: rows.lazy() for name, rows in tables.items()})))
     logged = [name for name in tables["steps"].columns if name not in ("step", "arm", "replicate")]
     second = "profile_error" if primary == "ndcg" else "ndcg"
