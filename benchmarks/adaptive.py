@@ -20,9 +20,9 @@ from evidence import write_section
 from judged import scifact_engines
 
 from metasearch_sim import fuse
-from metasearch_sim.api import prepare
-from metasearch_sim.simulation.model import MetaSearchModel
-from metasearch_sim.stress_testing.suite import suite
+from metasearch_sim.designs.stress.suite import suite
+from metasearch_sim.model.model import MetaSearchModel
+from metasearch_sim.study.api import prepare
 
 REPLICATES, FEWER, STEPS, DEPTH = 5, 3, 40, 50
 PRESETS = ("tasks", "web", "textbook")

@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 
 from metasearch_sim import build, fuse, read_run
-from metasearch_sim.batch.scoring import Judge
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.trec import run_names
+from metasearch_sim.offline.batch.scoring import Judge
 
 MERGES = "rrf", "combsum", "combmnz", "borda", "condorcet", "mc4", "local-kemeny"
 CONTROLS = "random", "rrf", "rank-secount", "best-engine", "ideal"

@@ -24,7 +24,7 @@ import polars as pl
 from fusion import write_runs
 from scaling import SIZES, USUAL, show_header, show_row
 
-from metasearch_sim.scenario.overrides import leaves
+from metasearch_sim.model.scenario.overrides import leaves
 
 RUNS = " ".join(f"run{number}.txt" for number in range(6))
 COMMANDS = (

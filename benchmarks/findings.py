@@ -18,7 +18,7 @@ from evidence import write_section
 from findings_claims import DOWN, FINDINGS, NONE, PAPERS, UP
 from findings_runs import RERUNS, WORLDS, Studies, scenario
 
-from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.study.analysis.statistics import interval
 
 BOTH = ("web", "textbook")
 LEAST_SEARCHES = 50

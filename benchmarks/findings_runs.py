@@ -9,8 +9,8 @@ import joblib
 import polars as pl
 
 import metasearch_sim
-from metasearch_sim.api import prepare
 from metasearch_sim.study import bundled
+from metasearch_sim.study.api import prepare
 
 USERS = {
     "web": {"users.*.habits": "web"},

@@ -21,10 +21,10 @@ from evidence import write_section
 import metasearch_sim
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.users.habits import read_habits
-from metasearch_sim.fitting.clicking import draw_clicks
-from metasearch_sim.fitting.em import fit_ubm
-from metasearch_sim.fitting.evidence import gather
 from metasearch_sim.formats.clicks import read_clicks
+from metasearch_sim.offline.fitting.clicking import draw_clicks
+from metasearch_sim.offline.fitting.em import fit_ubm
+from metasearch_sim.offline.fitting.evidence import gather
 
 PULL = [-2.0, -0.5, 1.0]
 KNOWN = {

@@ -13,7 +13,7 @@ from pathlib import Path
 import plain_mesa
 from commands import write_scenario
 
-from metasearch_sim.api import prepare
+from metasearch_sim.study.api import prepare
 
 CASES = {
     "1,000,000 users, 5 steps": plain_mesa.scenario(1_000_000) | {"steps": 5},

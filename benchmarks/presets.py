@@ -13,8 +13,8 @@ from scipy.optimize import brentq
 import metasearch_sim
 from metasearch_agents.users import presets
 from metasearch_agents.users.habits import Habits
-from metasearch_sim.fitting.result import habits_toml
 from metasearch_sim.formats.clicks import read_clicks
+from metasearch_sim.offline.fitting.result import habits_toml
 
 YANDEX, TREC_2013, TREC_2014 = "Yandex", "TREC Session track 2013", "TREC Session track 2014"
 FILES = {YANDEX: "yandex-train", TREC_2013: "session-2013", TREC_2014: "session-2014"}

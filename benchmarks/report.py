@@ -28,7 +28,7 @@ STUDIES = {
 
 TIMED = """
 import sys, time
-import metasearch_sim.api, metasearch_sim.cli.summary
+import metasearch_sim.study.api, metasearch_sim.cli.summary
 start = time.perf_counter()
 from metasearch_sim.reporting.page import write_report
 write_report(sys.argv[1])

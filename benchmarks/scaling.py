@@ -13,7 +13,7 @@ import plain_mesa
 
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim import plugins
+from metasearch_sim.broker import plugins
 
 USUAL = {"users": 5_000, "documents": 10_000, "queries": 300, "engines": 6, "branching": (4, 4, 5)}
 SIZES = {

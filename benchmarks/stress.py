@@ -14,7 +14,7 @@ from clef import table
 from evidence import write_section
 
 from metasearch_sim import run, stress
-from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.study.analysis.statistics import interval
 
 MERGES = "rrf", "rank-secount", "adaptive"
 REPLICATES, CLEF_STEPS, CLEF_USERS = 5, 24, 1650

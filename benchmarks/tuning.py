@@ -23,8 +23,8 @@ import tuning_collections as made
 from evidence import write_section
 
 from metasearch_sim import fuse, load_merge, tune
-from metasearch_sim.batch.scoring import Judge
-from metasearch_sim.batch.shapes import Shapes
+from metasearch_sim.offline.batch.scoring import Judge
+from metasearch_sim.offline.batch.shapes import Shapes
 
 PROBABILISTIC = ("bayesfuse", "mapfuse", "posfuse", "probfuse", "segfuse", "slidefuse")
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.wishes import WishLists
-from metasearch_sim.methods.yoda.genetic import Evolution
-from metasearch_sim.methods.yoda.wish_index import WishIndex
+from metasearch_sim.broker.methods.yoda.genetic import Evolution
+from metasearch_sim.broker.methods.yoda.wish_index import WishIndex
 
 ITEMS, EXPERTS, LENGTH, TERMS, TOP, C = 5_000, 50, 100, 8, 100, 3.0
 POPULATION, MUTATIONS = 30, 2

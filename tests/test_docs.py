@@ -7,7 +7,7 @@ import pytest
 from support.manual import FENCED, ROOT, blocks, read
 
 import metasearch_sim
-from metasearch_sim.api import prepare
+from metasearch_sim.study.api import prepare
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

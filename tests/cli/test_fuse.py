@@ -7,8 +7,9 @@ import pytest
 from support.manual import blocks
 
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim import InputError, fuse, plugins
-from metasearch_sim.batch.merging import find_merges
+from metasearch_sim import InputError, fuse
+from metasearch_sim.broker import plugins
+from metasearch_sim.offline.batch.merging import find_merges
 
 plugins.load((), plugins.MERGE_PACKAGES)
 LEARNERS = [name for name, cls in REGISTRY["merge"].items() if cls.__module__.startswith("metasearch_sim.broker.")]

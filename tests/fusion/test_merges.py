@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim import InputError, fuse, plugins
-from metasearch_sim.api import prepare
+from metasearch_sim import InputError, fuse
+from metasearch_sim.broker import plugins
 from metasearch_sim.fusion.normalise import NORMALISATIONS
-from metasearch_sim.testing import check_merge
+from metasearch_sim.offline.testing import check_merge
+from metasearch_sim.study.api import prepare
 
 plugins.load((), plugins.MERGE_PACKAGES)
 MERGES = sorted(

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import metasearch_sim
-from metasearch_sim.analysis.statistics import interval
+from metasearch_sim.study.analysis.statistics import interval
 
 pytestmark = pytest.mark.slow
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.users.cohort import Cohort
-from metasearch_sim import InputError, plugins
-from metasearch_sim.api import prepare
-from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim import InputError
+from metasearch_sim.broker import plugins
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.api import prepare
 from metasearch_sim.study.reference import keys
 
 plugins.load()

@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from metasearch_sim import build
-from metasearch_sim.api import prepare
+from metasearch_sim.study.api import prepare
 
 
 def peak(scenario):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import metasearch_sim as sim
-from metasearch_sim.api import prepare
 from metasearch_sim.study import bundled
+from metasearch_sim.study.api import prepare
 
 
 def repeated(study, folder):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.api import prepare
-from metasearch_sim.study.analysis import Comparison
+from metasearch_sim.study.analysis_plan import Comparison
+from metasearch_sim.study.api import prepare
 
 ALPHA = "broker.personalise.interest-tree.alpha"
 USERS = {"users": {"a": {"count": 5}, "b": {"count": 5}}}

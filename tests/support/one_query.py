@@ -8,7 +8,7 @@ from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pages import Feedback, Signals
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim import plugins
+from metasearch_sim.broker import plugins
 from metasearch_sim.broker.context import Context
 
 

@@ -10,9 +10,9 @@ import pytest
 from aiohttp import web
 
 import metasearch_sim
-from metasearch_sim.api import prepare
-from metasearch_sim.serving.server import serving
-from metasearch_sim.serving.service import SearchService
+from metasearch_sim.live.serving.server import serving
+from metasearch_sim.live.serving.service import SearchService
+from metasearch_sim.study.api import prepare
 
 __all__ = ["scenario", "served", "server", "service", "simulate", "stack"]
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from metasearch_sim.results.folder import Results
-from metasearch_sim.results.manifest import describe_study
+from metasearch_sim.study.results.folder import Results
+from metasearch_sim.study.results.manifest import describe_study
 
 
 def made_up(study, curves, change=lambda steps: steps):

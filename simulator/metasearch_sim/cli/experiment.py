@@ -17,13 +17,13 @@ from rich.progress import Progress
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli.summary import print_summary
-from metasearch_sim.execution.conduct import conduct
-from metasearch_sim.execution.dispatch import Interrupted, RunFailed
-from metasearch_sim.execution.runner import Execution
+from metasearch_sim.designs.stress.design import StressFailed
+from metasearch_sim.designs.stress.outputs import summary
 from metasearch_sim.reporting.wording import printable
-from metasearch_sim.results.folder import REPORT
-from metasearch_sim.stress_testing.design import StressFailed
-from metasearch_sim.stress_testing.outputs import summary
+from metasearch_sim.study.execution.conduct import conduct
+from metasearch_sim.study.execution.dispatch import Interrupted, RunFailed
+from metasearch_sim.study.execution.runner import Execution
+from metasearch_sim.study.results.folder import REPORT
 from metasearch_sim.study.study import PLAIN, Study
 
 

@@ -69,11 +69,11 @@ def _conduct(
     plugins: Plugins = None,
     download: Download = False,
 ) -> None:
-    from metasearch_sim.api import design_keys, prepare
     from metasearch_sim.cli.experiment import conduct_in_view
-    from metasearch_sim.execution.runner import Execution
-    from metasearch_sim.results.destination import Destination, usual_destination
-    from metasearch_sim.scenario.overrides import parse_settings
+    from metasearch_sim.model.scenario.overrides import parse_settings
+    from metasearch_sim.study.api import design_keys, prepare
+    from metasearch_sim.study.execution.runner import Execution
+    from metasearch_sim.study.results.destination import Destination, usual_destination
 
     changes = parse_settings(settings or ()) | design_keys(kind, **design)
     study = prepare(scenario, changes, seed, plugins or (), replay, download)

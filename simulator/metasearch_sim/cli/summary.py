@@ -13,7 +13,7 @@ from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.runs import Row, Runs, in_words, statistic
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable
-from metasearch_sim.results.folder import Results
+from metasearch_sim.study.results.folder import Results
 
 _MOST_ROWS = 24
 _FAVOURITES = 3

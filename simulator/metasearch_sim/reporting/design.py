@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import ClassVar, cast
 
 from metasearch_agents.core.registry import Spec, register
-from metasearch_sim.execution.conduct import DesignBase, design_of
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import Table
-from metasearch_sim.results.folder import Results
+from metasearch_sim.study.execution.conduct import DesignBase, design_of
+from metasearch_sim.study.results.folder import Results
 from metasearch_sim.study.study import PLAIN
 
 

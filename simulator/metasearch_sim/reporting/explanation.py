@@ -12,7 +12,7 @@ from metasearch_sim.fusion.contributions import rounded
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.style import spaced
 from metasearch_sim.reporting.wording import printable
-from metasearch_sim.results.folder import Results, load
+from metasearch_sim.study.results.folder import Results, load
 
 _DECIMALS = 4
 _MOST_NAMED = 8

@@ -14,7 +14,7 @@ from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, listed, named, number
-from metasearch_sim.results.folder import Results
+from metasearch_sim.study.results.folder import Results
 
 _MOST_SENTENCES = 40
 _MOST_COHORTS = 4

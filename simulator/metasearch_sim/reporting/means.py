@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from metasearch_sim.analysis.statistics import t_quantile
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, spaced
+from metasearch_sim.study.analysis.statistics import t_quantile
 
 MOST_STEPS = 200
 MOST_ARMS = 28

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import Any
 
-from metasearch_sim.scenario.overrides import Key, leaves, split_key
+from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
 
 
 def short_keys(swept: Sequence[str], scenarios: Iterable[Mapping[str, Any]]) -> dict[str, str]:

@@ -6,10 +6,10 @@ from typing import Any
 import plotly.graph_objects as go
 
 from metasearch_agents.core.errors import unknown
-from metasearch_sim.execution.conduct import analysed
 from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.results.folder import Results, load
+from metasearch_sim.study.execution.conduct import analysed
+from metasearch_sim.study.results.folder import Results, load
 
 
 def figure(results: Results | str | Path, name: str = "quality", **choice: Any) -> go.Figure:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from metasearch_sim.execution.conduct import analysed
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.reporting.agents import agent_panels
 from metasearch_sim.reporting.design import presenter
@@ -17,7 +16,8 @@ from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.sunburst import tree_panels
 from metasearch_sim.reporting.timeline import measure_panels
 from metasearch_sim.reporting.variants import draw_all
-from metasearch_sim.results.folder import Results, load
+from metasearch_sim.study.execution.conduct import analysed
+from metasearch_sim.study.results.folder import Results, load
 
 
 def write_report(folder: str | Path, results: Results | None = None) -> Path:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from metasearch_sim.results.folder import Results
+from metasearch_sim.study.results.folder import Results
 
 _MOST_PROBLEMS = 5
 

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim import plugins
+from metasearch_sim.broker import plugins
+from metasearch_sim.model.measure import Column
 from metasearch_sim.reporting.names import short_keys
 from metasearch_sim.reporting.wording import named, steps_in_words
-from metasearch_sim.results.folder import Results
-from metasearch_sim.simulation.measure import Column
 from metasearch_sim.study.parts import describe_parts
+from metasearch_sim.study.results.folder import Results
 
 Row = dict[str, Any]
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from metasearch_sim.model.scenario.overrides import leaves
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import listed, named, steps_in_words
-from metasearch_sim.scenario.overrides import leaves
 
 MOST_EVENTS = 20
 _TIMING = ("kind", "enabled", "start", "stop")

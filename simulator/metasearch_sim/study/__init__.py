@@ -1,1 +1,1 @@
-"""From a scenario file to the runs that it asks for: arms, sweeps and planned contrasts."""
+"""From a scenario file to a results folder."""

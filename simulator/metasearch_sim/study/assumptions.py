@@ -5,8 +5,8 @@ from typing import Any
 
 from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.scenario.overrides import Key, leaves, split_key
-from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
+from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.document import blaming
 from metasearch_sim.study.layers import Layer, dotted
 

@@ -12,9 +12,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Surroundings, describe
 from metasearch_agents.core.registry import REGISTRY, OneOf, Spec, create
 from metasearch_sim.formats.settings import read_toml
-from metasearch_sim.scenario.overrides import Key, Table, override
-from metasearch_sim.scenario.schema import Scenario
-from metasearch_sim.sources.source import WorldSource
+from metasearch_sim.model.scenario.overrides import Key, Table, override
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.model.sources.source import WorldSource
 from metasearch_sim.study import bundled
 from metasearch_sim.study.layers import Changes, Layer, as_changes
 from metasearch_sim.study.origin import with_nulls

@@ -9,7 +9,7 @@ from metasearch_agents.messages.wordings import FORMS
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_agents.world.generator import Blueprint
-from metasearch_sim.scenario.schema import Scenario, numbered
+from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 _LIBRARIES = 350e6
 _PER_USER = 750  # mostly the Mesa agent

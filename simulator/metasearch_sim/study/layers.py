@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.scenario.overrides import Key, Table, leaves
+from metasearch_sim.model.scenario.overrides import Key, Table, leaves
 
 Layer = dict[Key, Any]
 """Values by key."""

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import Spec, create
-from metasearch_sim.embeddings.cache import embed
-from metasearch_sim.embeddings.encoder import Encoder
-from metasearch_sim.embeddings.engine import DenseEngine
-from metasearch_sim.embeddings.settings import Embedding
-from metasearch_sim.events.set_broker import SetBroker
-from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.broker.embeddings.encoder import Encoder
+from metasearch_sim.broker.embeddings.settings import Embedding
+from metasearch_sim.model.dense_engine import DenseEngine
+from metasearch_sim.model.events.set_broker import SetBroker
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.model.vector_cache import embed
 from metasearch_sim.study.study import Study
 
 

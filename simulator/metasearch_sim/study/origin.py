@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from metasearch_sim.scenario.overrides import Table
+from metasearch_sim.model.scenario.overrides import Table
 from metasearch_sim.study import bundled
 from metasearch_sim.study.layers import Layer, as_changes
 

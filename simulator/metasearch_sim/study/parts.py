@@ -10,9 +10,9 @@ from functools import cache
 from typing import Any
 
 from metasearch_agents.core.registry import REGISTRY, summary
-from metasearch_sim.plugins import BUILT_IN
-from metasearch_sim.scenario.overrides import override
-from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.broker.plugins import BUILT_IN
+from metasearch_sim.model.scenario.overrides import override
+from metasearch_sim.model.scenario.schema import Scenario
 
 Table = Mapping[str, Any]
 

@@ -12,9 +12,9 @@ from metasearch_agents.core.assumptions import mark_of
 from metasearch_agents.core.registry import REGISTRY, Spec, summary
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
-from metasearch_sim.scenario.schema import Scenario
-from metasearch_sim.simulation.measure import Column, Measure
-from metasearch_sim.study.analysis import Analysis, Contrast
+from metasearch_sim.model.measure import Column, Measure
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.analysis_plan import Analysis, Contrast
 
 WHERE = {
     "world": "[world]",

@@ -7,8 +7,8 @@ from typing import Self
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.engines.agent import EngineAgent
-from metasearch_sim.scenario.schema import Scenario, numbered
-from metasearch_sim.simulation.access import Access
+from metasearch_sim.model.access import Access
+from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 
 class ServerTable(EngineAgent.Params):

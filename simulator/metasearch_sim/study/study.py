@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.registry import OneOf, Spec
-from metasearch_sim.scenario.overrides import leaves, override
-from metasearch_sim.scenario.schema import Scenario
-from metasearch_sim.simulation.event import Event
-from metasearch_sim.study.analysis import Analysis
+from metasearch_sim.model.event import Event
+from metasearch_sim.model.scenario.overrides import leaves, override
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.analysis_plan import Analysis
 from metasearch_sim.study.assumptions import Declared, read_assumptions
 from metasearch_sim.study.document import Document, Recipe, Source, blaming
 from metasearch_sim.study.estimate import memory

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.scenario.overrides import Key, leaves, split_key
-from metasearch_sim.scenario.schema import Scenario
+from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
+from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.layers import Layer, dotted, in_force
 
 Label = bool | int | float | str

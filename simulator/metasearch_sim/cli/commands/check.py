@@ -15,12 +15,12 @@ def command(
     """Check a scenario and its files, and estimate its time and memory. It writes no results, and asks no engine."""
     from statistics import mean
 
-    from metasearch_sim.api import prepare
     from metasearch_sim.cli.experiment import progress_bar
-    from metasearch_sim.execution.check import description, seconds_per_run
-    from metasearch_sim.scenario.overrides import parse_settings
-    from metasearch_sim.scenario.schema import numbered
+    from metasearch_sim.model.scenario.overrides import parse_settings
+    from metasearch_sim.model.scenario.schema import numbered
+    from metasearch_sim.study.api import prepare
     from metasearch_sim.study.estimate import refuse_if_too_big
+    from metasearch_sim.study.execution.check import description, seconds_per_run
     from metasearch_sim.study.servers import contacts
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)

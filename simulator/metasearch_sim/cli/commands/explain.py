@@ -18,7 +18,7 @@ def command(
     ] = None,
 ) -> None:
     """Show why one user got one day's page, and what they did with it."""
+    from metasearch_sim.model.scenario.overrides import parse_settings
     from metasearch_sim.reporting.explanation import explain
-    from metasearch_sim.scenario.overrides import parse_settings
 
     typer.echo(explain(folder, user, step, arm=arm, replicate=replicate, point=parse_settings(point or ())))

@@ -28,14 +28,14 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that is not as fit left it.")] = False,
 ) -> None:
     """Fit users' habits to a click log."""
-    from metasearch_sim.fitting.api import fit
+    from metasearch_sim.offline.fitting.api import fit
 
     columns = parse_columns(column)
     typer.echo(fit(logs, out, test=test or None, qrels=qrels, topics=topics, columns=columns, model=model, force=force))
     if out is None:
         typer.echo("\nGive --out habits.toml to keep these habits.")
     else:
-        from metasearch_sim.fitting.page import beside
+        from metasearch_sim.offline.fitting.page import beside
 
         typer.echo(f"\nThe habits are in {out}. Give a cohort: habits = '{out}'")
         typer.echo(f"Every number, and real against simulated behaviour: {beside(out)}")

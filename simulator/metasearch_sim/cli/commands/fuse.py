@@ -53,13 +53,13 @@ def command(
     reading = ThreadPoolExecutor(1).submit(read_runs, runs, orders)
 
     from metasearch_agents.core.errors import InputError
-    from metasearch_sim import plugins as loader
-    from metasearch_sim.batch.merging import find_merges, learns, load_kernels, merge_runs, method_names
-    from metasearch_sim.batch.tuned_on import TunedOn
+    from metasearch_sim.broker import plugins as loader
     from metasearch_sim.formats.clicks import NOT_TRUTH, read_clicks
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.overwriting import check_output
     from metasearch_sim.formats.run_writer import is_our_run, write_run
+    from metasearch_sim.offline.batch.merging import find_merges, learns, load_kernels, merge_runs, method_names
+    from metasearch_sim.offline.batch.tuned_on import TunedOn
 
     methods = method_names(method or "rrf")
     if out is None and qrels is None:
@@ -73,7 +73,7 @@ def command(
     loader.load(plugins or (), ())
     specs = find_merges(methods, settings or ())
     if qrels is not None:
-        from metasearch_sim.batch.scoring import Judge, checked
+        from metasearch_sim.offline.batch.scoring import Judge, checked
 
         judge = Judge(judged := read_qrels(qrels), measure or (), depth)
     load_kernels()

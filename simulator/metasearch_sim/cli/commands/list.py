@@ -20,7 +20,7 @@ def command(
 
     from metasearch_agents.core.errors import unknown
     from metasearch_agents.core.registry import REGISTRY, summary
-    from metasearch_sim.plugins import load
+    from metasearch_sim.broker.plugins import load
     from metasearch_sim.study import bundled, reference
 
     def say(text: str, indent: int = 0, hang: int = 4) -> None:

@@ -17,8 +17,8 @@ def command(
     target: Annotated[float, typer.Option(metavar="CHANCE", help="The chance of finding the effect.")] = 0.8,
 ) -> None:
     """Say how many replicates a study needs to find an effect, judging from a pilot."""
-    from metasearch_sim.analysis.power import MOST_REPLICATES, power
     from metasearch_sim.cli.summary import print_tables
+    from metasearch_sim.designs.power import MOST_REPLICATES, power
     from metasearch_sim.reporting.tables import Table
     from metasearch_sim.reporting.wording import number
 

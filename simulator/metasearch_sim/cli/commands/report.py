@@ -19,8 +19,8 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Write report.html again, from the tables in a results folder."""
-    from metasearch_sim.plugins import load
-    from metasearch_sim.report_api import report
+    from metasearch_sim.broker.plugins import load
+    from metasearch_sim.reporting.api import report
 
     load(plugins or (), packages=())
     typer.echo(f"The report is {report(folder, paper)}")

@@ -9,8 +9,8 @@ from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Se
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from metasearch_sim.serving.answers import Answer
-    from metasearch_sim.serving.service import SearchService
+    from metasearch_sim.live.serving.answers import Answer
+    from metasearch_sim.live.serving.service import SearchService
 
 
 def command(
@@ -26,12 +26,12 @@ def command(
 ) -> None:
     """Send one query through a scenario's broker. Print the results, and what each engine added to their scores."""
     from metasearch_agents.core.errors import InputError
-    from metasearch_sim.api import prepare
-    from metasearch_sim.remote.replies import as_text
+    from metasearch_sim.live.remote.replies import as_text
+    from metasearch_sim.live.serving.service import SearchService
+    from metasearch_sim.model.background import wait_for
+    from metasearch_sim.model.scenario.overrides import parse_settings
     from metasearch_sim.reporting.wording import printable
-    from metasearch_sim.scenario.overrides import parse_settings
-    from metasearch_sim.serving.service import SearchService
-    from metasearch_sim.simulation.background import wait_for
+    from metasearch_sim.study.api import prepare
 
     if not query.strip():
         raise InputError("the query is empty. Give some words, in quotes.")
@@ -46,7 +46,7 @@ def command(
 
 
 def _lines(service: "SearchService", answer: "Answer", page: int) -> "Iterator[str]":
-    from metasearch_sim.serving.answers import engine_reports
+    from metasearch_sim.live.serving.answers import engine_reports
 
     if answer.nearest_query:
         yield f"Simulated engines answered the nearest query that they know: {answer.nearest_query}"

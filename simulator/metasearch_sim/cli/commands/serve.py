@@ -22,11 +22,11 @@ def command(
 ) -> None:
     """Serve a scenario's broker and each of its engines, as a search page and in SearXNG's JSON format."""
     from metasearch_agents.core.errors import InputError
-    from metasearch_sim.api import prepare
-    from metasearch_sim.scenario.overrides import parse_settings
-    from metasearch_sim.serving.server import serving
-    from metasearch_sim.serving.service import SearchService
-    from metasearch_sim.simulation.background import wait_for
+    from metasearch_sim.live.serving.server import serving
+    from metasearch_sim.live.serving.service import SearchService
+    from metasearch_sim.model.background import wait_for
+    from metasearch_sim.model.scenario.overrides import parse_settings
+    from metasearch_sim.study.api import prepare
 
     if not host.strip():  # which would mean every interface
         raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")

@@ -47,9 +47,9 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Fit a merge to judgements or clicks, and test it on held-out queries."""
-    from metasearch_sim import plugins as loader
-    from metasearch_sim.batch.merging import parse_parameters
-    from metasearch_sim.tuning.api import tune
+    from metasearch_sim.broker import plugins as loader
+    from metasearch_sim.offline.batch.merging import parse_parameters
+    from metasearch_sim.offline.tuning.api import tune
 
     loader.load(plugins or (), ())
     tuned = tune(

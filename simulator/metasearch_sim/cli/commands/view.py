@@ -18,15 +18,15 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Watch a scenario run in the browser, a day at a time. Needs the viz extra."""
-    from metasearch_sim.viewer import server as view_server
+    from metasearch_sim.live.viewer import server as view_server
 
     view_server.configure()
 
     from metasearch_agents.core.errors import unknown
-    from metasearch_sim.api import prepare
-    from metasearch_sim.scenario.overrides import parse_settings
+    from metasearch_sim.live.viewer.page import page
+    from metasearch_sim.model.scenario.overrides import parse_settings
+    from metasearch_sim.study.api import prepare
     from metasearch_sim.study.servers import grant
-    from metasearch_sim.viewer.page import page
 
     study = prepare(scenario, parse_settings(settings or ()), seed, plugins or (), download=download)
     arm = list(study.arms)[-1] if arm is None else arm

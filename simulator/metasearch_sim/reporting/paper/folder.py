@@ -18,7 +18,7 @@ from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.paper.methods import methods
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.results.folder import Results
+from metasearch_sim.study.results.folder import Results
 
 _MARK = "Written by metasearch-sim report"
 _HEADER = f"% {_MARK}, {CHECKSUM}. Once you edit this file, it is never replaced.\n"

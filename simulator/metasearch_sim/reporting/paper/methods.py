@@ -4,13 +4,13 @@ import json
 from collections.abc import Collection, Container, Iterator, Mapping
 from typing import Any
 
+from metasearch_sim.model.scenario.overrides import Key, leaves
 from metasearch_sim.reporting.contrasts import definition
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import changes
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, listed, named
-from metasearch_sim.scenario.overrides import Key, leaves
 from metasearch_sim.study.parts import layers
 
 Tree = Mapping[str, Any]

@@ -1,0 +1,181 @@
+"""The figures and findings of `stress`: every merge under every attack."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from metasearch_sim.designs.stress.plan import CLEAN, SEARCHED
+from metasearch_sim.designs.stress.tables import worst_cases
+from metasearch_sim.reporting.charts import grid, named_axis
+from metasearch_sim.reporting.panel import Panel, measure_menu
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert, look
+from metasearch_sim.reporting.tables import MOST_ROWS, Table
+from metasearch_sim.reporting.wording import number
+
+_OWN_COLUMNS = {"retention": "share of clean nDCG@10 kept", "recovery": "steps to recover"}
+_MOST_COLUMNS = 5
+"""More merges than this side by side would break their numbers across a terminal's lines."""
+
+
+def attack_panels(runs: Runs) -> Iterator[Panel]:
+    """Yield the ranking and the heat map of a `stress` table, whose merges come best first."""
+    table = runs.results["stress"].with_columns(cs.float().round_sig_figs(DIGITS))
+    if table.is_empty():
+        return
+    merges, attacks = (table[name].unique(maintain_order=True).to_list() for name in ("merge", "attack"))
+
+    def heat(measure: str) -> Figure:
+        cells = {(merge, attack): z for merge, attack, z in table.select("merge", "attack", measure).rows()}
+        return grid(
+            cells, ("merge", merges), ("attack", attacks), _OWN_COLUMNS.get(measure) or runs.column(measure).title
+        )
+
+    def ranking() -> Figure:
+        clean, searched = pl.col("attack") == CLEAN, pl.col("attack") == SEARCHED
+        worst = ~searched & (pl.col("ndcg") == pl.col("ndcg").filter(~searched).min()).over("merge")
+        groups = {
+            "each attack": (table.filter(~clean & ~worst & ~searched), {"color": "#bbbbbb", "size": 7}),
+            "clean": (table.filter(clean), look(0)["marker"] | {"size": 13}),
+            "worst of the suite": (table.filter(worst), look(1)["marker"] | {"size": 10}),
+            "searched": (table.filter(searched), look(2)["marker"] | {"size": 12}),
+        }
+        traces = [
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": name,
+                "x": rows["ndcg"].to_list(),
+                "y": [inert(merge, 400) for merge in rows["merge"]],
+                "hovertext": [inert(attack) for attack in rows["attack"]],
+                "marker": marker,
+            }
+            for name, (rows, marker) in groups.items()
+            if rows.height
+        ]
+        order = {"categoryarray": [inert(merge, 400) for merge in merges], "autorange": "reversed"}
+        return compose(
+            traces,
+            xaxis=axis(runs.column("ndcg").title),
+            yaxis=named_axis("merge", merges, **order) | {"showgrid": True},
+            height=130 + 36 * len(merges),
+        )
+
+    numbers = table.select(cs.numeric() - cs.by_name("rank", "worst_ndcg", "ndcg_low", "ndcg_high"))
+    yield Panel("ranking", "Merges, by their worst case", "The safest is at the top.", {}, ranking, wide=True)
+    yield Panel(
+        "stress",
+        "Every merge under every attack",
+        "Means over replicates. Retention compares a merge with itself, so a poor merge can keep all it had. "
+        "A blank cell has no value: in recovery, the merge was not attacked or did not recover.",
+        {"measure": measure_menu((column.name for column in numbers if column.count()), "ndcg")},
+        heat,
+        wide=True,
+    )
+
+
+def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
+    """Return the verdict of a stress test, and its tables."""
+    results = runs.results
+    rows = [row for row in _ranking(results["stress"]) if row["rank"] != "-"]
+    if not rows:
+        return [], []
+    best = rows[0]
+    attack = "the attack that was searched for" if best["under"] == SEARCHED else best["under"]
+    sentences = [
+        f"{best['merge']} has the best worst case: its nDCG@10 is {best['worst case']} under {attack}, "
+        f"and {best['clean']} when clean."
+    ]
+    if "held out: clean" in best:
+        figures = f"{best['held out: attacked']} and {best['held out: clean']}"
+        sentences.append(f"On held-out queries, which nobody asks, it has {figures}.")
+    caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
+    tables = [Table.of(rows, caption, name="ranking", numeric=best.keys() - {"merge", "under"})]
+    if SEARCHED in results:
+        sentences.append(_budget(results[SEARCHED]))
+        tables.append(_searched(results[SEARCHED]))
+    if "breaking" in results:
+        points = [row | {"strength": _strength(row)} for row in results["breaking"].head(MOST_ROWS).to_dicts()]
+        about = "The least strength tried at which an attack costs a merge 10% of its nDCG."
+        tables.append(Table.of(points, about, name="breaking", numeric=["strength"]))
+    return sentences, tables
+
+
+def printed_tables(runs: Runs) -> Iterator[Table]:
+    """Yield the ranking, every merge under every attack, and any breaking points and searched attacks."""
+    results = runs.results
+    stress, (first, last) = results["stress"], results.manifest["analysis"]["window"]
+    if stress.is_empty():
+        return
+    budget = _budget(results[SEARCHED]) if SEARCHED in results else ""
+    rows = [{key: cell for key, cell in row.items() if key != "kept"} for row in _ranking(stress)]
+    yield Table.of(rows, budget, title=f"Ranked by worst-case nDCG@10 in steps {first}-{last}")
+    merges = stress["merge"].unique(maintain_order=True).to_list()
+
+    def grids(title: str, table: pl.DataFrame, labels: list[str], text: Callable[[Any], str]) -> Iterator[Table]:
+        cells = {
+            key: {row["merge"]: text(row) for row in own.iter_rows(named=True)}
+            for key, own in table.partition_by(labels, as_dict=True).items()
+        }
+        for start in range(0, len(merges), _MOST_COLUMNS):
+            some = merges[start : start + _MOST_COLUMNS]
+            yield Table([*labels, *some], [[*key, *map(own.get, some)] for key, own in cells.items()], title=title)
+
+    yield from grids("nDCG@10, and retention", stress, ["attack"], _quality)
+    if stress["ndcg_unseen"].count():
+        yield from grids("nDCG@10 of the held-out queries, which nobody asks", stress, ["attack"], _held_out)
+    if "breaking" in results:
+        title = "The least strength tried that costs 10%"
+        yield from grids(title, results["breaking"], ["attack", "parameter"], _strength)
+    if SEARCHED in results:
+        yield _searched(results[SEARCHED])
+
+
+def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
+    """Return each merge's worst case beside its clean figure, the best first."""
+    rows = []
+    for worst, clean in worst_cases(stress):
+        row = {"rank": worst["rank"] or "-", "merge": worst["merge"], "worst case": number(worst["ndcg"])}
+        row |= {"under": worst["attack"], "clean": number(clean["ndcg"])}
+        row["kept"] = "-" if worst["retention"] is None else f"{worst['retention']:.0%}"
+        if stress["ndcg_unseen"].count():
+            row |= {"held out: attacked": number(worst["ndcg_unseen"]), "held out: clean": number(clean["ndcg_unseen"])}
+        rows.append(row)
+    return rows
+
+
+def _searched(searched: pl.DataFrame) -> Table:
+    return Table(
+        ["merge", "nDCG@10", "trials", "events", "repeat it with"],
+        [
+            [row["merge"], number(row["ndcg"]), row["trials"], row["events"], row["scenario"] or "-"]
+            for row in searched.to_dicts()
+        ],
+        "The worst attack found on each merge. Its nDCG is from replicates that the search did not see.",
+        "The searched attacks",
+        SEARCHED,
+        numeric=["nDCG@10", "trials"],
+        minor=["repeat it with"],
+    )
+
+
+def _budget(searched: pl.DataFrame) -> str:
+    """Return a sentence on what the searched attacks were allowed."""
+    counts = searched.select("engines", "of_engines").unique(maintain_order=True).rows()
+    engines = " or ".join(f"{count} of {total}" for count, total in counts)
+    budget = f"{searched['bots'][0] * 100:g}% of all searches for bots, and {engines} engines"
+    return f"The search's budget was {budget}. An attack of the suite that needs more does not count in the ranking."
+
+
+def _quality(row: dict[str, Any]) -> str:
+    return "-" if row["retention"] is None else f"{row['ndcg']:.3f} {row['retention']:4.0%}"
+
+
+def _held_out(row: dict[str, Any]) -> str:
+    return "-" if row["ndcg_unseen"] is None else f"{row['ndcg_unseen']:.3f}"
+
+
+def _strength(row: dict[str, Any]) -> str:
+    return "not reached" if row["strength"] is None else f"{row['strength']:.3g}"

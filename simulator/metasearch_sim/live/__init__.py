@@ -1,0 +1,1 @@
+"""Real servers, in and out."""

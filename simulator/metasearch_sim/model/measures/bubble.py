@@ -1,0 +1,148 @@
+"""The filter bubble and the echo chamber: how varied each user's results and interests are."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.users.agent import UserAgent
+from metasearch_agents.world.world import CUTOFF
+from metasearch_sim.model.day import Day
+from metasearch_sim.model.log import Log
+from metasearch_sim.model.measure import Column
+from metasearch_sim.model.measures.panel import PanelMeasure, first_of_each
+from metasearch_sim.model.measures.shares import by_cohort, distance, entropy
+
+
+@register("measure", "bubble")
+class Bubble(PanelMeasure):
+    """The filter bubble, over the first pages of each user's last `window` sessions.
+
+    A small sample understates entropy, so a user counts only once the window is full.
+    """
+
+    class Params(PanelMeasure.Params):
+        window: int = Field(10, ge=1, le=1000, description="How many of a user's latest pages are pooled.")
+
+    default = True
+    columns = {
+        "shown_entropy": Column(
+            "entropy of categories shown", "Entropy of the top ten of a user's latest first pages.", "bits"
+        ),
+        "sought_entropy": Column(
+            "entropy of categories sought", "Entropy of the intents of a user's latest sessions.", "bits"
+        ),
+        "calibration_error": Column(
+            "calibration error",
+            "Distance of the categories on a user's latest first pages from their true interests.",
+            "total variation",
+        ),
+    }
+
+    def setup(self) -> None:
+        super().setup()
+        self._pages, size = np.zeros(len(self.users), np.int64), len(self.view.world.taxonomy)
+        self._shown, self._sought = (_Windows(len(self.users), self.params.window, n, size) for n in (CUTOFF, 1))
+
+    def observe(self, day: Day, logged: bool) -> None:
+        world = self.view.world
+        places, rows = self.among(day.searches)
+        docs = day.pages.docs[rows, :CUTOFF]
+        places, rows, docs = (each[docs[:, 0] != NO_DOC] for each in (places, rows, docs))
+        oldest = self._pages.take(places) % self.params.window
+        self._shown.write(places, oldest, np.where(docs == NO_DOC, -1, world.documents.categories.take(docs)))
+        self._sought.write(places, oldest, world.needs.intents.take(day.searches.needs.take(rows))[:, None])
+        self._pages[places] += 1
+
+    def record(self, day: Day, log: Log) -> None:
+        shown = self._shown.shares()
+        self.put_means(
+            log,
+            self._pages >= self.params.window,
+            shown_entropy=entropy(shown),
+            sought_entropy=entropy(self._sought.shares()),
+            calibration_error=distance(shown, self.view.population.interests[self.users]),
+        )
+
+
+class _Windows:
+    """The categories on each user's latest pages, and a running count of them."""
+
+    def __init__(self, users: int, pages: int, places: int, categories: int) -> None:
+        self._categories = np.full((users, pages, places), -1, np.int16)
+        self._counts, self._totals = np.zeros((users, categories), np.float32), np.zeros((users, 1), np.float32)
+
+    def write(self, users: Ints, pages: Ints, categories: Ints) -> None:
+        """Write over one page of each of some users. -1 is a gap."""
+        _overwrite(self._categories, self._counts, self._totals, users, pages, categories.astype(np.int16))
+
+    def shares(self) -> Floats:
+        """Return each category's share of each user's window."""
+        return self._counts / np.maximum(self._totals, 1)
+
+
+@kernel
+def _overwrite(windows: Ints, counts: Floats, totals: Floats, users: Ints, pages: Ints, categories: Ints) -> None:
+    for i, user in enumerate(users):
+        for place in range(windows.shape[2]):
+            old, new = windows[user, pages[i], place], categories[i, place] if place < categories.shape[1] else -1
+            windows[user, pages[i], place] = new
+            counts[user, old] -= old >= 0
+            counts[user, new] += new >= 0
+            totals[user, 0] += int(new >= 0) - int(old >= 0)
+
+
+@register("measure", "interests")
+class Interests(PanelMeasure):
+    """The echo chamber: what becomes of people's true interests.
+
+    `ndcg_initial` uses the same draws and today's broker, with all that it has learned. In a large cohort it is
+    `ndcg` plus the mean difference among the first `users` searchers. It is null once interests have moved in a
+    cohort with a `choose_intent` hook, as there is no knowing what that would have chosen.
+    """
+
+    default = True
+    columns = {
+        "ndcg_initial": Column(
+            "nDCG@10 by first-day interests",
+            "nDCG of the pages that today's searchers would get if they still had their first day's interests.",
+        ),
+        "interest_entropy": Column("entropy of true interests", "Mean entropy of a user's true interests.", "bits"),
+        "interest_drift": Column(
+            "interest drift", "Mean distance of true interests from the first day's.", "total variation"
+        ),
+    }
+
+    def observe(self, day: Day, logged: bool) -> None:
+        if not logged:
+            return
+        population = self.view.population
+        self._change = np.zeros(len(day.cohorts))
+        first = day.sessions
+        rows = first_of_each(first.cohorts, self.params.users)
+        users = first.searches.users[rows]
+        changed = (population.interests[users] != population.initial[users]).any(axis=1)
+        if not changed.any():
+            return
+        for cohort, own in enumerate(population.members(users)):
+            agent = population.agents[users[own.start]] if changed[own].any() else None
+            if agent and type(agent).choose_intent is not UserAgent.choose_intent:
+                self._change[cohort] = np.nan
+        then = population.intents(day.step, users, population.initial)
+        moved = then != population.intents(day.step, users, population.interests)
+        if moved.any():
+            needs = population.draw_needs(day.step, users[moved], then[moved])
+            changes = self.view.probe(replace(first.searches[rows[moved]], needs=needs)).ndcg - first.ndcg[rows[moved]]
+            self._change += np.bincount(population.cohort_of[users[moved]], changes, len(day.cohorts))
+
+    def record(self, day: Day, log: Log) -> None:
+        sessions = day.sessions
+        searches = np.array([rows.stop - rows.start for rows in sessions.cohorts])
+        change = self._change * np.maximum(searches / self.params.users, 1)
+        log.ratio("ndcg_initial", change + by_cohort(sessions.ndcg, sessions.cohorts), searches)
+        population = self.view.population
+        now, first = population.interests[self.users], population.initial[self.users]
+        self.put_means(log, interest_entropy=entropy(now), interest_drift=distance(now, first))

@@ -1,0 +1,142 @@
+"""The trees and pages of a sample of every cohort."""
+
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.compute import Ints, kernel
+from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.users.browsing import propensities
+from metasearch_agents.users.sessions import Searches
+from metasearch_sim.broker.methods.collaborative.rank_secount import rank_score
+from metasearch_sim.broker.methods.collaborative.survey import Survey
+from metasearch_sim.fusion.merge import attribute
+from metasearch_sim.model.day import Day
+from metasearch_sim.model.log import Log
+from metasearch_sim.model.measure import Measure
+
+_SMALL_RUN = 100
+_USUAL_SAMPLE = 10
+
+
+@register("measure", "sample")
+class SampledUsers(Measure):
+    """The `users` and `searches` tables, for the first `log.sample` users of each cohort.
+
+    Users are drawn independently, so the first few are a random sample.
+    """
+
+    default = True
+    tables = {"searches": {}, "users": {}}
+
+    def setup(self) -> None:
+        population, world = self.view.population, self.view.world
+        size = self.view.config.log.sample
+        if size == "all" or (size == "auto" and len(population) <= _SMALL_RUN):
+            size = len(population)
+        place = np.arange(len(population)) - population.starts[population.cohort_of]
+        self._sampled = place < (_USUAL_SAMPLE if size == "auto" else size)
+        self._categories = np.array(world.taxonomy.names, object)
+        self._queries = np.array(world.queries.texts, object)
+        self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
+        self._pages: dict[str, Any] = {}
+
+    def observe(self, day: Day, logged: bool) -> None:
+        """Take the pages now, while the broker is still the one that made them."""
+        if not logged:
+            return
+        rows = np.flatnonzero(self._sampled.take(day.searches.users))
+        signals, searches, gains = day.results.take(rows), day.searches.take(rows), day.gains.take(rows, axis=0)
+        row, place = np.nonzero(signals.docs != NO_DOC)
+        docs, users, needs = signals.docs[row, place], searches.users[row], searches.needs[row]
+        world, population = self.view.world, self.view.population
+        self._pages = {
+            "user": users,
+            "cohort": np.array(population.names, object)[population.cohort_of[users]],
+            "turn": searches.turns[row],
+            "query": self._worded(day.step, searches)[row],
+            "original_query": self._queries[world.needs.queries[needs]],
+            "fresh": searches.fresh[row],
+            "intent": self._categories[world.needs.intents[needs]],
+            "rank": searches.pages[row] * np.int64(signals.docs.shape[1]) + place + 1,
+            "doc": self._ids[docs],
+            "title": self._titles[docs],
+            "category": self._categories[world.documents.categories[docs]],
+            "gain": gains[row, place],
+            "propensity": propensities(population, searches, signals.docs, gains)[row, place],
+            "clicked": signals.clicks[row, place],
+            "dwell": signals.dwell[row, place],
+            "downloaded": signals.downloads[row, place],
+            "vote": signals.plus[row, place].astype(np.int8) - signals.minus[row, place],
+            **self._reasons(day, rows, row, day.pages.slots[rows][row, place]),
+        }
+
+    def _worded(self, step: int, searches: Searches) -> np.ndarray:
+        """Return each search's text. A reformulation adds its number, and a fresh wording the search that coined it."""
+        texts = self._queries[self.view.world.needs.queries[searches.needs]]
+        fresh, coined = searches.fresh, searches.turns - searches.pages
+        for row in np.flatnonzero(searches.forms).tolist():
+            mark = f"{step}.{searches.users[row]}.{coined[row]}" if fresh[row] else searches.forms[row]
+            texts[row] += f" ~{mark}"
+        return texts
+
+    def _reasons(self, day: Day, searches: Ints, row: Ints, slots: Ints) -> dict[str, Any]:
+        """Return the columns that say why each result stood where it did."""
+        broker, ranking, pool = self.view.broker, day.ranking, day.ranking.pool
+        requests = self.view.population.requests(day.searches.take(searches), broker.settings.page)
+        candidates = broker.candidates(requests, day.pages.rows[searches], ranking)
+        lists = candidates.rows[row]
+        entries = ranking.entries[lists, slots]
+        user_count = self.view.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
+        answered, se_count = pool.lists.answered[:, lists].sum(axis=0), pool.votes[entries]
+        if survey := broker.context.shared.get(Survey):
+            answered, se_count = (each[entries] for each in survey.counts(pool, broker.context.available))
+        score = candidates.scores[row, slots].astype(float)
+        parts = {"from:merge": score}
+        for name, scores in broker.trace(candidates):
+            with np.errstate(invalid="ignore"):  # a stage may score a result minus infinity
+                parts[f"from:{name}"], score = scores[row, slots] - score, scores[row, slots].astype(float)
+        terms = attribute(broker.merge, pool, entries, parts["from:merge"])
+        ranks = _ranks(pool.entries, np.array(lists, np.int64), np.array(entries, np.int64))
+        return {
+            "merged_rank": slots + 1,
+            "answered": answered,
+            "se_count": se_count,
+            "user_count": user_count.astype(np.int64),
+            "rank_score": rank_score(user_count, answered, se_count),
+            "score": score,
+            **parts,
+            **{f"by:{name}": term for name, term in terms.engines.items()},
+            **{f"merge:{name}": term for name, term in terms.others.items()},
+            **{f"rank:{name}": own for name, own in zip(pool.lists.engines, ranks, strict=True)},
+        }
+
+    def record(self, day: Day, log: Log) -> None:
+        population = self.view.population
+        log.rows("searches", step=day.step, **self._pages)
+        users = np.flatnonzero(self._sampled & population.present)
+        true = population.interests[users]
+        learned = self.view.learned_shares(users)
+        row, category = np.nonzero(true + learned)
+        log.rows(
+            "users",
+            step=day.step,
+            user=users[row].astype(np.int32),
+            cohort=log.cohorts[population.cohort_of[users[row]]],
+            category=self._categories[category],
+            true=true[row, category],
+            learned=learned[row, category],
+        )
+
+
+@kernel
+def _ranks(listed: Ints, rows: Ints, entries: Ints) -> Ints:
+    """Return (engines, entries): each entry's rank in each engine's list for its row, from 1, or 0 if absent."""
+    ranks = np.zeros((len(listed), len(entries)), np.int16)
+    for engine in range(len(listed)):
+        for i, entry in enumerate(entries):
+            for place in range(listed.shape[2]):
+                if listed[engine, rows[i], place] == entry:
+                    ranks[engine, i] = place + 1
+    return ranks

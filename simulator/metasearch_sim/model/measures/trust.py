@@ -1,0 +1,64 @@
+"""How far users trust each expert, and what the recommended block was worth."""
+
+import numpy as np
+
+from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC
+from metasearch_sim.broker.methods.yoda.fuzzy import confidences
+from metasearch_sim.broker.methods.yoda.wish_list import WishList
+from metasearch_sim.model.day import Day
+from metasearch_sim.model.log import Log
+from metasearch_sim.model.measure import Column
+from metasearch_sim.model.measures.panel import PanelMeasure
+
+
+@register("measure", "trust")
+class ExpertTrust(PanelMeasure):
+    """Where there are experts: what the recommended block was worth, and the `trust` table.
+
+    Confidence in an expert who supplies nothing has no effect.
+    """
+
+    default = True
+    columns = {
+        "recommended_gain": Column("gain of recommendations", "Mean true gain of the items recommended."),
+        "recommended_clicks": Column("clicks on recommendations", "Clicks on the items recommended, per search."),
+    }
+    tables = {
+        "trust": {
+            "confidence": Column("confidence", "A cohort's mean confidence in the expert."),
+            "share": Column("share of wish-lists", "Share of a cohort's wish-lists that the expert supplies."),
+        }
+    }
+
+    def record(self, day: Day, log: Log) -> None:
+        broker, population = self.view.broker, self.view.population
+        experts = broker.context.wishes.experts
+        if not experts:
+            return
+        shown = [np.count_nonzero(day.recommended.docs[rows] != NO_DOC) for rows in day.cohorts]
+        gains = [day.recommended_gains[rows].sum(dtype=np.float64) for rows in day.cohorts]
+        clicks = [np.count_nonzero(day.recommended.clicks[rows]) for rows in day.cohorts]
+        log.ratio("recommended_gain", gains, shown)
+        log.ratio("recommended_clicks", clicks, [rows.stop - rows.start for rows in day.cohorts])
+
+        stages = [stage for stage in broker.personalisers.values() if isinstance(stage, WishList)]
+        if not stages:
+            return
+        stage, users = stages[-1], self.users[population.present[self.users]]
+        profiles = stage.profiles(population.accounts[users])
+        confidence = confidences(profiles, stage.params.terms)
+        alike = (profiles == profiles[:1]).all()  # as they are until something is learned
+        _, _, suppliers = stage.index.top(profiles[:1] if alike else profiles, stage.params.size)
+        for cohort, rows in zip(population.names, population.members(users), strict=True):
+            if rows.stop > rows.start:
+                own = suppliers if alike else suppliers[rows]
+                supplied = np.bincount(own[own >= 0], minlength=len(experts))
+                log.rows(
+                    "trust",
+                    step=day.step,
+                    cohort=cohort,
+                    expert=np.array(experts, object),
+                    confidence=confidence[rows].mean(axis=0, dtype=np.float64),
+                    share=supplied / max(supplied.sum(), 1),
+                )

@@ -1,0 +1,244 @@
+"""The Mesa model. One step is one day."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import mesa
+import numpy as np
+
+from metasearch_agents.adversaries.visitor import Visitors
+from metasearch_agents.core.compute import Ints
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.registry import create, lookup, resolve
+from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.experts.agent import ExpertAgent
+from metasearch_agents.messages.lists import Lists
+from metasearch_agents.messages.pages import Pages, Requests
+from metasearch_agents.messages.wishes import WishLists
+from metasearch_agents.messages.wordings import Wordings
+from metasearch_agents.publishers.market import Market
+from metasearch_agents.users.browsing import plan_searches
+from metasearch_agents.users.dynamics.experience import Experience
+from metasearch_agents.users.dynamics.part import USUAL
+from metasearch_agents.users.population import Population
+from metasearch_agents.users.sessions import Searches
+from metasearch_agents.world.world import HOW_TO_CHANGE, World
+from metasearch_sim.broker.broker import Broker
+from metasearch_sim.broker.context import Context
+from metasearch_sim.broker.settings import BrokerSettings
+from metasearch_sim.broker.stages import Control, Ranking
+from metasearch_sim.fusion.weights import with_copies
+from metasearch_sim.model.access import Access
+from metasearch_sim.model.accounts import mixed_pages, open_accounts
+from metasearch_sim.model.background import finish, wait_for
+from metasearch_sim.model.day import Day, Shown
+from metasearch_sim.model.event import Event
+from metasearch_sim.model.log import Log
+from metasearch_sim.model.measure import Measure
+from metasearch_sim.model.public import add_vectors, public_categories, refile
+from metasearch_sim.model.scenario.schema import Scenario, numbered
+from metasearch_sim.model.view import ModelView
+
+
+@dataclass(frozen=True)
+class Spare:
+    """How many numbers the broker keeps free, after the world's own, for queries and documents from outside it."""
+
+    queries: int = 0
+    documents: int = 0
+
+
+class MetaSearchModel(mesa.Model):
+    """One run of one arm of a scenario.
+
+    Attributes:
+        config: The resolved scenario. (`scenario` is Mesa's own name.)
+        access: What `http` engines may reach. It comes from the caller, never from the scenario.
+        log: The rows measured so far. `log.latest` has the last logged step's figures.
+        view: What events and measures see of it.
+        day: The last step, in full.
+    """
+
+    def __init__(
+        self, config: Scenario, replicate: int = 1, access: Access | None = None, spare: Spare | None = None
+    ) -> None:
+        spare = spare or Spare()
+        self.draws = Draws.root(config.seed, replicate)
+        super().__init__(rng=self.draws.key)
+        self.config, self.replicate, self.access = config, replicate, access or Access()
+        source = create("world", config.world)
+        self.world_seed = config.seed if self.access.world_seed is None else self.access.world_seed
+        self.world: World = source.make(Draws.root(self.world_seed, replicate).stream("world"), replicate)
+        self.wordings = Wordings(self.world.queries.texts, self.draws.stream("wordings"))
+        self.view = ModelView(self)
+        self._originals: dict[str, str] = {}
+        self.events: list[Event] = [
+            lookup("event", spec.kind)(spec, self, name) for name, spec in config.events.items() if spec.enabled
+        ]
+        added = {name: cohort for event in self.events for name, cohort in event.cohorts().items()}
+        self.population = Population(self, config.users | added)
+        for name, spec in ({name: resolve("dynamics", name) for name in USUAL} | config.dynamics).items():
+            if spec.enabled:
+                self.population.dynamics.append(lookup("dynamics", spec.kind)(spec, self, name))
+        self.log = Log(self.population.names)
+        self.engines: list[EngineAgent] = self._agents_of("engine", config.engines)
+        self.experts: list[ExpertAgent] = self._agents_of("expert", config.experts)
+        self.visitors: list[Visitors] = []
+        publishers = {name: spec for name, spec in config.publishers.items() if spec.enabled and spec.count}
+        self.market = Market(self, publishers) if publishers else None
+        for event in self.events:
+            _act(event, event.prepare)
+        groups: list[Population | Visitors] = [self.population, *self.visitors]
+        keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
+        context = self._public_facts(keys, spare)
+        add_vectors(context, self.world, config.broker, self.draws)
+        if self.market:
+            context.owners = np.pad(self.market.owners, (0, spare.documents), constant_values=-1)
+        self.broker = Broker(config.broker, self.engines, context)
+        self.configure(config.broker)
+        self.measures: list[Measure] = [
+            create("measure", spec, self) for spec in config.measures.values() if spec.enabled
+        ]
+        self.day: Day | None = None
+        self._closed = False
+        source.begin(self)
+
+    def step(self) -> None:
+        """Live one day. Everyone meets the state that it began with."""
+        self._begin_day()
+        searches, requests = self._choose_searches()
+        lists = self._ask_engines(Requests.join(requests))
+        ranking = self.broker.rank(lists)
+        pages = mixed_pages(self.broker, requests, ranking)
+        self.day = self._browse(searches, requests, ranking, pages)
+        self._learn_and_change(self.day)
+        self._log(self.day)
+
+    def probe(self, searches: Searches) -> Shown:
+        """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""
+        requests = self.population.requests(searches, self.broker.settings.page)
+        ranking = self.broker.rank(self._ask_engines(requests))
+        return Shown.judged(self.population, searches, ranking, self.broker.pages(requests, ranking))
+
+    def configure(self, settings: BrokerSettings) -> None:
+        """Change the broker's settings between steps, and show the truth to any stage that is a control."""
+        add_vectors(self.broker.context, self.world, settings, self.draws)
+        self.broker.configure(settings.model_copy(update={"merge": with_copies(settings.merge, self._originals)}))
+        for stage in self.broker.stages():
+            if isinstance(stage, Control):
+                stage.reveal(self)
+
+    def weigh_as(self, originals: dict[str, str]) -> None:
+        """Give each engine that is a key of `originals` the merge's weight for the engine that it maps to."""
+        self._originals |= originals
+        for stage in self.broker.merge.walk():  # in place, so that a merge keeps what it learned over its base
+            stage.params = with_copies(stage.params, originals)
+        self.configure(self.broker.settings)
+
+    def stand_at(self, step: int) -> None:
+        """Put the events of a day in force without living the days before it. From then on nothing learns."""
+        while self.steps < step:
+            self.steps += 1
+            self._begin_day()
+        self.broker.context.learning = False
+
+    def close(self) -> None:
+        """Log the totals of the run, and release what the model holds."""
+        if self._closed:
+            return
+        self._closed = True
+        for measure in self.measures:
+            measure.finish(self.log)
+        for engine in self.engines:
+            wait_for(engine.close())
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)  # through this, Mesa 3.3 keeps every model alive
+
+    def _begin_day(self) -> None:
+        """Stop, start and step the events due today, and hand the broker the experts' wish-lists."""
+        for event in reversed(self.events):
+            if event.params.stop == self.steps:
+                _act(event, event.end)
+        for event in self.events:
+            if event.params.start == self.steps:
+                _act(event, event.begin)
+        for event in self.events:
+            if event.params.holds(self.steps):
+                _act(event, event.step)
+        self.broker.context.wishes = self._wishes()
+
+    def _choose_searches(self) -> tuple[Searches, list[Requests]]:
+        """Return the users' planned searches, and the requests of each group: the users, and then any visitors."""
+        searches = plan_searches(self.population, self.steps)
+        own = self.population.requests(searches, self.broker.settings.page)
+        return searches, [own, *(group.requests(self.steps) for group in self.visitors)]
+
+    def _ask_engines(self, requests: Requests) -> Lists:
+        waiting = any(engine.waits for engine in self.engines)
+        gathering = self.broker.gather(self.steps, requests.queries, waiting)
+        return wait_for(gathering) if waiting else finish(gathering)
+
+    def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking, pages: list[Pages]) -> Day:
+        """Return what each group did with its pages. Measures observe it before anything has learned from it."""
+        visitors = zip(self.visitors, requests[1:], pages[1:], strict=True)
+        visits = [group.react(self.steps, asked, shown) for group, asked, shown in visitors]
+        planned = Shown.judged(self.population, searches, ranking, pages[0])
+        day = Day.browsed(self.population, self.steps, planned, visits)
+        for measure in self.measures:
+            measure.observe(day, self._logged)
+        return day
+
+    def _learn_and_change(self, day: Day) -> None:
+        """Let the broker and the experts learn, the users change, and the publishers act."""
+        self.broker.learn(day.feedback, self.experts)
+        today = Experience(day.step, self.world, day.searches, day.results, day.recommended)
+        self.population.end_day(today, day.ndcg, day.finds)
+        if self.market:
+            self.market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
+            refile(self.broker.context, self.world, self.market.act(day.step), self.draws)
+
+    def _log(self, day: Day) -> None:
+        if self._logged:
+            with self.log.step(day.step):
+                for measure in self.measures:
+                    measure.record(day, self.log)
+        self.running = day.step < self.config.steps
+
+    @property
+    def _logged(self) -> bool:
+        return self.steps % self.config.log.every == 0 or self.steps == self.config.steps
+
+    def _wishes(self) -> WishLists:
+        return WishLists.of({expert.name: expert.wish_list() for expert in self.experts})
+
+    def _agents_of(self, family: str, tables: dict[str, Any]) -> list[Any]:
+        return [lookup(family, spec.kind)(self, name, spec, number) for name, spec, number in numbered(tables)]
+
+    def _public_facts(self, account_keys: Ints, spare: Spare) -> Context:
+        """Return all that the broker may know."""
+        varied = not spare.queries and any(each.fresh or each.reword for each in self.population.cohorts.values())
+        categories = public_categories(self.world, self.config.broker, self.draws.stream("guesses"))
+        categories = np.pad(categories, (0, spare.documents))
+        return Context(
+            taxonomy=self.world.taxonomy,
+            categories=categories,
+            query_texts=self.wordings if varied else [*self.world.queries.texts, *[""] * spare.queries],
+            engines=[engine.name for engine in self.engines],
+            accounts=len(account_keys),
+            draws=self.draws.stream("broker"),
+            page=self.config.broker.page,
+            wishes=self._wishes(),
+            account_keys=account_keys,
+            once=self.wordings.once if varied else -1,
+        )
+
+
+def _act(event: Event, hook: Callable[[], None]) -> None:
+    """Call an event's hook. If it writes into one of the world's arrays, say how the world is changed."""
+    try:
+        hook()
+    except ValueError as error:
+        if "read-only" not in str(error):
+            raise
+        raise InputError(f"events.{event.name}: {error}. {HOW_TO_CHANGE}") from error

@@ -1,0 +1,1 @@
+"""Work on users' own runs and logs, with no simulation."""

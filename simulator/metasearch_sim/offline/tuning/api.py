@@ -1,0 +1,185 @@
+"""`tune`, for Python programs, notebooks and the command."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.broker import plugins as loader
+from metasearch_sim.broker.methods.saved import SUFFIX
+from metasearch_sim.formats.clicks import read_clicks
+from metasearch_sim.formats.judgements import read_qrels
+from metasearch_sim.formats.overwriting import check_output
+from metasearch_sim.formats.run_writer import is_our_run, write_run
+from metasearch_sim.formats.runs import TrecRun, all_queries
+from metasearch_sim.formats.trec import Order
+from metasearch_sim.fusion.opensearch import MAX_CLAUSES
+from metasearch_sim.offline.batch.api import check_counts, named_runs
+from metasearch_sim.offline.batch.merging import find_merge, joined, learns, merge_runs, method_names, share_out
+from metasearch_sim.offline.batch.scoring import Judge, backwards, checked
+from metasearch_sim.offline.batch.shapes import Shapes
+from metasearch_sim.offline.batch.tuned_on import record
+from metasearch_sim.offline.tuning.clicks import ClickEvidence, LearningTuner
+from metasearch_sim.offline.tuning.linear import LinearTuner
+from metasearch_sim.offline.tuning.objective import DEEPEST, Objective
+from metasearch_sim.offline.tuning.parameters import ParameterTuner, settings
+from metasearch_sim.offline.tuning.result import TUNED, Tuned, check_destination
+from metasearch_sim.offline.tuning.trials import Tuner
+from metasearch_sim.offline.tuning.validation import Choice, deal, held_out, run_of
+
+File = str | PathLike[str]
+
+_SERVER = "opensearch"
+
+
+def tune(
+    runs: Iterable[Any] | Mapping[str, Any],
+    qrels: Any = None,
+    *,
+    clicks: Any = None,
+    topics: Any = None,
+    columns: Mapping[str, str] | None = None,
+    method: str | Sequence[str] | None = None,
+    measure: str | Sequence[str] = "nDCG@10",
+    folds: int = 5,
+    seed: int = 0,
+    window: int | None = None,
+    depth: int | None = None,
+    order: Mapping[str, Order] | None = None,
+    save: File | None = None,
+    out: File | None = None,
+    force: bool = False,
+    for_: str | None = None,
+    plugins: Iterable[str | Path] = (),
+    parameters: Mapping[str, Any] | None = None,
+) -> Tuned:
+    """Return a merge fitted to judgements or clicks, with cross-validated scores and paired tests.
+
+    Args:
+        runs: A list of runs, or a dict of them by name, in any form that `fuse` takes.
+        qrels: Judgements: a file, a data frame, or `{query: {doc: grade}}`.
+        clicks: A click log, in place of judgements.
+        topics: A file of queries' ids and text, if the log has the text and the runs the ids.
+        columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
+        method: The merge to fit, or several to choose among. Left out, `linear`.
+        measure: The measure to maximise, or several to report, of which the first is maximised.
+        folds: Into how many parts the queries are dealt. Each part is merged by a fit to the others.
+        seed: Deals the queries differently.
+        window: Merge only the top so many results of each run. A saved merge remembers it.
+        depth: Score and write this many merged results for each query.
+        order: `ascending` for each run, by name, whose smallest score is its best.
+        save: Write the merge to this JSON file.
+        out: Write the run in which each query was merged by a fit that never saw it.
+        force: Replace `save` and `out` even if we did not write them.
+        for_: `opensearch` keeps to what that server's hybrid search can express.
+        plugins: Python files that register more merges.
+        parameters: The merge's own, by name: a value to keep, or a list of values to try.
+    """
+    named, plugins = named_runs(runs), list(plugins)
+    check_counts(window=window, depth=depth, folds=folds)
+    if (qrels is None) == (clicks is None):
+        raise InputError("give either judgements with --qrels FILE, or a click log with --clicks LOG.")
+    if topics is not None and clicks is None:
+        raise InputError("--topics names the queries of a click log. Give --clicks, or leave it out.")
+    if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
+        raise InputError(f"--save and --out both name {out}. Give each its own file.")
+    files = [*named.values(), qrels, clicks, topics, plugins]
+    if save is not None:
+        check_destination(Path(save), force, files)
+    if out is not None:
+        check_output(Path(out), is_our_run, inputs=files, force=force)
+    loader.load(plugins, loader.MERGE_PACKAGES if method else ["metasearch_sim.fusion"])
+    tables = share_out(_methods(method, for_, len(named)), parameters or {})
+
+    whole, evidence = Shapes(named, order).runs, None
+    if clicks is None:
+        whole, notes = checked(whole, judged := read_qrels(qrels), order or ())
+    inputs = {name: run.top(window) for name, run in whole.items()}
+    measures = [measure] if isinstance(measure, str) else list(measure)
+    if clicks is not None:
+        evidence = ClickEvidence(read_clicks(clicks, topics, columns), inputs)
+        notes = evidence.notes + backwards(whole, evidence.grades, order or ())
+    judge = evidence.judge(measures, depth) if evidence else Judge(judged, measures, depth)
+    if not 2 <= folds <= len(judge.qrels):
+        raise InputError(f"folds must be from 2 to the number of queries ({len(judge.qrels):,}), but is {folds}.")
+
+    # The runs go by name, so that the order in which they are given changes nothing.
+    by_name = dict(sorted(inputs.items()))
+    objective = Objective(by_name, judge.qrels, judge.measures[0])
+    if not any(block.results.gains.any() for block in objective.blocks):
+        judge.unjudged({name: judge.ranked(run) for name, run in inputs.items()})
+        raise InputError(f"no run retrieves a document that {objective.measure} counts as relevant. Check the grades.")
+    if objective.measure != judge.measures[0]:
+        notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
+    tuners = {table["kind"]: _tuner(objective, table, by_name, evidence) for table in tables}
+    dealt = deal(objective, folds, seed)
+    chosen = Choice(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
+
+    spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
+    merged = {"rrf": run_of(objective, [{"kind": "rrf"}], np.zeros_like(dealt), depth)}
+    for name, tuner in tuners.items() if len(tuners) > 1 else ():
+        merged[f"{TUNED}-{name}"] = held_out(objective, tuner, dealt, depth)
+    merged[TUNED] = held_out(objective, chosen, dealt, depth)
+    scoreboard, run = judge.compare(inputs, merged, "rrf"), _with_the_rest(merged[TUNED], by_name, spec, depth)
+    if evidence:
+        rrf = _with_the_rest(merged["rrf"], by_name, find_merge({"kind": "rrf"}), depth)
+        scoreboard = evidence.bounded(
+            scoreboard, {name: own.top(depth) for name, own in inputs.items()}, {"rrf": rrf, TUNED: run}
+        )
+    note = f"{scoreboard.note} Tuned figures are held out, in {folds}-fold cross-validation."
+    tuned = Tuned(
+        merge=spec.model_dump(mode="json", exclude={"enabled"}),
+        engines=list(inputs),
+        window=window,
+        run=run,
+        folds=dict(sorted(zip(objective.queries, (dealt + 1).tolist(), strict=True))),
+        scoreboard=replace(scoreboard, note=note),
+        pipeline=spec.pipeline(list(inputs)) if for_ else None,  # type: ignore[attr-defined]
+        notes=notes,
+        tuned_on=record(inputs, run, objective.queries),
+    )
+    if save is not None:
+        tuned.save(save, force)
+    if out is not None:
+        write_run(tuned.run, Path(out), TUNED)
+    return tuned
+
+
+def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) -> list[str]:
+    methods = method_names(method)
+    for name in methods:
+        if name.lower().endswith(SUFFIX):
+            raise InputError(f"{name} is already tuned. Score it with fuse --method {name} --qrels FILE.")
+    if server is None:
+        return methods or ["linear"]
+    if server != _SERVER:
+        raise unknown("server", server, [_SERVER])
+    if set(methods) - {_SERVER}:
+        raise InputError("--for chooses the merge. Leave out --method, or narrow the choice with --set technique=rrf.")
+    if runs > MAX_CLAUSES:
+        raise InputError(f"OpenSearch's hybrid query takes at most {MAX_CLAUSES} clauses. Give no more runs than that.")
+    return [_SERVER]
+
+
+def _tuner(
+    objective: Objective, table: dict[str, Any], runs: Mapping[str, TrecRun], evidence: ClickEvidence | None
+) -> Tuner:
+    if table == {"kind": "linear"}:
+        return LinearTuner(objective)
+    if not learns(find_merge(settings(table)[0])):
+        return ParameterTuner(objective, table)
+    if evidence is None:
+        raise InputError(f"'{table['kind']}' learns from clicks. Give --clicks LOG, or choose another merge.")
+    return LearningTuner(objective, find_merge(table), runs, evidence.log)
+
+
+def _with_the_rest(judged: TrecRun, runs: Mapping[str, TrecRun], spec: Any, depth: int | None) -> TrecRun:
+    """Return every query of the runs. Those that nobody judged are new to the final merge, so it takes them."""
+    queries, parts = all_queries(runs), [judged]
+    if rest := [query for query in queries if query not in judged]:
+        parts += merge_runs({name: run.select(rest) for name, run in runs.items()}, [spec], depth)
+    return joined(parts, queries)

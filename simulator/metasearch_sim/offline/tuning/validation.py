@@ -1,0 +1,63 @@
+"""Cross-validation: fitting on some queries, and judging the fit on the others."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from metasearch_agents.core.compute import Bools, Ints
+from metasearch_sim.formats.runs import TrecRun
+from metasearch_sim.offline.batch.merging import joined, merged_run
+from metasearch_sim.offline.tuning.objective import Objective
+from metasearch_sim.offline.tuning.trials import Tuner
+
+_INNER_FOLDS = 4
+
+
+def deal(objective: Objective, folds: int, seed: int) -> Ints:
+    """Return each query's fold. It depends only on the judged queries' ids and the seed, and sizes differ by one."""
+    dealt = np.random.default_rng(seed % 2**64).permutation(len(objective.queries)) % folds
+    return dealt[np.argsort(np.argsort(objective.queries))]
+
+
+def held_out(objective: Objective, tuner: Tuner, folds: Ints, depth: int | None) -> TrecRun:
+    """Return the judged queries, each merged by a fit to the other folds."""
+    return run_of(objective, [tuner.fit(folds != fold) for fold in range(folds.max() + 1)], folds, depth)
+
+
+def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: Ints, depth: int | None) -> TrecRun:
+    """Return the judged queries, each merged by the one of `tables` that `choices` gives it."""
+    parts, ends = [], np.cumsum([len(block.queries) for block in objective.blocks])
+    for block, own in zip(objective.blocks, np.split(choices, ends[:-1]), strict=True):
+        scores, by_entry = np.empty(len(block.pool.docs)), own[block.pool.rows]
+        for choice in np.unique(own):
+            np.copyto(scores, block.scores(tables[choice]), where=by_entry == choice)
+        parts.append(merged_run(block.queries, block.pool, scores, block.names, depth))
+    return joined(parts, objective.queries)
+
+
+class Choice:
+    """Fits whichever of several merges does best in a cross-validation within the training queries.
+
+    Args:
+        objective: What to maximise.
+        tuners: The ways to fit each merge.
+        folds: Each query's fold.
+    """
+
+    def __init__(self, objective: Objective, tuners: Mapping[str, Tuner], folds: Ints) -> None:
+        self._objective, self._tuners, self._folds = objective, list(tuners.values()), folds
+
+    def fit(self, training: Bools) -> dict[str, Any]:
+        """Return the table of the chosen merge, fitted to all the training queries. Ties go to the first."""
+        return max(self._tuners, key=lambda tuner: self._held_out(tuner, training)).fit(training)
+
+    def _held_out(self, tuner: Tuner, training: Bools) -> float:
+        numbers = np.flatnonzero(training)
+        numbers = numbers[np.argsort(self._folds[numbers], kind="stable")]
+        total = 0.0
+        for held in np.array_split(numbers, min(_INNER_FOLDS, len(numbers))) if len(numbers) > 1 else ():
+            inner = training.copy()
+            inner[held] = False
+            total += self._objective.of_merge(tuner.fit(inner))[held].sum()
+        return total

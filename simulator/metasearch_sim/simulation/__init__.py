@@ -1,1 +1,0 @@
-"""The Mesa model, its day, and what an event and a measure are."""

@@ -1,0 +1,152 @@
+"""Each measure's value in each replicate: the samples that every interval and test is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_sim.study.analysis.outline import outline
+from metasearch_sim.study.analysis.statistics import Interval, interval
+from metasearch_sim.study.analysis_plan import Comparison, SignedMean
+from metasearch_sim.study.results.folder import Results
+from metasearch_sim.study.sweep import Label
+
+
+@dataclass(frozen=True)
+class ReplicateValues:
+    """A value for each replicate, NaN where there is none. Samples combine replicate by replicate.
+
+    Attributes:
+        by_topic: (replicates, topics), as `interval` takes it, where topics are a sample too.
+        asked: Which of those topics the values rest on.
+    """
+
+    values: Floats
+    by_topic: Floats | None = None
+    asked: Bools | bool = False
+
+    def plus(self, other: "ReplicateValues", times: float = 1) -> "ReplicateValues":
+        """Return this sample with a multiple of another added."""
+        values = self.values + times * other.values
+        if self.by_topic is None or other.by_topic is None:
+            return ReplicateValues(values)
+        return ReplicateValues(values, self.by_topic + times * other.by_topic, self.asked | other.asked)
+
+    def shifted(self, amount: float) -> "ReplicateValues":
+        """Return this sample with a number added to every value."""
+        return replace(self, values=self.values + amount)
+
+    @cached_property
+    def interval(self) -> Interval:
+        """The mean, with its interval and p-value."""
+        return interval(self.values, None if self.by_topic is None else self.by_topic[:, self.asked])
+
+
+@dataclass(frozen=True)
+class Series:
+    """The rows of one arm at one sweep point, for one cohort or for all users."""
+
+    replicates: Ints
+    steps: Ints
+    values: Floats
+    """(rows, measures), NaN where undefined."""
+
+    def means(self, first: int, last: int, replicates: int) -> Floats:
+        """Return (replicates, measures): the means over the steps from `first` to `last`, NaN without any."""
+        rows = (first <= self.steps) & (self.steps <= last)
+        known = np.isfinite(self.values[rows])
+        totals, counts = np.zeros((2, replicates, self.values.shape[1]))
+        np.add.at(totals, self.replicates[rows] - 1, np.where(known, self.values[rows], 0))
+        np.add.at(counts, self.replicates[rows] - 1, known)
+        with np.errstate(invalid="ignore"):
+            return totals / counts
+
+
+class Figures:
+    """The measures of a study's finished runs, as arrays. Sums are NumPy's, since polars' vary with the threads.
+
+    Attributes:
+        results: The tables of those runs.
+        study: As its manifest outlines it.
+        comparisons: Each of its contrasts at each sweep point.
+        measures: The names of the columns of each `Series`.
+        replicates: How many were planned.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self.results, self.study = results.finished_runs(), outline(results.manifest)
+        self.comparisons = self.study.analysis.comparisons(self.study.points)
+        self.replicates = self.study.scenarios[0].replicates
+        self.measures: list[str] = []
+        self._series: dict[tuple[Any, ...], dict[str | None, Series]] = {}
+        if "steps" not in results:
+            return
+        keys = ["arm", *results.manifest["sweep"], "cohort"]
+        table = pl.concat([self.results.scan("steps"), self.results.scan("cohorts")], how="diagonal_relaxed")
+        numeric = table.drop(*keys, "replicate", "step").select(pl.selectors.numeric() | pl.selectors.boolean())
+        self.measures = numeric.collect_schema().names()
+        for (*setting, cohort), own in table.filter(self._used()).collect().partition_by(keys, as_dict=True).items():
+            values = own[self.measures].cast(pl.Float64).to_numpy() if self.measures else np.empty((len(own), 0))
+            series = Series(own["replicate"].to_numpy(), own["step"].to_numpy(), values)
+            self._series.setdefault(tuple(setting), {})[cohort] = series
+
+    def series(self, point: Mapping[str, Label], arm: str) -> dict[str | None, Series]:
+        """Return an arm's rows by cohort, with None for all users. Nothing, if none of its runs finished."""
+        return self._series.get((arm, *point.values()), {})
+
+    def sides(self, comparison: Comparison) -> tuple[ReplicateValues, ReplicateValues]:
+        """Return the side that is wanted, and the side that is subtracted from it."""
+        wanted, subtracted = (self._total(terms, comparison.measure) for terms in comparison.sides())
+        return wanted, subtracted
+
+    def differences(self, comparison: Comparison) -> ReplicateValues:
+        """Return the paired differences."""
+        wanted, subtracted = self.sides(comparison)
+        return wanted.plus(subtracted, -1)
+
+    def _total(self, terms: list[SignedMean], measure: str) -> ReplicateValues:
+        total, *others = (self._sample(term, measure) for term in terms)
+        for term, other in zip(terms[1:], others, strict=True):
+            total = total.plus(other, term.sign)
+        return total
+
+    def _means(self, term: SignedMean, measure: str) -> Floats:
+        series = self.series(term.point, term.arm).get(term.cohort)
+        if series is None or measure not in self.measures:
+            return np.full(self.replicates, np.nan)
+        return series.means(*term.window, self.replicates)[:, self.measures.index(measure)]
+
+    @cached_property
+    def _topics(self) -> pl.Series:
+        return self.results.scan("topics").select(pl.col("query").unique().sort()).collect()["query"]
+
+    def _sample(self, term: SignedMean, measure: str) -> ReplicateValues:
+        """Return a term's means and, if topics are logged, each topic's influence on each of them.
+
+        That is the topic's share of the searches, times its own mean's distance from the mean of all.
+        """
+        means = self._means(term, measure)
+        if "topics" not in self.results or measure not in self.results.scan("topics").collect_schema():
+            return ReplicateValues(means)
+        wanted = term.point | {"arm": term.arm} | ({} if term.cohort is None else {"cohort": term.cohort})
+        rows = self.results.scan("topics").filter(pl.col("step").is_between(*term.window), **wanted)
+        own = rows.select("replicate", "query", "searches", measure).drop_nulls(measure).collect()
+        if own.is_empty():
+            return ReplicateValues(means)
+        runs, topics = own["replicate"].to_numpy() - 1, self._topics.search_sorted(own["query"]).to_numpy()
+        values, searches = own[measure].to_numpy(), own["searches"].to_numpy()
+        shares = searches / np.bincount(runs, searches)[runs]
+        influence = np.zeros((self.replicates, len(self._topics)))
+        np.add.at(influence, (runs, topics), shares * (values - np.bincount(runs, shares * values)[runs]))
+        return ReplicateValues(means, influence, np.bincount(topics, minlength=len(self._topics)) > 0)
+
+    def _used(self) -> pl.Expr:
+        """Select the first logged steps, and everything from the earliest window on."""
+        scenarios = self.study.scenarios
+        starts = [self.study.analysis.steps([scenario])[0] for scenario in scenarios]
+        starts += [min(each.window, each.versus_window or each.window)[0] for each in self.comparisons]
+        return (pl.col("step") >= min(starts)) | pl.col("step").is_in({each.log.every for each in scenarios})

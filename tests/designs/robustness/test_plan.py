@@ -1,0 +1,150 @@
+from typing import Annotated
+
+import pytest
+from pydantic import Field
+
+import metasearch_sim as sim
+from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim.designs.robustness.plan import plan
+from metasearch_sim.study.api import prepare
+
+PERSONAL = {"broker.personalise.interest-tree.alpha": 0.5}
+STUDY = {
+    "replicates": 3,
+    "users": {"a": {"habits": "textbook"}, "b": {"habits": "textbook"}},
+    "engines": {"web": {"count": 3}},
+    "arms": {"plain": {}, "personal": PERSONAL},
+    "analysis": {"contrasts": {"gain": {"arm": "personal"}}},
+}
+
+
+def planned(changes=None, **options):
+    return plan(prepare(STUDY, changes), worlds=5, **options)
+
+
+def only(**assumptions):
+    return {"assumptions": {"*": False, **assumptions}}
+
+
+def left_alone(made, contrast="gain"):
+    return set(made.notes[contrast].left_alone)
+
+
+def varied(made, contrast="gain"):
+    return {name for variant in made.notes[contrast].variants for name in variant.world.values}
+
+
+def test_other_habits_bring_their_own_keys():
+    arms = planned().arms
+    expected = prepare(STUDY, {"users.*.habits": "tasks"}).arms["personal"].users
+    assert arms["personal | users.*.habits = tasks"].users == expected
+    assert "personal | users.*.habits = textbook" not in arms
+
+
+def test_worlds_keep_arms_paired_and_only_the_drawn_ones_get_new_seeds():
+    made = planned({"arms.personal.seed": 1})
+    seeds = {
+        variant.world.number: (made.arms[variant.baseline].seed, made.arms[variant.arm].seed)
+        for variant in made.notes["gain"].variants
+    }
+    assert seeds[0] == (0, 1)
+    assert all(arm == baseline + 1 for baseline, arm in seeds.values())
+    assert len({seed for pair in seeds.values() for seed in pair}) == 2 * 6
+
+
+def test_the_drawn_worlds_cover_each_range_evenly():
+    made = planned(only(**{"world.focus": {"low": 1, "high": 6}, "broker.depth": {"low": 11, "high": 15}}))
+    drawn = [made.arms[variant.arm] for variant in made.notes["gain"].variants if variant.world.number]
+    assert sorted(int(each.world.focus) for each in drawn) == [1, 2, 3, 4, 5]
+    assert sorted(each.broker.depth for each in drawn) == [11, 12, 13, 14, 15]
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({"arms.personal.users.a.stray": 0.2}, "users.*.stray"),
+        ({"arms.*.world.focus": 3}, "world.focus"),
+        ({"sweep": {"users.*.clicks.eta": [0, 1]}}, "users.*.clicks"),
+        ({"arms.personal.users.*.habits": "tasks"}, "users.*.snippet"),
+        ({"users.b.clicks": "dbn", "analysis.contrasts.gain": {"cohort": "a", "versus": "b"}}, "users.*.clicks"),
+        ({"engines.poor": {"count": 1, "noise": 2}}, "engines.*.noise"),
+    ],
+)
+def test_a_key_that_the_contrast_is_about_is_left_alone(changes, key):
+    made = planned(changes)
+    assert key in left_alone(made) - varied(made)
+    assert "world.ambiguous" in varied(made)
+
+
+def test_such_a_key_is_not_changed_through_the_habits_either():
+    made = planned({"arms.personal.users.*.clicks": "dbn"})
+    assert "users.*.habits" in varied(made)
+    variants = made.notes["gain"].variants
+    models = {made.arms[variant.baseline].users["a"].clicks.model_dump_json() for variant in variants}
+    assert models == {made.arms["plain"].users["a"].clicks.model_dump_json()}
+
+
+def test_each_contrast_has_its_own_design():
+    made = planned({"users.b.stray": 0.2, "analysis.contrasts.gap": {"arm": "personal", "cohort": "a", "versus": "b"}})
+    assert varied(made) - varied(made, "gap") == {"users.*.stray"}
+    assert {made.arms[variant.arm].users["b"].stray for variant in made.notes["gap"].variants} == {0.2}
+
+
+def test_a_scenario_changes_adds_and_drops_assumptions():
+    made = planned(
+        {"assumptions": {"users": False, "world.focus": [3], "broker.personalise.*.alpha": False, "broker.depth": [5]}}
+    )
+    worlds = {str(variant.world) for variant in made.notes["gain"].variants}
+    assert {each for each in worlds if "focus" in each or "depth" in each} == {"world.focus = 3", "broker.depth = 5"}
+    assert not any(each.startswith("users") for each in varied(made))
+
+
+def test_a_plug_in_declares_its_assumptions_even_in_one_arm(monkeypatch):
+    class Patient(sim.Event):
+        class Params(sim.Event.Params):
+            patience: Annotated[float, sim.Plausible(0.2, 0.9)] | None = 0.5
+
+    monkeypatch.setitem(REGISTRY["event"], "patient", Patient)
+    made = planned({"arms.personal.events.patient.start": 1})
+    variant = next(each for each in made.notes["gain"].variants if str(each.world) == "events.patient.patience = 0.9")
+    assert made.arms[variant.arm].events["patient"].patience == 0.9
+    assert variant.baseline == "plain"
+
+
+def test_a_marked_value_that_the_scenario_cannot_take_is_left_out(caplog):
+    made = planned({"world.navigational": 0.6})
+    assert all(each.world.ambiguous <= 0.4 for each in made.arms.values())
+    assert "world.ambiguous = 0.5 is left out" in caplog.text
+
+
+def test_a_listed_value_that_the_scenario_cannot_take_costs_no_drawn_world(monkeypatch):
+    class Fussy(sim.Event):
+        class Params(sim.Event.Params):
+            size: Annotated[int, sim.Plausible(among=(1, 2, 3)), Field(le=2)] = 1
+
+    monkeypatch.setitem(REGISTRY["event"], "fussy", Fussy)
+    made = planned({"events.fussy.start": 1, "assumptions": dict.fromkeys(("world", "users", "engines"), False)})
+    assert [variant.world.number for variant in made.notes["gain"].variants if variant.world.number] == [1, 2, 3, 4, 5]
+
+
+def test_only_the_measures_that_the_contrasts_need_are_taken():
+    made = planned({"analysis.contrasts.drift": {"arm": "personal", "measure": "interest_drift"}}, contrast="drift")
+    written, other = (set(made.arms[arm].measures) for arm in ("personal", "personal | world 1"))
+    assert (written - {"topics"}, other - {"topics"}) == ({"quality", "interests"}, {"interests"})
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (only(), "leaves no assumption to vary"),
+        (only(**{"world.focsu": [1]}), "unknown key 'world.focsu'.*world.focus"),
+        (only(**{"world.focus": [-1]}), "with world.focus = -1"),
+        (only(**{"world.focus": {"low": 3, "high": 1}}), "low and high"),
+        (only(**{"world.focus": 3}), "write a list of values"),
+        (only(steps=[3]), "unknown table 'steps'"),
+        ({"analysis.contrasts.gain.enabled": False}, "no contrast to test"),
+    ],
+)
+def test_refusals(changes, message):
+    with pytest.raises(sim.InputError, match=message):
+        planned(changes)

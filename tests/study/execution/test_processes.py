@@ -1,0 +1,72 @@
+import os
+
+import psutil
+import pytest
+
+import metasearch_sim as sim
+from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim.study.api import prepare
+from metasearch_sim.study.execution import processes
+from metasearch_sim.study.execution.runner import Execution, Runner
+
+SMALL = {
+    "steps": 10,
+    "replicates": 8,
+    "world": {"documents": 300, "queries": 30},
+    "users": {"all": {"count": 10}},
+    "measures": {"process": {}},
+}
+PLUGIN = """
+import os
+import metasearch_sim as sim
+
+@sim.register("measure", "process")
+class Process(sim.Measure):
+    def record(self, day, log):
+        log.put("process", os.getpid())
+"""
+
+
+@pytest.fixture
+def plugin(tmp_path, monkeypatch):
+    """A measure that logs which process did the run, on a machine with a spare core that any work repays."""
+    monkeypatch.setattr(processes, "_spare_cores", lambda: 1)
+    monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 1)
+    (tmp_path / "process.py").write_text(PLUGIN)
+    yield tmp_path / "process.py"
+    REGISTRY["measure"].pop("process", None)
+
+
+@pytest.mark.slow
+def test_a_spare_core_joins_in_stays_warm_and_changes_no_number(plugin):
+    study = prepare(SMALL, plugins=[plugin])
+    with Runner(Execution()) as runner:
+        shared, again = runner.measure(study).steps, runner.measure(study).steps
+    (other,) = set(shared["process"]) - {os.getpid()}
+    assert set(shared["process"]) == set(again["process"]) == {os.getpid(), other}
+    assert shared.drop("process").equals(Runner(Execution(workers=1)).measure(study).steps.drop("process"))
+    assert not psutil.pid_exists(other)
+
+
+@pytest.mark.parametrize("reason", ["little work", "large runs", "little memory", "a class of the script", None])
+def test_workers_start_unasked_only_where_that_is_safe_and_repays(plugin, monkeypatch, reason):
+    started, files = [], [plugin]
+
+    def refuse():
+        started.append(True)
+        raise OSError
+
+    monkeypatch.setattr(processes, "_one_process", refuse)
+    if reason == "little work":
+        monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) + 0.01)
+    elif reason == "large runs":
+        monkeypatch.setattr(processes, "_SMALL_RUN", 1e6)
+    elif reason == "little memory":
+        monkeypatch.setattr(processes, "_free_memory", lambda: 1e8)
+    elif reason:
+        files = []
+        sim.register("measure", "process")(type("Process", (sim.Measure,), {}))
+    else:
+        monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) - 0.01)
+    assert len(Runner(Execution()).measure(prepare(SMALL, {"replicates": 3}, plugins=files)).steps) == 30
+    assert started == ([] if reason else [True])
