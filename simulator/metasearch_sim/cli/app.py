@@ -1,9 +1,7 @@
-"""The `metasearch-sim` command: each module of `commands` is a subcommand, with its function `command`."""
+"""The `metasearch-sim` command. In `commands`, a function called `NAME_command` is the subcommand NAME."""
 
 import atexit
 import gc
-import importlib
-import pkgutil
 import sys
 from typing import Annotated
 
@@ -11,7 +9,7 @@ import typer
 
 import metasearch_sim
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.cli import commands
+from metasearch_sim.cli.commands import experiments, live, offline, results, scenarios
 
 app = typer.Typer(
     help="A laboratory for meta-search. Start with: metasearch-sim run quickstart",
@@ -37,8 +35,10 @@ def _options(
     pass
 
 
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+for module in scenarios, experiments, results, offline, live:
+    for name, function in vars(module).items():
+        if name.endswith("_command"):
+            app.command(name.removesuffix("_command"))(function)
 
 
 def main() -> None:

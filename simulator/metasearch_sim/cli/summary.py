@@ -33,24 +33,24 @@ def print_summary(results: Results) -> None:
     contrasts = [] if findings and design.question else [_contrasts(runs)]
     for each in (*usual, *contrasts, *findings):
         if isinstance(each, Table):
-            print_tables([each])
+            print_table(each)
         else:
             console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
 
-def print_tables(tables: Iterable[Table]) -> None:
-    """Print the first rows of each table that has any, folded to fit the terminal."""
-    console = _console()
-    for table in (table for table in tables if table.rows):
-        more = len(table.rows) - _MOST_ROWS
-        console.print(f"\n{printable(table.title)}", style="bold")
-        console.out(Table(table.header, table.rows[:_MOST_ROWS]).text(console.width))
-        if more > 0:
-            console.print(f"... and {more} more in the results folder")
-        for line in table.caption.splitlines():
-            console.print(printable(line))
+def print_table(table: Table) -> None:
+    """Print a table's first rows, folded to fit the terminal, or nothing if it has none."""
+    if not table.rows:
+        return
+    console, more = _console(), len(table.rows) - _MOST_ROWS
+    console.print(f"\n{printable(table.title)}", style="bold")
+    console.out(Table(table.header, table.rows[:_MOST_ROWS]).text(console.width))
+    if more > 0:
+        console.print(f"... and {more} more in the results folder")
+    for line in table.caption.splitlines():
+        console.print(printable(line))
 
 
 def _console() -> Console:

@@ -91,11 +91,11 @@ def test_a_run_that_is_much_better_reversed_is_refused_until_its_order_is_stated
 @pytest.fixture
 def scored(capsys, tmp_path):
     """Return a function that gives what `fuse --qrels` prints."""
-    from metasearch_sim.cli.commands.fuse import command
+    from metasearch_sim.cli.commands.offline import fuse_command
 
     def score(runs, qrels, method="rrf"):
         *files, judged = map(type(tmp_path), write(tmp_path, **runs, qrels=qrels))
-        command(files, [str(method)], qrels=judged, measure=["nDCG@10"])
+        fuse_command(files, [str(method)], qrels=judged, measure=["nDCG@10"])
         return capsys.readouterr().out
 
     return score

@@ -1,1 +1,1 @@
-"""One module per command. Each imports its heavy parts only when it runs, so that --help is quick."""
+"""The subcommands. Each imports its heavy parts only when it runs, so that --help is quick."""

@@ -19,7 +19,7 @@ from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.live.remote.catalogue import Catalogue
 from metasearch_sim.live.remote.endpoint import Endpoint
 from metasearch_sim.live.remote.engine import HttpEngine
-from metasearch_sim.live.serving.answers import Answer, RankedList, ScoredResult
+from metasearch_sim.live.serving.answers import Answer, RankedList, ScoredResult, engine_reports
 from metasearch_sim.live.serving.query_batch import KnownQueries, QueryBatch, source_of
 from metasearch_sim.model.background import wait_for
 from metasearch_sim.model.model import MetaSearchModel, Spare
@@ -109,6 +109,24 @@ class SearchService:
                 {name: float(term[place]) for name, term in terms.engines.items() if name in own or term[place]},
                 {name: float(term[place]) for name, term in terms.others.items() if term[place]},
             )
+
+    def lines(self, answer: Answer, page: int) -> Iterator[str]:
+        """Yield a page of an answer as plain text, and then how each engine did."""
+        if answer.nearest_query:
+            yield f"Simulated engines answered the nearest query that they know: {answer.nearest_query}"
+        first = (page - 1) * self.settings.page
+        for rank, result in enumerate(self.results(answer, first, self.settings.page), first + 1):
+            yield f"{rank:>3}. {result.hit.title or result.hit.id or result.hit.url}"
+            yield f"     {result.hit.url}"
+            yield f"     {result.score_in_words()}"
+        if not answer.answered:
+            yield "No engine answered."
+        elif answer.total <= first:
+            yield f"No results on page {page}. The world's queries are like: {'; '.join(self.examples)}"
+        yield ""
+        width = max(map(len, self.engines))
+        for engine in engine_reports(self.engines, answer):
+            yield f"{engine.name:<{width}}  {engine.time:>8}  {engine.status}"
 
     async def close(self) -> None:
         """Close the engines' connections."""

@@ -1,0 +1,101 @@
+"""`search`, `serve` and `view`, which let a person try a scenario."""
+
+import time
+from contextlib import AsyncExitStack, suppress
+from typing import Annotated
+
+import typer
+
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Seed, Settings, study_of
+
+
+def search_command(
+    scenario: ScenarioName,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="Any text.")],
+    page: Annotated[int, typer.Option(min=1, metavar="N", help="Which page of the merged list.")] = 1,
+    step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
+    live: Live = False,
+    download: Download = False,
+    seed: Seed = None,
+    settings: Settings = None,
+    plugins: Plugins = None,
+) -> None:
+    """Send one query through a scenario's broker. Print the results, and what each engine added to their scores."""
+    from metasearch_sim.live.remote.replies import as_text
+    from metasearch_sim.live.serving.service import SearchService
+    from metasearch_sim.model.background import wait_for
+    from metasearch_sim.reporting.wording import printable
+
+    if not query.strip():
+        raise InputError("the query is empty. Give some words, in quotes.")
+    study = study_of(scenario, seed, settings, plugins, download)
+    service = SearchService(study.runs[0].scenario, live, step, wait_for_hosts=True)
+    answer = wait_for(service.search(as_text(query)))
+    wait_for(service.close())
+    for line in service.lines(answer, page):
+        typer.echo(printable(line))
+    if not answer.answered:
+        raise typer.Exit(1)
+
+
+def serve_command(
+    scenario: ScenarioName,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8888,
+    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
+    live: Live = False,
+    download: Download = False,
+    seed: Seed = None,
+    settings: Settings = None,
+    plugins: Plugins = None,
+) -> None:
+    """Serve a scenario's broker and each of its engines, as a search page and in SearXNG's JSON format."""
+    from metasearch_sim.live.serving.server import serving
+    from metasearch_sim.live.serving.service import SearchService
+    from metasearch_sim.model.background import wait_for
+
+    if not host.strip():  # which would mean every interface
+        raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")
+    study = study_of(scenario, seed, settings, plugins, download)
+    service = SearchService(study.runs[0].scenario, live, step)
+    stack = AsyncExitStack()
+    address = wait_for(stack.enter_async_context(serving(service, host, port)))
+    with suppress(KeyboardInterrupt):
+        typer.echo(
+            f"Serving {study.name} at {address} until Ctrl-C. Open that in a browser, or ask for JSON:\n"
+            f"  Merged:     {(address / 'search').with_query(q=service.examples[0], format='json')}\n"
+            f"  One engine: {address}/engines/NAME/search, for {', '.join(service.engines)}"
+        )
+        while True:
+            time.sleep(3600)
+    wait_for(stack.aclose())
+
+
+def view_command(
+    scenario: ScenarioName,
+    arm: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: the last arm.")] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8765,
+    live: Live = False,
+    download: Download = False,
+    seed: Seed = None,
+    settings: Settings = None,
+    plugins: Plugins = None,
+) -> None:
+    """Watch a scenario run in the browser, a day at a time. Needs the viz extra."""
+    from metasearch_sim.live.viewer import server as view_server
+
+    view_server.configure()
+
+    from metasearch_sim.live.viewer.page import page
+    from metasearch_sim.study.servers import grant
+
+    study = study_of(scenario, seed, settings, plugins, download)
+    arm = list(study.arms)[-1] if arm is None else arm
+    if arm not in study.arms:
+        raise unknown("arm", arm, study.arms)
+    view_server.serve(
+        page(study.arms[arm], grant([study.arms[arm]], live), f"{study.name}: {arm}", study.analysis.measure),
+        port,
+        lambda address: typer.echo(f"Open {address} in a browser. Ctrl-C stops it."),
+    )
