@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from metasearch_sim.formats.clicks import read_clicks
-from metasearch_sim.offline.fitting.evidence import gather
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.evidence import LoggedPages, gather
 
 
 def pages_of(pairs, clicks, gains=np.nan, queries=0):

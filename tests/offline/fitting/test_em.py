@@ -5,9 +5,8 @@ import pytest
 from pytest import approx
 from support.logged import pages_of
 
-from metasearch_sim.offline.fitting.browsing import ExaminationModel
-from metasearch_sim.offline.fitting.em import fit_dbn, fit_dcm, fit_pbm, fit_sdbn, fit_ubm
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.em import ExaminationModel, fit_dbn, fit_dcm, fit_pbm, fit_sdbn, fit_ubm
+from metasearch_sim.offline.fitting.evidence import LoggedPages
 
 ATTRACTIVENESS = np.array([[0.6, 0.3, 0.5]])
 MODELS = [

@@ -1,6 +1,6 @@
 from pytest import approx
 
-from metasearch_sim.offline.fitting.estimates import FittedHabits, gain_labels, ratio
+from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels, ratio
 
 
 def test_an_interval_is_95_percent_normal_and_stays_within_bounds():

@@ -7,8 +7,8 @@ from support.logged import pages_of
 
 from metasearch_agents.core.draws import Draws
 from metasearch_sim.offline.fitting import clicking
-from metasearch_sim.offline.fitting.estimates import FittedHabits
 from metasearch_sim.offline.fitting.population import PopulationModel, fit_population
+from metasearch_sim.offline.fitting.result import FittedHabits
 
 TABLES = {
     "pbm": {"kind": "pbm", "examination": [0.8, 0.5, 0.3]},

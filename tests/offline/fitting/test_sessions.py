@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 from support.logged import evidence_of
 
-from metasearch_sim.offline.fitting.estimates import FittedHabits
+from metasearch_sim.offline.fitting.result import FittedHabits
 from metasearch_sim.offline.fitting.sessions import fit_sessions, fit_wordings, refinding, with_outcomes
 
 MISS, HIT = {"clicked": [0, 0]}, {"clicked": [1, 0]}

@@ -4,7 +4,7 @@ from pytest import approx
 from scipy.stats import fisk
 from support.logged import evidence_of
 
-from metasearch_sim.offline.fitting.estimates import FittedHabits
+from metasearch_sim.offline.fitting.result import FittedHabits
 from metasearch_sim.offline.fitting.sessions import fit_signals
 
 

@@ -2,15 +2,12 @@
 
 import re
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlencode, urlsplit
 from weakref import WeakKeyDictionary
 
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_sim.live.remote.replies import SNIPPET, Hit
-
-if TYPE_CHECKING:
-    from metasearch_sim.model.model import MetaSearchModel
+from metasearch_sim.model.model import MetaSearchModel
 
 _MARK = "THE-ID-GOES-HERE"
 _MOST_KEPT = 20_000
@@ -28,7 +25,7 @@ class Catalogue:
             seed and replicate, as every such world uses the same ids for different documents.
     """
 
-    def __init__(self, model: "MetaSearchModel") -> None:
+    def __init__(self, model: MetaSearchModel) -> None:
         self._documents, self._categories = model.world.documents, model.world.taxonomy.names
         generated = model.config.world.kind == "generated"
         host = f"seed{model.world_seed}-replicate{model.replicate}" if generated else "documents"
@@ -36,7 +33,7 @@ class Catalogue:
         self._own = lru_cache(_MOST_KEPT)(self._completed)
 
     @classmethod
-    def of(cls, model: "MetaSearchModel") -> "Catalogue":
+    def of(cls, model: MetaSearchModel) -> "Catalogue":
         """Return the catalogue that a model's engines share."""
         if model not in _CATALOGUES:
             _CATALOGUES[model] = cls(model)

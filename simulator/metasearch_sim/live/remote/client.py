@@ -18,9 +18,8 @@ from yarl import URL
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Status
-from metasearch_sim.live.remote.endpoint import Endpoint, fill
+from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint, fill
 from metasearch_sim.live.remote.hosts import Busy, Host, host_of
-from metasearch_sim.live.remote.presets import PRESETS
 from metasearch_sim.live.remote.replies import SNIPPET, Hit, Outcome, ReplyReader, reason_in
 
 PRODUCT = "metasearch-sim"

@@ -1,8 +1,9 @@
-"""The table of an `http` engine: a request template, and where to find things in the reply."""
+"""The table of an `http` engine: a request template, where to find things in the reply, and servers' presets."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,7 +12,6 @@ from yarl import URL
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
-from metasearch_sim.live.remote.presets import PRESETS
 from metasearch_sim.model.access import Access
 from metasearch_sim.study.results.folder import load
 from metasearch_sim.study.servers import ServerTable
@@ -26,6 +26,82 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _HOW_TO_GIVE_A_KEY = f"Put it in an environment variable {KEY_PREFIX}..., and name that in key_env."
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Defaults for an `http` engine.
+
+    Attributes:
+        example: What its `url` looks like.
+        syntax: A regular expression for the parts of a query that the server would obey, and not search for.
+        authorization: The header's value, if the engine has a key.
+        relays: Whether the server passes each query on to other people's servers.
+        forbidden: What to do about a 403.
+        too_many: What to do about a 429.
+    """
+
+    example: str
+    paths: dict[str, Any]
+    params: dict[str, Any] = field(default_factory=dict)
+    body: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    syntax: str = ""
+    authorization: str = "Bearer {key}"
+    relays: bool = False
+    forbidden: str = "Check the key that key_env names."
+    too_many: str = "Lower rate."
+
+
+def _elastic(authorization: str) -> Preset:
+    return Preset(
+        example="http://HOST:9200/INDEX/_search",
+        body={"size": "{depth}", "query": {"multi_match": {"query": "{query}", "lenient": True}}},
+        paths={
+            "results": "hits.hits",
+            "id": "_id",
+            "url": "_source.url",
+            "title": "_source.title",
+            "content": "_source.text",
+            "index": "_index",
+            "score": "_score",
+            "partial": ["timed_out", "_shards.failed"],
+        },
+        authorization=authorization,
+    )
+
+
+PRESETS = {
+    "json": Preset(example="https://HOST/search?q={query}", paths={}),
+    "searxng": Preset(
+        example="http://HOST:8888/search",
+        params={"q": "{query}", "format": "json", "pageno": 1},
+        headers={"accept": "application/json, */*;q=0.1", "accept-language": "en"},  # "en" is its own default
+        paths={"id": "", "partial": ["unresponsive_engines"]},
+        syntax=r"(?<!\S)[!?:<]+",  # these start a choice of engine, language or timeout
+        relays=True,
+        forbidden="SearXNG refuses JSON unless search.formats in its settings.yml lists json.",
+        too_many=(
+            "SearXNG's limiter allows 4 JSON requests an hour, whatever the rate. On an instance of your own, "
+            "add this machine to pass_ip in limiter.toml, or turn server.limiter off."
+        ),
+    ),
+    "elasticsearch": _elastic("ApiKey {key}"),
+    "opensearch": _elastic("Basic {key_base64}"),
+    "solr": Preset(
+        example="http://HOST:8983/solr/COLLECTION/select",
+        params={"q": "{query}", "defType": "edismax", "rows": "{depth}", "fl": "*,score", "wt": "json"},
+        paths={"results": "response.docs", "content": "text", "partial": ["responseHeader.partialResults"]},
+        syntax=r'[-+&|!(){}\[\]^"~*?:\\/$]|\b(?:AND|OR|NOT)\b',  # with braces go local parameters and macros
+        authorization="Basic {key_base64}",
+    ),
+    "meilisearch": Preset(
+        example="http://HOST:7700/indexes/INDEX/search",
+        body={"q": "{query}", "limit": "{depth}", "showRankingScore": True},
+        paths={"results": "hits", "content": "text", "score": "_rankingScore"},
+        syntax=r'"|(?<![^\s"])-+',  # a phrase, and a word to exclude
+    ),
+}
 
 
 class Paths(Parameters):
@@ -163,10 +239,9 @@ class Endpoint(ServerTable):
     @property
     def advice_if_empty(self) -> str:
         """What to try if the server finds nothing, or ""."""
-        preset = PRESETS[self.preset]
-        if not preset.fields_param or preset.fields_param in self.query_params:
+        if self.preset != "solr" or "qf" in self.query_params:
             return ""
-        return f'Its default field may be empty. Name others, as in params.{preset.fields_param} = "title text".'
+        return 'Its default field may be empty. Name others, as in params.qf = "title text".'
 
     @property
     def places_key(self) -> bool:

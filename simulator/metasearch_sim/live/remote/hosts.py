@@ -10,8 +10,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from yarl import URL
 
-from metasearch_sim.live.remote.endpoint import Endpoint
-from metasearch_sim.live.remote.presets import PRESETS
+from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint
 
 POLITE_RATE, POLITE_CONCURRENCY, LOOPBACK_CONCURRENCY = 2.0, 2, 8
 LONGEST_PAUSE = 60.0

@@ -12,8 +12,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Batch, Status
-from metasearch_sim.live.remote.endpoint import Endpoint
-from metasearch_sim.live.remote.presets import PRESETS
+from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint
 from metasearch_sim.live.remote.replies import Hit, Outcome
 from metasearch_sim.model.log import Log
 from metasearch_sim.study.results.folder import load

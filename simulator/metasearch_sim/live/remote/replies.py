@@ -10,8 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from metasearch_agents.messages.lists import Status
-from metasearch_sim.live.remote.endpoint import Endpoint, Paths
-from metasearch_sim.live.remote.presets import PRESETS
+from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint, Paths
 
 SNIPPET = 300
 """Characters kept of a title or a snippet."""

@@ -6,9 +6,9 @@ own, for one batch only, so nothing is left behind however many different ones a
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,18 @@ from metasearch_agents.core.draws import key_of
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists, Reply
 from metasearch_sim.broker.methods.collaborative.keywords import words_of
-from metasearch_sim.live.remote.catalogue import Catalogue
+from metasearch_sim.live.remote.catalogue import Catalogue, normalise
 from metasearch_sim.live.remote.engine import HttpEngine
 from metasearch_sim.live.remote.replies import Hit, Outcome
-from metasearch_sim.live.serving.duplicates import Returned, page_numbers
+from metasearch_sim.model.model import MetaSearchModel
 
-if TYPE_CHECKING:
-    from metasearch_sim.model.model import MetaSearchModel
+
+class Returned(NamedTuple):
+    """A result as one engine gave it. These sort by rank, and then by the engine's name."""
+
+    place: int
+    engine: str
+    hit: Hit
 
 
 def source_of(engine: Any) -> Any:
@@ -67,7 +72,7 @@ class QueryBatch:
     """
 
     def __init__(
-        self, model: "MetaSearchModel", known: KnownQueries, texts: list[str], serial: int, wait_for_hosts: bool
+        self, model: MetaSearchModel, known: KnownQueries, texts: list[str], serial: int, wait_for_hosts: bool
     ) -> None:
         self._model, self._serial, self._wait_for_hosts = model, serial, wait_for_hosts
         size = len(known.numbers)
@@ -135,7 +140,7 @@ class QueryBatch:
         shown as the engine that ranked it highest gave it, or the first by name of several.
         """
         first_spare = len(self._model.world.published)
-        numbers = first_spare + np.array(page_numbers(list(self._unmatched)), np.int32)
+        numbers = first_spare + np.array(_page_numbers(list(self._unmatched)), np.int32)
         outside = lists.docs >= first_spare
         lists.docs[outside] = numbers[lists.docs[outside] - first_spare]
         docs = self._matched | dict(zip(self._unmatched, numbers.tolist(), strict=True))
@@ -155,3 +160,44 @@ class _Engine:
 
     def time_limit(self, batch: Batch) -> float | None:
         return self.agent.time_limit(batch)
+
+
+def _page_numbers(results: Sequence[Returned]) -> list[int]:
+    """Return a number from 0 for each result, shared by those that are one page, whatever order they come in.
+
+    Results are one page if their normalised URLs, or ids where they have no URL, are equal and nothing shows
+    that they differ. Numbers rise with those keys.
+    """
+    same_spelling = _joined([[result] for result in sorted(results)], _name)
+    pages = _joined(same_spelling, lambda result: normalise(_name(result)))
+    numbers = {result: number for number, page in enumerate(pages) for result in page}
+    return [numbers[result] for result in results]
+
+
+def _joined(groups: list[list[Returned]], key: Callable[[Returned], str]) -> list[list[Returned]]:
+    """Return the groups by rising key, each joined to the first with its key from which it does not differ."""
+    by_key: dict[str, list[list[Returned]]] = defaultdict(list)
+    for group in groups:
+        alike = by_key[key(group[0])]
+        for earlier in alike:
+            if not any(_differ(one, other) for one in group for other in earlier):
+                earlier.extend(group)
+                break
+        else:
+            alike.append(list(group))
+    return [group for each in sorted(by_key) for group in by_key[each]]
+
+
+def _name(result: Returned) -> str:
+    return result.hit.url or result.hit.id
+
+
+def _differ(one: Returned, other: Returned) -> bool:
+    """Return whether one engine lists them under two ids, or two indices hold different texts under their id."""
+    a, b = one.hit, other.hit
+    if one.engine == other.engine:
+        return a.id != b.id and _name(one) != _name(other)
+    if a.url or b.url or not (a.index_name and b.index_name) or a.index_name == b.index_name:
+        return False
+    first, second = (a.title, b.title) if a.title and b.title else (a.content, b.content)
+    return bool(first and second) and first != second

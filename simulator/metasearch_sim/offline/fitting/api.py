@@ -19,10 +19,9 @@ from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output, paths_among, unedited
 from metasearch_sim.formats.tables import Source
 from metasearch_sim.offline.fitting import clicking, comparison, em, sessions
-from metasearch_sim.offline.fitting.estimates import FittedHabits
 from metasearch_sim.offline.fitting.evidence import LogEvidence, gather
 from metasearch_sim.offline.fitting.population import fit_population
-from metasearch_sim.offline.fitting.result import Fit
+from metasearch_sim.offline.fitting.result import Fit, FittedHabits
 
 HELD_OUT = 0.25
 LEAST_PAGES = 20
@@ -54,7 +53,7 @@ def fit(
         force: Replace `out` even if `fit` did not write it, or it was edited since.
     """
     if model is not None and (model := model.lower()) not in em.MODELS:
-        raise InputError(unknown("click model", model, em.MODELS))
+        raise unknown("click model", model, em.MODELS)
     path = None if out is None else Path(out).expanduser()
     inputs = list(paths_among([logs, test, qrels, topics]))
     if path:

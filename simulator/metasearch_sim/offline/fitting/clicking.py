@@ -12,9 +12,9 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.presets import preset
-from metasearch_sim.offline.fitting.estimates import FittedHabits, gain_labels
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.evidence import LoggedPages
 from metasearch_sim.offline.fitting.population import PopulationModel
+from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels
 
 MOST_PAGES = 40_000
 """The most pages that the habits of clicking are fitted to. More would hardly narrow their intervals."""

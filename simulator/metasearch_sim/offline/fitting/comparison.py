@@ -11,8 +11,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
-from metasearch_sim.offline.fitting.evidence import LogEvidence
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.evidence import LogEvidence, LoggedPages
 from metasearch_sim.offline.fitting.sessions import clicked_gain, with_outcomes
 
 Rows = list[tuple[Any, ...]]

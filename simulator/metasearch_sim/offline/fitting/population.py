@@ -12,8 +12,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from metasearch_agents.core.compute import Floats, Ints
-from metasearch_sim.offline.fitting.browsing import ExaminationModel
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.em import ExaminationModel
+from metasearch_sim.offline.fitting.evidence import LoggedPages
 from metasearch_sim.offline.fitting.snippets import MarginalLikelihood, likelihood
 
 _LEVELS = 100

@@ -8,8 +8,8 @@ from scipy.stats import chi2
 from metasearch_agents.core.compute import Bools, Floats
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.sessions import MOST_TURNS
-from metasearch_sim.offline.fitting.estimates import FittedHabits, gain_labels, ratio
 from metasearch_sim.offline.fitting.evidence import LogEvidence
+from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels, ratio
 
 _LONGEST_SESSION = 100
 """A longer one is a robot's, or that of many people under one name."""

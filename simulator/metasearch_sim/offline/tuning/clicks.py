@@ -17,7 +17,7 @@ from metasearch_sim.offline.batch.scoring import Judge
 from metasearch_sim.offline.evaluation.measures import parse_measure
 from metasearch_sim.offline.evaluation.scoreboard import TESTS, Scoreboard
 from metasearch_sim.offline.fitting.em import fit_pbm
-from metasearch_sim.offline.fitting.pages import LoggedPages
+from metasearch_sim.offline.fitting.evidence import LoggedPages
 from metasearch_sim.offline.tuning.objective import Objective
 from metasearch_sim.offline.tuning.trials import readable
 from metasearch_sim.study.analysis.statistics import Interval, interval
@@ -128,14 +128,6 @@ class ClickEvidence:
                 "partly guessed. Check the merge on judgements or with live users before you rely on it."
             )
 
-    @property
-    def note(self) -> str:
-        """What the scores are."""
-        return (
-            f"Means over the queries with clicks ({len(self.grades):,}), among the results that the log shows. "
-            f"The gain is clicks per look, which favours the ranking that made the log: {NOT_TRUTH}."
-        )
-
     def bounded(self, scoreboard: Scoreboard, runs: Mapping[str, TrecRun], merges: Mapping[str, TrecRun]) -> Scoreboard:
         """Return a scoreboard with bounds on clicks in place of its tests, which would favour the logged ranking.
 
@@ -150,7 +142,11 @@ class ClickEvidence:
             for against, baseline in baselines
             if own is not baseline
         ]
-        return Scoreboard(scoreboard.scores, pl.DataFrame(rows, TESTS, orient="row"), self.note, _METHOD)
+        note = (
+            f"Means over the queries with clicks ({len(self.grades):,}), among the results that the log shows. "
+            f"The gain is clicks per look, which favours the ranking that made the log: {NOT_TRUTH}."
+        )
+        return Scoreboard(scoreboard.scores, pl.DataFrame(rows, TESTS, orient="row"), note, _METHOD)
 
     def judge(self, names: Sequence[str], depth: int | None) -> Judge:
         """Return a judge that skips the results which the log never shows."""

@@ -122,7 +122,7 @@ class Objective:
 
 @kernel
 def _contending(starts: Ints, terms: Floats, depth: int) -> Bools:
-    """Tell the results that fewer than `depth` earlier ones of their query equal or beat in every term."""
+    """Return which results can reach the top `depth`: fewer earlier ones than that equal or beat them in every term."""
     kept, rivals = np.zeros(len(terms), np.bool_), np.empty(len(terms), np.int64)
     for query in range(len(starts) - 1):
         count = 0

@@ -1,7 +1,7 @@
 """Cross-validation: fitting on some queries, and judging the fit on the others."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,9 +9,15 @@ from metasearch_agents.core.compute import Bools, Ints
 from metasearch_sim.formats.runs import TrecRun
 from metasearch_sim.offline.batch.merging import joined, merged_run
 from metasearch_sim.offline.tuning.objective import Objective
-from metasearch_sim.offline.tuning.trials import Tuner
 
 _INNER_FOLDS = 4
+
+
+class Tuner(Protocol):
+    """A way to fit one merge."""
+
+    def fit(self, training: Bools) -> dict[str, Any]:
+        """Return the table of a merge fitted to those of the objective's queries that `training` marks."""
 
 
 def deal(objective: Objective, folds: int, seed: int) -> Ints:
