@@ -39,7 +39,7 @@ _HOMES = {
     "Dynamics": "metasearch_agents.users.dynamics.part",
     "EngineAgent": "metasearch_agents.engines.agent",
     "ExpertAgent": "metasearch_agents.experts.agent",
-    "PublisherAgent": "metasearch_agents.publishers.agent",
+    "PublisherAgent": "metasearch_agents.publishers.market",
     "WorldSource": "metasearch_sim.model.sources.source",
     "World": "metasearch_agents.world.world",
     "Documents": "metasearch_agents.world.world",

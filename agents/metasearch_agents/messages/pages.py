@@ -84,9 +84,14 @@ class Signals(Rows):
         rows = self.click_cells // max(self.clicks.shape[1], 1)
         return rows, self.click_cells - rows * self.clicks.shape[1]
 
+    @property
+    def clicked_docs(self) -> Ints:
+        """The document of every click."""
+        return self.docs.take(self.click_cells)
+
     @cached_property
     def click_cells(self) -> Ints:
-        """The flat index of every click: `docs.take(click_cells)` is a quicker `docs[clicked]`."""
+        """The flat index of every click: `dwell.take(click_cells)` is a quicker `dwell[clicked]`."""
         return np.flatnonzero(self.clicks)
 
 

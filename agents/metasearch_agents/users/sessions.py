@@ -82,7 +82,7 @@ def found(signals: Signals, gains: Floats, user_keys: Ints, draws: Draws) -> Int
     A click satisfies with a chance equal to its gain. The draw is the user's for the day, so a document that
     failed once fails again in the same session.
     """
-    rows, docs = signals.clicked[0], signals.docs.take(signals.click_cells)
+    rows, docs = signals.clicked[0], signals.clicked_docs
     good = draws.stream("satisfaction").uniform(user_keys.take(rows), docs) < gains.take(signals.click_cells)
     finds = np.full(len(signals), NO_DOC, np.int32)
     np.maximum.at(finds, rows[good], docs[good])

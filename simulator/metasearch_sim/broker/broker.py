@@ -12,8 +12,7 @@ from metasearch_agents.messages.lists import Batch, Engine, Lists
 from metasearch_agents.messages.pages import Feedback, Pages, Requests
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context, Learner
-from metasearch_sim.broker.gather import gather
-from metasearch_sim.broker.health import Health
+from metasearch_sim.broker.gather import Health, gather
 from metasearch_sim.broker.paging import cut
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Candidates, Personaliser, Ranking, Selector

@@ -77,11 +77,11 @@ class Context:
     def teach(self, feedback: Feedback, learners: Iterable[Learner] = ()) -> None:
         """Add a step's clicks to the counts and the interest trees, and then let each learner learn from it."""
         results = feedback.results
-        queries, docs = feedback.queries.take(results.clicked[0]), results.docs.take(results.click_cells)
+        queries, docs = feedback.queries.take(results.clicked[0]), results.clicked_docs
         recurring = queries != self.once if self.once >= 0 else slice(None)
         self.clicks.add(queries[recurring], docs[recurring])
         for signals in (results, feedback.recommended):
-            categories = self.categories.take(signals.docs.take(signals.click_cells))
+            categories = self.categories.take(signals.clicked_docs)
             self.trees.visit(feedback.step, feedback.accounts.take(signals.clicked[0]), categories)
         for learner in learners:
             learner.learn(feedback)

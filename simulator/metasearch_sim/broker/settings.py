@@ -9,7 +9,7 @@ from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Share
 from metasearch_agents.core.registry import OneOf, Spec
-from metasearch_sim.broker.health import Suspension
+from metasearch_sim.broker.gather import Suspension
 from metasearch_sim.broker.profiles import HALF_LIFE
 
 

@@ -13,8 +13,7 @@ from support.beir import MODEL, listed, write_beir
 import metasearch_sim
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim import InputError
-from metasearch_sim.broker.embeddings.encoder import Encoder, to_unit_length
-from metasearch_sim.broker.embeddings.folder import find_model
+from metasearch_sim.broker.embeddings.encoder import Encoder, find_model, to_unit_length
 from metasearch_sim.broker.embeddings.settings import Embedding
 from metasearch_sim.model.sources.history import engine_ndcg
 

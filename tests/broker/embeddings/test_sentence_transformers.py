@@ -8,8 +8,7 @@ import pytest
 from support.beir import MODEL
 
 from metasearch_sim import InputError
-from metasearch_sim.broker.embeddings.encoder import Encoder
-from metasearch_sim.broker.embeddings.folder import find_model
+from metasearch_sim.broker.embeddings.encoder import Encoder, find_model
 from metasearch_sim.broker.embeddings.settings import Embedding
 
 pytestmark = pytest.mark.slow

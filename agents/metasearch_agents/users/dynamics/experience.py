@@ -40,7 +40,7 @@ class Experience:
     def clicks(self) -> tuple[Ints, Ints, Floats]:
         """The user, the document and the dwell of every click."""
         blocks = [
-            (self.searches.users.take(own.clicked[0]), own.docs.take(own.click_cells), own.dwell.take(own.click_cells))
+            (self.searches.users.take(own.clicked[0]), own.clicked_docs, own.dwell.take(own.click_cells))
             for own in (self.results, self.recommended)
         ]
         users, docs, dwell = map(np.concatenate, zip(*blocks, strict=True))

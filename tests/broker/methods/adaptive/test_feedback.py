@@ -10,10 +10,8 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.pages import Signals
 from metasearch_agents.users.clicks import EXAMINATION
 from metasearch_sim.broker.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, FOR, LOG_DWELL, VIEWS
-from metasearch_sim.broker.methods.adaptive.model import Model
-from metasearch_sim.broker.methods.adaptive.parameters import Prior
-from metasearch_sim.broker.methods.adaptive.trust import Trust
-from metasearch_sim.broker.methods.adaptive.views import Examination, Views
+from metasearch_sim.broker.methods.adaptive.model import Model, Prior
+from metasearch_sim.broker.methods.adaptive.views import Examination, Trust, Views
 
 TEN = pool_of(range(10))
 

@@ -10,11 +10,16 @@ from support.one_query import pool_of
 from metasearch_agents.core.registry import create, resolve
 from metasearch_sim.broker import plugins
 from metasearch_sim.broker.methods.adaptive.belief import own_weights
-from metasearch_sim.broker.methods.adaptive.fit import first_guess, fit
-from metasearch_sim.broker.methods.adaptive.gradients import gradients
-from metasearch_sim.broker.methods.adaptive.inference import DEGREES, FAKED, VOTE_SHAPE, Likelihood, Posterior
-from metasearch_sim.broker.methods.adaptive.model import LOG_ODDS, Model
-from metasearch_sim.broker.methods.adaptive.parameters import GAINS, RRF_KS, Prior, curves, freedom_after
+from metasearch_sim.broker.methods.adaptive.fitter import first_guess, fit
+from metasearch_sim.broker.methods.adaptive.inference import (
+    DEGREES,
+    FAKED,
+    VOTE_SHAPE,
+    Likelihood,
+    Posterior,
+    gradients,
+)
+from metasearch_sim.broker.methods.adaptive.model import GAINS, LOG_ODDS, RRF_KS, Model, Prior, curves, freedom_after
 
 RANKS = np.arange(1, 11)
 KNOWN = Prior.of(1, 1).mean._replace(

@@ -12,9 +12,9 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.messages.pool import Pool
 from metasearch_agents.users.clicks import EXAMINATION
-from metasearch_sim.broker.methods.adaptive import sample
+from metasearch_sim.broker.methods.adaptive import fitter
 from metasearch_sim.broker.methods.adaptive.belief import Belief
-from metasearch_sim.broker.methods.adaptive.exploration import affordable
+from metasearch_sim.broker.methods.adaptive.merge import affordable
 from metasearch_sim.broker.methods.adaptive.points import EngineWeights
 from metasearch_sim.offline.testing import check_merge
 
@@ -86,7 +86,7 @@ def test_weights_are_raised_to_the_least_power_that_orders_known_results_best(ga
 
 
 def test_one_off_wordings_teach_it_the_engines_in_bounded_memory(small, monkeypatch):
-    monkeypatch.setattr(sample, "_MOST_ONE_OFF", 1500)
+    monkeypatch.setattr(fitter, "_MOST_ONE_OFF", 1500)
     engines = {"good": {"count": 1, "noise": 0.05}, "poor": {"count": 1, "noise": 5}}
     model = small(BUSY | TEXTBOOK | {"users.everyone.fresh": 1, "engines": engines}, 10)
     merge, size = model.broker.merge, len(pickle.dumps(model.broker.merge.fitter))

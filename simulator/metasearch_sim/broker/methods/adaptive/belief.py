@@ -8,7 +8,7 @@ from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.adaptive.fitter import Fitter
 from metasearch_sim.broker.methods.adaptive.inference import Likelihood, Posterior
 from metasearch_sim.broker.methods.adaptive.ledger import Ledger
-from metasearch_sim.broker.methods.adaptive.parameters import curves
+from metasearch_sim.broker.methods.adaptive.model import curves
 from metasearch_sim.broker.methods.adaptive.points import in_order, ranks_of
 
 _FAMILIAR = 100.0

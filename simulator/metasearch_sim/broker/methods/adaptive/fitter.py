@@ -1,18 +1,46 @@
-"""The fitted model, and the schedule on which it is fitted again."""
+"""Fitting the model: the sample of shown results, the Newton steps, and the schedule on which they are taken."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Bools, Floats, kernel
-from metasearch_sim.broker.methods.adaptive.fit import first_guess, fit
-from metasearch_sim.broker.methods.adaptive.inference import CLICKS, EVIDENCE, Likelihood, Posterior
-from metasearch_sim.broker.methods.adaptive.model import Model
-from metasearch_sim.broker.methods.adaptive.parameters import RRF_KS, Prior, freedom_after
-from metasearch_sim.broker.methods.adaptive.points import EngineWeights
-from metasearch_sim.broker.methods.adaptive.sample import TrainingSet
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.messages.pages import Rows
+from metasearch_agents.messages.pool import Pool
+from metasearch_sim.broker.methods.adaptive.inference import (
+    AGAINST,
+    CLICKS,
+    DWELLS,
+    EVIDENCE,
+    FOR,
+    LOG_DWELL,
+    VIEWS,
+    Likelihood,
+    Posterior,
+    gradients,
+)
+from metasearch_sim.broker.methods.adaptive.ledger import Ledger, Record
+from metasearch_sim.broker.methods.adaptive.model import RRF_KS, Coefficients, Model, Prior, curves, freedom_after
+from metasearch_sim.broker.methods.adaptive.points import EngineWeights, in_order, ranks_of
 
+_MOST_RECURRING = 20_000
+_MOST_ONE_OFF = 3_000
+_FADING = 0.8
+_LEAST_WEIGHT = 0.05
+
+_DAMPING = 1.0
+"""Added to the curvature, so that a parameter of which little is known moves by about 1 at most."""
+_USUAL_CLICKS = 10
+_HALVINGS = 5
+_NEARLY_STRAIGHT = 0.7
+"""A step that gains this share of what the slope promised was too short."""
+_FAR, _EXTRA_STEPS = 20, 12
+"""A fit takes extra steps for as long as each gains this much log-likelihood."""
+_SETTLED = 0.5
+"""A step that promises less log-likelihood than this is not taken."""
 _REFIT = 1.3
 _LONGEST_WAIT = 4
 """The fit goes on once the views have grown by the factor `_REFIT`, or after this many days."""
@@ -24,6 +52,137 @@ _VIEWS_PER_STEP = 300
 _PROOF, _PROOF_PER_RESULT = 10, 0.01
 """The log posterior by which trusting clicks must win. It grows with the sample, as any flaw in the model does."""
 _KNOTS, _MARGIN = 512, 16.0
+
+
+@dataclass(frozen=True)
+class TrainingSet(Rows):
+    """Results that have been shown, each as it stood when its query was last asked.
+
+    Attributes:
+        queries: Each result's query.
+        slots: Its slot in the ledger, or 0 if its query never recurs.
+        ranks: (results, engines): its ranks, with 0 where it was absent.
+        newcomers: Whether it joined the lists after its query was first asked.
+        evidence: (results, evidence).
+        weights: 1, less some for each time that its query has been asked since an engine last listed it.
+    """
+
+    queries: Ints
+    slots: Ints
+    ranks: Ints
+    newcomers: Bools
+    evidence: Floats
+    weights: Floats
+
+    @classmethod
+    def empty(cls, engines: int) -> "TrainingSet":
+        """Return a sample of no results."""
+        numbers, evidence = np.empty(0, np.int32), np.empty((0, EVIDENCE), np.float32)
+        return cls(numbers, numbers, np.empty((0, engines), np.int32), np.empty(0, bool), evidence, evidence[:, 0])
+
+    @classmethod
+    def of(
+        cls, pool: Pool, record: Record, ledger: Ledger, shown: Ints, evidence: Floats, chances: Floats
+    ) -> "TrainingSet":
+        """Return a pool's entries that have ever been shown, given today's `evidence` on those `shown` today.
+
+        If they are too many, the rows with the lowest `chances` are taken.
+        """
+        kinds = (np.flatnonzero(record.slots), _MOST_RECURRING), (shown[record.slots.take(shown) == 0], _MOST_ONE_OFF)
+        chosen = [own[chances.take(pool.rows.take(own)) * len(own) < most] for own, most in kinds]
+        entries = in_order(pool, np.concatenate(chosen))
+        slots = record.slots.take(entries)
+        totals = ledger.evidence(slots)
+        totals[slots == 0] = evidence[np.searchsorted(shown, entries[slots == 0])]
+        newcomers, weights = record.ages.take(entries) < np.inf, np.ones(len(entries), np.float32)
+        return cls(pool.queries.take(entries), slots, ranks_of(pool, entries), newcomers, totals, weights)
+
+    def updated(self, today: "TrainingSet") -> "TrainingSet":
+        """Return today's results and then the earlier ones that they do not replace, up to a limit."""
+        recurring = self.slots > 0
+        weights = np.where(recurring & np.isin(self.queries, today.queries), _FADING * self.weights, self.weights)
+        kept = recurring & (weights > _LEAST_WEIGHT) & ~np.isin(self.slots, today.slots)
+        taken = np.count_nonzero(today.slots)
+        rows = np.append(
+            np.flatnonzero(kept)[: max(_MOST_RECURRING - taken, 0)],
+            np.flatnonzero(~recurring)[: max(_MOST_ONE_OFF - (len(today) - taken), 0)],
+        )
+        return TrainingSet.join([today, replace(self, weights=weights).take(rows)])
+
+    def features(self, engines: Ints) -> Floats:
+        """Return (curves × engines + 1, results): each curve at each of some engines' ranks, and `newcomers`."""
+        values = curves(int(self.ranks.max(initial=0))).astype(np.float32).take(self.ranks.T[engines], axis=1)
+        return np.vstack([*values, self.newcomers])
+
+
+def fit(
+    start: Coefficients, prior: Prior, features: Floats, evidence: Floats, weights: Floats, steps: int
+) -> tuple[float, Coefficients]:
+    """Return the log posterior and the parameters after about so many Newton `steps` towards its mode.
+
+    The curvature is the sum of the outer products of the results' gradients (Berndt, Hall, Hall and Hausman, 1974).
+
+    Args:
+        features: (weights + 1, results): what `weights` and `newcomer` multiply to give each result's points.
+        evidence: (evidence, results).
+        weights: How much each result counts.
+    """
+    from scipy.optimize import nnls
+
+    mean, low, high, precision = prior.mean.vector(), prior.low.vector(), prior.high.vector(), prior.precision()
+    roots = np.sqrt(weights)
+
+    def assess(vector: Floats) -> tuple[float, Posterior]:
+        points = vector[: len(features)].astype(features.dtype) @ features
+        posterior = Posterior(Likelihood(Model(start.with_vector(vector)), evidence), points)
+        fitness = (weights * posterior.log_likelihood()).sum(dtype=float)
+        return fitness - (vector - mean) @ precision @ (vector - mean) / 2, posterior
+
+    vector, stride = start.vector(), 1.0
+    best, posterior = assess(vector)
+    for step in count(1):
+        each = gradients(posterior, features)
+        each *= roots
+        slope = each @ roots - precision @ (vector - mean)
+        curvature = each @ each.T + precision + _DAMPING * np.eye(len(mean))
+        root = np.linalg.cholesky(curvature + np.diag(1e-4 * curvature.diagonal()))
+        target = np.linalg.solve(root, slope) + root.T @ (vector - low)
+        move = np.minimum(low + nnls(root.T, target, maxiter=100 * len(root))[0], high) - vector
+        if move @ slope / 2 < _SETTLED:
+            break
+        for _ in range(_HALVINGS):
+            tried = (vector + stride * move).clip(low, high)
+            found, posterior = assess(tried)
+            if found > best:
+                break
+            stride /= 2
+        else:
+            break
+        if found - best > _NEARLY_STRAIGHT * (slope @ (tried - vector)):
+            stride *= 2
+        gained, best, vector = found - best, found, tried
+        if step >= steps and (gained < _FAR or step >= steps + _EXTRA_STEPS):
+            break
+    return best, start.with_vector(vector)
+
+
+def first_guess(prior: Prior, evidence: Floats) -> Coefficients:
+    """Return the prior's mean, moved to suit the evidence's rates of votes, its clicks by place and its dwell.
+
+    Examination falls no faster than the clicks do. The grades are spread over the results' mean dwells, since a
+    fit that starts with the grades alike can settle with several of them on one level of dwell.
+    """
+    votes = (evidence[[FOR, AGAINST]].sum(axis=1) + 0.1) / (evidence[CLICKS].sum() + 5)
+    guess = prior.mean._replace(votes=np.append(np.log(votes).clip(prior.low.votes[0], prior.high.votes[0]), [0, 0]))
+    usual = np.exp(-np.cumsum(prior.mean.examination))
+    rates = (evidence[CLICKS].sum(axis=1) + _USUAL_CLICKS) / (evidence[VIEWS].sum(axis=1) + 5 * _USUAL_CLICKS / usual)
+    falls = np.minimum(np.diff(np.maximum.accumulate(-np.log(rates))), prior.mean.examination[1:])
+    guess = guess._replace(examination=np.append(prior.mean.examination[0], falls))
+    timed = evidence[:, evidence[DWELLS] > max(5, np.quantile(evidence[DWELLS], 0.9)) / 2]
+    if timed.shape[1] < 10:
+        return guess
+    low, high = np.quantile(timed[LOG_DWELL] / timed[DWELLS], [0.05, 0.98])
+    return guess._replace(dwell=np.array([low, high - low, 1.0]))
 
 
 class Fitter:

@@ -14,13 +14,11 @@ from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.methods.adaptive.belief import Belief
-from metasearch_sim.broker.methods.adaptive.exploration import affordable
-from metasearch_sim.broker.methods.adaptive.fitter import Fitter
+from metasearch_sim.broker.methods.adaptive.fitter import Fitter, TrainingSet
 from metasearch_sim.broker.methods.adaptive.ledger import Ledger
-from metasearch_sim.broker.methods.adaptive.parameters import RRF_KS
-from metasearch_sim.broker.methods.adaptive.sample import TrainingSet
-from metasearch_sim.broker.methods.adaptive.trust import Trust
-from metasearch_sim.broker.methods.adaptive.views import Examination, Views
+from metasearch_sim.broker.methods.adaptive.model import RRF_KS
+from metasearch_sim.broker.methods.adaptive.views import Examination, Trust, Views
+from metasearch_sim.broker.methods.batched_dcg import halve_to_budget, log_discounts
 from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.merge import Merge
 
@@ -139,3 +137,18 @@ class Adaptive(Merge):
         weights = exploring * params.exploration * belief.familiarity
         weights = affordable(pool, belief.gains, belief.doubts, weights, params.budget, self.context.page)
         return np.repeat(weights, np.diff(pool.starts)) * belief.doubts
+
+
+def affordable(pool: Pool, gains: Floats, doubts: Floats, weights: Floats, budget: float, page: int) -> Floats:
+    """Return each row's weight, halved until ranking by gain + weight × doubt costs little enough, or else 0.
+
+    The cost is the share of the first page's expected DCG that is lost against ranking by `gains` alone. It may
+    be at most `budget`.
+    """
+    weights, discounts = weights.copy(), log_discounts(page)
+    pool.map_rows(
+        lambda rows: halve_to_budget(
+            pool.starts[rows.start :], pool.docs, gains, doubts, weights[rows], budget, discounts
+        )
+    )
+    return weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.adaptive.parameters import RRF_KS, RRF_TOTAL, curves
+from metasearch_sim.broker.methods.adaptive.model import RRF_KS, RRF_TOTAL, curves
 from metasearch_sim.broker.methods.batched_dcg import SUM, fill_values, log_discounts
 from metasearch_sim.fusion.contributions import Contributions
 

@@ -51,12 +51,6 @@ class LearnedBlend(Blend):
         self.remember(feedback, 2 ** (-days / self.params.half_life) if self.params.half_life else 1.0)
 
 
-def clicks_of(feedback: Feedback) -> tuple[Ints, Ints]:
-    """Return the row of the page and the document of each click on a result."""
-    results = feedback.results
-    return results.clicked[0], results.docs.take(results.click_cells)
-
-
 @kernel
 def dot_products(profiles: Floats, accounts: Ints, vectors: Floats, docs: Ints) -> Floats:
     """Return the dot product of each account's profile with each of its (searches, k) documents' vectors.

@@ -9,7 +9,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_sim.broker.embeddings.settings import Embedding
-from metasearch_sim.broker.methods.baselines.blend import LearnedBlend, clicks_of, dot_products
+from metasearch_sim.broker.methods.baselines.blend import LearnedBlend, dot_products
 from metasearch_sim.broker.stages import Candidates
 
 
@@ -39,7 +39,7 @@ class ClickedEmbeddings(LearnedBlend):
     def remember(self, feedback: Feedback, kept: float) -> None:
         from scipy.sparse import csr_array
 
-        pool, (pages, docs) = feedback.pool, clicks_of(feedback)
+        pool, pages, docs = feedback.pool, feedback.results.clicked[0], feedback.results.clicked_docs
         sizes, ones = np.diff(pool.starts), np.ones(len(docs), np.float32)
         shares = (1 / sizes[pool.rows]).astype(np.float32)
         means = csr_array((shares, pool.docs, pool.starts), (len(sizes), len(self._vectors))) @ self._vectors

@@ -4,7 +4,7 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
-from metasearch_sim.broker.methods.baselines.blend import LearnedBlend, clicks_of
+from metasearch_sim.broker.methods.baselines.blend import LearnedBlend
 from metasearch_sim.broker.stages import Candidates
 
 
@@ -23,9 +23,8 @@ class OwnClicks(LearnedBlend):
         self.clicks = PairTable()
 
     def remember(self, feedback: Feedback, kept: float) -> None:
-        pages, docs = clicks_of(feedback)
         self.clicks.values[:] *= kept
-        self.clicks.add(feedback.accounts[pages], docs)
+        self.clicks.add(feedback.accounts[feedback.results.clicked[0]], feedback.results.clicked_docs)
 
     def preference(self, candidates: Candidates) -> Floats:
         return self.clicks.get(candidates.accounts[:, None], candidates.docs)[..., 0]

@@ -1,4 +1,4 @@
-"""What the merges that blend a click score into a base merge have in common."""
+"""Merges that blend a click score into a base merge, and the simplest of them: counting clicks."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.parameters import Share
-from metasearch_agents.core.registry import OneOf, Spec
+from metasearch_agents.core.registry import OneOf, Spec, register
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.fusion.contributions import Contributions
@@ -47,3 +47,14 @@ class ClickBlend(Merge):
     def contributions(self, pool: Pool) -> Contributions:
         weight, clicks = self.terms(pool)
         return self.base.scaled_contributions(pool).times(max(weight, _TIE_BREAK)).plus("clicks", clicks)
+
+
+@register("merge", "popularity")
+class Popularity(ClickBlend):
+    """Lifts the results most clicked for the query, wherever they stood: (1-b)·Object + b·clicks/max clicks.
+
+    Ties go to Object, the base merge's score, and then to the smaller document id.
+    """
+
+    def click_scores(self, pool: Pool) -> Floats:
+        return self.context.clicks.get(pool.queries, pool.docs)[:, 0]

@@ -44,7 +44,7 @@ def reader() -> Any:
     root = locate()
     from nltk.corpus.reader import WordNetCorpusReader
 
-    class Reader(WordNetCorpusReader):
+    class NounReader(WordNetCorpusReader):
         def open(self, file: str) -> Any:
             """Debian leaves out the names of the lexicographers' files, which we never use."""
             if file == "lexnames":
@@ -55,7 +55,7 @@ def reader() -> Any:
             """Skip the mapping for other languages, which needs NLTK's own copy."""
 
     with warnings.catch_warnings(action="ignore"):  # that there are no other languages
-        return Reader(root, None)
+        return NounReader(root, None)
 
 
 def lineage(words: list[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from metasearch_agents.world.text.features import guess_categories, latent_vectors
+from metasearch_agents.world.text.collection import guess_categories, latent_vectors
 from metasearch_agents.world.text.index import TextIndex
 
 
