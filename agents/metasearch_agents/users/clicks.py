@@ -30,7 +30,8 @@ class ClickModel(Component):
 
     def __init_subclass__(cls) -> None:
         """Make the propensities NaN if a model has its own rule of examination, and no formula to go with it."""
-        if "examined" in vars(cls) and "propensities" not in vars(cls):
+        nearest = next(vars(each) for each in cls.__mro__ if vars(each).keys() & {"examined", "propensities"})
+        if "propensities" not in nearest:
             cls.propensities = lambda self, gains, attractiveness: np.full(gains.shape, np.nan)  # type: ignore[method-assign]
 
     def attraction(self, appeal: Floats) -> Floats:
@@ -92,7 +93,7 @@ class Position(Fittable):
         examination: Chances = Field(list(EXAMINATION), description="The chance for each rank.")
 
     def examined(self, gains: Floats, attracted: Bools, uniforms: Floats) -> Bools:
-        return uniforms < self.propensities(gains, gains)
+        return uniforms < Position.propensities(self, gains, gains)  # a subclass's own may be NaN
 
     def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
         given = self.params.examination

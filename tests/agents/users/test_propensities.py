@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from metasearch_agents.core.registry import REGISTRY
+from metasearch_agents.users.clicks import Position
 from metasearch_sim import ClickModel, UserAgent
 
 
@@ -26,6 +27,15 @@ class LooksAtTwo(Even):
         return np.broadcast_to(np.arange(gains.shape[1]) < 2, gains.shape)
 
 
+class TopTwo:
+    def examined(self, gains, attracted, uniforms):
+        return super().examined(gains, attracted, uniforms) & (np.arange(gains.shape[1]) < 2)
+
+
+class LooksAtTwoByAMixin(TopTwo, Even):
+    pass
+
+
 class StopsAfterTwoClicks(Even):
     def persistence(self, gains, clicks):
         return 1.0 * (np.cumsum(clicks, axis=1) < 2)
@@ -42,12 +52,23 @@ def pages(small, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("family", "cls"), [("behaviour", ReadsTwo), ("clicks", LooksAtTwo), ("clicks", StopsAfterTwoClicks)]
+    ("family", "cls"),
+    [("behaviour", ReadsTwo), ("clicks", LooksAtTwo), ("clicks", LooksAtTwoByAMixin), ("clicks", StopsAfterTwoClicks)],
 )
 def test_it_is_null_for_a_cohort_that_reads_by_a_rule_of_its_own(pages, family, cls):
     third = pages(family, cls).filter(rank=3)
     assert third.filter(cohort="own")["propensity"].to_list() == [None] * 5
     assert third.filter(cohort="everyone")["propensity"].to_list() == [0.48] * 10
+
+
+def test_a_rule_of_examination_can_build_on_the_position_model():
+    class ByPosition(Position):
+        def examined(self, gains, attracted, uniforms):
+            return super().examined(gains, attracted, uniforms) & (gains > 0)
+
+    model, gains = ByPosition(Position.Params(examination=[0.9, 0.9, 0.1])), np.array([[1.0, 0, 1]])
+    assert model.examined(gains, gains > 0, np.full((1, 3), 0.5)).tolist() == [[True, False, False]]
+    assert np.isnan(model.propensities(gains, gains)).all()
 
 
 def test_persistence_need_not_be_linear_in_clicks(pages):
