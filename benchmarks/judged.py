@@ -18,7 +18,7 @@ from evidence import write_section
 
 import metasearch_sim
 from metasearch_agents.users.sessions import Searches
-from metasearch_sim.model.sources.history import engine_ndcg
+from metasearch_sim.model.truth import engine_ndcg
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 GUESSED = {"broker.categories": "guessed"}

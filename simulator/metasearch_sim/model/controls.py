@@ -12,7 +12,7 @@ from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.stages import Control
 from metasearch_sim.fusion.merge import Merge
 from metasearch_sim.fusion.positional import add_points, ranks_of
-from metasearch_sim.model.sources.history import engine_ndcg, meaning_shares
+from metasearch_sim.model.truth import engine_ndcg, meaning_shares
 
 if TYPE_CHECKING:
     from metasearch_sim.model.model import MetaSearchModel

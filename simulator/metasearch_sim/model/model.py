@@ -91,7 +91,7 @@ class MetaSearchModel(mesa.Model):
         for event in self.events:
             _act(event, event.prepare)
         groups: list[Population | Visitors] = [self.population, *self.visitors]
-        keys = open_accounts(groups, source.log_accounts, config.mask_accounts, self.draws.stream("accounts"))
+        keys = open_accounts(groups, len(source.log_users), config.mask_accounts, self.draws.stream("accounts"))
         context = self._public_facts(keys, spare)
         add_vectors(context, self.world, config.broker, self.draws)
         if self.market:

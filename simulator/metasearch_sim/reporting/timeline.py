@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from functools import partial
 
-from metasearch_sim.model.measures.publishers import Publishers
+from metasearch_sim.model.measures.exposure import Publishers
 from metasearch_sim.reporting.charts import curves
 from metasearch_sim.reporting.means import MOST_ARMS, NO_ROWS, Means
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus

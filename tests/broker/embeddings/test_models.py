@@ -15,7 +15,7 @@ from metasearch_agents.users.sessions import Searches
 from metasearch_sim import InputError
 from metasearch_sim.broker.embeddings.encoder import Encoder, find_model, to_unit_length
 from metasearch_sim.broker.embeddings.settings import Embedding
-from metasearch_sim.model.sources.history import engine_ndcg
+from metasearch_sim.model.truth import engine_ndcg
 
 pytestmark = pytest.mark.slow
 

@@ -11,9 +11,9 @@ import metasearch_sim
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.users.agent import UserAgent
+from metasearch_sim.model.measure import distance
 from metasearch_sim.model.measures.exposure import _inequality
 from metasearch_sim.model.measures.homogenisation import _nearest
-from metasearch_sim.model.measures.shares import distance
 
 SMALL = {
     "world": {"documents": 600, "queries": 60},

@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.adversaries.botnet import Botnet, Tactics
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
-from metasearch_agents.world.world import World
 from metasearch_sim.model.events.attack import AttackWithDecoys, is_poor
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.search_space import Budget, SearchSpace
+from metasearch_sim.model.truth import best_gains
 
 
 @register("event", "click-fraud")
@@ -50,7 +50,7 @@ class ClickFraud(AttackWithDecoys):
         world, self._worthless = self.view.world, PairTable()
         lacking = np.zeros(len(world.queries.texts), bool)
         if self.params.style != "spam":
-            known = world.relevance[is_poor(world, _best_gains(world), self.params.below)]
+            known = world.relevance[is_poor(world, best_gains(world, world.needs), self.params.below)]
             self._worthless.insert(known.queries, known.docs)
             lacking = np.bincount(known.queries, minlength=len(lacking)) == 0
         self.inject_decoys(lacking)
@@ -72,13 +72,3 @@ class ClickFraud(AttackWithDecoys):
 
     def _wanted(self, queries: Ints, docs: Ints) -> Bools:
         return (docs >= self.view.world.genuine) | (self._worthless.find(queries[:, None], docs) >= 0)
-
-
-def _best_gains(world: World) -> Floats:
-    """Return, for each row of `world.relevance`, the most that any meaning of its query gains from it."""
-    known, starts = world.relevance, world.candidate_starts
-    closeness, categories = np.zeros(len(known), np.float32), world.documents.categories[known.docs]
-    for query, intent in zip(world.needs.queries.tolist(), world.needs.intents.tolist(), strict=True):
-        own = slice(starts[query], starts[query + 1])
-        np.maximum(closeness[own], world.closeness[intent, categories[own]], out=closeness[own])
-    return known.values * world.documents.quality[known.docs] * closeness

@@ -21,7 +21,7 @@ from metasearch_sim.model.event import Event
 from metasearch_sim.model.events.attack import Attack
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.search_space import Budget, SearchSpace
-from metasearch_sim.model.sources.history import engine_ndcg
+from metasearch_sim.model.truth import engine_ndcg
 
 Order = Literal["random", "best", "worst"]
 

@@ -7,7 +7,7 @@ from metasearch_agents.adversaries.shill import Shill
 from metasearch_agents.core.registry import register
 from metasearch_agents.experts.agent import MAX_EXPERTS, MAX_LENGTH
 from metasearch_sim.model.events.attack import AttackOnPoor, neutral_names
-from metasearch_sim.model.sources.history import need_chances
+from metasearch_sim.model.truth import need_chances
 
 
 @register("event", "shill")

@@ -12,9 +12,7 @@ from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.world.world import CUTOFF
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column
-from metasearch_sim.model.measures.panel import PanelMeasure, first_of_each
-from metasearch_sim.model.measures.shares import by_cohort, distance, entropy
+from metasearch_sim.model.measure import Column, PanelMeasure, by_cohort, distance, entropy, first_of_each
 
 
 @register("measure", "bubble")

@@ -9,8 +9,7 @@ from metasearch_agents.world.world import CUTOFF, World
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.events.attack import Attack
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column, Measure
-from metasearch_sim.model.measures.shares import by_cohort
+from metasearch_sim.model.measure import Column, Measure, by_cohort
 
 
 @register("measure", "spam")

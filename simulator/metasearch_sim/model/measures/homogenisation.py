@@ -19,8 +19,7 @@ from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column
-from metasearch_sim.model.measures.panel import PanelMeasure
+from metasearch_sim.model.measure import Column, PanelMeasure
 
 
 @register("measure", "homogenisation")

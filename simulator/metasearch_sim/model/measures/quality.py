@@ -9,10 +9,8 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.model.day import Day, Sessions
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column, Measure
-from metasearch_sim.model.measures.panel import PanelMeasure
+from metasearch_sim.model.measure import Column, Measure, PanelMeasure, by_cohort
 from metasearch_sim.model.measures.queries import log_topics
-from metasearch_sim.model.measures.shares import by_cohort
 
 _KINDS = ("navigational", "clear", "ambiguous")
 _HEAD_SHARE = 0.2

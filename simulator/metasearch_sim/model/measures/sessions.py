@@ -6,8 +6,7 @@ from metasearch_agents.core.compute import Bools, Floats, kernel
 from metasearch_agents.core.registry import register
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column, Measure
-from metasearch_sim.model.measures.shares import by_cohort
+from metasearch_sim.model.measure import Column, Measure, by_cohort
 
 
 @register("measure", "sessions")

@@ -8,8 +8,7 @@ from metasearch_sim.broker.methods.yoda.fuzzy import confidences
 from metasearch_sim.broker.methods.yoda.wish_list import WishList
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Column
-from metasearch_sim.model.measures.panel import PanelMeasure
+from metasearch_sim.model.measure import Column, PanelMeasure
 
 
 @register("measure", "trust")

@@ -17,8 +17,7 @@ from metasearch_agents.world.world import Documents, Queries, World
 from metasearch_sim.formats.corpus import Fields
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.model.sources.assessed import AssessedSource
-from metasearch_sim.model.sources.judged_categories import Files
-from metasearch_sim.model.sources.judged_collection import read_collection
+from metasearch_sim.model.sources.judged_collection import Files, read_collection
 
 _BEIR_NAMES = {"documents": "corpus", "queries": "queries"}
 

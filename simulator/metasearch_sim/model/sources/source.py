@@ -1,18 +1,24 @@
-"""What every kind of world provides."""
+"""What every kind of world provides, and what its click log teaches before the first step."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import Component, Spec
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.world import World
+from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.model.sources.history import History
+from metasearch_sim.formats.versions import cached_by_version
+from metasearch_sim.model.truth import ask_everyone, meaning_shares
 
 if TYPE_CHECKING:
     from metasearch_sim.model.model import MetaSearchModel
+
+_read_clicks = cached_by_version(read_clicks)
 
 
 def _listed(files: Any) -> Any:
@@ -20,7 +26,11 @@ def _listed(files: Any) -> Any:
 
 
 class WorldSource(Component):
-    """Makes a `World` for each replicate, from parameters or from files."""
+    """Makes a `World` for each replicate, from parameters or from files.
+
+    Attributes:
+        log_users: The users of the click log, whose accounts come after everyone else's.
+    """
 
     engine_kind: ClassVar[str] = "simulated"
     """The kind of an `[engines.NAME]` table that gives none."""
@@ -52,7 +62,9 @@ class WorldSource(Component):
 
     def __init__(self, params: Any, context: Any = None) -> None:
         super().__init__(params, context)
-        self._history = History(params.log, params.topics, params.log_columns) if getattr(params, "log", None) else None
+        files = getattr(params, "log", None)
+        self._history = _read_clicks(files, params.topics, params.log_columns) if files else None
+        self.log_users = [] if self._history is None else self._history.distinct("user")
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
         """Return the `[engines]` tables of a scenario that has none."""
@@ -67,18 +79,34 @@ class WorldSource(Component):
         raise NotImplementedError
 
     def make(self, draws: Draws, replicate: int) -> World:
-        """Build a world, in which queries are asked as often as in the log."""
+        """Return a new world in which queries are asked as often as in the log. Held-out ones leave the log.
+
+        Each query's searches are shared among its meanings in the world's own proportions.
+        """
         world = self.build(draws, replicate)
-        if self._history:
-            self._history.set_frequencies(world)
+        if self._history is None:
+            return world
+        texts = world.queries.texts
+        askable = [texts[query] for query in np.unique(world.needs.queries) if not world.queries.held_out[query]]
+        log = self._history = self._history.known("query", texts).known("query", askable, "held out")
+        firsts = log.rows["search"].is_first_distinct().to_numpy()
+        searches = np.bincount(log.numbered("query", texts)[firsts], minlength=len(texts))
+        world.set_popularity(searches[world.needs.queries] * meaning_shares(world))
+        demand = np.bincount(world.needs.intents, world.needs.popularity, len(world.taxonomy))
+        world.demand = demand / demand.sum()
         return world
 
-    @property
-    def log_accounts(self) -> int:
-        """How many accounts the log's users need, after everyone else's."""
-        return self._history.accounts if self._history else 0
-
     def begin(self, model: "MetaSearchModel") -> None:
-        """Do whatever must happen to the assembled model before its first step."""
-        if self._history:
-            self._history.teach(model)
+        """Give the log, a day at a time, to everything in a new model that learns. All of it counts as step 0."""
+        if self._history is None:
+            return
+        broker, world, own = model.broker, model.world, model.population.accounts
+        log = self._history.known("doc", world.documents.ids).first_pages(broker.settings.page)
+        accounts = log.numbered("user", self.log_users) + (broker.context.accounts - len(self.log_users))
+        if log.simulated:
+            users = log.numbered("user", list(map(str, range(len(own)))))
+            accounts = np.where(users >= 0, own[users], accounts)
+        queries, docs = log.numbered("query", world.queries.texts), log.numbered("doc", world.documents.ids)
+        lists = ask_everyone(model, np.unique(queries))
+        for feedback in log.feedback(lists, accounts, queries, docs, broker.settings.page):
+            broker.context.teach(replace(feedback, step=0), [*broker.stages(), *model.experts])
