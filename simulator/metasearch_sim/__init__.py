@@ -25,7 +25,7 @@ _HOMES = {
     "check_merge": "metasearch_sim.offline.testing",
     "register": "metasearch_sim.broker.plugins",
     "InputError": "metasearch_agents.core.errors",
-    "RunFailed": "metasearch_sim.study.execution.dispatch",
+    "RunFailed": "metasearch_sim.study.execution.runner",
     "Spec": "metasearch_agents.core.registry",
     "Feedback": "metasearch_agents.messages.pages",
     "Pool": "metasearch_agents.messages.pool",

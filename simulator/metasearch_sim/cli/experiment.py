@@ -21,8 +21,7 @@ from metasearch_sim.designs.stress.design import StressFailed
 from metasearch_sim.designs.stress.outputs import summary
 from metasearch_sim.reporting.wording import printable
 from metasearch_sim.study.execution.conduct import conduct
-from metasearch_sim.study.execution.dispatch import Interrupted, RunFailed
-from metasearch_sim.study.execution.runner import Execution
+from metasearch_sim.study.execution.runner import Execution, Interrupted, RunFailed
 from metasearch_sim.study.results.folder import REPORT
 from metasearch_sim.study.study import PLAIN, Study
 

@@ -10,9 +10,9 @@ from scipy.special import chdtri, ndtr, stdtrit
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.study.analysis.contrasts import contrast_table
 from metasearch_sim.study.analysis.figures import Figures
 from metasearch_sim.study.analysis.statistics import LEVEL, Interval
+from metasearch_sim.study.analysis.summary import contrast_table
 from metasearch_sim.study.results.folder import Results, load
 
 MOST_REPLICATES = 10_000

@@ -11,8 +11,8 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
 from metasearch_sim.model.events.add_users import arrivals
 from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.changes import Label, Point, labels_of
 from metasearch_sim.study.document import blaming
-from metasearch_sim.study.sweep import Label, Point, labels_of
 
 USUAL_MEASURE = "ndcg"
 _MOST_COHORTS_PAIRED = 4
@@ -128,12 +128,6 @@ class Analysis(Parameters):
             raise InputError("the arms log different steps of the window. Give them the same log.every.")
         return window
 
-    def check(self, arms: Mapping[str, Scenario]) -> None:
-        """Raise an InputError unless the window suits these arms."""
-        with blaming("analysis"):
-            for scenario in arms.values():
-                self.steps([scenario])
-
     def planned(self, arms: Mapping[str, Scenario]) -> dict[str, Contrast]:
         """Return the enabled contrasts by name: the scenario's own, or else the usual ones between these arms."""
         return {name: each for name, each in (self.contrasts or dict(_usual_contrasts(arms))).items() if each.enabled}
@@ -229,7 +223,7 @@ def _logged_steps(scenario: Scenario, first: int, last: int) -> tuple[range, boo
 
 
 def _usual_contrasts(arms: Mapping[str, Scenario]) -> Iterator[tuple[str, Contrast]]:
-    """Among a few cohorts every pair is compared; among many, the first with each other."""
+    """Yield each arm against the first: overall, and between cohorts. Of many, only the first is paired."""
     baseline, *others = arms
     for arm in others:
         title, sides = f"{arm} vs {baseline}", (arms[arm].users, arms[baseline].users)

@@ -1,20 +1,27 @@
-"""`run` and `build`, for Python programs and notebooks."""
+"""`run` and `build`, for Python programs and notebooks, and how a study is made ready for them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.registry import Spec, create
 from metasearch_agents.users.cohort import Cohort
 from metasearch_sim.broker import plugins as plugin_loader
+from metasearch_sim.broker.embeddings.encoder import Encoder
+from metasearch_sim.broker.embeddings.settings import Embedding
+from metasearch_sim.model.dense_engine import DenseEngine
+from metasearch_sim.model.events.set_broker import SetBroker
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.model.scenario.overrides import leaves
-from metasearch_sim.study.document import Source
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.model.vector_cache import embed
+from metasearch_sim.study.document import Origin, Source
 from metasearch_sim.study.estimate import refuse_if_too_big
 from metasearch_sim.study.execution.conduct import conduct
 from metasearch_sim.study.execution.runner import Execution
-from metasearch_sim.study.models import with_models
-from metasearch_sim.study.origin import Origin
 from metasearch_sim.study.results.destination import Destination, Format
 from metasearch_sim.study.results.folder import Results, load
 from metasearch_sim.study.servers import grant
@@ -39,7 +46,7 @@ def prepare(
     study = read_study(scenario, changes, [file.resolve() for file in files])
     if replay is not None and study.origin and (former := _former_defaults(study.origin, Path(replay))):
         study = read_study(scenario, changes | former, study.plugins)
-    return with_models(study, download)
+    return _with_models(study, download)
 
 
 def _former_defaults(origin: Origin, recording: Path) -> dict[str, Any]:
@@ -129,3 +136,37 @@ def build(
     chosen = Run(arm, replicate, study.arms[arm], study.points[0].values)
     access = grant([chosen.scenario], live, replay)
     return MetaSearchModel(chosen.scenario, replicate, access.for_run(chosen.labels))
+
+
+def _with_models(study: Study, download: bool) -> Study:
+    """Return the study with its models' files among its inputs, once all that they embed is in the cache.
+
+    This is the only place where a model is downloaded, and only if the caller sets `download`.
+    """
+    uses = {
+        (scenario.world.model_dump_json(), spec.source, _embeds_queries(spec)): (scenario.world, spec)
+        for scenario in study.scenarios
+        for spec in _engines_and_personalisers(scenario)
+        if isinstance(spec, Embedding) and spec.enabled and spec.model
+    }.values()
+    encoders = [Encoder(spec, download) for _, spec in uses]
+    for (source, spec), encoder in zip(uses, encoders, strict=True):
+        world = create("world", source).build(Draws.root(0), 1)
+        if not spec.vectors:
+            embed(encoder, world.text.passages, "document")
+        if _embeds_queries(spec):
+            embed(encoder, world.queries.texts, "query")
+    files = [file for encoder in encoders for file in encoder.files]
+    return replace(study, inputs=sorted({*study.inputs, *files})) if files else study
+
+
+def _engines_and_personalisers(scenario: Scenario) -> Iterator[Spec]:
+    yield from (*scenario.engines.values(), *scenario.broker.personalise.values())
+    for event in scenario.events.values():
+        if isinstance(event, SetBroker.Params) and event.enabled:
+            for broker in event.brokers(scenario):
+                yield from broker.personalise.values()
+
+
+def _embeds_queries(spec: Embedding) -> bool:
+    return isinstance(spec, DenseEngine.Params) and not spec.query_vectors

@@ -1,12 +1,16 @@
-"""A scenario's own tables, and the checked scenario that some changes make of them."""
+"""A scenario file: reading it, the checked scenarios that changes make of it, and writing it out again."""
 
-from collections.abc import Iterator, Mapping
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ValidationError
+import numpy as np
+from pydantic import BaseModel, ValidationError
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Surroundings, describe
@@ -16,11 +20,13 @@ from metasearch_sim.model.scenario.overrides import Key, Table, override
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.sources.source import WorldSource
 from metasearch_sim.study import bundled
-from metasearch_sim.study.layers import Changes, Layer, as_changes
-from metasearch_sim.study.origin import with_nulls
+from metasearch_sim.study.changes import Changes, Layer, as_changes
 
 Source = str | Path | Mapping[str, Any]
 """A file, a bundled name, or the tables themselves."""
+
+_NULL = {"null": True}
+"""Stands for Python's None, which TOML lacks."""
 
 
 class _WorldOnly(Parameters):
@@ -44,7 +50,7 @@ class Document:
             self.name, self.label, self.tables, folder = "scenario", "scenario", dict(source), Path()
         else:
             self.path = path = bundled.locate(source)
-            self.name, self.label, self.tables = path.stem, str(source), with_nulls(read_toml(path))
+            self.name, self.label, self.tables = path.stem, str(source), _with_nulls(read_toml(path))
             folder = Path() if path.parent == bundled.FOLDER else path.parent
         self.settings, start = self.tables.pop("set", {}), self.tables.pop("paths_from", "")
         if not isinstance(self.settings, Mapping):
@@ -75,7 +81,7 @@ class Document:
         raise InputError(label + problem)
 
     def _resolve(self, layers: list[Layer]) -> tuple[Scenario, Table]:
-        """The world goes first, as it decides the default engines and the categories."""
+        """Return a scenario and its tables. The world goes first, as it decides the engines and the categories."""
         tables = {"world": self.tables.get("world", {})}
         for layer in layers:
             if changes := {key: value for key, value in layer.items() if key[0] == "world"}:
@@ -94,10 +100,8 @@ class Document:
         tables = _with_engine_kinds(tables, source)
         if isinstance(measures := tables.get("measures", {}), dict):
             usual = sorted(name for name, cls in REGISTRY["measure"].items() if cls.default)
-            tables["measures"] = {
-                name: {} for name in ("quality", *usual, *source.default_measures)
-            }  # in the order of their columns
-            tables["measures"] |= measures
+            in_column_order = ("quality", *usual, *source.default_measures)
+            tables["measures"] = {name: {} for name in in_column_order} | measures
         return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
 
 
@@ -141,3 +145,83 @@ def _with_engine_kinds(tables: Table, source: WorldSource) -> Table:
     return tables | {
         "engines": {name: usual | each if isinstance(each, dict) else each for name, each in engines.items()}
     }
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A scenario as its user gave it. Its paths are absolute.
+
+    Attributes:
+        file: Where it is, or None if it was given as a dict.
+        settings: The changes from `--set` and `--seed`.
+        folder: Where its relative paths start.
+    """
+
+    file: Path | None
+    tables: Table
+    settings: Layer
+    folder: Path
+
+    def source(self, results: Path) -> str | None:
+        """Return how a results folder names the scenario: by its bundled name, or by the way to its file."""
+        if self.file is None:
+            return None
+        return self.file.stem if self.file.parent == bundled.FOLDER.resolve() else _way(results, self.file)
+
+    def with_design(self, design: Table) -> "Origin":
+        """Return the scenario with this `[design]` table, in place of what the file and `--set` said of it."""
+        tables = {key: value for key, value in self.tables.items() if key != "design"}
+        settings = {key: value for key, value in self.settings.items() if key[0] != "design"}
+        return replace(self, tables=tables | ({"design": design} if design else {}), settings=settings)
+
+    def toml(self, results: Path, reads_files: bool, notes: Iterable[str] = ()) -> str:
+        """Return the text of a scenario that repeats the study when it lies in the folder `results`, under `notes`."""
+        plain = {key[0]: value for key, value in self.settings.items() if key[0] in ("seed", "steps", "replicates")}
+        others = as_changes({key: value for key, value in self.settings.items() if key[0] not in plain})
+        tables = self.tables | plain | ({"set": others} if others else {})
+        if reads_files:
+            inside = results.resolve().is_relative_to(self.folder)
+            tables["paths_from"] = _way(results, self.folder) if inside else self.folder
+        lines = [f"# {note}" for note in notes]
+        lines += [_pair(key, value) for key, value in tables.items() if not isinstance(value, Mapping)]
+        for name, table in tables.items():
+            if isinstance(table, Mapping):
+                lines += ["", f"[{name}]", *(_pair(key, value) for key, value in table.items())]
+        return "\n".join([*lines, ""])
+
+
+def _with_nulls(value: Any) -> Any:
+    """Return parsed TOML with None wherever `{ null = true }` stands."""
+    if isinstance(value, dict):
+        return None if value == _NULL else {key: _with_nulls(inner) for key, inner in value.items()}
+    return list(map(_with_nulls, value)) if isinstance(value, list) else value
+
+
+def _way(start: Path, end: Path) -> str:
+    """Return a relative path, or an absolute one to another drive."""
+    start = start.resolve()
+    return (Path(os.path.relpath(end, start)) if start.anchor == end.anchor else end).as_posix()
+
+
+def _pair(key: Any, value: Any) -> str:
+    return f"{key if re.fullmatch('[A-Za-z0-9_-]+', str(key)) else _inline(str(key))} = {_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    """Return a value as TOML. Libraries put tables after other values, which would reorder a sweep's keys."""
+    match value:
+        case None:
+            return _inline(_NULL)
+        case bool() | np.bool_():
+            return str(value).lower()
+        case int() | float() | np.number():
+            return str(value if isinstance(value, int | np.integer) else float(value))
+        case str() | os.PathLike():
+            return json.dumps(os.fspath(value), ensure_ascii=False).replace("\x7f", "\\u007f")
+        case BaseModel():
+            return _inline(value.model_dump(exclude_unset=True))
+        case Mapping():
+            return "{ " + ", ".join(_pair(*each) for each in value.items()) + " }" if value else "{}"
+        case _ if np.iterable(value):
+            return f"[{', '.join(map(_inline, value))}]"
+    return _inline(str(value))

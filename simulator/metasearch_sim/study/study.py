@@ -6,25 +6,27 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
+from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_sim.model.event import Event
-from metasearch_sim.model.scenario.overrides import leaves, override
+from metasearch_sim.model.scenario.overrides import Key, leaves, override, split_key
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis
-from metasearch_sim.study.assumptions import Declared, read_assumptions
-from metasearch_sim.study.document import Document, Recipe, Source, blaming
+from metasearch_sim.study.changes import ABOUT_THE_STUDY, Changes, Label, Layer, Point, Sweep, as_changes, dotted, under
+from metasearch_sim.study.document import Document, Origin, Recipe, Source, blaming
 from metasearch_sim.study.estimate import memory
-from metasearch_sim.study.layers import ABOUT_THE_STUDY, Changes, Layer, as_changes, under
-from metasearch_sim.study.origin import Origin
-from metasearch_sim.study.sweep import Label, Point, Sweep
 
 MAX_SETTINGS = 10_000
 """The most sweep points times arms."""
 MAX_RUNS = 100_000
 PLAIN = "run"
 """The design of a scenario that names none."""
+
+Declared = dict[Key, Plausible | None]
+"""Plausible values by key. None drops every assumption that starts with the key."""
+_NOT_ASSUMED = ("description", "steps", "seed", "replicates", "measures", "log")
 
 
 class _WholeStudy(Parameters):
@@ -106,7 +108,7 @@ class Study:
 
     def with_arms(self, arms: Mapping[str, Scenario], labels: Mapping[str, Mapping[str, Label]]) -> "Study":
         """Return the study with other arms, the baseline first, and no sweep."""
-        return replace(self, arms=masked_alike(arms), labels=labels, sweep=())
+        return replace(self, arms=_masked_alike(arms), labels=labels, sweep=())
 
 
 def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins: Sequence[Path] = ()) -> Study:
@@ -122,7 +124,7 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
                 raise unknown("key", key, (*Scenario.model_fields, *ABOUT_THE_STUDY))
         sweep = Sweep(tables.pop("sweep", {}), under(settings, "sweep"))
         analysis, design = _analysis_and_design(tables.pop("analysis", {}), tables.pop("design", {}), settings)
-        assumed = read_assumptions(tables.pop("assumptions", {}), under(settings, "assumptions"))
+        assumed = _read_assumptions(tables.pop("assumptions", {}), under(settings, "assumptions"))
         plan = Changes(tables.pop("arms", {}), settings, tables)
         check_size(sweep.size * len(plan.arms), MAX_SETTINGS, "sweep points times arms")
 
@@ -139,8 +141,10 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
         with blaming(label + at):
             check_size(sweep.size * len(scenarios) * scenarios[arm].replicates, MAX_RUNS, "runs")
             plan.check_effect(merged, swept)
-            analysis.check(scenarios)
-        points.append(Point(values, masked_alike(scenarios)))
+        with blaming(f"{label}{at}: analysis"):
+            for scenario in scenarios.values():
+                analysis.steps([scenario])
+        points.append(Point(values, _masked_alike(scenarios)))
         recipes.append({arm: Recipe(scenarios[arm], document, plan, arm, swept) for arm in plan.arms})
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
@@ -160,8 +164,8 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     )
 
 
-def masked_alike(arms: Mapping[Any, Scenario]) -> dict[Any, Scenario]:
-    """Return some arms, all with masked accounts if any has bots, so that the broker's draws stay paired."""
+def _masked_alike(arms: Mapping[Any, Scenario]) -> dict[Any, Scenario]:
+    """Return some arms, all with masked accounts if any has bots, to keep common random numbers."""
     events = [event for arm in arms.values() for event in arm.events.values() if isinstance(event, Event.Params)]
     if not any(event.adds_accounts for event in events):
         return dict(arms)
@@ -183,3 +187,32 @@ def check_size(size: int, most: int, what: str) -> None:
     """Raise an InputError if a study has more than `most` of something."""
     if size > most:
         raise InputError(f"this makes {size:,} {what}, but the limit is {most:,}. Split the study.")
+
+
+def _read_assumptions(table: Any, changes: Layer) -> Declared:
+    """Return what the table declares, with the changes from `--set`, where `assumptions={}` clears it."""
+    if not isinstance(table, Mapping) or changes.get((), {}) != {}:
+        raise InputError('assumptions: write a table, such as "users.*.clicks" = ["dbn", "perfect"].')
+    entries: Layer = {}
+    for key, value in [*([] if () in changes else leaves(table)), *changes.items()]:
+        if key:
+            key = (*split_key(key[0]), *key[1:])
+            if key[-1] in ("low", "high") and len(key) > 1 and not isinstance(value, list | tuple | bool):
+                ends = entries.get(key[:-1])
+                key, value = key[:-1], (ends if isinstance(ends, dict) else {}) | {key[-1]: value}
+            entries[key] = value
+    return {key: _plausible(key, value) for key, value in entries.items()}
+
+
+def _plausible(key: Key, value: Any) -> Plausible | None:
+    with blaming(f"assumptions: {dotted(key)}"):
+        tables = [name for name in Scenario.model_fields if name not in _NOT_ASSUMED]
+        if key[0] not in ("*", *tables):
+            raise unknown("table", key[0], tables)
+        if value is False:
+            return None
+        if isinstance(value, dict):
+            return Plausible(**value)
+        if isinstance(value, list | tuple):
+            return Plausible(among=tuple(value))
+        raise InputError(f"write a list of values, {{ low = 0, high = 1 }}, or false to drop it, not {value!r}.")

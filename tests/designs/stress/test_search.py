@@ -9,10 +9,9 @@ import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import Event, InputError, SearchSpace, StressFailed
 from metasearch_sim.broker.methods.saved import write_saved
+from metasearch_sim.designs.stress.outputs import tables
 from metasearch_sim.designs.stress.plan import plan
-from metasearch_sim.designs.stress.search import AttackSpace, plain, worst_attack
-from metasearch_sim.designs.stress.tables import tables
-from metasearch_sim.designs.stress.trials import JOURNAL, with_search
+from metasearch_sim.designs.stress.search import JOURNAL, AttackSpace, plain, with_search, worst_attack
 from metasearch_sim.model.search_space import Budget
 from metasearch_sim.study.api import prepare
 from metasearch_sim.study.execution.runner import Execution, Runner
@@ -91,7 +90,7 @@ def test_no_trial_spends_more_than_the_budget(bots, engines):
 
 
 def test_the_figure_is_never_above_that_of_a_suite_attack_within_the_budget(monkeypatch):
-    monkeypatch.setattr("metasearch_sim.designs.stress.trials.worst_attack", lambda space, score: {})
+    monkeypatch.setattr("metasearch_sim.designs.stress.search.worst_attack", lambda space, score: {})
     study = prepare(TINY)
     study = with_search(study, plan(study, ["rrf", "isr"], ["outage", "slowdown"]), Budget(), Runner(Execution()))
     figures = {"rrf/outage": 0.4, "rrf/searched": 0.5, "rrf/slowdown": 0.1, "isr/searched": 0.3}

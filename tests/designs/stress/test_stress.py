@@ -4,9 +4,9 @@ from support.stress import made_up
 
 import metasearch_sim
 from metasearch_sim import InputError
+from metasearch_sim.designs.stress.outputs import tables
 from metasearch_sim.designs.stress.plan import plan
 from metasearch_sim.designs.stress.report import printed_tables
-from metasearch_sim.designs.stress.tables import tables
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.study.api import prepare
 

@@ -11,8 +11,7 @@ import metasearch_sim as sim
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.study.api import prepare
 from metasearch_sim.study.execution import job
-from metasearch_sim.study.execution.dispatch import RunFailed
-from metasearch_sim.study.execution.runner import Execution, Runner
+from metasearch_sim.study.execution.runner import Execution, RunFailed, Runner
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 

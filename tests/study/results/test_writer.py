@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim.study.execution.dispatch import RunFailed
+from metasearch_sim.study.execution.runner import RunFailed
 
 TINY = {"steps": 2, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 10}}}
 pytestmark = pytest.mark.usefixtures("no_report")

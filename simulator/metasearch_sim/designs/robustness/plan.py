@@ -8,13 +8,21 @@ from itertools import count
 from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec, lookup
-from metasearch_sim.designs.robustness.assumptions import Assumption, assumptions, is_about
-from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, PlausibleWorld, WorldLabel, all_together, one_at_a_time
+from metasearch_sim.designs.robustness.worlds import (
+    AS_WRITTEN,
+    Assumption,
+    PlausibleWorld,
+    WorldLabel,
+    all_together,
+    assumptions,
+    is_about,
+    one_at_a_time,
+)
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis, Comparison
+from metasearch_sim.study.changes import Point
 from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import MAX_RUNS, Study, check_size
-from metasearch_sim.study.sweep import Point
 
 WORLDS = 20
 _LEAST_WORLDS, _LEAST_REPLICATES = 5, 3

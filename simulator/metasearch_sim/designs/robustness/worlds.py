@@ -1,22 +1,124 @@
-"""Plausible worlds: the values that assumptions are given, and the scenarios that follow from them."""
+"""A study's assumptions, and the plausible worlds that give them other values."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from metasearch_agents.core.assumptions import Plausible, mark_of
 from metasearch_agents.core.draws import Draws
-from metasearch_sim.designs.robustness.assumptions import Assumption
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.registry import Spec
 from metasearch_sim.model.scenario.overrides import Key
 from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.analysis_plan import Comparison
+from metasearch_sim.study.changes import Layer, as_label, dotted
 from metasearch_sim.study.document import Recipe
-from metasearch_sim.study.layers import Layer
-from metasearch_sim.study.sweep import as_label
+from metasearch_sim.study.study import Declared
+
+_NAMED_BY_USER = ("users", "engines", "experts", "publishers")
 
 AS_WRITTEN, TOGETHER = "as written", "all together"
 _SEEDS_APART = 1_000_003
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A key, in which `*` stands for every name, and its plausible values.
+
+    Attributes:
+        declared: Whether the scenario gives the values, and not the part that has the key.
+    """
+
+    key: Key
+    plausible: Plausible
+    declared: bool = False
+
+    @property
+    def name(self) -> str:
+        """The key as a user would write it."""
+        return dotted(self.key)
+
+    def values_in(self, scenario: Scenario) -> dict[Key, Any]:
+        """Return what a scenario has at each key that this assumption covers."""
+        return {
+            key: value
+            for key, value, mark in _parameters(scenario, along=self.key)
+            if len(key) == len(self.key) and (mark or self.declared)
+        }
+
+
+def assumptions(scenarios: Sequence[Scenario], declared: Declared) -> list[Assumption]:
+    """Return the assumptions that the parts of some scenarios mark, as `declared` changes them."""
+    parameters = [each for scenario in scenarios for each in _parameters(scenario)]
+    for wanted, plausible in declared.items():
+        if not any(_starts_with(key, wanted) and (len(key) == len(wanted) or not plausible) for key, *_ in parameters):
+            names = dict.fromkeys(dotted(_for_every_name(key)) for key, _, mark in parameters if mark)
+            raise InputError(f"assumptions: {unknown('key', dotted(wanted), names)} Any key in force can be added.")
+    own = [Assumption(key, plausible, True) for key, plausible in declared.items() if plausible]
+    marked = {_for_every_name(key): mark for key, _, mark in parameters if mark}
+    replaced = [key for key, plausible in declared.items() if not plausible]
+    kept = [
+        Assumption(key, mark)
+        for key, mark in marked.items()
+        if not any(_starts_with(key, each) for each in replaced)
+        and not any(len(each.key) == len(key) and _starts_with(key, each.key) for each in own)
+    ]
+    return kept + own
+
+
+def is_about(comparison: Comparison, assumption: Assumption, points: Sequence[Mapping[str, Recipe]]) -> bool:
+    """Say whether an assumption is part of a contrast's design, so that to vary it would ask another question.
+
+    It is if the contrast's arms or the sweep set it, or differ in it through another key. It is also if the
+    contrast singles out a cohort that differs in it, or if the study's engines, say, were made to differ in it.
+    """
+    sides = [point[arm] for point in points for arm in (comparison.arm, comparison.baseline)]
+    if any(_starts_with(key, assumption.key) for side in sides for key in side.own_keys):
+        return True
+    alike: dict[Key, list[Any]] = defaultdict(list)
+    for side in sides:
+        for key, value in assumption.values_in(side.scenario).items():
+            alike[assumption.key if _meant_to_differ(comparison, assumption, key) else key].append(value)
+    return any(value != values[0] for values in alike.values() for value in values)
+
+
+def _meant_to_differ(comparison: Comparison, assumption: Assumption, key: Key) -> bool:
+    """Say whether a difference between this key's table and its siblings would be part of the design."""
+    if key[0] != "users":
+        return not assumption.declared
+    return key[1] in (comparison.cohort, comparison.versus) if comparison.versus else comparison.cohort is not None
+
+
+def _parameters(table: Any, at: Key = (), along: Key = ()) -> Iterator[tuple[Key, Any, Plausible | None]]:
+    """Yield every key in force, with its value and its mark. Given `along`, only those that lead to that key."""
+    entries: Mapping[str, Any] = table if isinstance(table, Mapping) else {}
+    marks = {}
+    if isinstance(table, BaseModel):
+        disabled = isinstance(table, Spec) and not table.enabled  # it gives way to its base, if it has one
+        entries, marks = {name: value for name, value in table if not disabled or name == "base"}, _marks(type(table))
+    for name, value in entries.items():
+        if not along or _starts_with(along, (*at, name)):
+            yield (*at, name), value, marks.get(name)
+            yield from _parameters(value, (*at, name), along)
+
+
+@cache
+def _marks(model: type[BaseModel]) -> dict[str, Plausible | None]:
+    return {name: mark_of(field) for name, field in model.model_fields.items()}
+
+
+def _for_every_name(key: Key) -> Key:
+    return (key[0], "*", *key[2:]) if key[0] in _NAMED_BY_USER else key
+
+
+def _starts_with(key: Key, start: Key) -> bool:
+    """Say whether a key starts with another. A `*` in either stands for any name."""
+    return len(key) >= len(start) and all("*" in pair or pair[0] == pair[1] for pair in zip(key, start, strict=False))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from pydantic import Field, model_validator
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import REGISTRY, Spec, register
-from metasearch_sim.designs.stress.outputs import files, summary
+from metasearch_sim.designs.stress.outputs import files, summary, tables
 from metasearch_sim.designs.stress.plan import CLEAN, plan
 from metasearch_sim.designs.stress.report import attack_findings, attack_panels, printed_tables
-from metasearch_sim.designs.stress.tables import tables
-from metasearch_sim.designs.stress.trials import JOURNAL, with_search
+from metasearch_sim.designs.stress.search import JOURNAL, with_search
 from metasearch_sim.model.search_space import Budget
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.runs import Runs

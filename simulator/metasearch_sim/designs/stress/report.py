@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from metasearch_sim.designs.stress.outputs import worst_cases
 from metasearch_sim.designs.stress.plan import CLEAN, SEARCHED
-from metasearch_sim.designs.stress.tables import worst_cases
 from metasearch_sim.reporting.charts import grid, named_axis
 from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs

@@ -16,7 +16,7 @@ from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint
 from metasearch_sim.live.remote.replies import Hit, Outcome
 from metasearch_sim.model.log import Log
 from metasearch_sim.study.results.folder import load
-from metasearch_sim.study.results.replies import scenario_of
+from metasearch_sim.study.servers import scenario_of
 
 TABLE = "replies"
 

@@ -12,8 +12,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.study.execution.dispatch import Executor
-from metasearch_sim.study.execution.job import Job, RunOutcome, StudyError, perform
+from metasearch_sim.study.execution.job import Executor, Job, RunOutcome, StudyError, perform
 from metasearch_sim.study.execution.shipping import PackedJob, Packer
 from metasearch_sim.study.results.manifest import versions
 from metasearch_sim.study.study import Study

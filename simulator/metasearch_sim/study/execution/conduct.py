@@ -10,15 +10,13 @@ import polars as pl
 
 from metasearch_agents.core.registry import REGISTRY, Component, create, resolve
 from metasearch_sim.broker import plugins
-from metasearch_sim.study.analysis.contrasts import contrast_table
 from metasearch_sim.study.analysis.figures import Figures
-from metasearch_sim.study.analysis.summary import summarise
-from metasearch_sim.study.execution.dispatch import Interrupted, RunFailed
-from metasearch_sim.study.execution.runner import Execution, Runner
+from metasearch_sim.study.analysis.summary import contrast_table, summarise
+from metasearch_sim.study.execution.runner import Execution, Interrupted, RunFailed, Runner
 from metasearch_sim.study.results.destination import Destination
 from metasearch_sim.study.results.folder import MANIFEST, Results, load
-from metasearch_sim.study.results.replies import silent_engines
 from metasearch_sim.study.results.writer import open_writer
+from metasearch_sim.study.servers import silent_engines
 from metasearch_sim.study.study import PLAIN, Study
 
 _ALWAYS_KEPT = ("steps", "cohorts", "topics", "replies")

@@ -1,9 +1,10 @@
-"""Doing one run, wherever that is."""
+"""One run as a job: what an executor is given, how it is done, and how it ends."""
 
 import gc
 import time
 import traceback
 from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.model.access import Access
 from metasearch_sim.model.model import MetaSearchModel
-from metasearch_sim.study.results.parts import RunParts, Status
+from metasearch_sim.study.results.unfinished import RunParts, Status
 from metasearch_sim.study.study import Run
 
 _MOST_CELLS_HELD = 1_000_000
@@ -57,6 +58,40 @@ class RunOutcome:
 
 class StudyError(InputError):
     """A fault that every run would meet, and that therefore stops the study."""
+
+
+class Executor:
+    """Takes jobs, and says how many it wants at a time. This one wants none, and leaves them to the caller.
+
+    Attributes:
+        assists: Whether the calling process does runs as well, so that the executor need take none.
+    """
+
+    assists = True
+
+    def __init__(self, on_steps: Callable[[int], None]) -> None:
+        self._on_steps = on_steps
+
+    def capacity(self) -> int:
+        """Return how many jobs should be under way."""
+        return 0
+
+    def submit(self, job: Job) -> Future[RunOutcome]:
+        """Start a job."""
+        raise NotImplementedError
+
+    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
+        """Return how a job ended, once its future is done. A lost worker is that job's failure."""
+        raise NotImplementedError
+
+    def report_progress(self) -> None:
+        """Pass on the steps that jobs under way have done, if they can be seen."""
+
+    def interrupt(self) -> None:
+        """End the jobs that cannot see that their permit is gone."""
+
+    def close(self) -> None:
+        """Release the workers, whatever they are doing."""
 
 
 def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:

@@ -14,8 +14,7 @@ import psutil
 from loky import ProcessPoolExecutor, cpu_count
 
 from metasearch_sim.study.execution import worker
-from metasearch_sim.study.execution.dispatch import Executor
-from metasearch_sim.study.execution.job import Job, RunOutcome, perform
+from metasearch_sim.study.execution.job import Executor, Job, RunOutcome, perform
 from metasearch_sim.study.execution.shipping import PackedJob, Packer
 from metasearch_sim.study.study import Study
 

@@ -1,9 +1,13 @@
-"""Doing a study's runs, here or on workers."""
+"""Doing a study's runs, here or on workers, until they are done or the user stops them."""
 
 import importlib.util
 import logging
-from collections.abc import Callable, Collection
-from contextlib import closing
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +16,39 @@ from typing import Self
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.model.access import Access
 from metasearch_sim.study.estimate import refuse_if_too_big
-from metasearch_sim.study.execution.dispatch import Dispatcher, Executor, Interrupted, RunFailed
-from metasearch_sim.study.execution.job import Job
+from metasearch_sim.study.execution.job import Executor, Job, RunOutcome, StudyError, perform
 from metasearch_sim.study.execution.processes import Workers
 from metasearch_sim.study.results.destination import Destination
 from metasearch_sim.study.results.folder import Results, load_parts
-from metasearch_sim.study.results.parts import RunParts
+from metasearch_sim.study.results.unfinished import DONE, RunParts, write_bytes
 from metasearch_sim.study.servers import grant
-from metasearch_sim.study.study import Study
+from metasearch_sim.study.study import Run, Study
+
+_POLLING_SECONDS = 0.5
+
+
+class RunFailed(RuntimeError):
+    """Some runs failed. All the others were done.
+
+    Attributes:
+        results: What there is, or None if nothing was stored.
+    """
+
+    results: Results | None = None
+
+
+class RunRefused(RunFailed, InputError):
+    """Some runs failed, all through a fault of the input."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the study.
+
+    Attributes:
+        results: The steps done so far, or None if there were none.
+    """
+
+    results: Results | None = None
 
 
 @dataclass(frozen=True)
@@ -104,7 +133,7 @@ class Runner:
                 needed = frozenset(columns[run.arm] if run.replicate == 1 else ())
                 jobs.append(Job(run, access.for_run(run.labels), parts, permit, needed, tables, run.arm in variants))
         with closing(self._executor(study, access, jobs)) as executor:
-            return Dispatcher(jobs, executor, permit, self.execution.on_steps, check_inputs).run()
+            return _Dispatcher(jobs, executor, permit, self.execution.on_steps, check_inputs).run()
 
     def _stays_here(self, access: Access) -> bool:
         return bool(access.network or (self.execution.scheduler and access.recording))
@@ -121,3 +150,105 @@ class Runner:
 
             return Cluster(study, options.scheduler, options.on_steps)
         return self._workers.executor(study, jobs, options.on_steps)
+
+
+class _Dispatcher:
+    """Keeps an executor busy. If that only assists, this does runs too, and attends to it between steps."""
+
+    def __init__(
+        self,
+        jobs: list[Job],
+        executor: Executor,
+        permit: Path,
+        on_steps: Callable[[int], None],
+        check_inputs: Callable[[], None],
+    ) -> None:
+        self._waiting, self._executor, self._permit = deque(jobs), executor, permit
+        self._on_steps, self._check_inputs = on_steps, check_inputs
+        self._under_way: dict[Future[RunOutcome], Job] = {}
+        self._failures: list[tuple[Run, RunOutcome]] = []
+
+    def run(self) -> RunFailed | Interrupted | None:
+        """Do the jobs, and return what went wrong."""
+        permit = self._permit
+        try:
+            with _stopping_gently(permit):
+                while self._under_way or (self._waiting and permit.exists()):
+                    if self._executor.assists and self._waiting and permit.exists():
+                        job = self._next_job()
+                        self._attend()
+                        self._settle(job, perform(job, self._after_step))
+                    else:
+                        self._attend()
+                        wait(self._under_way, _POLLING_SECONDS, FIRST_COMPLETED)
+                if not permit.exists():
+                    return Interrupted()
+        except KeyboardInterrupt:
+            return Interrupted()
+        return _failure(self._failures) if self._failures else None
+
+    def _attend(self) -> None:
+        """Settle the executor's finished jobs, and give it as many as it has room for."""
+        self._executor.report_progress()
+        for future in [future for future in self._under_way if future.done()]:
+            job = self._under_way.pop(future)
+            self._settle(job, self._executor.outcome(job, future))
+        if not self._permit.exists():
+            self._executor.interrupt()
+            return
+        for _ in range(min(self._executor.capacity() - len(self._under_way), len(self._waiting))):
+            job = self._next_job()
+            self._under_way[self._executor.submit(job)] = job
+
+    def _after_step(self) -> None:
+        self._on_steps(1)
+        try:
+            self._attend()
+        except (InputError, OSError) as error:  # which is no failure of the run that is being done here
+            raise StudyError(str(error)) from None
+
+    def _next_job(self) -> Job:
+        job = self._waiting.popleft()
+        job.parts.begin()
+        return job
+
+    def _settle(self, job: Job, outcome: RunOutcome) -> None:
+        self._check_inputs()
+        for name, contents in outcome.files.items():
+            write_bytes(job.parts.folder / Path(name).name, contents)
+        job.parts.record(outcome.status, outcome.error)
+        if outcome.status not in DONE:
+            self._failures.append((job.run, outcome))
+
+
+@contextmanager
+def _stopping_gently(permit: Path) -> Iterator[None]:
+    """Let a first Ctrl-C withdraw the permit, so that runs stop between steps. A second one is not caught."""
+
+    def withdraw(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        permit.unlink(missing_ok=True)
+        logging.getLogger(__name__).warning("Stopping after this step. Press Ctrl-C again to stop at once.")
+
+    permit.touch()
+    ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if ours:
+        signal.signal(signal.SIGINT, withdraw)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        permit.unlink(missing_ok=True)
+
+
+def _failure(failures: list[tuple[Run, RunOutcome]]) -> RunFailed:
+    """Describe the first failure. A crash comes before a fault of the input."""
+    run, outcome = min(failures, key=lambda each: each[1].trace is None)
+    where = ", ".join(f"{name} {value}" for name, value in run.labels.items())
+    count = "A run failed" if len(failures) == 1 else f"{len(failures)} runs failed, such as"
+    message = f"{count} ({where}): {outcome.error}"
+    return RunRefused(message) if outcome.trace is None else RunFailed(f"{message}\n{outcome.trace}".strip())

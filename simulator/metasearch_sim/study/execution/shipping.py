@@ -5,12 +5,11 @@ import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -79,10 +78,12 @@ class Packer:
     def pack(self, job: Job) -> PackedJob:
         """Return a job as bytes."""
         classes = outside_parts(job.run.scenario)
-        modules = self._own_modules(classes.values())
         stream = io.BytesIO()
         try:
-            with _sent_whole([sys.modules[name] for name in modules if name in sys.modules]):
+            with ExitStack() as by_value:  # installed packages are imported by name
+                for module in filter(None, map(sys.modules.get, self._own_modules(classes.values()))):
+                    cloudpickle.register_pickle_by_value(module)
+                    by_value.callback(cloudpickle.unregister_pickle_by_value, module)
                 _Pickler(stream).dump((job, classes))
         except (pickle.PicklingError, TypeError) as error:
             raise StudyError(
@@ -90,18 +91,6 @@ class Packer:
                 "Put it in a file, and load that as a plug-in."
             ) from None
         return PackedJob(self._sources, stream.getvalue())
-
-
-@contextmanager
-def _sent_whole(modules: list[ModuleType]) -> Iterator[None]:
-    """Have the classes of a user's own modules pickled by value. Installed packages are imported by name."""
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 @lru_cache(maxsize=1)

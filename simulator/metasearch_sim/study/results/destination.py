@@ -1,9 +1,14 @@
-"""Where results go, and which folder is a scenario's own."""
+"""Where results go: which folder is a scenario's own, and the lock that gives it one writer at a time."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+from filelock import FileLock, Timeout
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.study.results.folder import DamagedManifest, read_manifest
@@ -65,3 +70,36 @@ def _is_own(study: Study, folder: Path) -> bool:
     source = study.origin and study.origin.source(folder)
     kind = manifest.get("design", {}).get("kind", None if manifest.get("derived") else PLAIN)
     return (manifest.get("name"), manifest.get("source", source), kind) == (study.name, source, study.design.kind)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder if need be, and keep other processes out of it. A new one that stays empty is removed."""
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    path = folder / ".metasearch-sim.lock"
+    lock = FileLock(path, blocking=False)
+    busy = InputError(f"another run is writing to {folder}. Wait for it, or choose another --out.")
+    with ExitStack() as held:
+        held.callback(_remove_empty, made)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with path.open("a") as seen:
+                held.enter_context(lock)
+                # The last holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
+                if not os.path.samestat(os.fstat(seen.fileno()), path.stat()):
+                    raise busy
+        except (Timeout, FileNotFoundError):
+            raise busy from None
+        except OSError as error:
+            raise InputError(f"cannot use {folder} as a folder: {error.strerror}. Choose another --out.") from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()

@@ -1,4 +1,4 @@
-"""Reading a results folder."""
+"""Reading a results folder, of this release or an earlier one."""
 
 import json
 import os
@@ -13,8 +13,7 @@ from pydantic_core import from_json
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.delimited import restored
 from metasearch_sim.formats.versions import Version
-from metasearch_sim.study.results.migration import with_design
-from metasearch_sim.study.results.parts import all_parts_folders, list_parts, parts_folder, read_runs, scan_parts
+from metasearch_sim.study.results.unfinished import all_parts_folders, list_parts, parts_folder, read_runs, scan_parts
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -168,7 +167,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
             f"{folder}: these results have format version {version}, and this metasearch-sim "
             f"reads up to version {FORMAT_VERSION}. Upgrade it."
         )
-    return with_design(manifest) if "fingerprint" in manifest else None
+    return _with_design(manifest) if "fingerprint" in manifest else None
 
 
 def _read_summary(path: Path) -> dict[str, Any]:
@@ -200,3 +199,19 @@ def _has_every_row(path: Path, table: pl.LazyFrame, rows: int | None) -> bool:
     with path.open("rb") as file:
         file.seek(-1, os.SEEK_END)
         return file.read() == b"\n" and (rows is None or table.select(pl.len()).collect().item() == rows)
+
+
+def _with_design(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Return a manifest that names its design and labels its arms. Up to 0.2.0, only the arms' names told those."""
+    if "design" in manifest:
+        return manifest
+    arms = manifest.get("scenario", {})
+    attacked = any(event.startswith("stress/") for scenario in arms.values() for event in scenario["events"])
+    kind, labels = "run", {}
+    if manifest.get("derived", attacked) and attacked:
+        names = ((arm, *arm.rsplit("/", 1)) for arm in arms)
+        kind = "stress"
+        labels = {arm: {"merge": merge, "attack": attack} for arm, merge, attack in names if "@" not in attack}
+    elif manifest.get("derived"):
+        kind, labels = "robust", {arm: {"variant_of": arm.rpartition(" | ")[0]} for arm in arms if " | " in arm}
+    return manifest | {"design": {"kind": kind}, "arms": labels, "notes": {}}

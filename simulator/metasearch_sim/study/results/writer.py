@@ -12,10 +12,9 @@ from pydantic_core import to_json
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import write_csv
-from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import check_output
 from metasearch_sim.formats.versions import Version
-from metasearch_sim.study.results.destination import Destination
+from metasearch_sim.study.results.destination import Destination, locked
 from metasearch_sim.study.results.folder import (
     MANIFEST,
     REPEAT,
@@ -28,9 +27,8 @@ from metasearch_sim.study.results.folder import (
     read_manifest,
     scan_table,
 )
-from metasearch_sim.study.results.locking import locked
 from metasearch_sim.study.results.manifest import describe_study, file_hash, first_difference, repeating_scenario
-from metasearch_sim.study.results.parts import (
+from metasearch_sim.study.results.unfinished import (
     DONE,
     all_parts_folders,
     attempts,
@@ -39,6 +37,7 @@ from metasearch_sim.study.results.parts import (
     list_parts,
     read_runs,
     scan_parts,
+    write_bytes,
     write_parquet,
 )
 from metasearch_sim.study.study import Study
@@ -111,7 +110,7 @@ class ResultsWriter:
             return
         self._check_names([*self._owned, *_NOT_TABLES, *map(self._file, _USUAL_TABLES)])
         if self._was_empty:
-            _write(self.folder / MANIFEST, to_json(manifest, indent=2))
+            self._write_manifest(self.folder / MANIFEST)
             self._owned = {MANIFEST}
         self.parts.mkdir(exist_ok=True)
 
@@ -200,24 +199,24 @@ class ResultsWriter:
         for name, table in tables.items():
             self._write_table(name, table, folder)
         for name, text in texts.items():
-            _write(folder / name, text.encode())
+            write_bytes(folder / name, text.encode())
         if self.complete:
-            _write(folder / MANIFEST, to_json(self._manifest | {"files": sorted({*self._owned, *files})}, indent=2))
+            self._write_manifest(folder / MANIFEST, files=sorted({*self._owned, *files}))
         else:
             self._move_in(files)
 
     def _move_in(self, files: list[str]) -> None:
         """Replace the folder's files with the drafts. Only renaming is left to do, and `load` works at every moment."""
         ours = [*files, REPORT, MANIFEST]
-        meanwhile = {"finished": False, "tables": {}, "files": sorted({*self._owned, *ours})}
-        _write(self.parts / "meanwhile.json", to_json(self._manifest | meanwhile, indent=2))
-        _write(self.parts / MANIFEST, to_json(self._manifest | {"files": ours}, indent=2))
+        meanwhile = self.parts / "meanwhile.json"
+        self._write_manifest(meanwhile, finished=False, tables={}, files=sorted({*self._owned, *ours}))
+        self._write_manifest(self.parts / MANIFEST, files=ours)
         if self.replaces_results:  # so that a power cut cannot leave the old files gone and the new ones empty
             for path in (*self._drafts.iterdir(), self.parts / MANIFEST):
                 with path.open("ab") as file:
                     os.fsync(file.fileno())
 
-        (self.parts / "meanwhile.json").replace(self.folder / MANIFEST)
+        meanwhile.replace(self.folder / MANIFEST)
         self._was_empty = False
         for name in self._owned - {MANIFEST}:
             (self.folder / name).unlink(missing_ok=True)
@@ -227,6 +226,9 @@ class ResultsWriter:
         if self._manifest["finished"]:
             for each in all_parts_folders(self.folder):
                 discard(each)
+
+    def _write_manifest(self, path: Path, **changes: Any) -> None:
+        write_bytes(path, to_json(self._manifest | changes, indent=2))
 
     def tidy(self) -> None:
         """Remove what neither `load` nor `--resume` could use."""
@@ -243,8 +245,3 @@ class ResultsWriter:
         """Refuse to write over an input, or over a file that the earlier manifest does not list."""
         for path in (self.folder / name for name in names):
             check_output(path, lambda each: each.name in self._owned, inputs=self._study.inputs, force=None)
-
-
-def _write(path: Path, contents: bytes) -> None:
-    with written_whole(path) as draft:
-        draft.write_bytes(contents)

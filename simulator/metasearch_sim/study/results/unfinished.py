@@ -23,7 +23,6 @@ DONE = ("finished", "left out")
 
 _PREFIX, _DIGITS = "unfinished-", 12
 _RECORD = "run.json"
-_LABEL_TYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 
 
 def parts_folder(folder: Path, fingerprint: str, attempt: int = 1) -> Path:
@@ -54,7 +53,7 @@ class RunParts:
 
     def add(self, tables: Mapping[str, pl.DataFrame], step: int) -> None:
         """Put the rows logged up to a step on disk."""
-        labels = [pl.Series(name, [value], _LABEL_TYPES[type(value)]) for name, value in self.labels.items()]
+        labels = [pl.Series(name, [value], type(value)) for name, value in self.labels.items()]
         for name, table in tables.items():
             labelled = pl.DataFrame([*(each.new_from_index(0, len(table)) for each in labels), *table.get_columns()])
             write_parquet(labelled, self.folder / f"{step:07}-{name}.parquet", compression="lz4", statistics=False)
@@ -63,8 +62,7 @@ class RunParts:
         """Say how far the run has come. Call this last: a finished run is never done again."""
         sizes = {path.name: path.stat().st_size for path in self.folder.glob("*.parquet")}
         record = {**self.labels, "status": status, "error": error, "bytes": sizes}
-        with written_whole(self.folder / _RECORD) as draft:
-            draft.write_text(json.dumps(record), encoding="utf-8")
+        write_bytes(self.folder / _RECORD, json.dumps(record).encode())
 
     @property
     def done(self) -> bool:
@@ -75,6 +73,12 @@ class RunParts:
             logging.getLogger(__name__).warning("%s", damage)
             shutil.rmtree(self.folder)
             return False
+
+
+def write_bytes(path: Path, contents: bytes) -> None:
+    """Write a file, whole or not at all."""
+    with written_whole(path) as draft:
+        draft.write_bytes(contents)
 
 
 def write_parquet(table: pl.DataFrame | pl.LazyFrame, path: Path, **options: Any) -> None:
