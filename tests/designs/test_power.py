@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support.made_up import analysis_of
 
 import metasearch_sim as sim
 from metasearch_sim.designs.power import plan
 from metasearch_sim.study.analysis.statistics import Interval, interval
+from metasearch_sim.study.api import prepare
 
 PILOT = {
     "steps": 3,
@@ -87,3 +89,36 @@ def test_the_command_plans_from_a_folder(cli, tmp_path):
 def test_refusals(changes, arguments, message):
     with pytest.raises(sim.InputError, match=message):
         sim.power(sim.run(PILOT | {"steps": 1, "replicates": 2} | changes), *arguments)
+
+
+def test_replicates_and_topics_together_have_satterthwaites_freedom():
+    count = 10**6
+    pilot = Interval(count, 0, 0, 0, 1, error=np.sqrt(0.04 + 1 / count), freedom=9, of_topics=0.04, topics=6)
+
+    def power(replicates):
+        total = 0.04 + 1 / replicates
+        freedom = total**2 / (0.04**2 / 5 + replicates**-2 / (replicates - 1))
+        return stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, 1.2 / np.sqrt(total))
+
+    found = plan(pilot, 1.2)
+    assert power(found["replicates"] - 1) < 0.8 <= power(found["replicates"])
+    assert found["power"] == pytest.approx(power(found["replicates"]), abs=0.001)
+
+
+def test_pilots_at_the_extremes():
+    assert [plan(interval([1, 1]), 0.1)[key] for key in ("replicates", "power")] == [2, 1]
+    assert plan(interval([0, 1]), 1e-4)["note"] == "it needs more than 10,000 replicates"
+    assert plan(interval([1]), 0.1) == {"pilot": 1, "note": "the pilot has fewer than two pairs of runs"}
+
+
+def test_a_contrast_shares_the_level_with_those_that_are_not_significant():
+    study, effects = prepare(PILOT | {"arms": {name: {} for name in "abcde"}}), {"b": 100, "c": 100}
+    results = analysis_of(study, lambda arm, replicate, step: effects.get(arm, 0) + (arm != "a") * (replicate - 2.5))
+    assert sim.power(results, 3)["level"].to_list() == [0.05 / 3] * 2 + [0.05 / 2] * 2
+    assert (
+        sim.power(results, -3, "d vs a", target=0.9)["replicates"].item()
+        == (plan(interval([1, 2, 3, 4]), 3, 0.025, 0.9)["replicates"])
+    )
+    for target in (0.05, 1):
+        with pytest.raises(sim.InputError, match="--target is a chance"):
+            sim.power(results, 3, target=target)

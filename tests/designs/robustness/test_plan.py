@@ -148,3 +148,17 @@ def test_only_the_measures_that_the_contrasts_need_are_taken():
 def test_refusals(changes, message):
     with pytest.raises(sim.InputError, match=message):
         planned(changes)
+
+
+@pytest.mark.parametrize(("given", "used"), [(1, 3), (3, 3), (4, 4)])
+def test_there_are_at_least_three_replicates(given, used, caplog):
+    made = planned({"replicates": given} | only(**{"world.focus": [3]}))
+    assert {each.replicates for each in made.arms.values()} == {used}
+    assert ("uses 3 replicates" in caplog.text) == (given < used)
+
+
+def test_too_few_worlds_and_too_many_runs_are_refused():
+    with pytest.raises(sim.InputError, match="at least 5"):
+        plan(prepare(STUDY), worlds=4)
+    with pytest.raises(sim.InputError, match="240,000 runs"):
+        plan(prepare(STUDY, {"sweep": {"steps": [1, 2]}}), worlds=20_000)

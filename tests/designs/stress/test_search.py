@@ -2,10 +2,11 @@ import json
 
 import polars as pl
 import pytest
+from support.made_up import made_up
 from support.manual import blocks
-from support.stress import made_up
 
 import metasearch_sim
+from metasearch_agents.core.draws import key_of
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import Event, InputError, SearchSpace, StressFailed
 from metasearch_sim.broker.methods.saved import write_saved
@@ -222,3 +223,83 @@ def test_the_command_is_a_gate_whose_figures_do_not_depend_on_workers(cli, tmp_p
     again = cli(*command, "--out", "other")
     assert again.returncode == 2
     assert "already holds results" in again.stderr
+
+
+class Landscape:
+    """A space of one event, whose parameters each take 0 or 1."""
+
+    def __init__(self, keys):
+        self.spaces, self._start = {"e": SearchSpace(choices=dict.fromkeys(keys, (0, 1)))}, dict.fromkeys(keys, 0)
+
+    def starts(self):
+        return [{"e": self._start}]
+
+    def kinds(self):
+        return ["e"]
+
+    def with_event(self, events, kind):
+        return self.starts()
+
+
+@pytest.mark.parametrize(
+    ("of_event", "of_change", "expected"),
+    [(0.1, 0.00051, {"e": {"x": 1}}), (0.1, 0.00049, {"e": {"x": 0}}), (0.0016, 0, {"e": {"x": 0}}), (0.0014, 0, {})],
+)
+def test_a_change_must_do_clear_harm(of_event, of_change, expected):
+    """An event costs a thousandth, and any change half a thousandth."""
+
+    def score(attacks):
+        return [1 - of_event - of_change * each["e"]["x"] if each else 1 for each in attacks]
+
+    assert worst_attack(Landscape("x"), score) == expected
+
+
+def test_the_parameters_are_tuned_three_times():
+    """Each parameter does harm only once the next is set, so that a pass finds one more."""
+
+    def score(attacks):
+        texts = ("".join(map(str, each["e"].values())) if each else None for each in attacks)
+        return [1 if text is None else 0.9 - 0.1 * (len(text) - len(text.rstrip("1"))) for text in texts]
+
+    assert worst_attack(Landscape("abcd"), score) == {"e": {"a": 0, "b": 1, "c": 1, "d": 1}}
+
+
+def test_an_event_that_a_later_one_makes_needless_is_dropped():
+    def ndcg(events):
+        return 0.2 if events.get("click-fraud", {}).get("stealth") else 1 - 0.5 * ("outage" in events)
+
+    assert list(worst_attack(space(), lambda attacks: list(map(ndcg, attacks)))) == ["click-fraud"]
+
+
+def test_the_budget_allows_exactly_its_own_strength():
+    allows = space(0.1, 0.5).allows
+    assert allows({"outage": {"share": 0.5}, "click-fraud": {"share": 0.1}}) and allows({"spam": {}, "shill": {}})
+    assert not allows({"outage": {"share": 0.51}})
+    assert not allows({"outage": {"share": 0.5}, "click-fraud": {"share": 0.11}})
+    assert not space(0.1, 0).allows({"spam": {}})
+
+
+def test_an_event_replaces_only_one_that_spends_the_same_and_engines_are_tried_first():
+    found, bots = space(0.2, 0.5), {"click-fraud": {"style": "low"}}
+    assert found.with_event({"spam": {}} | bots, "outage")[0] == bots | {
+        "outage": {"share": 0.5, "pick": "best", "rate": 1}
+    }
+    assert found.kinds().index("spam") < found.kinds().index("click-fraud")
+    assert {each["spam"]["results"] for each in found.starts() if "spam" in each} == {5, 10, 20}
+
+
+def test_a_trial_is_the_mean_over_the_attacks_steps_of_one_replicate(monkeypatch):
+    monkeypatch.setitem(REGISTRY, "event", {"outage": REGISTRY["event"]["outage"]})
+    notes = searched(prepare(TINY), Budget(0, 0.5))
+    alone = {"seed": key_of(0, "search"), "replicates": 1, "mask_accounts": True}
+    usual = metasearch_sim.run(TINY, alone).steps.filter(pl.col("step").is_in([2, 3]))["ndcg"].mean()
+    assert notes["trials"][0][1:3] == ("nothing", pytest.approx(usual))
+    counts = {"trials": len(notes["trials"]), "bots": 0, "engines": 2, "of_engines": 3}
+    assert notes["searched"] == {"main": {"scenario": None} | counts}
+
+
+def test_merges_whose_names_look_alike_get_scenarios_of_their_own(monkeypatch, tmp_path):
+    monkeypatch.setattr("metasearch_sim.designs.stress.search.worst_attack", lambda space, score: {})
+    study = prepare(TINY | {"arms": {"My RRF!": {}, "my/rrf": {}}})
+    found = searched(study, Budget(), destination=Destination(tmp_path))["searched"]
+    assert [each["scenario"] for each in found.values()] == ["searched-my-rrf.toml", "searched-my-rrf_.toml"]

@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from support.stress import made_up
+from support.made_up import made_up
 
 import metasearch_sim
 from metasearch_sim import InputError
