@@ -1,10 +1,10 @@
-"""Compiled kernels, and the threads that run them block by block."""
+"""Compiled kernels, and the threads that run them block by block. No result depends on the number of threads."""
 
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,3 +79,19 @@ def map_blocks(work: Callable[[slice], T], rows: int, block: int = BLOCK) -> lis
     if threading.current_thread().name.startswith(_THREAD_NAME):  # waiting for the pool from inside it never ends
         return list(map(work, blocks))
     return list(_threads(os.getpid()).map(work, blocks))
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Return a context in which NumPy and SciPy multiply and factorise matrices in the calling thread alone.
+
+    With more threads, the last bits of a product would depend on their number.
+    """
+    return _controller().limit(limits=1, user_api="blas")
+
+
+@cache
+def _controller() -> Any:
+    import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

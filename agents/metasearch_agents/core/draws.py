@@ -98,7 +98,7 @@ def _mix(z: np.uint64) -> np.uint64:
 
 @kernel
 def _uniform(key: int, rows: Ints, columns: Ints) -> Floats:
-    """Rows are short, so the mixing is a flat loop of its own, which runs as SIMD."""
+    """Return (rows, columns) uniforms. Rows are short, so the mixing is one flat loop, which runs as SIMD."""
     states = np.empty((len(rows), columns.shape[1]), np.uint64)
     stride = 1 if len(columns) > 1 else 0
     for i in range(len(rows)):

@@ -119,7 +119,7 @@ class ClusterExpert(ExpertAgent):
         sample: int = Field(2000, ge=1, le=100_000, description="About how many pages are studied each day.")
 
     def setup(self) -> None:
-        """The experts of one table share one clustering, which the first of them keeps."""
+        """Join the clustering that all the experts of one table share. The first of them creates it."""
         self._list: tuple[Ints, Floats] = np.empty(0, np.int32), np.empty(0)
         if self.number:
             same = self.model.agents_by_type[type(self)]

@@ -59,7 +59,10 @@ def draw_intents(interests: Floats, users: Ints, askable: Bools, stray: Floats, 
 def _draw_intents(
     interests: Floats, users: Ints, scale: Floats, anything: Ints, stray: Floats, uniforms: Floats
 ) -> Ints:
-    """Weights are whole numbers, which add up in any order, and so in SIMD. A group is found first, then its member."""
+    """Return each user's intent, by finding first a group of categories and then its member.
+
+    Weights are whole numbers, which add up in any order, and so in SIMD.
+    """
     intents = np.empty(len(users), np.int32)
     groups = -(-len(scale) // _GROUP)
     weights, before = np.zeros(groups * _GROUP, np.int32), np.empty(groups, np.int64)

@@ -64,7 +64,7 @@ class JudgedWorld(TextWorld):
     def __init__(
         self, judgements: Judgements, topics: TopicIds, runs: Mapping[str, Replay], text: Text, *parts: Any
     ) -> None:
-        """Take the parts of any world last. Its needs must be sorted by intent and then by query."""
+        """`parts` are `World`'s arguments up to `demand`. The needs must be sorted by intent and then by query."""
         super().__init__(text, *parts, 0.0)
         self.topics, self.runs, self._judgements = topics, runs, judgements
         self._gains = PairTable()

@@ -7,8 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Floats, Ints, map_blocks
+from metasearch_agents.core.compute import Floats, Ints, map_blocks, one_blas_thread
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.indexing import IndexingEngine

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, one_blas_thread
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.world.text.index import TextIndex
 from metasearch_agents.world.world import World

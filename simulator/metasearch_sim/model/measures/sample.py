@@ -9,8 +9,7 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.users.browsing import propensities
 from metasearch_agents.users.sessions import Searches
-from metasearch_sim.broker.methods.collaborative.rank_secount import rank_score
-from metasearch_sim.broker.methods.collaborative.survey import Survey
+from metasearch_sim.broker.methods.collaborative.rank_secount import Survey, rank_score
 from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks, one_blas_thread
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.adaptive.fitter import Fitter
 from metasearch_sim.broker.methods.adaptive.inference import Likelihood, Posterior

@@ -6,8 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, one_blas_thread
 from metasearch_agents.messages.pages import Rows
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.adaptive.inference import (

@@ -141,8 +141,8 @@ def _by_row(rows: Ints, size: int) -> Ints:
 
 @kernel
 def _locate(order: Ints, rows: Ints, shown: Ints, starts: Ints, docs: Ints, documents: int, entries: Ints) -> None:
-    """One table from document to entry serves all the views of a row. Its first place stands for `NO_DOC`."""
-    entry_of, row, first = np.full(documents + 1, -1, np.int32), -1, 0
+    """Fill `entries` with each shown result's entry in the pool, through one table for all the views of a row."""
+    entry_of, row, first = np.full(documents + 1, -1, np.int32), -1, 0  # place 0 is for NO_DOC
     for view in order:
         if rows[view] != row:
             row, first = rows[view], starts[rows[view]]

@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.blas import one_blas_thread
-from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.compute import Floats, one_blas_thread
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_sim.broker.methods.baselines.blend import dot_products

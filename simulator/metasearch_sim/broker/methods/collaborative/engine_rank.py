@@ -15,9 +15,8 @@ from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.collaborative.keywords import KeywordStage
-from metasearch_sim.broker.methods.collaborative.rank_secount import pool_rank
+from metasearch_sim.broker.methods.collaborative.rank_secount import Survey, pool_rank
 from metasearch_sim.broker.methods.collaborative.selection import FewEngines
-from metasearch_sim.broker.methods.collaborative.survey import Survey
 
 
 def engine_ranks(pool: Pool, user_count: Floats, size: int, by: str) -> Floats:

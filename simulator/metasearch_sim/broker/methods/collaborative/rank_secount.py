@@ -1,15 +1,18 @@
-"""The merge Rank/SECount, from collaborative meta-search.
+"""The merge Rank/SECount, from collaborative meta-search, and the counts that it needs once engines are selected.
 
 Source: The collaborative meta-search of Computer Engineering (Jisuanji Gongcheng) 33(24), 2007, pp. 222-224.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
+from metasearch_agents.messages.lists import NO_DOC, Lists, Status
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.clicks.blend import ClickBlend
-from metasearch_sim.broker.methods.collaborative.survey import Survey
 
 
 def rank_score(user_count: Floats, answered: Ints, se_count: Ints) -> Floats:
@@ -40,3 +43,49 @@ class RankSECount(ClickBlend):
         if survey := context.shared.get(Survey):
             return rank_score(user_count, *survey.counts(pool, context.available))
         return pool_rank(pool, user_count)
+
+
+class Survey:
+    """Each keyword's lists from the last day on which every engine was asked it, for n and SECount.
+
+    Counted among a few selected engines alone, those would give a Rank of 0 to every result that they agree on.
+    """
+
+    def __init__(self, engines: int, queries: int) -> None:
+        self._docs = np.full((engines, queries, 0), NO_DOC, np.int32)
+        self._status = np.full((engines, queries), Status.NOT_ASKED, np.int8)
+        self._editions = np.zeros(queries)
+        self._votes = PairTable(2)  # SECount, and the edition of the keyword's lists that it comes from
+
+    def record(self, pool: Pool, available: Bools) -> None:
+        """Keep the lists of the keywords that every available engine was asked."""
+        lists, full = pool.lists, _full(pool.lists, available)
+        queries, depth = lists.queries[full], lists.docs.shape[2]
+        if (more := depth - self._docs.shape[2]) > 0:
+            self._docs = np.pad(self._docs, [(0, 0), (0, 0), (0, more)], constant_values=NO_DOC)
+        self._docs[:, queries, :depth], self._docs[:, queries, depth:] = lists.docs[:, full], NO_DOC
+        self._status[:, queries] = lists.status[:, full]
+        self._editions[queries] += 1
+        entries = np.flatnonzero(full[pool.rows])
+        rows = self._votes.insert(pool.queries[entries], pool.docs[entries])
+        self._votes.values[rows] = np.c_[pool.votes[entries], self._editions[pool.queries[entries]]]
+
+    def pool(self, today: Lists) -> Pool:
+        """Return the kept lists of every keyword that had any results. Their scores and times are not kept."""
+        known = np.flatnonzero((self._status == Status.OK).any(axis=0)).astype(np.int32)
+        docs, status = self._docs.take(known, axis=1), self._status[:, known]
+        return Pool(replace(today, queries=known, docs=docs, status=status, unranked=None))
+
+    def counts(self, pool: Pool, available: Bools) -> tuple[Ints, Ints]:
+        """Return each entry's n and SECount. Today's stand where all were asked, and wherever they are larger."""
+        lists = pool.lists
+        narrowed = ~_full(lists, available)
+        then = (self._status[:, lists.queries] <= Status.EMPTY).sum(axis=0) * narrowed
+        votes, edition = self._votes.get(pool.queries, pool.docs).T
+        current = edition == (self._editions[lists.queries] * narrowed).take(pool.rows)
+        answered = np.maximum(then, lists.answered.sum(axis=0)).take(pool.rows)
+        return answered, np.maximum(votes * current, pool.votes).astype(np.int32)
+
+
+def _full(lists: Lists, available: Bools) -> Bools:
+    return (lists.status != Status.NOT_ASKED)[available].all(axis=0)

@@ -72,7 +72,7 @@ def lineage(words: list[str]) -> tuple[str, ...]:
 
 @cache
 def _first_sense(phrase: str) -> tuple[str, ...]:
-    """Take the longest of the paths to the commonest sense. Numbers and short words are no subject."""
+    """Return the longest hypernym path to a phrase's commonest sense, or nothing for a number or a short word."""
     senses = reader().synsets(phrase, "n") if len(phrase) > 2 and not phrase.isdigit() else []
     paths = senses[0].hypernym_paths() if senses else []
     return max(sorted(tuple(each.name() for each in path) for path in paths), key=len, default=())

@@ -36,7 +36,7 @@ class Calibrate(Reorderer):
 
 @kernel
 def _calibrate(left: Floats, categories: Ints, shares: Floats, weight: float, page: Ints) -> None:
-    """One more result changes only its own category's term of the divergence, so only that is compared."""
+    """Fill `page` greedily. A result changes only its own category's term of the divergence, so that is compared."""
     counts, relief = np.zeros(shares.shape[1]), np.zeros(shares.shape[1])
     known_at, turn = np.zeros(shares.shape[1], np.int64), 0
     for i in range(len(left)):

@@ -32,7 +32,7 @@ class Explore(Reorderer):
 
 @kernel
 def _explore(left: Floats, ascending: Floats, sizes: Ints, chances: Floats, page: Ints) -> None:
-    """The best one left is the first to hold the next highest score, and that is mostly near the front."""
+    """Fill `page`, giving each place to a random candidate if its chance is below 1, and else to the best left."""
     for i, size in enumerate(sizes):
         own, highest = left[i], left.shape[1]
         for place in range(min(page.shape[1], size)):
