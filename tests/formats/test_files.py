@@ -72,6 +72,13 @@ def test_one_word_in_another_encoding_is_not_garbled(tmp_path, word):
         read_text(tmp_path / "a")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_byte_order_mark_is_not_garbled(tmp_path, encoding):
+    (tmp_path / "a").write_bytes("id,text\n1,Москва\n".encode(encoding))
+    with pytest.raises(InputError, match="UTF-16 without a byte order mark"):
+        read_text(tmp_path / "a")
+
+
 def test_an_encoding_other_than_utf_is_named(tmp_path, caplog):
     (tmp_path / "a").write_text("id,text\n1,Un café noir\n", "utf-8")
     read_text(tmp_path / "a")

@@ -21,6 +21,8 @@ def decode(path: Path, data: bytes) -> str:
     if (best := found.best()) is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(data)):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     text = str(best)
+    if re.search("\0[^\0]\0[^\0]\0", text):
+        raise InputError(f"{path} is UTF-16 without a byte order mark, or is not text. Save it as UTF-8.")
     if best.encoding == "cp1252" and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
         message = "%s is not UTF-8, so it is read as Windows-1252. If %r is misspelt, save the file as UTF-8."
         logging.getLogger(__name__).warning(message, path, word[0])
