@@ -12,7 +12,7 @@ import numpy as np
 from deap import base, creator, tools
 from yoda_accuracy import EXPERTS, ITEMS, MUTATIONS, POPULATION, TERMS, TOP, C, Problem
 
-from metasearch_sim.broker.methods.yoda.fuzzy import crisp
+from metasearch_sim.broker.methods.yoda.wish_index import crisp
 
 USERS, GENERATIONS = 20, 50
 

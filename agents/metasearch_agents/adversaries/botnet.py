@@ -9,7 +9,6 @@ import mesa
 import numpy as np
 from pydantic import Field, model_validator
 
-from metasearch_agents.adversaries.visitor import Visit
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
@@ -23,6 +22,9 @@ from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.reactions import NO_QUERY, PageViews, Reader
 from metasearch_agents.users.sessions import Searches
+
+Visit = tuple[Requests, Pages, Signals, Signals]
+"""Page views that were made, their pages, and what was done with the results and with the recommended block."""
 
 _USUAL_TARGETS = {"deep": 3, "low": 1}
 
@@ -123,7 +125,7 @@ class Botnet(mesa.Agent):
         )
 
     def react(self, step: int, requests: Requests, pages: Pages) -> Visit:
-        """Return the page views that were really made, and what was done on them."""
+        """Return the page views that were really made, and what was done on them. The broker learns of no others."""
         parts = []
         cohorts = self.users.members(self._played[self._searches.users])
         for reader, own in zip(self.users.readers, cohorts, strict=True):

@@ -4,8 +4,10 @@ Built-ins and plug-ins both arrive through `register`.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from os import PathLike, fspath
+from types import CodeType
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field, GetCoreSchemaHandler, ValidationInfo
@@ -41,6 +43,9 @@ BY_SUFFIX: dict[tuple[str, str], Any] = {}
 
 _ESSENTIAL = ("world", "behaviour", "clicks")
 _PLAINEST = {"merge": "rrf", "selector": "all"}
+
+_OTHERS_HOOKS = {"step", "update", "tick", "apply", "act", "run", "start", "stop", "on_step", "each_day", "every_day"}
+_OTHERS_HOOKS |= {"end_of_day", "begin_day", "daily", "learn", "observe", "record", "finish", "begin", "end"}
 
 
 class Spec(Parameters):
@@ -170,3 +175,25 @@ def create(family: str, spec: Spec, context: Any = None) -> Any:
     if not spec.enabled and family in _PLAINEST:
         return create(family, getattr(spec, "base", None) or resolve(family, _PLAINEST[family]), context)
     return lookup(family, spec.kind)(spec, context)
+
+
+def refuse_uncalled(cls: type, hooks: Sequence[str], reserved: Collection[str] = ()) -> None:
+    """Raise an InputError if a class defines a `reserved` name, or a near miss of a hook that it never calls itself."""
+    own = [each for each in vars(cls).values() if inspect.isfunction(each)]
+    called = {name for method in own for name in _names(method.__code__)}
+    for name, value in vars(cls).items():
+        if name.startswith("_") or name in hooks:
+            continue
+        near = name in _OTHERS_HOOKS or get_close_matches(name, hooks, cutoff=0.8)
+        if name in reserved or (near and inspect.isfunction(value) and name not in called):
+            raise InputError(
+                f"{cls.__name__}.{name} would never be used by a step. The hooks are {', '.join(hooks)}; "
+                "set attributes on the instance, in a hook."
+            )
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)

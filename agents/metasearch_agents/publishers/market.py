@@ -12,9 +12,8 @@ from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.hooks import refuse_uncalled
 from metasearch_agents.core.parameters import Share
-from metasearch_agents.core.registry import Spec, lookup, register
+from metasearch_agents.core.registry import Spec, lookup, refuse_uncalled, register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.world.world import CUTOFF, World

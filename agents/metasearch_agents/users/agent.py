@@ -10,8 +10,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.hooks import refuse_uncalled
-from metasearch_agents.core.registry import Spec, register
+from metasearch_agents.core.registry import Spec, refuse_uncalled, register
 
 if TYPE_CHECKING:
     from metasearch_agents.users.population import Population

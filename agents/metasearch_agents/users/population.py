@@ -16,8 +16,7 @@ from metasearch_agents.messages.pages import Requests
 from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.users.cohort import Cohort
-from metasearch_agents.users.dynamics.experience import Experience
-from metasearch_agents.users.dynamics.part import Dynamics
+from metasearch_agents.users.dynamics.part import Dynamics, Experience
 from metasearch_agents.users.interests import draw_intents, draw_interests
 from metasearch_agents.users.reactions import Reader
 from metasearch_agents.users.sessions import Searches

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metasearch_agents.adversaries.visitor import Visit, Visitors
+from metasearch_agents.adversaries.botnet import Botnet, Visit
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.pages import Feedback, Pages, Requests, Signals
@@ -15,7 +15,7 @@ from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.stages import Ranking
 
 
-def open_accounts(groups: Sequence[Population | Visitors], spare: int, masked: bool, draws: Draws) -> Ints:
+def open_accounts(groups: Sequence[Population | Botnet], spare: int, masked: bool, draws: Draws) -> Ints:
     """Deal out account numbers at random among the groups, with `spare` more after them.
 
     Returns:

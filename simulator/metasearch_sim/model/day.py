@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metasearch_agents.adversaries.visitor import Visit
+from metasearch_agents.adversaries.botnet import Visit
 from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback, Pages, Signals

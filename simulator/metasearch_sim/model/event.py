@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.hooks import refuse_uncalled
-from metasearch_agents.core.registry import Component, Spec
+from metasearch_agents.core.registry import Component, Spec, refuse_uncalled
 from metasearch_agents.users.cohort import Cohort
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.search_space import Budget, SearchSpace

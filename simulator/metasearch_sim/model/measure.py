@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Bools, Floats, Ints
-from metasearch_agents.core.hooks import refuse_uncalled
-from metasearch_agents.core.registry import Component, Spec
+from metasearch_agents.core.registry import Component, Spec, refuse_uncalled
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log

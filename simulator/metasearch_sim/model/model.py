@@ -7,7 +7,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from metasearch_agents.adversaries.visitor import Visitors
+from metasearch_agents.adversaries.botnet import Botnet
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
@@ -20,8 +20,7 @@ from metasearch_agents.messages.wishes import WishLists
 from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.publishers.market import Market
 from metasearch_agents.users.browsing import plan_searches
-from metasearch_agents.users.dynamics.experience import Experience
-from metasearch_agents.users.dynamics.part import USUAL
+from metasearch_agents.users.dynamics.part import USUAL, Experience
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import HOW_TO_CHANGE, World
@@ -85,12 +84,12 @@ class MetaSearchModel(mesa.Model):
         self.log = Log(self.population.names)
         self.engines: list[EngineAgent] = self._agents_of("engine", config.engines)
         self.experts: list[ExpertAgent] = self._agents_of("expert", config.experts)
-        self.visitors: list[Visitors] = []
+        self.visitors: list[Botnet] = []
         publishers = {name: spec for name, spec in config.publishers.items() if spec.enabled and spec.count}
         self.market = Market(self, publishers) if publishers else None
         for event in self.events:
             _act(event, event.prepare)
-        groups: list[Population | Visitors] = [self.population, *self.visitors]
+        groups: list[Population | Botnet] = [self.population, *self.visitors]
         keys = open_accounts(groups, len(source.log_users), config.mask_accounts, self.draws.stream("accounts"))
         context = self._public_facts(keys, spare)
         add_vectors(context, self.world, config.broker, self.draws)

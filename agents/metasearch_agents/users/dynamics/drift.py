@@ -4,8 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import map_blocks
 from metasearch_agents.core.registry import register
-from metasearch_agents.users.dynamics.experience import Experience
-from metasearch_agents.users.dynamics.part import Dynamics
+from metasearch_agents.users.dynamics.part import Dynamics, Experience
 
 
 @register("dynamics", "drift")

@@ -1,8 +1,7 @@
 """People who stop searching, and come back."""
 
 from metasearch_agents.core.registry import register
-from metasearch_agents.users.dynamics.experience import Experience
-from metasearch_agents.users.dynamics.part import Dynamics
+from metasearch_agents.users.dynamics.part import Dynamics, Experience
 
 
 @register("dynamics", "leaving")

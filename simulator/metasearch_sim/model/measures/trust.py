@@ -4,7 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_sim.broker.methods.yoda.fuzzy import confidences
+from metasearch_sim.broker.methods.yoda.wish_index import confidences
 from metasearch_sim.broker.methods.yoda.wish_list import WishList
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log

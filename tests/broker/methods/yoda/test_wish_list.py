@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.wishes import WishLists
-from metasearch_sim.broker.methods.yoda.fuzzy import confidences, cuts
-from metasearch_sim.broker.methods.yoda.wish_index import WishIndex
+from metasearch_sim.broker.methods.yoda.wish_index import WishIndex, confidences, cuts
 
 WISHES = WishLists.of({"a": ([1, 2, 7], [0.5, 1, 0.25]), "b": ([1, 8], [0.75, 0.125]), "absent": ([], [])})
 

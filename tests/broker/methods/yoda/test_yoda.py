@@ -11,7 +11,7 @@ from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
 from metasearch_sim.broker.methods.yoda import personaliser as yoda
 from metasearch_sim.broker.methods.yoda.genetic import Evolution
-from metasearch_sim.broker.methods.yoda.navigation import Navigation, Weights
+from metasearch_sim.broker.methods.yoda.personaliser import Navigation, Weights
 
 YODA = {"experts.e.count": 6, "broker.personalise.yoda.after": 4}
 

@@ -1,4 +1,8 @@
-"""One day's wish-lists, arranged to answer for any profile: q(i) = max over experts of confidence × value."""
+"""One day's wish-lists, arranged to answer for any profile: q(i) = max over experts of confidence × value.
+
+A profile is its own chromosome: a fuzzy term for the confidence in each expert, and then one for the fuzzy cut.
+Every gene is a uint8 from 0 to P-1, where P is the number of terms.
+"""
 
 import numpy as np
 
@@ -6,16 +10,31 @@ from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.wishes import WishLists
-from metasearch_sim.broker.methods.yoda.fuzzy import crisp
 
 _LOW = 2**32 - 1
+
+
+def cuts(terms: int) -> Floats:
+    """Return the cut that each value t of the last gene stands for: (t + 1)/P."""
+    return np.arange(1, terms + 1) / terms
+
+
+def crisp(terms: int) -> Floats:
+    """Return (cut gene, term f) confidences: min(1, (f + 1 - cut)/(P - 1)), with "none" kept at 0."""
+    term = np.arange(terms)
+    return (np.minimum(1, (term + 1 - cuts(terms)[:, None]) / (terms - 1)) * (term > 0)).astype(np.float32)
+
+
+def confidences(profiles: Ints, terms: int) -> Floats:
+    """Turn (users, experts + 1) profiles into (users, experts) numbers from 0 to 1."""
+    return crisp(terms)[profiles[:, -1:], profiles[:, :-1]]
 
 
 class WishIndex:
     """An item is a document on some expert's list. Items are numbered from 1, and 0 stands for any other.
 
     A user's wish-list Q holds the items of highest q above 0. Ties go to the item that stands higher on its
-    expert's list, and then to the earlier expert. Profiles are uint8, as in `fuzzy`.
+    expert's list, and then to the earlier expert.
     """
 
     def __init__(self, wishes: WishLists, documents: int, terms: int) -> None:
