@@ -13,7 +13,7 @@ _HOMES = {
     "fuse": "metasearch_sim.offline.batch.api",
     "report": "metasearch_sim.reporting.api",
     "fit": "metasearch_sim.offline.fitting.api",
-    "figure": "metasearch_sim.reporting.notebook",
+    "figure": "metasearch_sim.reporting.api",
     "explain": "metasearch_sim.reporting.explanation",
     "stress": "metasearch_sim.designs.stress.design",
     "StressFailed": "metasearch_sim.designs.stress.design",

@@ -83,3 +83,10 @@ def test_users_who_arrive_are_counted(odd):
 def test_an_event_that_never_happened_is_pointed_out(odd):
     (warning,) = odd.warnings
     assert "late never happened" in warning
+
+
+def test_every_event_is_listed_however_many_there_are():
+    events = {f"pause-{day}": {"kind": "freeze", "start": day, "stop": day + 1} for day in range(1, 23)}
+    scenario = {"steps": 22, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 2}}}
+    changes = findings(metasearch_sim.run(scenario | {"events": events})).changes
+    assert re.findall(r"pause-\d+", " ".join(changes)) == list(events)

@@ -1,6 +1,7 @@
 import pytest
 
-from metasearch_sim.reporting.names import short_keys, shortened
+from metasearch_sim.reporting.runs import short_keys
+from metasearch_sim.reporting.wording import shortened
 
 SCENARIO = {
     "users": {"fans": {"count": 1, "drift": 0}, "readers": {"count": 2, "drift": 0}},

@@ -8,8 +8,7 @@ from rich.console import Console
 
 from metasearch_sim.reporting.contrasts import result_cells
 from metasearch_sim.reporting.design import presenter
-from metasearch_sim.reporting.findings import cautions
-from metasearch_sim.reporting.replies import describe
+from metasearch_sim.reporting.findings import cautions, describe
 from metasearch_sim.reporting.runs import Row, Runs, in_words, statistic
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable

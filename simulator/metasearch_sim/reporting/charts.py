@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from metasearch_sim.reporting.names import shortened
-from metasearch_sim.reporting.schedule import Scheduled
+from metasearch_sim.reporting.runs import Scheduled
 from metasearch_sim.reporting.style import GREY, Figure, axis, axis_range, compose, inert, look
-from metasearch_sim.reporting.wording import counted, steps_in_words
+from metasearch_sim.reporting.wording import counted, shortened, steps_in_words
+
+MOST_EVENTS = 20
+"""The earliest so many are marked on a figure."""
 
 _FEW_STEPS = 15
 _LABEL_WIDTH = 0.07
@@ -94,7 +96,7 @@ def over_time(figure: Figure, last: int, events: Sequence[Scheduled]) -> Figure:
 
     Events that start close together share a label. The layout's `meta` has a sentence about each.
     """
-    events = [event for event in events if event.start <= last]
+    events = [event for event in events[:MOST_EVENTS] if event.start <= last]
     groups: list[list[Scheduled]] = []
     for event in events:
         if not groups or event.start - groups[-1][-1].start > _LABEL_WIDTH * last:

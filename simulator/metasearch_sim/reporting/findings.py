@@ -1,4 +1,4 @@
-"""What a study found, in words and tables. Every figure is read from its summary, never worked out again."""
+"""What a study found, in words and tables. Every figure is read from its results, never worked out again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,9 +8,7 @@ import polars as pl
 
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
-from metasearch_sim.reporting.replies import describe
 from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
-from metasearch_sim.reporting.schedule import schedule
 from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, listed, named, number
@@ -19,6 +17,7 @@ from metasearch_sim.study.results.folder import Results
 _MOST_SENTENCES = 40
 _MOST_COHORTS = 4
 _MOST_VALUES = 12
+_MOST_PROBLEMS = 5
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,8 @@ def changes(runs: Runs) -> list[str]:
         + (f": {listed(map(str, sweep[key]))}." if len(sweep[key]) <= _MOST_VALUES else ".")
         for key, short in runs.short.items()
     ]
-    events = [] if presenter(runs.results).question else schedule(runs, 0, runs.arms)
-    if events and any(schedule(runs, point, runs.arms) != events for point in range(1, len(runs.points))):
+    events = [] if presenter(runs.results).question else runs.schedule(0, runs.arms)
+    if events and any(runs.schedule(point, runs.arms) != events for point in range(1, len(runs.points))):
         sentences.append(
             f"Events differ between sweep points. These are the events at {runs.in_words(runs.points[0])}."
         )
@@ -167,3 +166,27 @@ def cautions(results: Results) -> Iterator[str]:
                 f"The engine {engine} never gave a result, so these figures say nothing of it. If its server "
                 "answered, check that it holds the documents, and that the request names the fields to search."
             )
+
+
+def describe(results: Results) -> list[str]:
+    """Say, for each http engine, what share of its results matched no document, and what went wrong."""
+    if "replies" not in results:
+        return []
+    totals = (
+        results.scan("replies")
+        .group_by("engine", "status", "problem")
+        .agg(pl.len(), pl.sum("returned", "unmatched"))
+        .sort("engine", "len", "problem", descending=[False, True, False])
+        .collect()
+    )
+    lines = []
+    for (engine,), own in totals.group_by("engine", maintain_order=True):
+        replies, returned, unmatched = own.select("len", "returned", "unmatched").sum().row(0)
+        found = f"{unmatched / returned:.1%} of {returned:,} results matched no document" if returned else "no results"
+        lines.append(f"Engine {engine}: {replies:,} replies recorded; {found}.")
+        problems = own.drop_nulls("problem").select("status", "problem", "len")
+        for status, problem, count in problems.head(_MOST_PROBLEMS).rows():
+            lines.append(f"  {count:,} {status.replace('_', ' ')}: {problem}")
+        if others := problems["len"][_MOST_PROBLEMS:].sum():
+            lines.append(f"  {others:,} more had other problems, which the table `replies` lists.")
+    return lines

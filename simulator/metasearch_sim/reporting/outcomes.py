@@ -5,13 +5,12 @@ from typing import Any
 
 from metasearch_sim.reporting.charts import grid
 from metasearch_sim.reporting.design import presenter
-from metasearch_sim.reporting.means import MOST_ARMS
-from metasearch_sim.reporting.names import shortened
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Row, Runs, statistic
 from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import number
+from metasearch_sim.reporting.timeline import MOST_ARMS
+from metasearch_sim.reporting.wording import number, shortened
 
 _DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
 _ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]

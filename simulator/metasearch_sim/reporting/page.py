@@ -1,23 +1,45 @@
-"""The report: which figures a study has, and one HTML file of them that works offline."""
+"""The report: which figures a study has, and one offline HTML file of as many of their variants as fit."""
 
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.utils import htmlsafe_json_dumps
 
 from metasearch_sim.formats.files import written_whole
-from metasearch_sim.reporting.agents import agent_panels
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import Findings, findings
-from metasearch_sim.reporting.means import Means
 from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
-from metasearch_sim.reporting.panel import Panel
+from metasearch_sim.reporting.panel import Menu, Panel
 from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.style import spaced
 from metasearch_sim.reporting.sunburst import tree_panels
-from metasearch_sim.reporting.timeline import measure_panels
-from metasearch_sim.reporting.variants import draw_all
+from metasearch_sim.reporting.timeline import Means, agent_panels, measure_panels
 from metasearch_sim.study.execution.conduct import analysed
 from metasearch_sim.study.results.folder import Results, load
+
+BYTES = 4_400_000
+"""For all figures together. With Plotly's own 4.7 MB, a page stays under 10 MB."""
+
+_PRIORITY = {"measure": 8, "arm": 4, "replicate": 0.25}
+"""How many entries these menus keep for each entry that any other keeps."""
+_LEAST = {"arm": 2}
+"""The featured arm and the baseline are always offered."""
+
+
+@dataclass(frozen=True)
+class Variants:
+    """A panel, the entries of its menus that were drawn, and the JSON of each combination of them."""
+
+    panel: Panel
+    menus: dict[str, Menu]
+    figures: list[str]
 
 
 def write_report(folder: str | Path, results: Results | None = None) -> Path:
@@ -68,3 +90,47 @@ def panels(results: Results) -> list[Panel]:
         *diversity_panels(runs),
         *agent_panels(means),
     ]
+
+
+def draw_all(panels: list[Panel], room: int = BYTES) -> list[Variants]:
+    """Return the panels' figures, in about `room` bytes. The room that small panels do not need goes to the others."""
+
+    @cache
+    def as_json(number: int, choice: tuple[Any, ...]) -> str:
+        figure = panels[number].draw(**dict(zip(panels[number].menus, choice, strict=True)))
+        return htmlsafe_json_dumps(figure, separators=(",", ":"), allow_nan=False)
+
+    def wanted_bytes(number: int) -> int:
+        choices = list(product(*_shortened(panels[number].menus, panels[number].most).values()))
+        return len(as_json(number, choices[0])) * len(choices)
+
+    drawn = {}
+    for done, number in enumerate(sorted(range(len(panels)), key=wanted_bytes)):
+        drawn[number] = _within(room // (len(panels) - done), panels[number], partial(as_json, number))
+        room -= sum(map(len, drawn[number].figures))
+    return [drawn[number] for number in sorted(drawn)]
+
+
+def _within(room: int, panel: Panel, as_json: Callable[[tuple[Any, ...]], str]) -> Variants:
+    """Return as many of a panel's figures as fit in `room` bytes, and at least one."""
+    most = panel.most
+    while True:
+        menus = _shortened(panel.menus, most)
+        choices = list(product(*menus.values()))
+        sizes = (len(as_json(choice)) for choice in choices)
+        too_large = next((size for size in sizes if size * len(choices) > room), None)
+        if too_large is None or most == 1:
+            return Variants(panel, menus, list(map(as_json, choices)))
+        most = max(min(room // too_large, most - 1), 1)
+
+
+def _shortened(menus: dict[str, Menu], most: int) -> dict[str, Menu]:
+    """Cut menus down to `most` combinations. Measures, arms and replicates go from the end, others evenly."""
+    lengths = {name: len(menu) for name, menu in menus.items()}
+    while math.prod(lengths.values()) > most and (long := [n for n in lengths if lengths[n] > _LEAST.get(n, 1)]):
+        lengths[max(long, key=lambda name: (lengths[name] - 1) / _PRIORITY.get(name, 1))] -= 1
+    entries = {name: list(menu.items()) for name, menu in menus.items()}
+    return {
+        name: dict(own[: lengths[name]] if name in _PRIORITY else spaced(own, lengths[name]))
+        for name, own in entries.items()
+    }

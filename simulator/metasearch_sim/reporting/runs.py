@@ -1,7 +1,10 @@
-"""A study's results as a report reads them: by arm and sweep point, with the words for their columns."""
+"""A study's results as a report reads them: by arm and sweep point, with its events and the words for its columns."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +13,47 @@ import polars as pl
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.broker import plugins
 from metasearch_sim.model.measure import Column
-from metasearch_sim.reporting.names import short_keys
-from metasearch_sim.reporting.wording import named, steps_in_words
+from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
+from metasearch_sim.reporting.wording import listed, named, steps_in_words
 from metasearch_sim.study.parts import describe_parts
 from metasearch_sim.study.results.folder import Results
 
 Row = dict[str, Any]
+
+_TIMING = ("kind", "enabled", "start", "stop")
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    """One event.
+
+    Attributes:
+        stop: The first step on which it no longer holds.
+        settings: Its parameters, each as `key = value`.
+        arms: Those that have it, or none if all do.
+    """
+
+    name: str
+    kind: str
+    start: int
+    stop: int | None
+    settings: tuple[str, ...]
+    arms: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """Its name, with its arms if only some have it."""
+        return f"{self.name} ({', '.join(self.arms)})" if self.arms else self.name
+
+    def sentence(self, most: int | None = None) -> str:
+        """Return when it holds and what it does, with all its settings or with the first `most`."""
+        shown = self.settings[:most]
+        change = ", ".join(shown) + ", …" * (shown != self.settings)
+        when = f"From step {self.start}" if self.stop is None else f"On {steps_in_words(self.start, self.stop - 1)}"
+        where = f" in {listed(map(named, self.arms))}" if self.arms else ""
+        what = f"sets {change}" if self.kind == "set" else f"applies {self.kind}"
+        how = f" with {change}" if change and self.kind != "set" else ""
+        return f"{when}{where}, the event {named(self.name)} {what}{how}."
 
 
 class Runs:
@@ -112,6 +150,22 @@ class Runs:
         """Return every key of one arm at one point."""
         return self._scenarios[point][arm]
 
+    def schedule(self, point: int, arms: Iterable[str]) -> list[Scheduled]:
+        """Return the events that happen in some arms at a sweep point, earliest first."""
+        arms, having = list(arms), defaultdict(list)
+        for arm in arms:
+            scenario = self.scenario(point, arm)
+            for name, event in scenario["events"].items():
+                if event["enabled"] and event["start"] <= scenario["steps"]:
+                    keys = [
+                        f"{'.'.join(key)} = {json.dumps(value, ensure_ascii=False)}"
+                        for key, value in leaves(event)
+                        if key[0] not in _TIMING and value not in (None, [], {})
+                    ]
+                    having[name, event["kind"], event["start"], event["stop"], tuple(keys)].append(arm)
+        events = [Scheduled(*event, () if own == arms else tuple(own)) for event, own in having.items()]
+        return sorted(events, key=lambda event: event.start)
+
     def misses_an_event(self, point: Mapping[str, Any], arm: str) -> bool:
         """Say whether an arm has an event that starts after the last step at this point, though not at all points."""
         return (arm, *(point[key] for key in self.points[0])) in self._missing_an_event
@@ -161,3 +215,27 @@ def late_events(scenario: Mapping[str, Any]) -> set[str]:
 def in_words(point: Mapping[str, Any]) -> str:
     """Return a sweep point as `key = value, key = value`."""
     return ", ".join(f"{key} = {value}" for key, value in point.items())
+
+
+def short_keys(swept: Sequence[str], scenarios: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """Return the shortest name of each swept key that fits no other swept key, and no other key of the scenarios.
+
+    That is its last part (`alpha`), or else with the nearest part that settles it (`fans.count`, `plain…alpha`).
+    """
+    paths = {key: split_key(key) for key in swept}
+    known = {path for scenario in scenarios for path, _ in leaves(scenario)}
+    names = {}
+    for key, path in paths.items():
+        own = path[2:] if path[0] == "arms" else path
+        rivals = [other for other in known if not _covers(own, other)] + [paths[k] for k in paths if k != key]
+        rivals = [other for other in rivals if other[-1] == path[-1]]
+        choices = [path[-1]] if not rivals and path[-1] != "*" else []
+        for distance, part in enumerate(reversed(path[:-1])):
+            if part != "*" and not any(part in other[:-1] for other in rivals):
+                choices.append(f"{part}{'…' if distance else '.'}{path[-1]}")
+        names[key] = next(iter(choices), key)
+    return names
+
+
+def _covers(pattern: Key, path: Key) -> bool:
+    return len(path) >= len(pattern) and all(map(fnmatchcase, path, pattern))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from metasearch_sim.reporting.names import cut
+from metasearch_sim.reporting.wording import cut
 
 T = TypeVar("T")
 Figure = dict[str, Any]

@@ -1,19 +1,92 @@
-"""The measures by step: arm against arm, and cohort against cohort."""
+"""Figures by step, as means over replicates: of arms, of cohorts, and of each engine or expert."""
 
 from collections.abc import Container, Iterator
-from functools import partial
+from functools import cache, partial
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
 
 from metasearch_sim.model.measures.exposure import Publishers
-from metasearch_sim.reporting.charts import curves
-from metasearch_sim.reporting.means import MOST_ARMS, NO_ROWS, Means
+from metasearch_sim.reporting.charts import MOST_EVENTS, curves, heat_map, named_axis, over_time
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
-from metasearch_sim.reporting.schedule import schedule
-from metasearch_sim.reporting.style import Figure
+from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, spaced
+from metasearch_sim.study.analysis.statistics import t_quantile
 
+_MOST_STEPS = 200
+MOST_ARMS = 28
+_NO_ROWS = pl.DataFrame(schema={"step": pl.Int64, "mean": pl.Float64})
+_MOST_LINES = 10
+_MOST_ROWS = 40
+_DRAWN_ELSEWHERE = ("cohorts", "users")
+_CAPTIONS = {"engines": "Several engines can return the same result, so their shares add up to more than 1. "}
 _LEADING = {
     "ndcg": ("quality", "Quality of the pages"),
     "profile_error": ("learning", "Error in the learned interests"),
 }
+
+Series = dict[tuple[Any, ...], pl.DataFrame]
+
+
+class Means:
+    """The curves of a study's tables. Each table is worked out for all its measures at once, and kept.
+
+    Attributes:
+        arms: Those that are drawn.
+        logged: Every logged step.
+    """
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs, self.arms = runs, runs.arms[:MOST_ARMS]
+        self.logged = runs.distinct("steps", "step")["step"].sort().to_list()
+        self.by_step = cache(self._by_step)
+
+    @property
+    def thinning(self) -> str:
+        """A sentence for a caption, if not every step is drawn."""
+        total = len(self.logged)
+        return f" About {_MOST_STEPS} of the {total:,} logged steps are drawn." if total > _MOST_STEPS else ""
+
+    def measures(self, table: str, *keys: str) -> list[str]:
+        """Return a table's numeric columns, but for `keys` and those that are never other than 0."""
+        largest = self._numbers(*keys).as_expr().abs().max()
+        found = self.runs.results.scan(table).select(largest).collect(engine="streaming")
+        return [column.name for column in found if (column.item() or 0) > NEGLIGIBLE]
+
+    def _by_step(self, table: str, by: str, point: int, baseline: str | None = None, **equal: str) -> Series:
+        """Return `step`, `mean`, `low` and `high`, by measure and by the value of column `by`.
+
+        With a `baseline`, each value is the difference from that arm's in the same replicate.
+        """
+        events = self.runs.schedule(point, self.arms)[:MOST_EVENTS]
+        edges = [step for each in events for step in (each.start, each.stop) if step]
+        steps = [*spaced(self.logged, _MOST_STEPS), *edges, *(step - 1 for step in edges)]
+        rows = self.runs.scan(table, point, **equal).filter(pl.col("step").is_in(steps))
+        values = rows.select(pl.col(by).cast(pl.String), "replicate", "step", self._numbers(by).cast(pl.Float64))
+        values = values.unpivot(index=[by, "replicate", "step"], variable_name="measure")
+        if baseline is not None:
+            own = pl.col("arm") == baseline
+            values = values.filter(~own).join(values.filter(own), ["measure", "replicate", "step"])
+            values = values.with_columns(value=pl.col("value") - pl.col("value_right"))
+        value = pl.col("value")
+        means = (
+            values.filter(value.is_finite())
+            .group_by("measure", by, "step")
+            .agg(mean=value.mean(), deviation=value.std(), count=pl.len())
+            .collect(engine="streaming")
+        )
+        half = means["deviation"] / means["count"].sqrt() * t_quantile(means["count"].to_numpy() - 1.0)
+        means = means.select("measure", by, "step", "mean", low=pl.col("mean") - half, high=pl.col("mean") + half)
+        # The order of polars' sums varies. The first rounding keeps that from tipping the second.
+        means = means.with_columns(cs.float().fill_nan(None).round(10).round_sig_figs(DIGITS))
+        in_order = pl.col(by).str.extract(r"(\d{1,9})$").cast(pl.Int64, strict=False)  # web-2 before web-10
+        return means.sort(pl.col(by).str.replace(r"\d+$", ""), in_order, by, "step").partition_by(
+            "measure", by, as_dict=True
+        )
+
+    def _numbers(self, *keys: str) -> cs.Selector:
+        return cs.numeric() - cs.by_name("replicate", "step", *keys, *self.runs.points[0], require_all=False)
 
 
 def measure_panels(means: Means) -> Iterator[Panel]:
@@ -58,12 +131,12 @@ def publisher_menu(logged: Container[str]) -> Menu:
 
 def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
     """Draw one arm's measure for all users and, if there are several, for each cohort."""
-    series = {ALL_USERS: means.by_step("steps", "arm", point).get((measure, arm), NO_ROWS)}
+    series = {ALL_USERS: means.by_step("steps", "arm", point).get((measure, arm), _NO_ROWS)}
     cohorts = means.runs.distinct("cohorts", "cohort")["cohort"]
     if len(cohorts) > 1:
         found = means.by_step("cohorts", "cohort", point, arm=arm)
-        series |= {cohort: found.get((measure, cohort), NO_ROWS) for cohort in cohorts}
-    return curves(series, means.runs.column(measure).title, schedule(means.runs, point, [arm]))
+        series |= {cohort: found.get((measure, cohort), _NO_ROWS) for cohort in cohorts}
+    return curves(series, means.runs.column(measure).title, means.runs.schedule(point, [arm]))
 
 
 def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline: str | None = None) -> Figure:
@@ -72,6 +145,56 @@ def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline
         found = means.by_step("steps", "arm", point, baseline)
     else:
         found = means.by_step("cohorts", "arm", point, baseline, cohort=cohort)
-    series = {arm: found.get((measure, arm), NO_ROWS) for arm in means.arms}
+    series = {arm: found.get((measure, arm), _NO_ROWS) for arm in means.arms}
     title = "difference in " * paired + means.runs.column(measure).title
-    return curves(series, title, schedule(means.runs, point, means.arms), about_zero=paired)
+    return curves(series, title, means.runs.schedule(point, means.arms), about_zero=paired)
+
+
+def agent_panels(means: Means) -> Iterator[Panel]:
+    """Yield the trust in experts, and each table that has a row per step and agent.
+
+    Such a table is named after its agents' column, as `engines` is after `engine`.
+    """
+    runs, how = means.runs, f"Means over replicates.{means.thinning}"
+    for table in sorted(set(runs.results) - {*_DRAWN_ELSEWHERE, "steps"}):
+        agent, columns = table.removesuffix("s"), runs.results.scan(table).collect_schema()
+        if {agent, "step", "arm"} <= set(columns) and (measures := means.measures(table, agent)):
+            yield Panel(
+                table,
+                table.capitalize(),
+                _CAPTIONS.get(table, "") + how,
+                {"measure": measure_menu(measures, "share"), **run_menus(runs, table)},
+                partial(_by_agent, means, table, agent),
+                most=96,
+                wide=True,
+            )
+    if "trust" in runs.results and means.measures("trust"):
+        confidence = pl.col("confidence")
+        spread = runs.results.scan("trust").select(confidence.max() - confidence.min()).collect(engine="streaming")
+        if spread.item() < NEGLIGIBLE:
+            how = "It was the same for every expert throughout: the yoda personaliser would learn it."
+        yield Panel(
+            "trust",
+            "Trust in experts",
+            f"The confidence that a cohort's profiles place in each expert. {how}",
+            {"cohort": {name: name for name in runs.distinct("trust", "cohort")["cohort"]}, **run_menus(runs, "trust")},
+            partial(_by_agent, means, "trust", "expert", "confidence"),
+            most=24,
+            wide=True,
+        )
+
+
+def _by_agent(means: Means, table: str, agent: str, measure: str, point: int, **equal: str) -> Figure:
+    found = means.by_step(table, agent, point, **equal)
+    series = {name: rows.select("step", "mean") for (each, name), rows in found.items() if each == measure}
+    events, title = means.runs.schedule(point, [equal["arm"]]), means.runs.column(measure, table).title
+    if len(series) <= _MOST_LINES:
+        return curves(series, title, events)
+    largest = sorted(series, key=lambda name: -series[name]["mean"].to_numpy().mean())[:_MOST_ROWS]
+    steps = sorted({step for name in largest for step in series[name]["step"]})
+    cells = [list(map(dict(series[name].iter_rows()).get, steps)) for name in largest]
+    which = f"the {len(largest)} highest of {len(series)}" if len(series) > _MOST_ROWS else "highest first"
+    figure = heat_map(cells, largest, title, x=steps)
+    figure["layout"]["yaxis"] = named_axis(f"{agent} ({which})", largest, autorange="reversed")
+    figure["layout"]["height"] = max(320, 110 + 17 * len(largest))
+    return over_time(figure, steps[-1], events)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -35,3 +37,20 @@ def listed(items: Iterable[str]) -> str:
     """Write `a`, `a and b`, or `a, b and c`."""
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def shortened(names: Iterable[Any], most: int) -> dict[Any, str]:
+    """Return each name cut to `most` characters, or left longer if that is the only way to keep them different."""
+    whole = {name: str(name) for name in names}
+    texts = list(whole.values())
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    start = max(len(list(shared)) - 3, 0)
+    for forms in (texts, [f"…{text[start:]}" for text in texts]):
+        if len(set(short := [cut(text, most) for text in forms])) == len(texts):
+            return dict(zip(whole, short, strict=True))
+    return whole
+
+
+def cut(text: str, most: int) -> str:
+    """Return at most `most` characters. The middle goes, since names often differ only at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

@@ -14,8 +14,7 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.reporting.findings import cautions
-from metasearch_sim.reporting.replies import describe
+from metasearch_sim.reporting.findings import cautions, describe
 
 KEY = "s3cret-do-not-show"
 TEXTBOOK = {"everyone": {"count": 60, "habits": "textbook"}}  # who never reword, which would reorder a list
