@@ -36,3 +36,16 @@ def test_a_scenario_reads_distances_as_fuse_does(tmp_path):
     assert model.log.latest["ndcg"] == 1
     with pytest.raises(InputError, match="no retrieved document is judged"):
         build({"world": world | {"runs": str(tmp_path / "words.tsv")}})
+
+
+def test_tune_never_writes_over_its_plugin(cli, tmp_path):
+    source = (
+        "from metasearch_sim import register\n"
+        "@register('merge', 'mine')\n"
+        "def mine(lists, power: float = 2.5):\n"
+        "    'Does nothing.'\n"
+    )
+    (tmp_path / "mine.py").write_text(source)
+    given = "tune", "dense.txt", "words.tsv", "--qrels", "qrels", "--plugin", "mine.py"
+    assert "mine.py is one of the inputs" in cli(*given, "--out", "mine.py", "--force").stderr
+    assert (tmp_path / "mine.py").read_text() == source
