@@ -117,3 +117,17 @@ def test_a_second_page_counts_only_for_the_searches_that_reached_it():
     tuned = tune({"new": dict.fromkeys("pq", tuple("abxc"))}, clicks=log, folds=2)
     bounds = tuned.tests.filter(merge="tuned", against="the log").select("low", "high").row(0)
     assert bounds == pytest.approx((0, 3**-0.5 / 20))
+
+
+def test_examination_is_told_from_the_attractiveness_of_what_is_usually_shown_first():
+    attractiveness, examination = {"good": 0.8, "poor": 0.2}, {1: 1, 2: 0.5}
+    pages = [(["good", "poor"], 700), (["poor", "good"], 300)]
+    rows = [
+        (f"{docs[0]}-{search}", "q", doc, rank, search < round(searches * attractiveness[doc] * examination[rank]))
+        for docs, searches in pages
+        for search in range(searches)
+        for rank, doc in enumerate(docs, 1)
+    ]
+    log = pl.DataFrame(rows, ["search", "query", "doc", "rank", "clicked"], orient="row")
+    grades = ClickEvidence(read_clicks(log), Shapes({"run": {"q": list(attractiveness)}}).runs).grades
+    assert grades["q"] == pytest.approx(attractiveness, abs=0.005)

@@ -30,16 +30,14 @@ class LoggedPages(Rows):
 
     @classmethod
     def of(cls, results: pl.DataFrame, queries: Ints) -> "LoggedPages":
-        """Return the pages of some `results` (`page`, `place`, `doc`, `clicked`, `gain`), given each page's query.
+        """Return the pages of some `results` (`page`, `place`, `pair`, `clicked`, `gain`), given each page's query.
 
-        `doc` is a 64-bit hash of the document's id.
+        `pair` is any number that tells one (query, document) pair from another.
         """
         page, place = results["page"].to_numpy(), results["place"].to_numpy()
         shape, at = (len(queries), place.max() + 1), (page, place)
         pages = cls(queries, np.full(shape, NO_PAIR, np.int32), np.zeros(shape, bool), np.full(shape, np.nan, "f4"))
-        keys = results["doc"].to_numpy() >> np.uint64(26)
-        keys |= queries.astype(np.uint64).take(page) << np.uint64(38)  # so that a query's pairs lie together
-        pages.pairs[at] = pl.Series(keys).rank("dense").to_numpy() - 1
+        pages.pairs[at] = results["pair"].rank("dense").to_numpy() - 1
         pages.clicks[at], pages.gains[at] = results["clicked"].to_numpy(), results["gain"].to_numpy()
         return pages
 
@@ -144,7 +142,10 @@ def gather(logs: list[ClickLog], qrels: Qrels | None) -> LogEvidence:
         notes += ["The grades are not used: they are all alike, or cover too few clicks."] * bool(knots)
         knots, rows, clicks = 0, *(each.with_columns(gain=pl.lit(None, pl.Float32)) for each in (rows, clicks))
     shallow = rows.filter(pl.col("place") < depth) if deep else rows
-    arrays = LoggedPages.of(shallow, table["query"].rank("dense").to_numpy().astype(np.int32) - 1)
+    queries = table["query"].rank("dense").to_numpy().astype(np.int32) - 1
+    pairs = queries.astype(np.uint64).take(shallow["page"].to_numpy()) << np.uint64(38)  # a query's lie together
+    pairs |= shallow["doc"].to_numpy() >> np.uint64(26)  # what is left of the document's hash
+    arrays = LoggedPages.of(shallow.with_columns(pair=pairs), queries)
     table = table.with_columns(clicks=np.bincount(clicks["page"].to_numpy(), minlength=pages))
     return LogEvidence(logs[0].name, table, clicks, arrays, knots, logs[0].given, logs[0].simulated, notes)
 

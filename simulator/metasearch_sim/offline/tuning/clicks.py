@@ -109,7 +109,7 @@ class ClickEvidence:
         if not clicked.any():
             raise InputError(f"{log.name} has no click on any result of the runs, so there is nothing to tune on.")
 
-        results = {"page": page, "place": place, "doc": pairs.astype(np.uint64), "clicked": clicked, "gain": np.nan}
+        results = {"page": page, "place": place, "pair": pairs, "clicked": clicked, "gain": np.nan}
         pages = LoggedPages.of(pl.DataFrame(results), np.zeros(page[-1] + 1, np.int32))
         examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
         looks = np.bincount(pairs, examination[place] / examination.max())
