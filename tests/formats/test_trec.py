@@ -201,3 +201,11 @@ def test_an_empty_column_of_documents_is_called_that(tmp_path):
     (tmp_path / "a.csv").write_text("query,doc,rank,score\nq,,1,2.5\n")
     with pytest.raises(InputError, match="line 2: the document is empty"):
         read_run(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("ending", ["", "\n"], ids=["regular", "blank line"])
+@pytest.mark.parametrize(
+    "line", ['"q"\t"é"\t0.5', '"q" "Q0" "é" 1 0.5 "x"', "q\té\xa0\t0.5", "q\tQ0\t\u3000é\t1\t0.5\tx"]
+)
+def test_quotes_and_padding_are_no_part_of_an_id(file, line, ending):
+    assert read_run(file(f"{line}\n{ending}")).to_dict() == {"q": {"é": 0.5}}

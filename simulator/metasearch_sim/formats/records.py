@@ -82,14 +82,15 @@ def _from_lines(source: Source, text: str, layout: Layout) -> pl.DataFrame:
     if lines.is_empty():
         return lines
     cells = lines["text"].str.extract_all(r"[^ \t]+")
-    cell = pl.element().str.strip_chars().str.replace(r'^"([^"]*)"$', "$1")
     for separator in "\t;,":
         counts = lines["text"].str.count_matches(separator, literal=True) + 1
         spaced = separator != "\t" and len(cells[0]) in layout.fields
         mixed = len(cells[0]) > counts[0] and len(cells[0]) == max(layout.fields) and cells[0][1] in ("0", "Q0")
         if counts[0] in layout.fields and counts.n_unique() == 1 and not spaced and not mixed:
-            cells = lines["text"].str.split(separator).list.eval(cell.replace("", None))
+            cells = lines["text"].str.split(separator).list.eval(pl.element().str.strip_chars().replace("", None))
             break
+    if '"' in text:
+        cells = cells.list.eval(pl.element().str.replace(r'^"([^"]*)"$', "$1").replace("", None))
     if len(layout.columns.found(cells[0].to_list())) > 2:
         header, lines, cells = cells[0].to_list(), lines[1:], cells[1:]
         fields = {place: name for name, place in layout.columns.places(source, header).items()}

@@ -115,13 +115,14 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
 
 
 def _read_regular(data: bytes) -> pl.DataFrame | None:
-    """Return the records of a file as programs write it, with one blank between fields, or None for any other.
+    """Return the records of a file as programs write it, with one blank between bare fields, or else None.
 
     `parse_records` gives the same, and names what is wrong, but takes many times as long.
     """
     separator, other = (b"\t", b" ") if b"\t" in data else (b" ", b"\t")
     fields = _LAYOUT.fields.get(data[: data.find(b"\n")].count(separator) + 1, ())
-    if len(fields) not in (3, 6) or other in data or (not data.isascii() and BOM_UTF8 in data):
+    is_ascii = data.isascii()
+    if len(fields) not in (3, 6) or other in data or b'"' in data or (not is_ascii and BOM_UTF8 in data):
         return None
     schema = {name: pl.Float64 if name in _NUMBERS else pl.String for name in fields}
     lines = pl.scan_csv(
@@ -134,6 +135,8 @@ def _read_regular(data: bytes) -> pl.DataFrame | None:
     )
     # Every field is looked at, or polars would pass over a line that has too many.
     sound = pl.all_horizontal(pl.all().is_not_null()) & pl.all_horizontal(pl.selectors.float().is_finite())
+    if not is_ascii:  # an id may be padded with a wide or a no-break space
+        sound &= pl.col("doc_id") == pl.col("doc_id").str.strip_chars()
     try:
         frame = lines.select(pl.exclude("Q0", "tag"), sound=sound).collect(engine="streaming")
     except (pl.exceptions.PolarsError, OSError):
