@@ -119,3 +119,9 @@ def test_the_examples_in_the_manual(cli, tmp_path):
     done = cli("fuse", "a.1.run", "b.run", *options)
     assert done.returncode == 0, done.stderr
     assert [line.split()[2] for line in (tmp_path / "out").read_text().splitlines()] == list("xyzx")
+
+
+@pytest.mark.parametrize("command", ["fuse", "tune"])
+def test_a_logs_column_is_refused_without_a_log(cli, command):
+    done = cli(command, "a.1.run", "b.run", "--qrels", "qrels", "--column", "doc=sku")
+    assert done.returncode and "--column names a column of a click log. Give --clicks" in done.stderr

@@ -114,3 +114,9 @@ def test_scores_that_would_overflow_are_refused(norm):
 
 def test_three_thirds_weigh_as_much_as_one():
     assert fuse([["a", "b"]] * 3 + [["b", "a"]], "condorcet", weights=[1 / 3] * 3 + [1]) == {"a": 0.5, "b": 0.5}
+
+
+@pytest.mark.parametrize("option", [{"columns": {"doc": "sku"}}, {"topics": "topics.tsv"}])
+def test_the_options_of_a_log_are_refused_without_one(option):
+    with pytest.raises(InputError, match="of a click log. Give --clicks"):
+        fuse(RUNS, **option)

@@ -84,6 +84,7 @@ def fuse_command(
     from metasearch_sim.formats.judgements import read_qrels
     from metasearch_sim.formats.overwriting import check_output
     from metasearch_sim.formats.run_writer import is_our_run, write_run
+    from metasearch_sim.offline.batch.api import check_log_options
     from metasearch_sim.offline.batch.merging import find_merges, learns, load_kernels, merge_runs, method_names
     from metasearch_sim.offline.batch.tuned_on import TunedOn
 
@@ -94,6 +95,7 @@ def fuse_command(
         raise InputError("--out holds one merge. Name one method, or leave out --out to compare several.")
     if measure and qrels is None:
         raise InputError("--measure needs judgements. Give --qrels FILE.")
+    check_log_options(clicks or None, topics, column)
     if out is not None:
         check_output(out, is_our_run, inputs=[runs, qrels, clicks, topics, methods, plugins], force=force)
     loader.load(plugins or (), ())

@@ -54,6 +54,7 @@ def fuse(
     """
     named = named_runs(runs)
     check_counts(window=window, depth=depth)
+    check_log_options(clicks, topics, columns)
     weights = parameters.get("weights")
     if isinstance(weights, Iterable) and not isinstance(weights, Mapping):
         if len(weights := list(weights)) != len(named):
@@ -78,6 +79,13 @@ def check_counts(**counts: Any) -> None:
     for name, count in counts.items():
         if count is not None and (not isinstance(count, Integral) or count < 1):
             raise InputError(f"{name} must be a whole number from 1, but is {count!r}.")
+
+
+def check_log_options(clicks: object, topics: object, columns: object) -> None:
+    """Refuse the options that describe a click log, if there is no log."""
+    if clicks is None and (columns or topics is not None):
+        option = "--column names a column" if columns else "--topics names the queries"
+        raise InputError(f"{option} of a click log. Give --clicks, or leave it out.")
 
 
 def named_runs(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

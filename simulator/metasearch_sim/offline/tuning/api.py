@@ -20,7 +20,7 @@ from metasearch_sim.formats.run_writer import is_our_run, write_run
 from metasearch_sim.formats.runs import TrecRun, all_queries
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.fusion.opensearch import MAX_CLAUSES
-from metasearch_sim.offline.batch.api import check_counts, named_runs
+from metasearch_sim.offline.batch.api import check_counts, check_log_options, named_runs
 from metasearch_sim.offline.batch.merging import find_merge, joined, learns, merge_runs, method_names, share_out
 from metasearch_sim.offline.batch.scoring import Judge, backwards, checked
 from metasearch_sim.offline.batch.shapes import Shapes
@@ -175,8 +175,7 @@ def tune(
     check_counts(window=window, depth=depth, folds=folds)
     if (qrels is None) == (clicks is None):
         raise InputError("give either judgements with --qrels FILE, or a click log with --clicks LOG.")
-    if topics is not None and clicks is None:
-        raise InputError("--topics names the queries of a click log. Give --clicks, or leave it out.")
+    check_log_options(clicks, topics, columns)
     if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
         raise InputError(f"--save and --out both name {out}. Give each its own file.")
     files = [*named.values(), qrels, clicks, topics, plugins]
