@@ -11,8 +11,7 @@ from metasearch_sim.fusion.comb import CombMax, CombMed, CombMnz
 from metasearch_sim.fusion.contributions import Contributions, rounded
 from metasearch_sim.fusion.majority import Condorcet
 from metasearch_sim.fusion.merge import attribute
-from metasearch_sim.fusion.positional import ReciprocalRank
-from metasearch_sim.fusion.ranks import Borda
+from metasearch_sim.fusion.positional import Borda, ReciprocalRank
 
 DOCS = [[[5, 6, 7], [0, 1, 2]], [[-1, -1, -1], [1, 3, -1]], [[-1, -1, -1], [-1, -1, -1]]]
 SUMS = ["rrf", "rbc", "isr", "log-isr", "searxng", "borda", "combsum", "combmnz", "combgmnz", "combanz", "combmin"]

@@ -60,6 +60,11 @@ class Combining(Merge):
         return split(pool, self.values(pool), self.reduction)
 
 
+def ranks_of(pool: Pool) -> Floats:
+    """Return every rank that a list can have, from 1."""
+    return np.arange(1.0, pool.entries.shape[2] + 1)
+
+
 def shared(pool: Pool, present: Floats) -> Floats:
     """Return the (engines, queries, depth) value of every place, where those of an unranked list have their mean."""
     present = np.broadcast_to(present, pool.entries.shape)

@@ -11,9 +11,8 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Combining, Values
+from metasearch_sim.fusion.combine import Combining, Values, ranks_of
 from metasearch_sim.fusion.normalise import lifted, normalised
-from metasearch_sim.fusion.positional import ranks_of
 from metasearch_sim.fusion.weights import BY_ENGINE, Weighted
 
 _NORMS = ("min-max", "max", "sum", "z-score", "rank")

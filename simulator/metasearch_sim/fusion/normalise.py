@@ -12,8 +12,7 @@ from pydantic import AfterValidator, Field
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Values
-from metasearch_sim.fusion.positional import ranks_of
+from metasearch_sim.fusion.combine import Values, ranks_of
 
 
 def lifted(scores: Floats) -> Floats:

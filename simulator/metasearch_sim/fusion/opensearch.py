@@ -8,9 +8,8 @@ from pydantic import Field
 
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Combining, Values
+from metasearch_sim.fusion.combine import Combining, Values, ranks_of
 from metasearch_sim.fusion.normalise import min_max
-from metasearch_sim.fusion.positional import ranks_of
 from metasearch_sim.fusion.weights import Weighted
 
 MAX_CLAUSES = 5

@@ -10,8 +10,9 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.stages import Control
+from metasearch_sim.fusion.combine import ranks_of
 from metasearch_sim.fusion.merge import Merge
-from metasearch_sim.fusion.positional import add_points, ranks_of
+from metasearch_sim.fusion.positional import add_points
 from metasearch_sim.model.truth import engine_ndcg, meaning_shares
 
 if TYPE_CHECKING:

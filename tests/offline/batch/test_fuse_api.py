@@ -118,5 +118,5 @@ def test_three_thirds_weigh_as_much_as_one():
 
 @pytest.mark.parametrize("option", [{"columns": {"doc": "sku"}}, {"topics": "topics.tsv"}])
 def test_the_options_of_a_log_are_refused_without_one(option):
-    with pytest.raises(InputError, match="of a click log. Give --clicks"):
+    with pytest.raises(InputError, match=r"of a click log\. Give --clicks"):
         fuse(RUNS, **option)

@@ -3,8 +3,7 @@
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.clicks.columns import FLAGS, counts_from_zero
-from metasearch_sim.formats.clicks.roles import PER_RESULT
+from metasearch_sim.formats.clicks.columns import FLAGS, PER_RESULT, counts_from_zero
 from metasearch_sim.formats.tables import LINE, Source, named, refuse_rows
 
 LISTING = "#listing"

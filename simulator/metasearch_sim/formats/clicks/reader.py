@@ -8,10 +8,17 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks import ubi
-from metasearch_sim.formats.clicks.columns import typed, with_nulls
+from metasearch_sim.formats.clicks.columns import (
+    LogFile,
+    check_chosen,
+    describe_roles,
+    log_columns,
+    read_roles,
+    typed,
+    with_nulls,
+)
 from metasearch_sim.formats.clicks.lists import unpacked
 from metasearch_sim.formats.clicks.log import ClickLog, note
-from metasearch_sim.formats.clicks.roles import LogFile, check_chosen, describe_roles, log_columns, read_roles
 from metasearch_sim.formats.clicks.searches import check_pages, into_searches
 from metasearch_sim.formats.clicks.yandex import is_yandex, read_yandex
 from metasearch_sim.formats.reformulations import with_reformulations

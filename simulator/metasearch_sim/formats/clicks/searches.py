@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.clicks.columns import PER_RESULT
 from metasearch_sim.formats.clicks.lists import LISTING
 from metasearch_sim.formats.clicks.log import note
-from metasearch_sim.formats.clicks.roles import PER_RESULT
 from metasearch_sim.formats.tables import LINE
 
 _KEYS = "arm", "replicate", "user", "session", "search", "turn", "query", "query_id"

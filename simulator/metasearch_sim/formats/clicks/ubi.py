@@ -3,10 +3,9 @@
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.clicks.columns import counts_from_zero, read_numbers
+from metasearch_sim.formats.clicks.columns import CLICK_ROLES, counts_from_zero, read_numbers
 from metasearch_sim.formats.clicks.lists import items
 from metasearch_sim.formats.clicks.log import note
-from metasearch_sim.formats.clicks.roles import CLICK_ROLES
 from metasearch_sim.formats.tables import LINE
 
 ROLES = (

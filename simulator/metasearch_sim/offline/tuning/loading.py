@@ -12,8 +12,8 @@ from metasearch_agents.core.registry import create
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.saved import SUFFIX, Saved
-from metasearch_sim.offline.batch.lists import ScoredLists, scored_lists
 from metasearch_sim.offline.batch.merging import find_merge
+from metasearch_sim.offline.batch.shapes import ScoredLists, scored_lists
 from metasearch_sim.offline.batch.tuned_on import TunedOn
 
 
