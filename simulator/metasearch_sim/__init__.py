@@ -17,7 +17,7 @@ _HOMES = {
     "explain": "metasearch_sim.reporting.explanation",
     "stress": "metasearch_sim.designs.stress.design",
     "StressFailed": "metasearch_sim.designs.stress.design",
-    "SearchSpace": "metasearch_sim.model.search_space",
+    "SearchSpace": "metasearch_sim.model.event",
     "Design": "metasearch_sim.reporting.design",
     "power": "metasearch_sim.designs.power",
     "Plausible": "metasearch_agents.core.assumptions",

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
-from metasearch_sim.reporting.style import NEGLIGIBLE
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, listed, named, number
 from metasearch_sim.study.results.folder import Results

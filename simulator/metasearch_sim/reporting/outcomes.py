@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from metasearch_sim.reporting.charts import grid
+from metasearch_sim.reporting.charts import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, grid, inert, look
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Row, Runs, statistic
-from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.timeline import MOST_ARMS
 from metasearch_sim.reporting.wording import number, shortened
@@ -69,7 +68,7 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
 
 
 def means_tables(runs: Runs) -> Iterator[Table]:
-    """Yield each arm's means of the primary measure and of nDCG, unless a stress test's table has them."""
+    """Yield each arm's means of the primary measure and of nDCG, unless the design asks a question of its own."""
     several = len(_cohorts(runs.figures)) > 1
     figures = [row for row in runs.figures if several or row["cohort"] is None]
     if not figures or presenter(runs.results).question:

@@ -13,12 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 
 from metasearch_sim.formats.files import written_whole
+from metasearch_sim.reporting.charts import spaced
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import Findings, findings
 from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
 from metasearch_sim.reporting.panel import Menu, Panel
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import spaced
 from metasearch_sim.reporting.sunburst import tree_panels
 from metasearch_sim.reporting.timeline import Means, agent_panels, measure_panels
 from metasearch_sim.study.execution.conduct import analysed

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from metasearch_sim.reporting.charts import Figure
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import Figure
 
 Menu = dict[Any, str]
 """Each value that can be chosen, and its words. The first is the default."""

@@ -11,9 +11,9 @@ import polars as pl
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_sim.reporting.charts import COLOURS, Figure, compose, inert, spaced
 from metasearch_sim.reporting.panel import Panel, run_menus
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import COLOURS, Figure, compose, inert, spaced
 
 _MOST_STEPS = 30
 _LEAST_STEPS = 8

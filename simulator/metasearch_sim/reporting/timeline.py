@@ -8,10 +8,19 @@ import polars as pl
 import polars.selectors as cs
 
 from metasearch_sim.model.measures.exposure import Publishers
-from metasearch_sim.reporting.charts import MOST_EVENTS, curves, heat_map, named_axis, over_time
+from metasearch_sim.reporting.charts import (
+    DIGITS,
+    MOST_EVENTS,
+    NEGLIGIBLE,
+    Figure,
+    curves,
+    heat_map,
+    named_axis,
+    over_time,
+    spaced,
+)
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import DIGITS, NEGLIGIBLE, Figure, spaced
 from metasearch_sim.study.analysis.statistics import t_quantile
 
 _MOST_STEPS = 200

@@ -13,7 +13,7 @@ from metasearch_sim.broker.methods.saved import write_saved
 from metasearch_sim.designs.stress.outputs import tables
 from metasearch_sim.designs.stress.plan import plan
 from metasearch_sim.designs.stress.search import JOURNAL, AttackSpace, plain, with_search, worst_attack
-from metasearch_sim.model.search_space import Budget
+from metasearch_sim.model.event import Budget
 from metasearch_sim.study.api import prepare
 from metasearch_sim.study.execution.runner import Execution, Runner
 from metasearch_sim.study.results.destination import Destination

@@ -11,10 +11,10 @@ from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.designs.robustness.plan import WORLDS, plan
 from metasearch_sim.designs.robustness.tables import tables
 from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, TOGETHER
+from metasearch_sim.reporting.charts import DIGITS, GREY, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import DIGITS, GREY, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.study.api import design_keys, run
 from metasearch_sim.study.document import Source

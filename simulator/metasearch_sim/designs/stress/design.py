@@ -13,7 +13,7 @@ from metasearch_sim.designs.stress.outputs import files, summary, tables
 from metasearch_sim.designs.stress.plan import CLEAN, plan
 from metasearch_sim.designs.stress.report import attack_findings, attack_panels, printed_tables
 from metasearch_sim.designs.stress.search import JOURNAL, with_search
-from metasearch_sim.model.search_space import Budget
+from metasearch_sim.model.event import Budget
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, number

@@ -8,10 +8,9 @@ import polars.selectors as cs
 
 from metasearch_sim.designs.stress.outputs import worst_cases
 from metasearch_sim.designs.stress.plan import CLEAN, SEARCHED
-from metasearch_sim.reporting.charts import grid, named_axis
+from metasearch_sim.reporting.charts import DIGITS, Figure, axis, compose, grid, inert, look, named_axis
 from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import DIGITS, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import number
 

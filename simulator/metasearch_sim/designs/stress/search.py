@@ -19,9 +19,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import REGISTRY, lookup, resolve
 from metasearch_sim.designs.stress.plan import CLEAN, SEARCHED, AttackPlan, Cell, attacked
 from metasearch_sim.designs.stress.suite import Events, suite
+from metasearch_sim.model.event import Budget, SearchSpace
 from metasearch_sim.model.events.faults import engines_in
 from metasearch_sim.model.scenario.schema import Logging, Scenario
-from metasearch_sim.model.search_space import Budget, SearchSpace
 from metasearch_sim.study.analysis_plan import Analysis
 from metasearch_sim.study.document import blaming
 from metasearch_sim.study.execution.runner import Runner

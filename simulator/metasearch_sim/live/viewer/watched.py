@@ -13,9 +13,9 @@ from metasearch_agents.core.registry import resolve
 from metasearch_sim.model.access import Access
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.model.scenario.schema import Logging, Scenario
+from metasearch_sim.reporting.charts import Figure
 from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs
-from metasearch_sim.reporting.style import Figure
 from metasearch_sim.reporting.sunburst import sunbursts
 from metasearch_sim.reporting.timeline import Means, agent_panels, by_cohort, publisher_menu
 from metasearch_sim.study.results.folder import Results

@@ -11,9 +11,9 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
+from metasearch_sim.model.event import Budget, SearchSpace
 from metasearch_sim.model.events.attack import AttackWithDecoys, is_poor
 from metasearch_sim.model.scenario.schema import Scenario
-from metasearch_sim.model.search_space import Budget, SearchSpace
 from metasearch_sim.model.truth import best_gains
 
 

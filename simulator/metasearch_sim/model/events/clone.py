@@ -7,10 +7,10 @@ from pydantic import Field
 from metasearch_agents.adversaries.clone import Clone
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import MAX_ENGINES
+from metasearch_sim.model.event import Budget, SearchSpace
 from metasearch_sim.model.events.attack import neutral_names
 from metasearch_sim.model.events.faults import EngineEvent, Order
 from metasearch_sim.model.scenario.schema import Scenario
-from metasearch_sim.model.search_space import Budget, SearchSpace
 
 
 @register("event", "clone")

@@ -17,10 +17,9 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
-from metasearch_sim.model.event import Event
+from metasearch_sim.model.event import Budget, Event, SearchSpace
 from metasearch_sim.model.events.attack import Attack
 from metasearch_sim.model.scenario.schema import Scenario
-from metasearch_sim.model.search_space import Budget, SearchSpace
 from metasearch_sim.model.truth import engine_ndcg
 
 Order = Literal["random", "best", "worst"]

@@ -7,10 +7,10 @@ import polars as pl
 
 from metasearch_sim.formats.files import read_start
 from metasearch_sim.offline.fitting.result import Fit
+from metasearch_sim.reporting.charts import Figure, axis, compose, look
 from metasearch_sim.reporting.findings import Findings
 from metasearch_sim.reporting.page import write_page
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.style import Figure, axis, compose, look
 from metasearch_sim.reporting.tables import Table
 
 _TITLE = "Habits fitted to"

@@ -18,7 +18,7 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.patches import Patch, Wedge
 from matplotlib.ticker import MaxNLocator
 
-from metasearch_sim.reporting.style import GREY, Figure
+from metasearch_sim.reporting.charts import GREY, Figure
 
 COLUMN = 3.3
 """Inches. The columns of ACM's and IEEE's templates are no narrower."""
@@ -195,5 +195,5 @@ def _ink_on(colour: Any) -> str:
 
 
 def _plain(label: str) -> str:
-    """Undo `style.inert`, and drop Plotly's markup."""
+    """Undo `charts.inert`, and drop Plotly's markup."""
     return unescape(re.sub("<.*?>", "", label.replace("<br>", " ")))
