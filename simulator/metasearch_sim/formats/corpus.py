@@ -15,7 +15,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import Text
-from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_table, refuse_rows, tidied
+from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_with_header, refuse_rows, tidied
 from metasearch_sim.formats.taxonomy import find_categories, read_taxonomy
 
 MAX_DOCUMENTS = 2_000_000
@@ -156,22 +156,14 @@ def _read_fields(path: Path, contents: Any, fields: Fields, needs_categories: bo
     wanted = list(dict.fromkeys([names["text"], *named]))
     columns = Columns(wanted, list(names.values()), aliases, headless, [names["category"]])
     try:
-        frame = parse_table(path, contents, columns)
-        if needs_categories and names["category"] not in frame:
-            _refuse_spare_columns(path, contents, replace(columns, wanted=[*wanted, names["category"]]))
+        header, frame = parse_with_header(path, contents, columns)
+        accounted_for = replace(columns, optional=[*columns.optional, *_SAYS_NO_CATEGORY]).found(header)
+        # The category may be missing only if no spare column could be it, as in BEIR and MS MARCO.
+        if needs_categories and len(set(accounted_for.values())) < sum(map(bool, header)):
+            replace(columns, wanted=[*wanted, names["category"]]).places(path, header)
     except MissingColumn as error:
         raise InputError(f'{error} Name your columns in world.fields, as in {{ text = "summary" }}.') from None
     return frame.select(LINE, **{field: column for field, column in names.items() if column in frame})
-
-
-def _refuse_spare_columns(path: Path, contents: Any, columns: Columns) -> None:
-    """Let a missing column pass only if the file has none that could be it, as in BEIR and MS MARCO."""
-    try:
-        parse_table(path, contents, columns)
-    except MissingColumn as error:
-        accounted_for = replace(columns, optional=[*columns.optional, *_SAYS_NO_CATEGORY]).found(error.header)
-        if len(set(accounted_for.values())) < sum(map(bool, error.header)):
-            raise
 
 
 def own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:

@@ -84,7 +84,10 @@ def from_records(records: Iterable[tuple[int, dict[str, Any]]], needed: Needed) 
 
 
 def from_frame(frame: Any, needed: Needed) -> tuple[list[str], pl.DataFrame]:
-    """Return what `from_records` does, for a polars or pandas frame. It needs no PyArrow."""
+    """Return the names of a polars or pandas frame's columns, and `LINE` with the text of those that are needed.
+
+    It needs no PyArrow.
+    """
     header, cells = [], {LINE: pl.int_range(1, frame.shape[0] + 1, dtype=pl.UInt32, eager=True)}
     columns = [(each.name, each) for each in frame] if isinstance(frame, pl.DataFrame) else list(frame.items())
     for title, column in columns:

@@ -12,7 +12,7 @@ from metasearch_sim.formats.objects import parse_json
 from metasearch_sim.formats.tables import (
     JSON_START,
     Columns,
-    DataFrame,
+    Contents,
     Source,
     named,
     parse_table,
@@ -43,8 +43,8 @@ class Layout:
     value: str
 
 
-def parse_records(source: Source, contents: DataFrame | bytes | str, layout: Layout) -> pl.DataFrame:
-    """Return `LINE`, `query_id`, `doc_id` and the layout's other columns as text, given what `tables.load` gave."""
+def parse_records(source: Source, contents: Contents, layout: Layout) -> pl.DataFrame:
+    """Return `LINE`, `query_id`, `doc_id` and the layout's other columns as text, from a source's contents."""
     if isinstance(contents, str) and _NESTED_JSON.match(contents):
         frame = _from_nested(source, parse_json(source, contents), layout.value)
     elif isinstance(contents, str) and not JSON_START.match(contents) and not _has_header(contents, layout.columns):
@@ -75,7 +75,7 @@ def _from_nested(source: Source, nested: dict[str, object], value: str) -> pl.Da
 
 
 def _from_lines(source: Source, text: str, layout: Layout) -> pl.DataFrame:
-    """Cut lines at tabs if that gives them all one known layout, and else at any blanks, as trec_eval does."""
+    """Cut lines at tabs, semicolons or commas if all then have one layout, and else at blanks, as trec_eval does."""
     line = pl.col("text")
     lines = pl.DataFrame({"text": text.split("\n")}).with_row_index(LINE, 1).with_columns(line.str.strip_chars())
     lines = lines.filter(line != "", ~line.str.starts_with("#"))

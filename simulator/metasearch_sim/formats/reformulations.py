@@ -1,4 +1,4 @@
-"""Which searches in our own `searches` table were put in other words."""
+"""Which searches in our own `searches` table are reformulations, and of what."""
 
 import polars as pl
 

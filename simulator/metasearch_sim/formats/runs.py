@@ -33,7 +33,7 @@ Given = Literal["descending", "ascending", "ranks"]
 """How results came: with scores that fall or rise from the best to the worst, or with no scores."""
 
 SURE_STEPS = 9
-"""Scores in no stated order are not sorted by chance if they take so many steps, all one way."""
+"""Scores that rise this many times in a list, and never fall, are taken to be sorted on purpose."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +58,7 @@ class TrecRun(Mapping[str, dict[str, float]]):
 
     @classmethod
     def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> TrecRun:
-        """Return the run of some stretches of results in any order, each with a query and a size.
+        """Return the run of some unsorted results. Each of `queries`, which may repeat, has the next `sizes` of them.
 
         A list goes by falling score, and equal scores by falling id, as in trec_eval. One whose scores are all
         equal goes by its `ranks`, if it has any. The padding of a vector index is dropped.

@@ -42,14 +42,11 @@ Source = str | PathLike[str] | DataFrame
 """A file's path, or a data frame."""
 
 Contents = DataFrame | bytes | str
+"""A data frame, the bytes of a Parquet file or a workbook, or any other file's text."""
 
 
 class MissingColumn(InputError):
-    """A table lacks a column that is needed. `header` has the names of those that it holds."""
-
-    def __init__(self, message: str, header: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.header = list(header)
+    """A table lacks a column that is needed."""
 
 
 @dataclass(frozen=True)
@@ -101,15 +98,14 @@ class Columns:
         ]
 
     def places(self, source: Source, header: Sequence[Any]) -> dict[str, int]:
-        """Return what `found` does, unless a wanted column is missing or one comes twice."""
+        """Return the place in `header` of each column. Refuse it if a wanted one is missing, or one comes twice."""
         places, keys = self.found(header), [_key(str(title)) for title in header]
         for name in self.wanted:
             if name not in places:
                 others = ", ".join(alias for alias in self.aliases.get(name, ()) if alias != name)
                 others = others and f" (or {others})"
                 has = ", ".join(str(title)[:40] for title in header[:30] if title)
-                message = f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}."
-                raise MissingColumn(message, list(map(str, header)))
+                raise MissingColumn(f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}.")
         for place in places.values():
             if (count := keys.count(keys[place])) > 1:
                 raise InputError(f"{named(source)} has {count} columns called '{header[place]}'. Keep one.")
@@ -127,19 +123,19 @@ def read_table(source: Source, wanted: Sequence[str], optional: Sequence[str] = 
 
 
 def load(source: Source) -> Contents:
-    """Return a frame as it is, the bytes of a Parquet file or a workbook, or any other file's text."""
+    """Return the contents of a file, or a data frame as it is."""
     return contents_of(source, source if isinstance(source, DataFrame) else read_bytes(Path(source)))
 
 
 def contents_of(source: Source, data: DataFrame | bytes) -> Contents:
-    """Return what `load` does, given a frame or a file's bytes."""
+    """Return a file's bytes as text, unless they are Parquet or a workbook. A data frame is returned as it is."""
     if isinstance(data, bytes) and not data.startswith((_PARQUET, ZIP, _OLD_WORKBOOK)):
         return unfenced(decode(Path(named(source)), data))
     return data
 
 
 def parse_table(source: Source, contents: Contents, columns: Columns) -> pl.DataFrame:
-    """Return what `read_table` does, given what `load` gave."""
+    """Return `LINE` and the `columns` of a table that has been loaded, cleaned as in `read_table`."""
     return parse_with_header(source, contents, columns)[1].cast({LINE: pl.Int64})
 
 

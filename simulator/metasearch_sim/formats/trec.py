@@ -94,7 +94,7 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
     """
     data = source if isinstance(source, DataFrame) else read_bytes(Path(source))
     if not isinstance(data, bytes) or (frame := _read_regular(data)) is None:
-        frame = _read_any(source, parse_records(source, contents_of(source, data), _LAYOUT))
+        frame = _with_numbers(source, parse_records(source, contents_of(source, data), _LAYOUT))
     if "rank_or_score" in frame:
         frame = frame.rename(
             {"rank_or_score": "rank" if _are_ranks(source, frame, order, expect_ascending) else "score"}
@@ -144,8 +144,8 @@ def _read_regular(data: bytes) -> pl.DataFrame | None:
     return frame if len(frame) and frame["sound"].all() else None
 
 
-def _read_any(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
-    """Turn the columns of numbers from text, and refuse any row that cannot be ranked."""
+def _with_numbers(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the records with their scores and ranks as numbers. Refuse any row that cannot be ranked."""
     columns = [name for name in _NUMBERS if name in frame]
     if not columns:
         raise MissingColumn(f"{named(source)}: a column 'score', 'distance' or 'rank' is missing.")

@@ -66,7 +66,7 @@ def ranks_of(pool: Pool) -> Floats:
 
 
 def shared(pool: Pool, present: Floats) -> Floats:
-    """Return the (engines, queries, depth) value of every place, where those of an unranked list have their mean."""
+    """Return `present` broadcast to (engines, queries, depth), with each unranked list's values set to their mean."""
     present = np.broadcast_to(present, pool.entries.shape)
     if (unranked := pool.lists.unranked) is not None:
         present, held = present.copy(), pool.entries[unranked] >= 0

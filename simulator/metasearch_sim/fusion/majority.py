@@ -33,7 +33,7 @@ class Majority(Weighted):
         )
 
     def vote(self, pool: Pool, count: Callable[..., None], *arguments: Any) -> Floats:
-        """Return the scores that a kernel of this file works out."""
+        """Return each entry's score, which the kernel `count` works out from the engines' pairwise votes."""
         most = int(np.diff(pool.starts).max(initial=1))
         if most > MAX_RESULTS:
             raise InputError(

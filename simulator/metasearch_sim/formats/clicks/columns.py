@@ -10,7 +10,7 @@ from metasearch_sim.formats.clicks.log import note
 from metasearch_sim.formats.tables import (
     LINE,
     Columns,
-    DataFrame,
+    Contents,
     Source,
     named,
     parse_with_header,
@@ -104,8 +104,8 @@ def log_columns(chosen: Mapping[str, str]) -> Columns:
     return Columns([], list(aliases), aliases, chosen=barred | dict(chosen), lists=lists, dtype=pl.Categorical)
 
 
-def read_roles(source: Source, contents: DataFrame | bytes | str, columns: Columns) -> LogFile:
-    """Return the columns of one file that have a role, given what `tables.load` gave."""
+def read_roles(source: Source, contents: Contents, columns: Columns) -> LogFile:
+    """Return the columns of one file that have a role, from its contents."""
     header, rows = parse_with_header(source, contents, columns)
     if rows.is_empty() and rows.width > 1:
         raise InputError(f"{named(source)} has no rows under its header.")
@@ -127,10 +127,9 @@ def describe_roles(files: list[LogFile], used: set[str]) -> str:
     roles = dict.fromkeys(role if role == title else f"{role}={title}" for role, title in titles if role in used)
     spare = [title for role, title in titles if role not in used] + [each for file in files for each in file.unused]
     others = [f"{title:.40}" for title in dict.fromkeys(spare) if title and title.isprintable()]
-    more = f" and {len(others) - 8} more" * (len(others) > 8)
-    return f"read {', '.join(roles) or 'the format of Yandex'}" + f"; not used: {', '.join(others[:8])}{more}" * bool(
-        others
-    )
+    more = f" and {len(others) - 8} more" if len(others) > 8 else ""
+    unused = f"; not used: {', '.join(others[:8])}{more}" if others else ""
+    return f"read {', '.join(roles) or 'the format of Yandex'}{unused}"
 
 
 FLAGS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}

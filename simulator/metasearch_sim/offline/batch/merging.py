@@ -145,7 +145,7 @@ def joined(parts: Sequence[TrecRun], queries: list[str]) -> TrecRun:
 def _all_at_once(
     runs: Mapping[str, TrecRun], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
 ) -> list[TrecRun]:
-    """Return the runs of merges that have a broker's memory, and have learned from the log a day at a time."""
+    """Return the runs of merges that need all queries at once, after they have learned from any log."""
     log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
     lists, names = stack(runs, queries)
     merges, lists = taught(specs, lists, queries, names, log)
@@ -156,7 +156,7 @@ def _all_at_once(
 def taught(
     specs: Sequence[Spec], lists: Lists, queries: Sequence[str], names: pl.Series, log: ClickLog | None = None
 ) -> tuple[list[Merge], Lists]:
-    """Return merges that have a broker's memory and have learned from a log, and the lists dated after its last day.
+    """Return merges trained on a log as a broker would train them, and the lists dated after the log's last day.
 
     `lists` and `names` are the `stack` of `queries`, which must include all of the log's.
     """
