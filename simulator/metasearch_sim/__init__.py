@@ -31,7 +31,7 @@ _HOMES = {
     "Pool": "metasearch_agents.messages.pool",
     "PairTable": "metasearch_agents.core.pairs",
     "Merge": "metasearch_sim.fusion.merge",
-    "Contributions": "metasearch_sim.fusion.contributions",
+    "Contributions": "metasearch_sim.fusion.merge",
     "Personaliser": "metasearch_sim.broker.stages",
     "Selector": "metasearch_sim.broker.stages",
     "ClickModel": "metasearch_agents.users.clicks",

@@ -8,9 +8,8 @@ from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.fusion.comb import CombMax, CombMed, CombMnz
-from metasearch_sim.fusion.contributions import Contributions, rounded
 from metasearch_sim.fusion.majority import Condorcet
-from metasearch_sim.fusion.merge import attribute
+from metasearch_sim.fusion.merge import Contributions, attribute, rounded
 from metasearch_sim.fusion.positional import Borda, ReciprocalRank
 
 DOCS = [[[5, 6, 7], [0, 1, 2]], [[-1, -1, -1], [1, 3, -1]], [[-1, -1, -1], [-1, -1, -1]]]

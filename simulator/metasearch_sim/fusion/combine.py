@@ -8,8 +8,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.fusion.merge import Contributions, Merge
 
 
 class Reduction(IntEnum):

@@ -7,8 +7,7 @@ from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.combine import Combining, Reduction, Values, combine, ranks_of
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.fusion.merge import Contributions, Merge
 from metasearch_sim.fusion.normalise import borda_points
 from metasearch_sim.fusion.weights import Weighted
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.reformulations import with_reformulations
-from metasearch_sim.fusion.contributions import rounded
+from metasearch_sim.fusion.merge import rounded
 from metasearch_sim.reporting.charts import spaced
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.wording import printable

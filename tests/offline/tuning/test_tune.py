@@ -8,8 +8,8 @@ from scipy.stats import ttest_rel
 
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import InputError, fuse, read_run, register, tune
-from metasearch_sim.fusion.contributions import Contributions
 from metasearch_sim.fusion.linear import signal
+from metasearch_sim.fusion.merge import Contributions
 from metasearch_sim.offline.batch.scoring import Judge
 from metasearch_sim.offline.batch.shapes import Shapes
 from metasearch_sim.offline.tuning.objective import Objective

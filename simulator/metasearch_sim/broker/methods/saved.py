@@ -20,8 +20,7 @@ from metasearch_agents.messages.pool import Pool
 from metasearch_sim.formats.files import read_bytes, write_chunks
 from metasearch_sim.formats.overwriting import CHECKSUM, sealed
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.fusion.merge import Contributions, Merge
 from metasearch_sim.fusion.positional import plain_rrf
 from metasearch_sim.fusion.weights import BY_ENGINE
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.messages.lists import Status
-from metasearch_sim.fusion.contributions import REMAINDER, Contributions, rounded
+from metasearch_sim.fusion.merge import REMAINDER, Contributions, rounded
 from metasearch_sim.live.remote.replies import Hit
 
 DECIMALS = 4

@@ -14,8 +14,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists
 from metasearch_sim.broker.gather import gather
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import attribute
+from metasearch_sim.fusion.merge import Contributions, attribute
 from metasearch_sim.live.remote.catalogue import Catalogue
 from metasearch_sim.live.remote.endpoint import Endpoint
 from metasearch_sim.live.remote.engine import HttpEngine

@@ -19,8 +19,7 @@ from metasearch_sim.broker.methods.adaptive.ledger import Ledger
 from metasearch_sim.broker.methods.adaptive.model import RRF_KS
 from metasearch_sim.broker.methods.adaptive.views import Examination, Trust, Views
 from metasearch_sim.broker.methods.batched_dcg import halve_to_budget, log_discounts
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.fusion.merge import Contributions, Merge
 
 _QUERIES_FOR_MERIT = 100
 _MOST_BOTS = 0.15

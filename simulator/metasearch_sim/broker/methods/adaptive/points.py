@@ -8,7 +8,7 @@ from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.adaptive.model import RRF_KS, RRF_TOTAL, curves
 from metasearch_sim.broker.methods.batched_dcg import SUM, fill_values, log_discounts
-from metasearch_sim.fusion.contributions import Contributions
+from metasearch_sim.fusion.merge import Contributions
 
 _GRAIN = 2.0**-44
 """Points are multiples of this, so that results which tie under RRF tie exactly."""

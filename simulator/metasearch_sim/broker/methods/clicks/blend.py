@@ -9,8 +9,7 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import OneOf, Spec, register
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
-from metasearch_sim.fusion.contributions import Contributions
-from metasearch_sim.fusion.merge import Merge
+from metasearch_sim.fusion.merge import Contributions, Merge
 
 _TIE_BREAK = 1e-9
 
