@@ -162,3 +162,14 @@ def test_too_few_worlds_and_too_many_runs_are_refused():
         plan(prepare(STUDY), worlds=4)
     with pytest.raises(sim.InputError, match="240,000 runs"):
         plan(prepare(STUDY, {"sweep": {"steps": [1, 2]}}), worlds=20_000)
+
+
+def test_a_declared_key_replaces_only_its_own_marked_values():
+    made = planned({"assumptions": {"users": False, "engines": False, "world.focus": [3]}})
+    assert {"world.focus", "world.ambiguous"} <= varied(made)
+
+
+def test_a_key_of_a_click_model_that_comes_from_the_habits_is_varied_alone():
+    made = planned(only(**{"users.*.clicks.eta": [0.25]}))
+    written, other = (made.arms[arm].users["b"].clicks for arm in ("plain", "plain | users.*.clicks.eta = 0.25"))
+    assert other == written.model_copy(update={"eta": 0.25}) != written

@@ -128,3 +128,9 @@ def test_held_out_queries_are_printed_beside_the_others():
     assert dict(zip(ranking.header, *ranking.rows, strict=True))["held out: clean"] == f"{clean:.4f}"
     assert "held-out" in held_out.title
     assert held_out.rows == [["clean", f"{clean:.3f}"], ["outage", f"{outage:.3f}"]]
+
+
+def test_an_attack_never_replaces_an_event_of_a_scenario_that_a_search_wrote():
+    study = prepare(SMALL | {"events": {"stress/outage": {"kind": "outage", "share": 0.6}}})
+    events = plan(study, attacks=["outage"]).study(study).arms["main/outage"].events
+    assert [event.share for event in events.values()] == [0.6, 1 / 3]

@@ -83,3 +83,8 @@ def test_the_favourites_are_the_five_largest_shares_on_the_last_step():
     (found,) = analysis_of(prepare(STUDY), lambda *_: 0, preferences=preferences).summary["preferences"]
     assert list(found["true"].items()) == [("g", 0.3), ("e", 0.2), ("f", 0.2), ("d", 0.1), ("c", 0.09)]
     assert found["learned"] == {"a": 1}
+
+
+def test_an_arm_with_no_finished_run_has_no_difference():
+    results = analysis_of(prepare(STUDY), lambda *_: 1, [("b", replicate) for replicate in (1, 2, 3)])
+    assert results.contrasts["difference", "significant", "replicates"].row(0) == (None, None, 0)

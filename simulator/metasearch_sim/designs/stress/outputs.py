@@ -179,7 +179,7 @@ def _scenario(study: Study, results: Results, merge: str, arm: str, folder: Path
     own = {key: value for key, value in given.items() if key not in ("measures", "log")}
     if config.broker.merge != recipe.scenario.broker.merge:
         own["broker"] = own.get("broker", {}) | {"merge": config.broker.merge}
-    events = event_tables(study.notes["candidates"][arm]["events"], range(first, last + 1))
+    events = event_tables(recipe.scenario, study.notes["candidates"][arm]["events"], range(first, last + 1))
     own |= {
         "description": f"What does the worst attack found do to {merge}?",
         "mask_accounts": config.mask_accounts,

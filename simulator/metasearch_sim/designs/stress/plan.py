@@ -114,14 +114,16 @@ def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), 
 
 def attacked(scenario: Scenario, events: Events, window: range) -> Scenario:
     """Return a scenario with an attack's events, which hold on the steps of `window`."""
-    added = {name: resolve("event", table) for name, table in event_tables(events, window).items()}
+    added = {name: resolve("event", table) for name, table in event_tables(scenario, events, window).items()}
     return scenario.model_copy(update={"events": scenario.events | added})
 
 
-def event_tables(events: Events, window: range) -> Events:
+def event_tables(scenario: Scenario, events: Events, window: range) -> Events:
     """Return an attack's `[events]`. Draws are keyed by an event's name, so the same engines always collude."""
-    timing = {"start": window.start, "stop": window.stop}
-    return {f"stress/{kind}": {"kind": kind, **timing, **parameters} for kind, parameters in events.items()}
+    timing, prefix = {"start": window.start, "stop": window.stop}, "stress/"
+    while any(name.startswith(prefix) and own.enabled for name, own in scenario.events.items()):
+        prefix += "again/"  # a scenario that a search wrote keeps its own attack
+    return {prefix + kind: {"kind": kind, **timing, **parameters} for kind, parameters in events.items()}
 
 
 def _measures(scenario: Scenario) -> dict[str, Spec]:
