@@ -53,7 +53,7 @@ class RunParts:
 
     def add(self, tables: Mapping[str, pl.DataFrame], step: int) -> None:
         """Put the rows logged up to a step on disk."""
-        labels = [pl.Series(name, [value], type(value)) for name, value in self.labels.items()]
+        labels = [pl.Series(name, [value]) for name, value in self.labels.items()]
         for name, table in tables.items():
             labelled = pl.DataFrame([*(each.new_from_index(0, len(table)) for each in labels), *table.get_columns()])
             write_parquet(labelled, self.folder / f"{step:07}-{name}.parquet", compression="lz4", statistics=False)
