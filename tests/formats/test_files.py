@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import format_suffix, read_bytes, read_text, write_chunks, written_whole, zstd
 
@@ -107,3 +108,10 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, failure,
         temporary.write_text("half")
         raise failure
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "old"}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [('{"text": "\u200c"}\n', "utf-8"), ("§¶ ±µ ¤¬\n" * 9, "utf-8"), ("q,é\n" * 500, "cp1252")]
+)
+def test_text_is_read_however_odd_it_looks(tmp_path, text, encoding):
+    assert decode(tmp_path, text.encode(encoding)) == text

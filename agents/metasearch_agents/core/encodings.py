@@ -8,6 +8,7 @@ import charset_normalizer
 
 from metasearch_agents.core.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_WESTERN = re.compile(rb"[\xa1-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 """What Windows-1252 would garble: a word in another script, or a character of UTF-8 in a file that mixes the two."""
 
@@ -17,8 +18,10 @@ def decode(path: Path, data: bytes) -> str:
 
     Other encodings can pass for Windows-1252, so a warning says when it is used.
     """
-    found = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False)
-    if (best := found.best()) is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(data)):
+    # With this threshold no encoding is dropped because its text looks odd, as ids and short rows do.
+    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=100)
+    best = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if best is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(data)):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     text = str(best)
     if re.search("\0[^\0]\0[^\0]\0", text):
