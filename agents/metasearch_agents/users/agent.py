@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import mesa
 import networkx as nx
 import numpy as np
+from mesa.agent import AgentSet
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
@@ -113,6 +114,15 @@ class UserAgent(mesa.Agent):
     def cohort(self) -> str:
         """The name of the user's cohort."""
         return self.population.names[self.population.cohort_of[self.index]]
+
+    @property
+    def friends(self) -> AgentSet:
+        """The user's friends in the `[network]`, apart from any who were removed."""
+        users = self.population
+        if users.friends is None:
+            raise InputError('users have friends only in a network. Add one, as with network.kind = "small-world".')
+        own = users.friends.indices[users.friends.indptr[self.index] : users.friends.indptr[self.index + 1]]
+        return AgentSet([users.agents[each] for each in own[~users.gone[own]]], random=self.random)
 
     @property
     def params(self) -> Any:

@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from metasearch_agents.core.compute import BLOCK, Floats, Ints, map_blocks
 from metasearch_agents.core.draws import Draws, key_of, pick
@@ -35,6 +36,7 @@ class Population:
         most_activity: The highest activity that each user has had on any day.
         interests: (users, categories) true shares.
         tastes: Each user's taste. None in a world that has no tastes.
+        friends: A symmetric sparse (users, users) array with a 1 for each friend. None without a network.
         last_need: The need of each user's last session, or -1.
         dynamics: The parts that change users overnight, in the order in which they run.
         user_state: The arrays that those parts keep for users, by name. `document_state` has those for documents.
@@ -65,6 +67,7 @@ class Population:
         if self.world.tastes:
             self.tastes = pick(np.ones(self.world.tastes.count), self.draws.stream("taste").uniform(self.keys))
         self.last_need, self._last_find = np.full((2, size), -1, np.int32)
+        self.friends: csr_array | None = None
         self.dynamics: list[Dynamics] = []
         self.user_state: dict[str, np.ndarray] = {}
         self.document_state: dict[str, np.ndarray] = {}

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import mesa
+import networkx as nx
 import numpy as np
 
 from metasearch_agents.adversaries.botnet import Botnet
@@ -78,6 +80,9 @@ class MetaSearchModel(mesa.Model):
         ]
         added = {name: cohort for event in self.events for name, cohort in event.cohorts().items()}
         self.population = Population(self, config.users | added)
+        if config.network and config.network.enabled:
+            draws = self.draws.stream("network")
+            self.population.friends = config.network.adjacency(config.user_count, len(self.population), draws)
         for name, spec in ({name: resolve("dynamics", name) for name in USUAL} | config.dynamics).items():
             if spec.enabled:
                 self.population.dynamics.append(lookup("dynamics", spec.kind)(spec, self, name))
@@ -114,6 +119,13 @@ class MetaSearchModel(mesa.Model):
         self.day = self._browse(searches, requests, ranking, pages)
         self._learn_and_change(self.day)
         self._log(self.day)
+
+    @cached_property
+    def network(self) -> nx.Graph:
+        """The friendships, as a frozen graph of the users' indices. Without a `[network]` it has no edges."""
+        if self.population.friends is None:
+            return nx.freeze(nx.empty_graph(len(self.population)))
+        return nx.freeze(nx.from_scipy_sparse_array(self.population.friends))
 
     def probe(self, searches: Searches) -> Shown:
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""

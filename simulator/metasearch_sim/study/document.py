@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import networkx as nx
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
@@ -16,6 +17,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Parameters, Surroundings, describe
 from metasearch_agents.core.registry import REGISTRY, OneOf, Spec, create
 from metasearch_sim.formats.settings import read_toml
+from metasearch_sim.model.network import pairs_of
 from metasearch_sim.model.scenario.overrides import Key, Table, override
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.sources.source import WorldSource
@@ -218,6 +220,8 @@ def _inline(value: Any) -> str:
             return str(value if isinstance(value, int | np.integer) else float(value))
         case str() | os.PathLike():
             return json.dumps(os.fspath(value), ensure_ascii=False).replace("\x7f", "\\u007f")
+        case nx.Graph():
+            return _inline(pairs_of(value).tolist())
         case BaseModel():
             return _inline(value.model_dump(exclude_unset=True))
         case Mapping():

@@ -13,6 +13,7 @@ from metasearch_agents.core.registry import REGISTRY, Spec, summary
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
 from metasearch_sim.model.measure import Column, Measure
+from metasearch_sim.model.network import Network
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis, Contrast
 
@@ -82,6 +83,8 @@ def page() -> str:
         *_table(Scenario),
         "## `[users.NAME]`",
         *_table(Cohort),
+        "## `[network]`",
+        *_table(Network),
         "## `[arms]`, `[sweep]`, `[assumptions]` and `[set]`",
         "",
         _STUDY_TABLES,

@@ -88,7 +88,7 @@ def _parts_by_key(*registered: type[Spec]) -> dict[str, str | None]:
     """Return the default kind under each key that holds something registered, such as `merge` and `base`."""
     models: list[type[Parameters]] = [BrokerSettings, Cohort, *registered]
     fields = [(key, field) for model in models for key, field in model.model_fields.items()]
-    return {"world": "generated"} | {
+    return {"world": "generated", "network": "small-world"} | {
         key: mark.default for key, field in fields for mark in field.metadata if isinstance(mark, OneOf)
     }
 

@@ -14,6 +14,7 @@ from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.experts.agent import MAX_EXPERTS
 from metasearch_agents.users.cohort import MAX_USERS, Cohort
 from metasearch_sim.broker.settings import NAME_IS_KIND, BrokerSettings
+from metasearch_sim.model.network import Network
 
 
 class Logging(Parameters):
@@ -34,6 +35,7 @@ class Scenario(Parameters):
     replicates: int = Field(1, ge=1, le=10_000, description="Runs of each arm, each with a newly drawn world.")
     world: Annotated[Any, OneOf("world", "generated")] = Field("generated", description="Documents and queries.")
     users: dict[str, Cohort] = Field(description="Cohorts by name; left out, one called everyone.")
+    network: Network | None = Field(None, description="Friendships among the users; left out, there are none.")
     dynamics: Annotated[dict[str, Annotated[Spec, OneOf("dynamics")]], NAME_IS_KIND] = Field(
         {}, description="What changes users overnight, besides or in place of drift, boredom and leaving."
     )
@@ -59,11 +61,16 @@ class Scenario(Parameters):
         """The name of every engine, with counts spelled out."""
         return [name for name, _, _ in numbered(self.engines)]
 
+    @property
+    def user_count(self) -> int:
+        """How many users the cohorts have, without any that an event adds."""
+        return sum(cohort.count for cohort in self.users.values())
+
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
         engines, experts = ([name for name, _, _ in numbered(tables)] for tables in (self.engines, self.experts))
         for key, count, least, most in (
-            ("users", sum(cohort.count for cohort in self.users.values()), 1, MAX_USERS),
+            ("users", self.user_count, 1, MAX_USERS),
             ("engines", len(engines), 1, MAX_ENGINES),
             ("experts", len(experts), 0, MAX_EXPERTS),
         ):
@@ -79,6 +86,7 @@ class Scenario(Parameters):
         """Call the `check` of each enabled part, and of its bases, and put its key before any error."""
         self.broker.check(self)
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
+        tables["network"] = self.network
         for key in ("broker.personalise", "dynamics", "engines", "experts", "publishers", "events", "measures"):
             tables |= {f"{key}.{name}": spec for name, spec in attrgetter(key)(self).items()}
         for key, spec in tables.items():
