@@ -21,7 +21,16 @@ FILES = {YANDEX: "yandex-train", TREC_2013: "session-2013", TREC_2014: "session-
 SOGOU_FRESH = 0.3
 """The share of searches whose query is seen once, in a Sogou log that is not in DATA. Yandex's has no rare queries."""
 
-OURS = {"trust": 0.0, "downloads": 0.05, "votes": 0.03, "next_page": 0.15, "refind": 0.1}
+OURS = {"trust": 0.0, "downloads": 0.05, "votes": 0.03, "next_page": 0.15, "refind": 0.1, "favourites": 4}
+THREE_LOGS = "Median of three logs: a travel site, a news portal and a forum"
+INTERESTS = {
+    "loyalty": (0.32, f"{THREE_LOGS}. Restated for four favourites"),
+    "loyalty_spread": (0.5, THREE_LOGS),
+    "passing": (0.42, THREE_LOGS),
+    "passing_half_life": (1.5, THREE_LOGS),
+    "activity_spread": (1.0, THREE_LOGS),
+}
+"""These logs are not in DATA. docs/evidence/fitting.md gives the fit to each."""
 
 
 def rounded(value):
@@ -70,7 +79,7 @@ def refitted(data):
     clicks = habits[YANDEX]["clicks"] | {"pull": habits[TREC_2013]["clicks"]["pull"]}
     source = f"Examination from {YANDEX}. Pull from the {TREC_2013}, less a constant that gives "
     source += f"quickstart {YANDEX}'s clicks per search"
-    both = ours(**OURS) | fitted(TREC_2013, "dwell_shape") | fitted(TREC_2014, "again")
+    both = ours(**OURS) | INTERESTS | fitted(TREC_2013, "dwell_shape") | fitted(TREC_2014, "again")
     web = both | fitted(TREC_2013, "snippet") | ours(dwell=[15.0, 24.7, 40.8], reword=0.6)
     web |= {"clicks": (clicks, source), "fresh": (SOGOU_FRESH, "Sogou")}
     clicks["pull"] = levelled({key: value for key, (value, _) in web.items()}, rate)

@@ -29,6 +29,7 @@ def plan_searches(population: Population, step: int) -> Searches:
     chances = population.draws.stream("activity", step).uniform(population.keys)
     users = np.flatnonzero(population.present & (chances < most)).astype(np.int32)
     absent = population.present & (population.away | (chances >= activity) & (chances < most))
+    population.renew_topics(step, users)
     first = Searches.plain(users, _needs(population, step, users, absent))
     draws = population.draws.stream("session", step)
     cohorts = zip(population.cohorts.values(), population.members(users), strict=True)

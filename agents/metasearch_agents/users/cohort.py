@@ -1,7 +1,9 @@
 """The parameters that a group of users shares."""
 
+import math
 import os
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -10,7 +12,7 @@ from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Category, CategoryShares, Parameters, Share, Surroundings
 from metasearch_agents.core.registry import OneOf
-from metasearch_agents.users.habits import USUAL, Habits, overridden, read_habits
+from metasearch_agents.users.habits import STEADY, USUAL, Habits, overridden, read_habits
 from metasearch_agents.users.presets import NAMES
 
 MAX_USERS = 10_000_000
@@ -19,14 +21,15 @@ Interests = Literal["popular", "niche", "uniform"] | CategoryShares
 
 class _People(Parameters):
     count: int = Field(1000, ge=0, le=MAX_USERS, description="How many users there are.")
-    activity: Share = Field(1.0, description="Chance of a session of searches on a given day.")
+    activity: Annotated[Share, Plausible(0.1, 1)] = Field(
+        1.0, description="The median user's chance of a session of searches on a given day."
+    )
     interests: Interests = Field(
         "popular",
         description="Favourites drawn by the demand (popular) or by its inverse (niche); "
         "equal interest in everything (uniform); or a table of shares for all of the cohort.",
     )
     branch: Category | None = Field(None, description="Keep popular, niche or uniform interests within this branch.")
-    favourites: int = Field(4, ge=1, le=100, description="Draws of a favourite category, for popular and niche.")
     stray: Annotated[Share, Plausible(0, 0.3)] = Field(
         0.05, description="Chance that a session is about any category, whatever the interests."
     )
@@ -58,6 +61,8 @@ class Cohort(Habits, _People):
             raise InputError(f"habits should be {', '.join(NAMES)} or a file name, but is {name!r}.")
         keys, path = read_habits(os.fspath(name), surroundings.folder)
         surroundings.inputs += [path] if path else []
+        if isinstance(table.get("interests"), Mapping):
+            keys |= STEADY
         return overridden(keys, table) | {"habits": str(path or os.fspath(name).casefold())}
 
     @model_validator(mode="after")
@@ -68,6 +73,16 @@ class Cohort(Habits, _People):
             raise InputError("a table of interests names its own categories. Remove branch.")
         return self
 
+    @property
+    def mean_activity(self) -> float:
+        """The expected number of sessions for each user and day."""
+        if not (self.activity and self.activity_spread):
+            return self.activity
+        spread, below = self.activity_spread, NormalDist().cdf
+        cap = -math.log(self.activity) / spread
+        return below(-cap) + self.activity * math.exp(spread**2 / 2) * below(cap - spread)
+
     def with_interests(self, interests: Interests | None) -> Self:
         """Return this cohort with other interests, in any branch. For None, return it as it is."""
-        return self.model_copy(update={"interests": interests, "branch": None}) if interests else self
+        steady = STEADY if isinstance(interests, dict) and not isinstance(self.interests, dict) else {}
+        return self.model_copy(update={"interests": interests, "branch": None, **steady}) if interests else self

@@ -1,4 +1,4 @@
-"""Habits: how a cohort examines, clicks, dwells, votes, words its queries and tries again."""
+"""Habits: how a cohort's users differ, and how they examine, click, dwell, vote, word queries and try again."""
 
 import tomllib
 from collections.abc import Mapping
@@ -17,6 +17,8 @@ from metasearch_agents.users.presets import NAMES, preset
 
 FORMAT = 1
 USUAL = "web"
+STEADY = {"loyalty": 1.0, "passing": 0.0, "activity_spread": 0.0}
+"""Users who care only for their favourites, have no passing topic, and are all equally active."""
 _LARGEST_FILE = 1_000_000
 _CLICK_MODELS = ("ubm", "pbm", "dcm", "dbn", "navigational", "informational", "perfect")
 _DWELLS = ([20.0], [15.0, 24.7, 40.8], [5.0, 120.0])
@@ -51,10 +53,31 @@ class Habits(Parameters):
     )
     next_page: Share = Field(description="Share of those further searches that turn the page and do not reword.")
     refind: Share = Field(description="Chance that a session goes back to the need of the user's last one.")
+    favourites: Annotated[int, Plausible(1, 6)] = Field(
+        ge=1, le=100, description="Draws of a favourite category, for popular and niche interests."
+    )
+    loyalty: Annotated[Share, Plausible(0.1, 0.7)] = Field(
+        description="Mean share of a user's interest that is in their favourites. The rest follows the demand."
+    )
+    loyalty_spread: Annotated[float, Plausible(0.3, 0.7)] = Field(
+        ge=0, lt=1, description="How much users differ in loyalty: at 0 not at all, and near 1 each has all or none."
+    )
+    passing: Annotated[Share, Plausible(0.1, 0.5)] = Field(
+        description="Chance that a session which neither strays nor refinds is about the user's passing topic."
+    )
+    passing_half_life: Annotated[float, Plausible(0.5, 4)] = Field(
+        gt=0, le=1000, description="Sessions after which half of the passing topics have been drawn anew."
+    )
+    activity_spread: Annotated[float, Plausible(0.5, 1.5)] = Field(
+        ge=0, le=5, description="Standard deviation of the logarithm of users' activity, before it is capped at 1."
+    )
 
 
 def read_habits(name: str | Path, folder: Path = Path()) -> tuple[dict[str, Any], Path | None]:
-    """Return the keys of a preset or a habits file, and the file's path. What a file leaves out is as in `web`."""
+    """Return the keys of a preset or a habits file, and the file's path.
+
+    What a file leaves out is as in `STEADY`, or else as in `web`.
+    """
     if isinstance(name, str) and name.casefold() in NAMES:
         return _keys(preset(name.casefold())), None
     path = (folder / Path(name).expanduser()).resolve()
@@ -72,7 +95,7 @@ def read_habits(name: str | Path, folder: Path = Path()) -> tuple[dict[str, Any]
         raise InputError(
             f"{path} sets no habit. Make it again with `metasearch-sim fit`, or name the preset '{USUAL}'."
         )
-    keys = overridden(_keys(preset(USUAL)), _keys(tables))
+    keys = overridden(_keys(preset(USUAL)) | STEADY, _keys(tables))
     try:
         Habits.model_validate(keys)
     except ValidationError as error:

@@ -9,38 +9,84 @@ from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.world.world import World
 
 _GROUP = 16
+_QUANTILES = 1025
 SERVABLE = 20
 """The documents that a category needs before niche users can favour it: two pages of them."""
 
 
-def draw_interests(out: Floats, cohort: Cohort, world: World, keys: Ints, draws: Draws) -> None:
-    """Fill (users, categories) zeros with first-day interests. Favourites get flat Dirichlet weights."""
+def draw_interests(
+    out: Floats, cohort: Cohort, world: World, keys: Ints, draws: Draws, traits: Draws | None = None
+) -> None:
+    """Fill (users, categories) zeros with first-day interests.
+
+    Loyalty is drawn from `traits`, if given, so that users can get new favourites and stay as loyal as they were.
+    """
     if isinstance(cohort.interests, dict):
         out[:] = world.taxonomy.spread(cohort.interests, world.askable)
         return
-    chances = _chances(cohort, world)
+    demand = _demand(cohort, world)
     if cohort.interests == "uniform":
-        out[:] = chances / chances.sum()
+        out[:] = demand / demand.sum()
         return
+    chances = _niche_chances(demand, world) if cohort.interests == "niche" else demand
+    loyalties = draw_loyalties(cohort.loyalty, cohort.loyalty_spread, keys, traits or draws)
+    shares = (demand / demand.sum()).astype(np.float32)
 
     def fill(block: slice) -> None:
-        favourites = pick(chances, draws.stream("favourites").uniform(keys[block], cohort.favourites))
-        weights = -np.log(draws.stream("weights").uniform(keys[block], cohort.favourites))
-        weights /= weights.sum(axis=1, keepdims=True)
+        if cohort.loyalty < 1:
+            np.outer((1 - loyalties[block]).astype(np.float32), shares, out=out[block])
+        favourites, weights = draw_favourites(chances, cohort.favourites, keys[block], draws)
         for favourite, weight in zip(favourites.T, weights.T, strict=True):
-            out[block][np.arange(len(weight)), favourite] += weight
+            out[block][np.arange(len(weight)), favourite] += weight * loyalties[block]
 
     map_blocks(fill, len(keys))
 
 
-def _chances(cohort: Cohort, world: World) -> Floats:
-    """Return how likely each category is to be a favourite, up to a factor."""
+def draw_favourites(chances: Floats, count: int, keys: Ints, draws: Draws) -> tuple[Ints, Floats]:
+    """Return (users, count) categories, drawn with replacement, and their flat Dirichlet weights."""
+    weights = -np.log(draws.stream("weights").uniform(keys, count))
+    return pick(chances, draws.stream("favourites").uniform(keys, count)), weights / weights.sum(axis=1, keepdims=True)
+
+
+def draw_loyalties(mean: float, spread: float, keys: Ints, draws: Draws) -> Floats:
+    """Return each user's loyalty, from the beta distribution with this mean and the variance spread·mean·(1 - mean)."""
+    if not spread * mean * (1 - mean):
+        return np.full(len(keys), mean)
+    from scipy.special import betaincinv
+
+    size, levels = 1 / spread - 1, np.linspace(0, 1, _QUANTILES)
+    quantiles = betaincinv(mean * size, (1 - mean) * size, levels)  # too slow to call for each user
+    return np.interp(draws.stream("loyalty").uniform(keys), levels, quantiles)
+
+
+def draw_activities(median: float, spread: float, keys: Ints, draws: Draws) -> Floats:
+    """Return each user's chance of a session on a day: log-normal, and capped at 1."""
+    if not spread:
+        return np.full(len(keys), median)
+    return np.minimum(median * np.exp(spread * draws.stream("activity level").normal(keys)), 1)
+
+
+def renewed(topics: Floats, half_life: float, uniforms: Floats) -> Floats:
+    """Return passing topics one session later.
+
+    A topic is kept as the uniform number that picks it from its user's interests. So it follows any change in
+    those, and in the long run a user's intents have exactly the shares of their interests.
+    """
+    chance = 1 - 2 ** (-1 / half_life)
+    return np.where(uniforms < chance, uniforms / chance, topics)
+
+
+def _demand(cohort: Cohort, world: World) -> Floats:
+    """Return the interest of a user without favourites in each category, up to a factor."""
     within = world.askable & world.taxonomy.branch(world.taxonomy.find(cohort.branch) if cohort.branch else 0)
     chances = within * (1.0 if cohort.interests == "uniform" else world.demand)
     if not chances.any():
         raise InputError(f"the branch '{cohort.branch}' has no documents or no queries. Choose another.")
-    if cohort.interests != "niche":
-        return chances
+    return chances
+
+
+def _niche_chances(chances: Floats, world: World) -> Floats:
+    """Return the inverse of the demand, for the categories that have enough documents."""
     sizes = np.bincount(world.documents.categories[: world.genuine], minlength=len(chances)) * (chances > 0)
     servable = sizes >= (SERVABLE if sizes.max() >= SERVABLE else 0)
     return np.divide(1, chances, out=np.zeros(len(chances)), where=servable & (chances > 0))

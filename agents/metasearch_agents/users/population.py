@@ -18,7 +18,7 @@ from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.dynamics.part import Dynamics, Experience
-from metasearch_agents.users.interests import draw_intents, draw_interests
+from metasearch_agents.users.interests import draw_activities, draw_intents, draw_interests, renewed
 from metasearch_agents.users.reactions import Reader
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
@@ -68,6 +68,9 @@ class Population:
             self.tastes = pick(np.ones(self.world.tastes.count), self.draws.stream("taste").uniform(self.keys))
         self.last_need, self._last_find = np.full((2, size), -1, np.int32)
         self.friends: csr_array | None = None
+        self._topics: Floats | None = None
+        if any(cohort.passing for cohort in cohorts.values()):
+            self._topics = self.draws.stream("first topic").uniform(self.keys)
         self.dynamics: list[Dynamics] = []
         self.user_state: dict[str, np.ndarray] = {}
         self.document_state: dict[str, np.ndarray] = {}
@@ -77,6 +80,9 @@ class Population:
         self.agents: list[UserAgent] = []
         for cohort, cls, members in zip(cohorts.values(), self._classes, self.members(), strict=True):
             draw_interests(self.interests[members], cohort, self.world, self.keys[members], self.draws)
+            self.activity[members] = draw_activities(
+                cohort.activity, cohort.activity_spread, self.keys[members], self.draws
+            )
             self.agents += (cls(model, self, user) for user in range(members.start, members.stop))
 
     def __len__(self) -> int:
@@ -101,6 +107,13 @@ class Population:
         """The interests that the first day began with."""
         return self.interests.copy()
 
+    def renew_topics(self, step: int, users: Ints) -> None:
+        """Give some of the users who have a session today a new passing topic."""
+        for cohort, rows in zip(self.cohorts.values(), self.members(users), strict=True):
+            if cohort.passing and self._topics is not None:
+                uniforms = self.draws.stream("topic", step).uniform(self.keys.take(own := users[rows]))
+                self._topics[own] = renewed(self._topics.take(own), cohort.passing_half_life, uniforms)
+
     def intents(self, step: int, users: Ints, interests: Floats) -> Ints:
         """Return the categories that these users would search for on a day, if everyone had these interests."""
         draws = self.draws.stream("intent", step)
@@ -108,6 +121,9 @@ class Population:
         def choose(block: slice) -> Ints:
             own, askable = users[block], self.world.askable
             uniforms = draws.uniform(self.keys.take(own), 2)
+            if self._topics is not None:  # the first number strays if it is low, and takes the topic if it is high
+                passing = 1 - uniforms[:, 0] < self.setting("passing", own) * (1 - self.stray.take(own))
+                uniforms[:, 1] = np.where(passing, self._topics.take(own), uniforms[:, 1])
             factors = [factor for part in self.dynamics if (factor := part.appetite(own)) is not None]
             if not factors:
                 return draw_intents(interests, own, askable, self.stray, uniforms)

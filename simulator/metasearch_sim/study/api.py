@@ -9,6 +9,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec, create
 from metasearch_agents.users.cohort import Cohort
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim.broker import plugins as plugin_loader
 from metasearch_sim.broker.embeddings.encoder import Encoder
 from metasearch_sim.broker.embeddings.settings import Embedding
@@ -27,7 +28,7 @@ from metasearch_sim.study.results.folder import Results, load
 from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Run, Study, read_study
 
-_BEFORE_THE_KEY = {"habits": "textbook"}
+_BEFORE_THE_KEY = {"habits": "textbook", **STEADY}
 """For each key that cohorts have gained: the value at which users behave as they did without it."""
 
 

@@ -25,8 +25,8 @@ def memory(scenario: Scenario, nodes: int) -> float:
     cohorts = scenario.users.values()
     trees = 3 + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
     users = sum(cohort.count for cohort in cohorts)
-    sessions = sum(cohort.count * cohort.activity for cohort in cohorts)
-    further = sum(cohort.count * cohort.activity * _further_searches(cohort) for cohort in cohorts)
+    sessions = sum(cohort.count * cohort.mean_activity for cohort in cohorts)
+    further = sum(cohort.count * cohort.mean_activity * _further_searches(cohort) for cohort in cohorts)
     total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (_PER_USER + 4 * nodes * trees)
     total += (sessions + _FURTHER_SEARCH * further) * (_PER_SEARCH + _PER_RESULT_SHOWN * scenario.broker.page)
     if isinstance(world := scenario.world, Blueprint):

@@ -90,8 +90,8 @@ class Shift(InterestMove):
         self.users = np.flatnonzero(np.take(chosen, population.cohort_of))
         self.target = np.zeros((len(self.users), population.interests.shape[1]), np.float32)
         for cohort, own in zip(population.cohorts.values(), population.members(self.users), strict=True):
-            keys = population.keys[self.users[own]]
-            draw_interests(self.target[own], cohort.with_interests(given), self.view.world, keys, self.draws)
+            keys, changed = population.keys[self.users[own]], cohort.with_interests(given)
+            draw_interests(self.target[own], changed, self.view.world, keys, self.draws, population.draws)
 
 
 @register("event", "trend")

@@ -12,7 +12,7 @@ import numpy as np
 from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.users.habits import Habits
+from metasearch_agents.users.habits import STEADY, Habits
 from metasearch_agents.users.presets import preset
 from metasearch_sim.formats.clicks import Logs, read_clicks
 from metasearch_sim.formats.judgements import read_qrels
@@ -87,6 +87,7 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
     found.extend(rest.result())
     found.lack("trust", why="clicks alone do not part trust in a rank from attention to it", instead="it is 0")
     found.habits["trust"] = 0.0
+    found.lack(*STEADY, "favourites", "loyalty_spread", "passing_half_life", why="no categories were read")
     habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
 
     shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
