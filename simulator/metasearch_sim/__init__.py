@@ -37,6 +37,7 @@ _HOMES = {
     "ClickModel": "metasearch_agents.users.clicks",
     "UserAgent": "metasearch_agents.users.agent",
     "Dynamics": "metasearch_agents.users.dynamics.part",
+    "DriftRule": "metasearch_agents.users.dynamics.drift",
     "EngineAgent": "metasearch_agents.engines.agent",
     "ExpertAgent": "metasearch_agents.experts.agent",
     "PublisherAgent": "metasearch_agents.publishers.market",

@@ -15,11 +15,15 @@ class Plausible:
     """Marks a parameter as an assumption for `robust` to vary, over a range or among some values.
 
     For example: `patience: Annotated[float, Plausible(0.2, 0.9)] = 0.5`, or `Plausible(among=("a", "b"))`.
+
+    Attributes:
+        where: A key or a property of the same table. Where that is 0 or false, this one is not varied.
     """
 
     low: float | None = None
     high: float | None = None
     among: tuple[Any, ...] = ()
+    where: str = ""
 
     def __post_init__(self) -> None:
         ends = [end for end in (self.low, self.high) if end is not None]

@@ -24,6 +24,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
         "world",
         "behaviour",
         "clicks",
+        "drift_rule",
         "dynamics",
         "engine",
         "expert",
@@ -41,7 +42,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
 BY_SUFFIX: dict[tuple[str, str], Any] = {}
 """The classes that are named by the path of a file, by family and the file's suffix."""
 
-_ESSENTIAL = ("world", "behaviour", "clicks")
+_ESSENTIAL = ("world", "behaviour", "clicks", "drift_rule")
 _PLAINEST = {"merge": "rrf", "selector": "all"}
 
 _OTHERS_HOOKS = {"step", "update", "tick", "apply", "act", "run", "start", "stop", "on_step", "each_day", "every_day"}

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
+import metasearch_agents.users.dynamics.drift  # noqa: F401 - registers the rules that a cohort names
 from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Category, CategoryShares, Parameters, Share, Surroundings
@@ -16,12 +17,13 @@ from metasearch_agents.users.habits import STEADY, USUAL, Habits, overridden, re
 from metasearch_agents.users.presets import NAMES
 
 MAX_USERS = 10_000_000
+_RULES = ("reinforce", "choice", "satiate")
 Interests = Literal["popular", "niche", "uniform"] | CategoryShares
 
 
 class _People(Parameters):
     count: int = Field(1000, ge=0, le=MAX_USERS, description="How many users there are.")
-    activity: Annotated[Share, Plausible(0.1, 1)] = Field(
+    activity: Annotated[Share, Plausible(0.1, 1, where="activity")] = Field(
         1.0, description="The median user's chance of a session of searches on a given day."
     )
     interests: Interests = Field(
@@ -33,8 +35,15 @@ class _People(Parameters):
     stray: Annotated[Share, Plausible(0, 0.3)] = Field(
         0.05, description="Chance that a session is about any category, whatever the interests."
     )
-    drift: Share = Field(0.0, description="How far a day's reading moves true interests towards it.")
-    anchor: Share = Field(0.0, description="How far true interests return each day to those of the first.")
+    drift: Annotated[Share, Plausible(0.01, 0.1, where="drift")] = Field(
+        0.0, description="How far a day's reading moves true interests."
+    )
+    drift_rule: Annotated[Any, OneOf("drift_rule", "reinforce"), Plausible(among=_RULES, where="drift")] = Field(
+        "reinforce", description="In which direction it moves them."
+    )
+    anchor: Annotated[Share, Plausible(0, 0.1, where="drift")] = Field(
+        0.0, description="How far true interests return each day to those of the first."
+    )
     boredom: Share = Field(0.0, description="How much a day's reading of a category puts a user off searching for it.")
     recovery: Share = Field(0.1, description="Share of that boredom that wears off each day.")
     leave: Share = Field(0.0, description="Chance of leaving after a worthless first page; it falls with the nDCG.")
@@ -72,6 +81,11 @@ class Cohort(Habits, _People):
         if self.branch and isinstance(self.interests, dict):
             raise InputError("a table of interests names its own categories. Remove branch.")
         return self
+
+    @property
+    def has_favourites(self) -> bool:
+        """Whether its users draw favourites of their own."""
+        return self.interests in ("popular", "niche")
 
     @property
     def mean_activity(self) -> float:

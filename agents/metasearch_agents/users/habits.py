@@ -53,13 +53,13 @@ class Habits(Parameters):
     )
     next_page: Share = Field(description="Share of those further searches that turn the page and do not reword.")
     refind: Share = Field(description="Chance that a session goes back to the need of the user's last one.")
-    favourites: Annotated[int, Plausible(1, 6)] = Field(
+    favourites: Annotated[int, Plausible(1, 6, where="has_favourites")] = Field(
         ge=1, le=100, description="Draws of a favourite category, for popular and niche interests."
     )
-    loyalty: Annotated[Share, Plausible(0.1, 0.7)] = Field(
+    loyalty: Annotated[Share, Plausible(0.1, 0.7, where="has_favourites")] = Field(
         description="Mean share of a user's interest that is in their favourites. The rest follows the demand."
     )
-    loyalty_spread: Annotated[float, Plausible(0.3, 0.7)] = Field(
+    loyalty_spread: Annotated[float, Plausible(0.3, 0.7, where="has_favourites")] = Field(
         ge=0, lt=1, description="How much users differ in loyalty: at 0 not at all, and near 1 each has all or none."
     )
     passing: Annotated[Share, Plausible(0.1, 0.5)] = Field(

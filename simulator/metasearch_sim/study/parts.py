@@ -57,6 +57,7 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
         "world": [scenario["world"]],
         "clicks": [cohort["clicks"] for cohort in cohorts],
         "behaviour": [cohort["behaviour"] for cohort in cohorts],
+        "drift_rule": [cohort.get("drift_rule") for cohort in cohorts if cohort["drift"]],
         **{family: scenario[f"{family}s"].values() for family in ("engine", "expert", "event", "measure")},
         "dynamics": scenario.get("dynamics", {}).values(),
         "publisher": scenario.get("publishers", {}).values(),

@@ -21,6 +21,7 @@ WHERE = {
     "world": "[world]",
     "behaviour": "users.NAME.behaviour",
     "clicks": "users.NAME.clicks",
+    "drift_rule": "users.NAME.drift_rule",
     "dynamics": "[dynamics.NAME]",
     "engine": "[engines.NAME]",
     "expert": "[experts.NAME]",
@@ -140,7 +141,8 @@ def _plausible(field: FieldInfo) -> str:
     if (mark := mark_of(field)) is None:
         return ""
     among = ", ".join(f"`{json.dumps(value, default=str, ensure_ascii=False)}`" for value in mark.among)
-    return among or f"{mark.low} to {mark.high}"
+    only = ", where there is drift" * (mark.where == "drift")
+    return (among or f"{mark.low} to {mark.high}") + only
 
 
 def _bounds(field: FieldInfo) -> str:
