@@ -207,10 +207,12 @@ def test_worlds_that_cannot_be_built_are_left_out_and_counted(tmp_path, monkeypa
     scenario = TWO_ARMS | {"events": {"fussy": {}}, "assumptions": assumptions}
     results = sim.robust(scenario, worlds=5, out=tmp_path, format="csv", workers=1)
     (verdict,) = results.verdicts.to_dicts()
-    assert verdict["verdict"] and verdict["left_out"] == 3, "the low end, and the drawn worlds of 11 and 12"
-    assert "of 3 plausible worlds" in verdict["sentence"] and "3 worlds that could not be built" in verdict["sentence"]
-    assert sorted(results.worlds["value"]) == ["13", "14", "15"] and len(results.robust) == 1 + 1 + 3
-    assert results.summary["runs"] == {"planned": 48, "finished": 42, "failed": 0, "left_out": 6}
+    assert verdict["left_out"] == 2, "the worlds of 11 and 12"
+    assert (
+        "Over 3 plausible worlds" in verdict["sentence"] and "2 worlds that could not be built" in verdict["sentence"]
+    )
+    assert sorted(results.worlds["value"]) == ["13", "14", "15"] and len(results.robust) == 1 + 3
+    assert results.summary["runs"] == {"planned": 36, "finished": 32, "failed": 0, "left_out": 4}
     with pytest.raises(sim.RunFailed, match="too short"):
         sim.robust(scenario, {"broker.depth": 12}, worlds=5, workers=1)
 

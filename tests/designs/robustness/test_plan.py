@@ -31,32 +31,60 @@ def left_alone(made, contrast="gain"):
 
 
 def varied(made, contrast="gain"):
-    return {name for variant in made.notes[contrast].variants for name in variant.world.values}
+    return {name for variant in made.notes[contrast].variants for name in variant.values}
+
+
+def held(made, contrast="gain"):
+    return set(made.notes[contrast].held_fixed)
+
+
+def drawn(made, contrast="gain"):
+    return [made.arms[variant.arm] for variant in made.notes[contrast].variants]
 
 
 def test_other_habits_bring_their_own_keys():
-    arms = planned().arms
-    expected = prepare(STUDY, {"users.*.habits": "tasks"}).arms["personal"].users
-    assert arms["personal | users.*.habits = tasks"].users == expected
-    assert "personal | users.*.habits = textbook" not in arms
+    made = planned(only(**{"users.*.habits": ["tasks"]}))
+    assert drawn(made)[0].users == prepare(STUDY, {"users.*.habits": "tasks"}).arms["personal"].users
+    assert not held(made) & {"users.*.clicks", "users.*.again", "users.*.loyalty"}, "so they are not held fixed"
 
 
-def test_worlds_keep_arms_paired_and_only_the_drawn_ones_get_new_seeds():
-    made = planned({"arms.personal.seed": 1})
-    seeds = {
-        variant.world.number: (made.arms[variant.baseline].seed, made.arms[variant.arm].seed)
-        for variant in made.notes["gain"].variants
+def test_what_is_held_fixed_is_every_key_that_no_world_changes():
+    made = planned(only(**{"world.focus": [3, 4], "users.a.stray": [0.2]}))
+    written = made.arms["personal"]
+    assert {key for key in held(made) if key.startswith("world")} == {
+        f"world.{key}" for key, _ in written.world if key not in ("focus", "enabled")
     }
-    assert seeds[0] == (0, 1)
-    assert all(arm == baseline + 1 for baseline, arm in seeds.values())
-    assert len({seed for pair in seeds.values() for seed in pair}) == 2 * 6
+    assert {"steps", "broker", "engines", "users.b", "users.*.drift", "users.*.count"} <= held(made)
+    assert not held(made) & {"seed", "users", "users.*", "users.*.stray", "users.a.stray"}
+
+
+def test_drift_is_varied_only_for_those_who_drift():
+    keys = {"users.*.drift", "users.*.drift_rule", "users.*.anchor"}
+    assert keys <= held(still := planned()) - varied(still)
+    made = planned({"users.a.drift": 0.05})
+    assert keys | {"users.*.loyalty", "users.*.favourites", "users.*.activity"} <= varied(made) - held(made)
+    assert {each.users["a"].drift_rule.kind for each in drawn(made)} == {"reinforce", "choice", "satiate"}
+    assert {(each.users["b"].drift, each.users["b"].anchor) for each in drawn(made)} == {(0, 0)}
+    assert "users.b.drift" in held(made)
+
+
+def test_a_cohort_that_never_searches_stays_so_and_a_table_of_interests_has_no_loyalty_to_vary():
+    made = planned({"users.b.activity": 0, "users.*.interests": {"Sport": 1}})
+    assert {each.users["b"].activity for each in drawn(made)} == {0}
+    assert "users.*.loyalty" not in varied(made)
+
+
+def test_worlds_keep_arms_paired_and_each_has_new_seeds():
+    made = planned({"arms.personal.seed": 1})
+    seeds = [(made.arms[each.baseline].seed, made.arms[each.arm].seed) for each in made.notes["gain"].variants]
+    assert all(arm == baseline + 1 for baseline, arm in seeds)
+    assert len({seed for pair in seeds for seed in pair} - {0, 1}) == 2 * 5
 
 
 def test_the_drawn_worlds_cover_each_range_evenly():
     made = planned(only(**{"world.focus": {"low": 1, "high": 6}, "broker.depth": {"low": 11, "high": 15}}))
-    drawn = [made.arms[variant.arm] for variant in made.notes["gain"].variants if variant.world.number]
-    assert sorted(int(each.world.focus) for each in drawn) == [1, 2, 3, 4, 5]
-    assert sorted(each.broker.depth for each in drawn) == [11, 12, 13, 14, 15]
+    assert sorted(int(each.world.focus) for each in drawn(made)) == [1, 2, 3, 4, 5]
+    assert sorted(each.broker.depth for each in drawn(made)) == [11, 12, 13, 14, 15]
 
 
 @pytest.mark.parametrize(
@@ -94,8 +122,7 @@ def test_a_scenario_changes_adds_and_drops_assumptions():
     made = planned(
         {"assumptions": {"users": False, "world.focus": [3], "broker.personalise.*.alpha": False, "broker.depth": [5]}}
     )
-    worlds = {str(variant.world) for variant in made.notes["gain"].variants}
-    assert {each for each in worlds if "focus" in each or "depth" in each} == {"world.focus = 3", "broker.depth = 5"}
+    assert {(each.world.focus, each.broker.depth) for each in drawn(made)} == {(3, 5)}
     assert not any(each.startswith("users") for each in varied(made))
 
 
@@ -106,15 +133,14 @@ def test_a_plug_in_declares_its_assumptions_even_in_one_arm(monkeypatch):
 
     monkeypatch.setitem(REGISTRY["event"], "patient", Patient)
     made = planned({"arms.personal.events.patient.start": 1})
-    variant = next(each for each in made.notes["gain"].variants if str(each.world) == "events.patient.patience = 0.9")
-    assert made.arms[variant.arm].events["patient"].patience == 0.9
-    assert variant.baseline == "plain"
+    patiences = {each.events["patient"].patience for each in drawn(made)}
+    assert len(patiences) == 5 and 0.2 <= min(patiences) < 0.34 < 0.76 < max(patiences) <= 0.9
 
 
 def test_a_marked_value_that_the_scenario_cannot_take_is_left_out(caplog):
     made = planned({"world.navigational": 0.6})
     assert all(each.world.ambiguous <= 0.4 for each in made.arms.values())
-    assert "world.ambiguous = 0.5 is left out" in caplog.text
+    assert "is left out" in caplog.text and made.notes["gain"].refused
 
 
 def test_a_listed_value_that_the_scenario_cannot_take_costs_no_drawn_world(monkeypatch):
@@ -124,7 +150,7 @@ def test_a_listed_value_that_the_scenario_cannot_take_costs_no_drawn_world(monke
 
     monkeypatch.setitem(REGISTRY["event"], "fussy", Fussy)
     made = planned({"events.fussy.start": 1, "assumptions": dict.fromkeys(("world", "users", "engines"), False)})
-    assert [variant.world.number for variant in made.notes["gain"].variants if variant.world.number] == [1, 2, 3, 4, 5]
+    assert [variant.number for variant in made.notes["gain"].variants] == [1, 2, 3, 4, 5]
 
 
 def test_only_the_measures_that_the_contrasts_need_are_taken():
@@ -150,8 +176,8 @@ def test_refusals(changes, message):
         planned(changes)
 
 
-@pytest.mark.parametrize(("given", "used"), [(1, 3), (3, 3), (4, 4)])
-def test_there_are_at_least_three_replicates(given, used, caplog):
+@pytest.mark.parametrize(("given", "used"), [(1, 3), (2, 2), (4, 4)])
+def test_one_replicate_is_not_enough(given, used, caplog):
     made = planned({"replicates": given} | only(**{"world.focus": [3]}))
     assert {each.replicates for each in made.arms.values()} == {used}
     assert ("uses 3 replicates" in caplog.text) == (given < used)
@@ -171,5 +197,5 @@ def test_a_declared_key_replaces_only_its_own_marked_values():
 
 def test_a_key_of_a_click_model_that_comes_from_the_habits_is_varied_alone():
     made = planned(only(**{"users.*.clicks.eta": [0.25]}))
-    written, other = (made.arms[arm].users["b"].clicks for arm in ("plain", "plain | users.*.clicks.eta = 0.25"))
+    written, other = (made.arms[arm].users["b"].clicks for arm in ("plain", "plain | world 1"))
     assert other == written.model_copy(update={"eta": 0.25}) != written

@@ -12,65 +12,73 @@ STUDY = {
     "replicates": 3,
     "design": "robust",
     "arms": {"a": {}, "b": {}},
-    "assumptions": {"*": False, "world.focus": [3], "broker.depth": [5]},
+    "assumptions": {"*": False, "world.focus": {"low": 1, "high": 4}, "broker.depth": [10, 50]},
 }
-EFFECTS = {"as written": 1, "world.focus = 3": 1.5, "broker.depth = 5": -2, "world 1": 3, "world 2": -0.001}
 NOISE = [-0.01, 0, 0.01]
+ROBUST = Robust(Robust.Params(kind="robust"))
 
 
-def results_with(effects, changes=None, **options):
-    """Return results in which arm b gains so much in each world, or else 1, give or take the noise."""
-    study = plan(prepare(STUDY, changes), worlds=5)
+def results_with(effect, changes=None, **options):
+    """Return results in which arm a has 0.5, and b gains `effect(scenario)`, give or take the noise."""
+    study = plan(prepare(STUDY, changes), worlds=12)
 
     def ndcg(arm, replicate, step):
-        effect = effects.get(study.labels[arm]["world"], 1)
-        return None if effect is None else arm.startswith("b") * (effect + NOISE[replicate - 1])
+        gain = effect(study.arms[arm])
+        return None if gain is None else 0.5 + arm.startswith("b") * (gain + NOISE[replicate - 1])
 
     return analysis_of(study, ndcg, **options)
 
 
 @pytest.fixture(scope="module")
 def results():
-    return results_with(EFFECTS)
+    return results_with(lambda scenario: {10: -1, 50: -3}.get(scenario.broker.depth, 7))
 
 
-def test_each_world_has_its_own_interval_and_only_a_shown_reversal_is_marked(results):
-    effects = [*EFFECTS.values(), 1, 1, 1]
+def test_each_world_has_its_own_interval(results):
+    depths = results.worlds.filter(assumption="broker.depth")["value"]
+    effects = [7, *({"10": -1, "50": -3}[depth] for depth in depths)]
     expected = [(each, *stats.t.interval(0.95, 2, each, stats.sem(NOISE)), 3) for each in effects]
     assert results.robust["difference", "low", "high", "replicates"].rows() == list(map(pytest.approx, expected))
-    assert results.robust.filter("reversed")["assumption", "value"].rows() == [("broker.depth", "5")]
 
 
-def test_the_verdict_counts_the_drawn_worlds_and_spans_them_all(results):
-    assert results.verdicts["difference", "share", "least", "most"].row(0) == pytest.approx((1, 4 / 5, -2, 3))
-    assert results.verdicts["matters_most"].item() == "broker.depth"
-    assert results.worlds["world"].to_list() == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+def test_the_summary_is_of_the_drawn_worlds_alone(results):
+    row = results.verdicts.row(0, named=True)
+    figures = [row[key] for key in ("difference", "mean", "arm_mean", "baseline_mean", "worst")]
+    assert figures == pytest.approx([7, -2, -1.5, 0.5, -1])
+    assert (row["mean_low"], row["mean_high"]) == pytest.approx(stats.t.interval(0.95, 11, -2, 11**-0.5))
+    assert row["matters_most"] == "broker.depth"
+    assert results.worlds.filter(world=row["worst_world"], assumption="broker.depth")["value"].item() == "10"
+    split = results.splits.filter(assumption="broker.depth")
+    assert split["value", "worlds", "mean"].rows() == [("10", 6, pytest.approx(-1)), ("50", 6, pytest.approx(-3))]
 
 
-def test_a_world_without_the_measure_does_not_count_and_without_it_as_written_there_is_no_verdict():
-    assert results_with(EFFECTS | {"world 1": None}).verdicts["share", "most"].row(0) == pytest.approx((3 / 4, 1.5))
-    assert results_with({"as written": None}).verdicts["verdict"].item() is None
-    assert results_with({}, failed=[("b | world 1", 2)]).verdicts["verdict"].item() is None
+def test_the_findings_say_it_in_words(results):
+    (sentence, fixed), _ = ROBUST.findings(Runs(results))
+    assert "averages -1.5000 against 0.5000. The difference is -2.0000" in sentence
+    assert "depends most on the broker's depth (100% of the variance)" in sentence
+    assert "it is -3.0000 with 50 (expect -3.0000 to -3.0000) and -1.0000 with 10" in sentence
+    assert "The worst world for this finding has -1.0000" in sentence and "10 for the broker's depth" in sentence
+    assert "users" in fixed and "ambiguous" in fixed and "focus" not in fixed
 
 
-@pytest.mark.parametrize(("margin", "share"), [(2.0, 4 / 5), (0.5, 3 / 5)])
-def test_worlds_agree_by_the_margin_only_if_the_effect_as_written_is_within_it(margin, share):
-    found = results_with({"world 1": -1, "world 2": -3}, {"analysis.margin": margin})
-    assert found.verdicts["share"].item() == share
+def test_no_effect_and_no_dependence_are_not_worded_as_findings():
+    verdicts = results_with(lambda scenario: 0, {"analysis.margin": 0.1}).verdicts
+    assert verdicts["matters_most"].item() is None
+    for words in ("no effect is shown", "within the margin of 0.1", "No one assumption is shown to matter"):
+        assert words in verdicts["sentence"].item()
 
 
-def test_the_figures_show_each_interval_and_put_the_furthest_reach_first(results):
-    curve, by_assumption = (
-        panel.draw("b vs a") for panel in Robust(Robust.Params(kind="robust")).panels(Runs(results))
-    )
-    traces = {trace["name"]: trace for trace in curve["data"]}
-    assert {name: len(trace["y"]) for name, trace in traces.items()} == {
-        "one at a time": 1,
-        "all together": 5,
-        "reversed": 1,
-        "as written": 1,
-    }
-    assert (traces["reversed"]["x"], traces["reversed"]["y"]) == ([1], [-2])
-    assert traces["reversed"]["error_y"]["array"] == pytest.approx([stats.t.ppf(0.975, 2) * stats.sem(NOISE)], abs=5e-4)
-    assert by_assumption["layout"]["yaxis"]["categoryarray"] == ["as written", "broker.depth = 5", "world.focus = 3"]
-    assert by_assumption["layout"]["shapes"][0]["x0"] == 1
+def test_a_world_without_the_measure_does_not_count_and_without_enough_there_is_no_verdict():
+    assert results_with(lambda scenario: 1 if scenario.broker.depth == 10 else None).verdicts["worlds"].item() == 6
+    for found in (results_with(lambda scenario: None), results_with(lambda scenario: 1, failed=[("b | world 1", 2)])):
+        assert found.verdicts["mean"].item() is None and "There is no verdict" in found.verdicts["sentence"].item()
+        assert ROBUST.findings(Runs(found))[1][0].rows[0][2:] == ["-"] * 4
+
+
+def test_the_figures_show_each_interval_and_put_the_clearest_dependence_first(results):
+    curve, split = (panel.draw("b vs a") for panel in ROBUST.panels(Runs(results)))
+    others, written = curve["data"]
+    assert (len(others["y"]), written["x"], written["y"]) == (12, [13], [7])
+    assert written["error_y"]["array"] == pytest.approx([stats.t.ppf(0.975, 2) * stats.sem(NOISE)], abs=5e-3)
+    assert split["layout"]["yaxis"]["categoryarray"][:2] == ["broker.depth = 10", "broker.depth = 50"]
+    assert split["data"][0]["x"][:2] == [-1, -3]

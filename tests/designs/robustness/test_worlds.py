@@ -1,11 +1,10 @@
 from collections import Counter
 
 import numpy as np
-import pytest
 from scipy import stats
 
 from metasearch_sim import Plausible
-from metasearch_sim.designs.robustness.worlds import Assumption, all_together, one_at_a_time
+from metasearch_sim.designs.robustness.worlds import Assumption, all_together
 from metasearch_sim.study.api import prepare
 
 FOCUS = Assumption(("world", "focus"), Plausible(2, 6), True)
@@ -43,9 +42,3 @@ def test_assumptions_are_drawn_independently_and_from_the_seed():
     focus, ambiguous = drawn([FOCUS, AMBIGUOUS], 100)
     assert abs(stats.spearmanr(focus, ambiguous).statistic) < 0.3
     assert drawn([AMBIGUOUS], 100) == [ambiguous] != drawn([AMBIGUOUS], 100, seed=1)
-
-
-@pytest.mark.parametrize(("assumption", "values"), [(FOCUS, [2, 6]), (MERGE, ["rrf", "isr", "borda"])])
-def test_alone_an_assumption_takes_its_ends_or_each_listed_value(assumption, values):
-    labels = [str(world.label) for world in one_at_a_time(assumption)]
-    assert labels == [f"{assumption.name} = {value}" for value in values]

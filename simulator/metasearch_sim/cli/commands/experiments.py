@@ -76,10 +76,10 @@ def run_command() -> dict[str, Any]:
 def robust_command(
     contrast: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: each of them.")] = None,
     worlds: Annotated[
-        int | None, typer.Option(metavar="N", help="Worlds in which all assumptions vary together. Left out: 20.")
+        int | None, typer.Option(metavar="N", help="Worlds in which all assumptions vary together. Left out: 40.")
     ] = None,
 ) -> dict[str, Any]:
-    """Rerun a study across what it merely assumes, and say whether each conclusion holds."""
+    """Rerun a study across what it merely assumes, and say what to expect in another world."""
     return {"contrast": contrast, "worlds": worlds}
 
 

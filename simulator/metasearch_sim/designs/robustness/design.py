@@ -4,37 +4,28 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 from pydantic import Field
 
 from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.designs.robustness.plan import WORLDS, plan
+from metasearch_sim.designs.robustness.sentences import held_fixed, span
 from metasearch_sim.designs.robustness.tables import tables
 from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, TOGETHER
-from metasearch_sim.reporting.charts import DIGITS, GREY, Figure, axis, compose, inert, look
+from metasearch_sim.reporting.charts import DIGITS, Figure, axis, compose, inert, look
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
+from metasearch_sim.reporting.wording import number
 from metasearch_sim.study.api import design_keys, run
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.execution.runner import Runner
 from metasearch_sim.study.results.folder import Results
 from metasearch_sim.study.study import Study
 
-_KIND = (
-    pl.when("reversed")
-    .then(pl.lit("reversed"))
-    .when(pl.col("assumption").is_in([AS_WRITTEN, TOGETHER]))
-    .then("assumption")
-    .otherwise(pl.lit("one at a time"))
-)
-_MARKERS = {
-    "one at a time": look(0)["marker"] | {"size": 7},
-    TOGETHER: look(2)["marker"] | {"size": 7},
-    "reversed": look(1)["marker"] | {"symbol": "x", "size": 9},
-    AS_WRITTEN: {"color": "#000000", "symbol": "square", "size": 10},
-}
+_DRAWN = look(0)["marker"] | {"size": 7}
+_WRITTEN = {"color": "#000000", "symbol": "square", "size": 10}
+_MOST_SPLITS = 8
 
 
 def robust(
@@ -47,12 +38,13 @@ def robust(
 ) -> Results:
     """Rerun a study's contrasts across its assumptions, and return the tables.
 
-    `verdicts` has a row for each contrast, with its `verdict` and its `sentence`. `robust` has each contrast's
-    difference in each world, `worlds` what the drawn worlds assume, and `contrasts` the primary test.
+    `verdicts` has a row for each contrast: its `mean` over the plausible worlds, the range to expect in another,
+    and a `sentence`. `splits` has the same for each value of each assumption, `robust` the difference in each
+    world, `worlds` what each assumes, and `contrasts` the test of the study as written.
 
     Args:
         contrast: The only one to rerun. Left out, all of them.
-        worlds: How many worlds to draw with all the assumptions varied together. Left out, 20.
+        worlds: How many worlds to draw with all the assumptions varied together. Left out, 40.
 
     The other arguments, and the errors, are those of `run`.
     """
@@ -61,7 +53,7 @@ def robust(
 
 @register("design", "robust")
 class Robust(Design):
-    """A sensitivity analysis: rerun the contrasts under other plausible assumptions, and say whether each holds."""
+    """A sensitivity analysis: rerun the contrasts under other plausible assumptions, and say what to expect."""
 
     class Params(Spec):
         contrast: str | None = Field(None, description="The only contrast to rerun. Left out, all of them.")
@@ -75,10 +67,7 @@ class Robust(Design):
 
     def printed(self, runs: Runs) -> Iterator[str]:
         verdicts = runs.results["verdicts"]
-        yield "Under other assumptions"
-        yield from verdicts["sentence"]
-        for (keys,), rows in verdicts.drop_nulls("left_alone").partition_by("left_alone", as_dict=True).items():
-            yield f"Left alone, as part of the design of {', '.join(dict.fromkeys(rows['contrast']))}: {keys}"
+        yield from ("Under other assumptions", *verdicts["sentence"], *held_fixed(verdicts.to_dicts()))
 
     def methods(self, runs: Runs) -> Iterator[str]:
         if varied := ", ".join(dict.fromkeys(runs.results["worlds"]["assumption"])):
@@ -86,65 +75,69 @@ class Robust(Design):
 
     def panels(self, runs: Runs) -> Iterator[Panel]:
         """Yield the specification curve of each contrast, and the effect of each assumption on it."""
-        results, swept = runs.results, list(runs.results.manifest["sweep"])
-        table = results["robust"].drop_nulls("difference").with_columns(kind=_KIND)
-        by_contrast = {
-            name + (f" ({runs.in_words(dict(zip(swept, point, strict=True)))})" if swept else ""): rows
-            for (name, *point), rows in table.partition_by("contrast", *swept, as_dict=True).items()
-        }
-        if not by_contrast:
+        results = runs.results
+        if not (worlds := _by_contrast(runs, results["robust"])):
             return
         drawn = results["worlds"].select("contrast", "world", words=pl.format("{} = {}", "assumption", "value"))
-
-        def rows_of(contrast: str) -> pl.DataFrame:
-            rows = by_contrast[contrast].with_columns(cs.float().round_sig_figs(DIGITS))
-            own = drawn.filter(contrast=rows["contrast"][0])
-            words = [
-                "<br>".join(map(inert, own.filter(world=int(value))["words"]))
-                if name == TOGETHER
-                else inert(_label(name, value), 400)
-                for name, value in rows.select("assumption", "value").rows()
-            ]
-            return rows.with_columns(words=pl.Series(words))
-
-        menus = {"contrast": {name: name for name in by_contrast}}
         yield Panel(
             "specification",
             "Specification curve",
-            "The contrast in every world, from lowest to highest, with 95% intervals that are not corrected. "
-            "A world is marked as reversed only if that survives a correction for the number of worlds.",
-            menus,
-            lambda contrast: _curve(runs, rows_of(contrast)),
+            "The contrast in every world, from lowest to highest, with 95% intervals over its replicates.",
+            {"contrast": {name: name for name in worlds}},
+            lambda contrast: _curve(runs, worlds[contrast], drawn),
             wide=True,
         )
-        yield Panel(
-            "assumptions",
-            "One assumption at a time",
-            "The assumption that moves the contrast furthest is at the top. The dotted line is the study as written.",
-            menus,
-            lambda contrast: _by_assumption(rows_of(contrast)),
-            wide=True,
-        )
+        if "splits" in results:
+            splits = results["splits"].rename({"mean": "difference", "mean_low": "low", "mean_high": "high"})
+            splits = splits.filter(pl.col("assumption").rle_id().over("contrast", *runs.short) < _MOST_SPLITS)
+            caption = "Means over the worlds that have each value, with 95% intervals. These assumptions seem to "
+            caption += "matter most, but any that the findings do not name may be here by chance."
+        else:  # up to 0.2.0, each assumption was also changed alone
+            splits = results["robust"].filter(pl.col("assumption") != TOGETHER)
+            caption = "The contrast with one assumption changed at a time, with 95% intervals."
+        if split := _by_contrast(runs, splits):
+            menus = {"contrast": {name: name for name in split}}
+            yield Panel(
+                "assumptions", "By assumption", caption, menus, lambda contrast: _split(split[contrast]), wide=True
+            )
 
     def findings(self, runs: Runs) -> tuple[list[str], list[Table]]:
-        """Return the verdict on each contrast, as sentences and as a table."""
+        """Return the summary of each contrast, as sentences and as a table."""
         verdicts = runs.results["verdicts"].head(MOST_ROWS).to_dicts()
         rows = [
             {"Contrast": row["contrast"], **{short: row[key] for key, short in runs.short.items()}}
-            | {"Measure": row["measure"], "Verdict": row["verdict"]}
-            | {"Agree": "-" if row["share"] is None else f"{row['share']:.0%}"}
-            | {"Matters most": row["matters_most"] or "-"}
+            | {"Measure": row["measure"], "Mean": number(row["mean"], "+"), "95% interval": span(row, "mean")}
+            | {"In another world": span(row, "predicted"), "Matters most": row["matters_most"] or "-"}
             for row in verdicts
+            if "mean" in row  # which folders of 0.2.0 lack
         ]
-        caption = "Each contrast under other plausible assumptions, with the share of worlds that agree with it."
-        for keys in dict.fromkeys(filter(None, (row["left_alone"] for row in verdicts))):
-            caption += f" Not varied, because a contrast is about them: {keys}."
-        tables = [Table.of(rows, caption, name="verdicts", numeric=["Agree"])] if rows else []
-        return [row["sentence"] for row in verdicts], tables
+        caption = "Each contrast's mean difference over the plausible worlds, and the 95% prediction interval for "
+        caption += "another. Neither is corrected for the number of contrasts."
+        numeric = ["Mean", "95% interval", "In another world"]
+        tables = [Table.of(rows, caption, name="verdicts", numeric=numeric)] if rows else []
+        return [*(row["sentence"] for row in verdicts), *held_fixed(verdicts)], tables
 
 
-def _curve(runs: Runs, rows: pl.DataFrame) -> Figure:
-    rows = rows.sort("difference", maintain_order=True).with_row_index("place", 1)
+def _by_contrast(runs: Runs, table: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """Return the rows of each contrast at each sweep point, rounded and with `words` for their assumption's value."""
+    swept = list(runs.results.manifest["sweep"])
+    words = pl.concat_str("assumption", pl.col("value").replace("", None), separator=" = ", ignore_nulls=True)
+    table = table.drop_nulls("difference").with_columns(pl.col("difference", "low", "high").round_sig_figs(DIGITS))
+    return {
+        name + (f" ({runs.in_words(dict(zip(swept, point, strict=True)))})" if swept else ""): rows
+        for (name, *point), rows in table.with_columns(words=words)
+        .partition_by("contrast", *swept, as_dict=True)
+        .items()
+    }
+
+
+def _curve(runs: Runs, rows: pl.DataFrame, drawn: pl.DataFrame) -> Figure:
+    own = drawn.filter(contrast=rows["contrast"][0])
+    hover = [
+        "<br>".join(map(inert, own.filter(world=int(value))["words"])) if name == TOGETHER else inert(words, 400)
+        for name, value, words in rows.select("assumption", "value", "words").rows()
+    ]
+    rows = rows.with_columns(words=pl.Series(hover)).sort("difference", maintain_order=True).with_row_index("place", 1)
     return compose(
         _estimates(rows, "x", "y"),
         xaxis=axis("worlds, in order of difference", showgrid=False),
@@ -154,29 +147,16 @@ def _curve(runs: Runs, rows: pl.DataFrame) -> Figure:
     )
 
 
-def _by_assumption(rows: pl.DataFrame) -> Figure:
-    written = rows.filter(assumption=AS_WRITTEN)["difference"].first() or 0
-    reach = (pl.col("difference") - written).abs().max().over("assumption")
-    rows = rows.filter(pl.col("assumption") != TOGETHER)
-    rows = rows.sort(pl.col("assumption") != AS_WRITTEN, -reach, maintain_order=True).with_columns(place="words")
-    short = {
-        words: inert(_label(name.removeprefix("users.*."), value), 28)
-        for words, name, value in rows.select("words", "assumption", "value").rows()
-    }
-    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY, "dash": "dot", "width": 1.5}}
-    order = {"type": "category", "categoryarray": rows["words"].to_list(), "autorange": "reversed"}
+def _split(rows: pl.DataFrame) -> Figure:
+    places = [inert(words, 400) for words in rows["words"]]
+    short = [inert(words.removeprefix("users.*."), 30) for words in rows["words"]]
+    order = {"type": "category", "categoryarray": places, "autorange": "reversed"}
     return compose(
-        _estimates(rows, "y", "x"),
+        _estimates(rows.with_columns(place=pl.Series(places), words=pl.Series(places)), "y", "x"),
         xaxis=_differences(f"Δ {rows['measure'][0]}"),
-        yaxis=axis("assumption", labelalias=short, dtick=1, **order),
-        shapes=[line | {"x0": written, "x1": written}],
-        showlegend=True,
+        yaxis=axis("assumption", labelalias=dict(zip(places, short, strict=True)), dtick=1, **order),
         height=130 + 22 * rows.height,
     )
-
-
-def _label(assumption: str, value: str) -> str:
-    return f"{assumption} = {value}" if value else assumption
 
 
 def _differences(title: str) -> dict[str, Any]:
@@ -184,7 +164,7 @@ def _differences(title: str) -> dict[str, Any]:
 
 
 def _estimates(rows: pl.DataFrame, along: str, across: str) -> list[dict[str, Any]]:
-    """Return a trace of points and intervals for each kind of world, placed `along` one axis."""
+    """Return points and intervals, with a trace of its own for the study as written, placed `along` one axis."""
     return [
         {
             "type": "scatter",
@@ -202,6 +182,6 @@ def _estimates(rows: pl.DataFrame, along: str, across: str) -> list[dict[str, An
             "hoverinfo": f"{across}+text",
             "marker": marker,
         }
-        for kind, marker in _MARKERS.items()
-        if (own := rows.filter(kind=kind)).height
+        for kind, marker in (("other worlds", _DRAWN), (AS_WRITTEN, _WRITTEN))
+        if (own := rows.filter((pl.col("assumption") == AS_WRITTEN) == (kind == AS_WRITTEN))).height
     ]

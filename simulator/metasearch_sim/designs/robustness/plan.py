@@ -5,34 +5,33 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import Spec, lookup
 from metasearch_sim.designs.robustness.worlds import (
     AS_WRITTEN,
     Assumption,
     PlausibleWorld,
-    WorldLabel,
     all_together,
     assumptions,
+    held_fixed,
     is_about,
-    one_at_a_time,
 )
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis, Comparison
-from metasearch_sim.study.changes import Point
+from metasearch_sim.study.changes import Point, as_label
 from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import MAX_RUNS, Study, check_size
 
-WORLDS = 20
-_LEAST_WORLDS, _LEAST_REPLICATES = 5, 3
+WORLDS = 40
+_LEAST_WORLDS, _USUAL_REPLICATES = 5, 3
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A contrast in one world: the arms that stand for its own there."""
+    """A contrast in one world: the text of each assumption's value, and the arms that stand for its own there."""
 
-    world: WorldLabel
+    number: int
+    values: dict[str, str]
     arm: str
     baseline: str
 
@@ -44,16 +43,18 @@ class Sensitivity:
     Attributes:
         variants: Without the world as written.
         left_alone: The assumptions that the contrast is about.
-        refused: For each world that the scenario does not allow, the reason.
+        held_fixed: Every key that is in each world what it is as written.
+        refused: By number, why the scenario does not allow a world.
     """
 
     variants: list[Variant]
     left_alone: list[str]
-    refused: dict[str, str]
+    held_fixed: list[str]
+    refused: dict[int, str]
 
 
 def plan(study: Study, contrast: str | None = None, worlds: int = WORLDS) -> Study:
-    """Return the study with its arms in other worlds too: each assumption varied alone, and all in so many `worlds`.
+    """Return the study with its arms in so many other `worlds` too, in each of which every assumption is drawn anew.
 
     Its contrasts are still only those of the study as written. Left out, `contrast` is each of them.
     """
@@ -64,16 +65,16 @@ def plan(study: Study, contrast: str | None = None, worlds: int = WORLDS) -> Stu
         raise unknown("contrast", contrast, comparisons)
     if worlds < _LEAST_WORLDS:
         raise InputError(f"--worlds must be at least {_LEAST_WORLDS}, but is {worlds}.")
-    replicates = max(next(iter(study.arms.values())).replicates, _LEAST_REPLICATES)
-    if replicates > next(iter(study.arms.values())).replicates:
-        logging.getLogger(__name__).warning(f"To tell a reversal from noise, this uses {replicates} replicates.")
+    if (replicates := next(iter(study.arms.values())).replicates) == 1:
+        replicates = _USUAL_REPLICATES
+        logging.getLogger(__name__).warning(f"To tell the worlds apart from noise, this uses {replicates} replicates.")
     chosen = [each for name, each in comparisons.items() if contrast in (None, name)]
     check_size(worlds * replicates * len(study.points) * len(_sides(chosen)), MAX_RUNS, "runs")
 
     assumed, arms = assumptions(study.scenarios, study.assumptions), _Arms(study.recipes)
     notes = {each.contrast: _sensitivity(each, assumed, study.recipes, arms, worlds) for each in chosen}
     for world, reason in {key: why for own in notes.values() for key, why in own.refused.items()}.items():
-        logging.getLogger(__name__).warning(f"{world} is left out: {reason}")
+        logging.getLogger(__name__).warning(f"World {world} is left out: {reason}")
 
     needs = {arm: {each.measure for each in chosen} for own in notes.values() for arm in _sides(own.variants)}
     as_written = {study.analysis.measure, *(each.measure for each in comparisons.values())}
@@ -109,56 +110,62 @@ class _Arms:
         self._known: dict[tuple[object, ...], str] = {}
 
     def in_world(self, arm: str, world: PlausibleWorld, fixed: list[Assumption]) -> str:
-        """Return the name of an arm's counterpart in a world. It is the arm's own if nothing there changes it."""
+        """Return the name of an arm's counterpart in a world."""
         key = arm, repr(world), *fixed
         if key not in self._known:
             scenarios = [world.scenario(point[arm], fixed) for point in self._points]
-            names = (f"{arm} | {world.label}" + f" ({number})" * (number > 1) for number in count(1))
-            name = next(each for each in names if self.made.get(each, scenarios) == scenarios)
-            self._known[key] = name = arm if scenarios == self.made[arm] else name
+            names = (f"{arm} | world {world.number}" + f" ({number})" * (number > 1) for number in count(1))
+            self._known[key] = name = next(each for each in names if self.made.get(each, scenarios) == scenarios)
             self.made.setdefault(name, scenarios)
-            self.labels.setdefault(name, {"world": str(world.label), "variant_of": arm})
+            self.labels.setdefault(name, {"world": f"world {world.number}", "variant_of": arm})
         return self._known[key]
 
 
 def _sensitivity(
     comparison: Comparison, assumed: list[Assumption], points: Sequence[dict[str, Recipe]], arms: _Arms, worlds: int
 ) -> Sensitivity:
-    """Return a contrast in each world that changes it."""
+    """Return a contrast in each drawn world that the scenario allows."""
     sides = comparison.arm, comparison.baseline
     written = [scenario for arm in sides for scenario in arms.made[arm]]
     fixed = [each for each in assumed if is_about(comparison, each, points)]
-    found = Sensitivity([], [each.name for each in fixed], {})
-
-    def add(world: PlausibleWorld) -> bool:
-        """Add the contrast in a world, and say whether the scenario allows that world."""
-        try:
-            arm, baseline = (arms.in_world(side, world, fixed) for side in sides)
-        except InputError as error:
-            if not world.number and any(each.declared for each in world.values):
-                raise InputError(f"assumptions: with {world.label}, {error}") from None
-            found.refused[str(world.label)] = str(error)
-            return False
-        if (arm, baseline) != sides:
-            found.variants.append(Variant(world.label, arm, baseline))
-        return True
-
-    free = []
-    for each in assumed:
-        if each not in fixed and any(map(each.values_in, written)):
-            allowed = tuple(world.values[each] for world in one_at_a_time(each) if add(world))
-            if not each.plausible.among:
-                free.append(each)
-            elif allowed:
-                free.append(replace(each, plausible=Plausible(among=allowed)))
-    if not found.variants:
+    recipes = [point[arm] for arm in sides for point in points]
+    in_force = [each for each in assumed if each not in fixed and any(map(each.values_in, written))]
+    if not (free := [allowed for each in in_force if (allowed := _allowed(each, recipes, fixed))]):
         raise InputError(
             f"the contrast '{comparison.contrast}' leaves no assumption to vary. Add one under [assumptions], such as "
             '"broker.depth" = [10, 50], or choose another with --contrast.'
         )
+    variants, refused = [], {}
     for world in all_together(free, worlds, written):
-        add(world)
-    return found
+        values = {each.name: as_label(value) for each, value in world.values.items()}
+        try:
+            variants.append(Variant(world.number, values, *(arms.in_world(side, world, fixed) for side in sides)))
+        except InputError as error:
+            refused[world.number] = str(error)
+    others = [arms.made[each.arm] + arms.made[each.baseline] for each in variants]
+    unchanged = held_fixed((scenario, [own[place] for own in others]) for place, scenario in enumerate(written))
+    return Sensitivity(variants, [each.name for each in fixed], unchanged, refused)
+
+
+def _allowed(assumption: Assumption, recipes: Sequence[Recipe], fixed: list[Assumption]) -> Assumption | None:
+    """Return an assumption with only the listed values that these scenarios can take, or None if there is none.
+
+    Raises:
+        InputError: If they cannot take a value that they declare themselves.
+    """
+    plausible, kept = assumption.plausible, []
+    for value in plausible.among or (plausible.low, plausible.high) * assumption.declared:
+        try:
+            for recipe in recipes:
+                PlausibleWorld({assumption: value}).scenario(recipe, fixed)
+            kept.append(value)
+        except InputError as error:
+            if assumption.declared:
+                raise InputError(f"assumptions: with {assumption.name} = {as_label(value)}, {error}") from None
+            logging.getLogger(__name__).warning(f"{assumption.name} = {as_label(value)} is left out: {error}")
+    if not plausible.among:
+        return assumption
+    return replace(assumption, plausible=replace(plausible, among=tuple(kept))) if kept else None
 
 
 def _sides(contrasts: Iterable[Comparison | Variant]) -> set[str]:

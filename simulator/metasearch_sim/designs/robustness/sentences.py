@@ -1,23 +1,16 @@
-"""A contrast's verdict in words."""
+"""The summary of a contrast over the plausible worlds, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from metasearch_sim.designs.robustness.verdicts import Estimates, Verdict, mean
-from metasearch_sim.designs.robustness.worlds import WorldLabel
-from metasearch_sim.reporting.runs import in_words
-from metasearch_sim.reporting.wording import number
+from metasearch_sim.designs.robustness.pooling import Dependence, matters_most
+from metasearch_sim.reporting.runs import Row, in_words
+from metasearch_sim.reporting.wording import listed, number
 from metasearch_sim.study.analysis.statistics import LEVEL
 from metasearch_sim.study.analysis_plan import Comparison
 
-_OPENINGS = {
-    "holds": "The conclusion holds.",
-    "weakens": "The conclusion weakens.",
-    "reverses": "The conclusion reverses.",
-    "appears": "An effect appears under other assumptions.",
-    "absent": "There is no effect beyond the margin.",
-    "not found": "No effect was found, which does not show that there is none.",
-    "unclear": "It is unclear, and needs more replicates.",
-}
+_DESCRIBED = 3
+"""How many of a world's assumptions describe it."""
 
 
 def title(comparison: Comparison) -> str:
@@ -25,50 +18,72 @@ def title(comparison: Comparison) -> str:
     return comparison.contrast + (f" ({in_words(comparison.point)})" if comparison.point else "")
 
 
-def matters_most(evidence: Estimates) -> int | None:
-    """Return the place in `evidence.alone` of the world that moves the effect furthest, if any moves it."""
-    moves = [abs(mean(each.plus(evidence.written, -1))) for each in evidence.alone]
-    return moves.index(max(moves)) if any(moves) else None
+def span(row: Row, name: str) -> str:
+    """Write the interval that lies between the columns `name_low` and `name_high`."""
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return "-" if low is None else f"{number(low, '+')} to {number(high, '+')}"
 
 
-def sentence(
-    comparison: Comparison, evidence: Estimates, worlds: Sequence[WorldLabel], verdict: Verdict, grounds: list[int]
-) -> str:
-    """Return the verdict, the share of plausible worlds that agree, and the assumption that matters most.
-
-    Args:
-        worlds: Those of `evidence.worlds`, which also has their average.
-        grounds: The places among them that the verdict rests on.
-    """
-    standing = "" if evidence.significant else " (not significant)"
-    effect = f"The difference in {comparison.measure} is {number(mean(evidence.written), '+')} as written{standing}"
-    # Without an effect as written, a reversal needs a second world to set against the first.
-    both_ways = verdict == "reverses" and not evidence.significant
-    named = []
-    for places in filter(None, [grounds, evidence.beyond(evidence.sign or 1) if both_ways else []]):
-        place = _plainest(evidence, verdict, places)
-        where = f"{'in' if worlds[place].number else 'with'} {worlds[place]}" if place < len(worlds) else "on average"
-        named.append(f"{number(mean(evidence.worlds[place]), '+')} {where}")
-    effect += f", but {' and '.join(named)}" if named else ""
-    parts = [f"{title(comparison)}: {_OPENINGS[verdict]}", f"{effect}."]
-    if estimates := sorted(map(mean, evidence.together)):
-        agreeing, side = sum(map(evidence.agrees, evidence.together)), ("zero", "positive", "negative")[evidence.sign]
-        parts.append(
-            f"It is {f'within ±{evidence.margin:g}' if evidence.margin else side} in {agreeing / len(estimates):.0%} "
-            f"of {len(estimates)} plausible worlds, running from {number(estimates[0], '+')} "
-            f"to {number(estimates[-1], '+')}."
-        )
-    if (most := matters_most(evidence)) is not None:
-        (name, value), sample = worlds[most].columns, evidence.alone[most]
-        p = sample.plus(evidence.written, -1).interval.p
-        doubt = "" if p is not None and p < LEVEL else ", though that change may be noise"
-        parts.append(f"{name} matters most: {value} makes it {number(mean(sample), '+')}{doubt}.")
-    return " ".join(parts)
+def overall(comparison: Comparison, row: Row) -> str:
+    """Return the mean and the prediction interval of a row of `verdicts`."""
+    doubt = "" if row["mean_low"] * row["mean_high"] > 0 else ", so no effect is shown on average"
+    reach = max(-row["predicted_low"], row["predicted_high"])
+    slight = f", which is within the margin of {comparison.margin:g}" if reach < (comparison.margin or 0) else ""
+    return (
+        f"Over {row['worlds']} plausible worlds, {comparison.measure} averages {number(row['arm_mean'])} against "
+        f"{number(row['baseline_mean'])}. The difference is {number(row['mean'], '+')} "
+        f"(95% interval {span(row, 'mean')}){doubt}. In another world, expect {span(row, 'predicted')}{slight}."
+    )
 
 
-def _plainest(evidence: Estimates, verdict: Verdict, grounds: list[int]) -> int:
-    """Return the strongest of the grounds. One that changes a single assumption says most, and so comes first."""
-    plain = [place for place in grounds if place < len(evidence.alone)] or grounds
-    if verdict == "weakens":
-        return min(plain, key=lambda place: evidence.sign * mean(evidence.worlds[place]))
-    return max(plain, key=lambda place: abs(mean(evidence.worlds[place])))
+def dependence(found: Sequence[Dependence], splits: Sequence[Row]) -> str:
+    """Return the assumptions that are shown to matter, and the contrast split by the first of them."""
+    if not (shown := [each for each in found if each.p <= LEVEL]):
+        return "No one assumption is shown to matter."
+    first, *others = (f"{plainly(each.assumption)} ({each.explained:.0%} of the variance)" for each in shown)
+    if matters_most(found):
+        opening = f"It depends most on {first}" + (f", and also on {listed(others)}" if others else "")
+    else:
+        opening = f"It depends on {listed([first, *others])}, and which matters most is not shown"
+    own = sorted((row for row in splits if row["assumption"] == shown[0].assumption), key=lambda row: row["mean"])
+    parts = [
+        f"{number(row['mean'], '+')} with {row['value']}"
+        + (f" (expect {span(row, 'predicted')})" if row["predicted_low"] is not None else "")
+        for row in (own if len(own) <= _DESCRIBED else (own[0], own[-1]))
+    ]
+    joined = f"is {listed(parts)}" if len(own) == len(parts) else f"runs from {' to '.join(parts)}"
+    return f"{opening}. Split by {plainly(shown[0].assumption)}, it {joined}."
+
+
+def worst(row: Row, values: Mapping[str, str], found: Sequence[Dependence]) -> str:
+    """Return the worst world, with its values of the assumptions on which the contrast seems most to depend."""
+    names = [each.assumption for each in found] or list(values)
+    assumed = listed(f"{values[name]} for {plainly(name)}" for name in names[:_DESCRIBED])
+    which = "worst world for this finding" if row["mean_low"] * row["mean_high"] > 0 else "world furthest from zero"
+    return f"The {which} has {number(row['worst'], '+')}: it is number {row['worst_world']}, with {assumed}."
+
+
+def plainly(key: str) -> str:
+    """Write `users.*.drift_rule` as `the users' drift rule`."""
+    table, *names = (name.replace("_", " ") for name in key.split(".") if name != "*")
+    return f"the {table}'{'' if table.endswith('s') else 's'} {' '.join(names)}" if names else f"the {table}"
+
+
+def held_fixed(verdicts: Sequence[Row]) -> Iterator[str]:
+    """Yield what was held fixed: a sentence for each set of contrasts that have it in common."""
+    contrasts: dict[tuple[str, str], dict[str, None]] = {}
+    for row in verdicts:
+        contrasts.setdefault((row.get("held_fixed") or "", row["left_alone"]), {})[row["contrast"]] = None
+    for (fixed, by_design), names in contrasts.items():
+        whose = f" for {listed(names)}" if len(contrasts) > 1 else ""
+        if fixed:
+            yield f"Held fixed{whose}: the form of the model, and {_by_table(fixed.split(', '))}."
+        if by_design:
+            yield f"These are part of the design{whose}, and so were left alone: {by_design}."
+
+
+def _by_table(keys: Sequence[str]) -> str:
+    """Write `a.b`, `a.c` and `d` as `a: b, c; d`."""
+    parts = sorted((key.rpartition(".") for key in keys), key=lambda part: part[0])
+    tables = groupby(parts, key=lambda part: part[0])
+    return "; ".join(f"{table}: " * bool(table) + ", ".join(name for *_, name in own) for table, own in tables)

@@ -1,7 +1,7 @@
 """A study's assumptions, and the plausible worlds that give them other values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,11 +16,12 @@ from metasearch_agents.core.registry import Spec
 from metasearch_sim.model.scenario.overrides import Key
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Comparison
-from metasearch_sim.study.changes import Layer, as_label, dotted
+from metasearch_sim.study.changes import Layer, dotted
 from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import Declared
 
 _NAMED_BY_USER = ("users", "engines", "experts", "publishers")
+_NOT_SIMULATED = ("description", "seed", "replicates", "measures", "log", "mask_accounts")
 
 AS_WRITTEN, TOGETHER = "as written", "all together"
 _SEEDS_APART = 1_000_003
@@ -87,6 +88,25 @@ def is_about(comparison: Comparison, assumption: Assumption, points: Sequence[Ma
     return any(value != values[0] for values in alike.values() for value in values)
 
 
+def held_fixed(arms: Iterable[tuple[Scenario, Sequence[Scenario]]]) -> list[str]:
+    """Return every key that no world changes, given each scenario as written and what it is in those worlds.
+
+    A table is named in place of its keys if none of them changes.
+    """
+    keys, moved = {}, set()
+    for written, others in arms:
+        own = {key: value for key, value, _ in _parameters(written) if key[0] not in _NOT_SIMULATED}
+        keys |= own
+        for other in others:
+            theirs = {key: value for key, value, _ in _parameters(other)}
+            moved |= {key for key, value in own.items() if key not in theirs or theirs[key] != value}
+    fixed = [key for key in keys if key not in moved and key[-1] != "enabled" and (len(key) == 1 or key[:-1] in moved)]
+    for_some = set(map(_for_every_name, moved))
+    return list(
+        dict.fromkeys(dotted(key if _for_every_name(key) in for_some else _for_every_name(key)) for key in fixed)
+    )
+
+
 def _meant_to_differ(comparison: Comparison, assumption: Assumption, key: Key) -> bool:
     """Say whether a difference between this key's table and its siblings would be part of the design."""
     if key[0] != "users":
@@ -103,7 +123,8 @@ def _parameters(table: Any, at: Key = (), along: Key = ()) -> Iterator[tuple[Key
         entries, marks = {name: value for name, value in table if not disabled or name == "base"}, _marks(type(table))
     for name, value in entries.items():
         if not along or _starts_with(along, (*at, name)):
-            yield (*at, name), value, marks.get(name)
+            mark = marks.get(name)
+            yield (*at, name), value, mark if mark and (not mark.where or getattr(table, mark.where)) else None
             yield from _parameters(value, (*at, name), along)
 
 
@@ -113,7 +134,7 @@ def _marks(model: type[BaseModel]) -> dict[str, Plausible | None]:
 
 
 def _for_every_name(key: Key) -> Key:
-    return (key[0], "*", *key[2:]) if key[0] in _NAMED_BY_USER else key
+    return (key[0], "*", *key[2:]) if key[0] in _NAMED_BY_USER and len(key) > 1 else key
 
 
 def _starts_with(key: Key, start: Key) -> bool:
@@ -122,36 +143,11 @@ def _starts_with(key: Key, start: Key) -> bool:
 
 
 @dataclass(frozen=True)
-class WorldLabel:
-    """A plausible world as the tables name it: its `number`, and the text of each assumption's value."""
-
-    number: int
-    values: dict[str, str]
-
-    @property
-    def columns(self) -> tuple[str, str]:
-        """Its `assumption` and `value` in the table `robust`."""
-        return (TOGETHER, str(self.number)) if self.number else next(iter(self.values.items()), (AS_WRITTEN, ""))
-
-    def __str__(self) -> str:
-        return f"world {self.number}" if self.number else " = ".join(filter(None, self.columns))
-
-
-@dataclass(frozen=True)
 class PlausibleWorld:
-    """Values for some assumptions.
-
-    Attributes:
-        number: From 1 for a world that varies them all together, which has seeds of its own. Otherwise 0.
-    """
+    """Values for some assumptions. Each `number` has seeds of its own, and 0 has the study's."""
 
     values: dict[Assumption, Any]
     number: int = 0
-
-    @property
-    def label(self) -> WorldLabel:
-        """Its name in the results."""
-        return WorldLabel(self.number, {each.name: as_label(value) for each, value in self.values.items()})
 
     def scenario(self, recipe: Recipe, fixed: Sequence[Assumption]) -> Scenario:
         """Return what a scenario becomes in this world, with the `fixed` assumptions kept as they were written."""
@@ -170,12 +166,6 @@ class PlausibleWorld:
         }
         scenario = recipe.with_changes(*layers, moved) if moved else scenario
         return scenario.model_copy(update={"seed": written.seed + self.number * _SEEDS_APART})
-
-
-def one_at_a_time(assumption: Assumption) -> list[PlausibleWorld]:
-    """Return a world for each listed value, or for each end of the range."""
-    plausible = assumption.plausible
-    return [PlausibleWorld({assumption: value}) for value in plausible.among or (plausible.low, plausible.high)]
 
 
 def all_together(assumptions: Sequence[Assumption], count: int, written: Sequence[Scenario]) -> list[PlausibleWorld]:
