@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-import mesa
 import numpy as np
 from pydantic import Field, model_validator
 
@@ -22,6 +21,7 @@ from metasearch_agents.users.interests import draw_intents
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.reactions import NO_QUERY, PageViews, Reader
 from metasearch_agents.users.sessions import Searches
+from metasearch_agents.world.agent import EventAgent
 
 Visit = tuple[Requests, Pages, Signals, Signals]
 """Page views that were made, their pages, and what was done with the results and with the recommended block."""
@@ -70,7 +70,7 @@ class Tactics(Parameters):
         return self.targets or _USUAL_TARGETS.get(self.style, page)
 
 
-class Botnet(mesa.Agent):
+class Botnet(EventAgent):
     """Accounts that search as often as the honest users, and for the same things, but click on targets.
 
     In each session a bot plays an honest user. It has that user's interests and habits, and searches again whenever

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-import mesa
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC, Reply
+from metasearch_agents.world.agent import EventAgent
 from metasearch_agents.world.world import World
 
 MAX_INJECTED = 10_000_000
 
 
-class Spammer(mesa.Agent):
+class Spammer(EventAgent):
     """Owns `each` injected documents for every `wanted` query, filed under one of the query's own categories.
 
     Attributes:

@@ -2,20 +2,22 @@
 
 from typing import Any
 
-import mesa
+import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.pages import Feedback
+from metasearch_agents.world.agent import ScenarioAgent
 
 MAX_EXPERTS = 500
 MAX_LENGTH = 10_000
 """The longest wish-list of a built-in expert."""
+NO_WISHES = np.empty(0, np.int32), np.empty(0)
 
 
-class ExpertAgent(mesa.Agent):
+class ExpertAgent(ScenarioAgent):
     """An expert, who hands the broker a wish-list every morning.
 
     Attributes:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import mesa
 import networkx as nx
 import numpy as np
 from mesa.agent import AgentSet
@@ -12,11 +11,13 @@ from mesa.agent import AgentSet
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Spec, refuse_uncalled, register
+from metasearch_agents.users.cohort import Cohort
+from metasearch_agents.world.agent import ScenarioAgent
 
 if TYPE_CHECKING:
     from metasearch_agents.users.population import Population
 
-HOOKS = ("choose_intent", "click", "end_of_day")
+HOOKS = ("setup", "choose_intent", "click", "end_of_day", "step", "advance")
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ def show_state(name: str) -> None:
 
 
 @register("behaviour", "standard")
-class UserAgent(mesa.Agent):
+class UserAgent(ScenarioAgent):
     """Searches by their interests, and clicks by their cohort's click model.
 
-    Steps run on whole arrays. A subclass may override `choose_intent`, `click` and `end_of_day`; only those
-    hooks, for its cohort, then run in Python. Overriding anything else that a step would not call is refused.
+    Steps run on whole arrays. A subclass may override `setup`, `choose_intent`, `click`, `end_of_day` and Mesa's
+    `step`; only those hooks, for its cohort, then run in Python. Overriding anything else is refused.
     """
 
     Params: ClassVar[type[Spec]] = Spec
@@ -91,13 +92,16 @@ class UserAgent(mesa.Agent):
     searches = _cell("searches", "How many searches the user has made.", writable=False)
 
     def __init__(self, model: Any, population: "Population", index: int) -> None:
-        super().__init__(model)
         self.population, self.index = population, index
+        super().__init__(model)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         reserved = {name for name in dir(UserAgent) if hasattr(UserAgent, name)}  # which leaves out any `_State`
         refuse_uncalled(cls, HOOKS, reserved - {"Params", "remove"})
+
+    def setup(self) -> None:
+        """Create this user's state, once the rest of the model is built."""
 
     def choose_intent(self, intent: str) -> str:
         """Return the category to search for today, given the one drawn from the user's interests."""
@@ -163,3 +167,6 @@ class UserAgent(mesa.Agent):
         """Leave for good. The user searches no more, but the pages that they would get are still scored."""
         self.population.away[self.index] = self.population.gone[self.index] = True
         super().remove()
+
+    def _settings(self) -> tuple[str, ...]:
+        return *Cohort.model_fields, *self.population.user_state

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import mesa
 import networkx as nx
 import numpy as np
 
@@ -15,7 +14,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create, lookup, resolve
 from metasearch_agents.engines.agent import EngineAgent
-from metasearch_agents.experts.agent import ExpertAgent
+from metasearch_agents.experts.agent import NO_WISHES, ExpertAgent
 from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pages import Pages, Requests
 from metasearch_agents.messages.wishes import WishLists
@@ -38,6 +37,7 @@ from metasearch_sim.model.day import Day, Shown
 from metasearch_sim.model.event import Event
 from metasearch_sim.model.log import Log
 from metasearch_sim.model.measure import Measure
+from metasearch_sim.model.mesa_model import MesaModel, StepsCollector
 from metasearch_sim.model.public import add_vectors, public_categories, refile
 from metasearch_sim.model.scenario.schema import Scenario, numbered
 from metasearch_sim.model.view import ModelView
@@ -51,7 +51,7 @@ class Spare:
     documents: int = 0
 
 
-class MetaSearchModel(mesa.Model):
+class MetaSearchModel(MesaModel):
     """One run of one arm of a scenario.
 
     Attributes:
@@ -79,6 +79,7 @@ class MetaSearchModel(mesa.Model):
             lookup("event", spec.kind)(spec, self, name) for name, spec in config.events.items() if spec.enabled
         ]
         added = {name: cohort for event in self.events for name, cohort in event.cohorts().items()}
+        self._first_user_id = self._take_ids(config.user_count + sum(cohort.count for cohort in added.values()))
         self.population = Population(self, config.users | added)
         if config.network and config.network.enabled:
             draws = self.draws.stream("network")
@@ -106,7 +107,9 @@ class MetaSearchModel(mesa.Model):
             create("measure", spec, self) for spec in config.measures.values() if spec.enabled
         ]
         self.day: Day | None = None
-        self._closed = False
+        self._closed, self.built = False, True
+        self.datacollector = StepsCollector()
+        self._set_up_users()
         source.begin(self)
 
     def step(self) -> None:
@@ -164,7 +167,6 @@ class MetaSearchModel(mesa.Model):
             measure.finish(self.log)
         for engine in self.engines:
             wait_for(engine.close())
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)  # through this, Mesa 3.3 keeps every model alive
 
     def _begin_day(self) -> None:
         """Stop, start and step the events due today, and hand the broker the experts' wish-lists."""
@@ -201,10 +203,11 @@ class MetaSearchModel(mesa.Model):
         return day
 
     def _learn_and_change(self, day: Day) -> None:
-        """Let the broker and the experts learn, the users change, and the publishers act."""
-        self.broker.learn(day.feedback, self.experts)
+        """Let the broker and the experts learn, the users change, agents step, and the publishers act."""
+        self.broker.learn(day.feedback, [expert for expert in self.experts if not expert.removed])
         today = Experience(day.step, self.world, day.searches, day.results, day.recommended)
         self.population.end_day(today, day.ndcg, day.finds)
+        self._step_agents()
         if self.market:
             self.market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
             refile(self.broker.context, self.world, self.market.act(day.step), self.draws)
@@ -214,14 +217,18 @@ class MetaSearchModel(mesa.Model):
             with self.log.step(day.step):
                 for measure in self.measures:
                     measure.record(day, self.log)
-        self.running = day.step < self.config.steps
+        self.running &= day.step < self.config.steps
+        if self.datacollector is not None:
+            self.datacollector.collect(self)
 
     @property
     def _logged(self) -> bool:
         return self.steps % self.config.log.every == 0 or self.steps == self.config.steps
 
     def _wishes(self) -> WishLists:
-        return WishLists.of({expert.name: expert.wish_list() for expert in self.experts})
+        return WishLists.of(
+            {expert.name: NO_WISHES if expert.removed else expert.wish_list() for expert in self.experts}
+        )
 
     def _agents_of(self, family: str, tables: dict[str, Any]) -> list[Any]:
         return [lookup(family, spec.kind)(self, name, spec, number) for name, spec, number in numbered(tables)]

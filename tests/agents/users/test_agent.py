@@ -85,7 +85,7 @@ def test_agent_sets_work_and_writes_reach_the_arrays(small):
         few[1].activity = 2
 
 
-@pytest.mark.parametrize("name", ["step", "activity", "interest_tree", "choose_intents"])
+@pytest.mark.parametrize("name", ["update", "activity", "interest_tree", "choose_intents"])
 def test_an_override_that_no_step_would_use_is_refused(name):
     with pytest.raises(InputError, match=f"Deaf.{name} would never be used"):
         type("Deaf", (UserAgent,), {name: lambda self: None})

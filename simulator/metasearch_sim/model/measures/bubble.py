@@ -8,7 +8,6 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.world.world import CUTOFF
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
@@ -126,8 +125,7 @@ class Interests(PanelMeasure):
         if not changed.any():
             return
         for cohort, own in enumerate(population.members(users)):
-            agent = population.agents[users[own.start]] if changed[own].any() else None
-            if agent and type(agent).choose_intent is not UserAgent.choose_intent:
+            if changed[own].any() and population.overriding("choose_intent")[cohort]:
                 self._change[cohort] = np.nan
         then = population.intents(day.step, users, population.initial)
         moved = then != population.intents(day.step, users, population.interests)

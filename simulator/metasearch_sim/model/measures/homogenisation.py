@@ -13,7 +13,6 @@ from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
-from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.users.browsing import browse
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.sessions import Searches
@@ -49,10 +48,11 @@ class Homogenisation(PanelMeasure):
 
     def setup(self) -> None:
         super().setup()
-        agents = self.view.population.agents
-        if hooked := [agents[user] for user in self.users if type(agents[user]).click is not UserAgent.click]:
+        population = self.view.population
+        hooks = population.overriding("click")
+        if hooked := [cohort for cohort in population.cohort_of[self.users] if hooks[cohort]]:
             raise InputError(
-                f"measures.homogenisation: the cohort '{hooked[0].cohort}' has a click hook, which must not "
+                f"measures.homogenisation: the cohort '{population.names[hooked[0]]}' has a click hook, which must not "
                 "run on pages that nobody saw. Disable the measure, or register a click model in its place."
             )
         self._read, self._read_ideally = PairTable(), PairTable()

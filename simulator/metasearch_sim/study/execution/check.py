@@ -12,6 +12,7 @@ from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.interests import SERVABLE, draw_interests
 from metasearch_agents.world.world import World
 from metasearch_sim.model.model import MetaSearchModel
+from metasearch_sim.model.network import Network
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.execution.job import check_columns
 
@@ -30,8 +31,11 @@ def seconds_per_run(scenario: Scenario, columns: Iterable[tuple[str, str]] = ())
         name: cohort.model_copy(update={"count": math.ceil(cohort.count / scale)})
         for name, cohort in scenario.users.items()
     }
+    network = scenario.network
+    if network and network.edges and scale > 1:  # the edges are for all the users
+        network = Network(enabled=network.enabled)
     start = perf_counter()
-    model = MetaSearchModel(scenario.model_copy(update={"users": users, "steps": _STEPS + 1}))
+    model = MetaSearchModel(scenario.model_copy(update={"users": users, "network": network, "steps": _STEPS + 1}))
     model.step()  # the engines rank their documents on the first day
     set_up = perf_counter() - start
     times = []

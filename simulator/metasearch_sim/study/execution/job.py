@@ -99,6 +99,7 @@ def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:
     model = None
     try:
         model = MetaSearchModel(job.run.scenario, job.run.replicate, job.access)
+        model.datacollector = None  # it would keep every row
         return RunOutcome(_simulate(job, model, on_step))
     except StudyError:
         raise
@@ -125,6 +126,8 @@ def _simulate(job: Job, model: MetaSearchModel, on_step: Callable[[], None]) -> 
         while model.running and (job.permit is None or job.permit.exists()):
             model.step()
             on_step()
+            if not model.running and model.steps < model.config.steps:
+                raise InputError("a part set model.running to False, but a study's runs are compared day by day.")
             if unchecked and model.log.latest:
                 check_columns(unchecked, model)
                 unchecked = frozenset()
