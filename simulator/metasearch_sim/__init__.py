@@ -6,6 +6,7 @@ from typing import Any
 _HOMES = {
     "run": "metasearch_sim.study.api",
     "build": "metasearch_sim.study.api",
+    "batch_model": "metasearch_sim.study.api",
     "load": "metasearch_sim.study.results.folder",
     "tune": "metasearch_sim.offline.tuning.api",
     "load_merge": "metasearch_sim.offline.tuning.loading",

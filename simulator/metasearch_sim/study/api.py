@@ -139,6 +139,18 @@ def build(
     return MetaSearchModel(chosen.scenario, replicate, access.for_run(chosen.labels))
 
 
+def batch_model(
+    scenario: Source, arm: str | None = None, replicate: int | None = None, rng: int | None = None, **keys: Any
+) -> MetaSearchModel:
+    """Return `build`'s model in the way that `mesa.batch_run` asks: its other parameters are dotted keys.
+
+    Mesa 3.4 and later pass each of `batch_run`'s `rng` values, which serves as the seed.
+    """
+    if replicate is None and rng is None and "seed" not in keys:
+        raise InputError("a scenario has a fixed seed, so iterations would be alike. Give 'replicate': range(1, 6).")
+    return build(scenario, keys, arm=arm, replicate=1 if replicate is None else replicate, seed=rng)
+
+
 def _with_models(study: Study, download: bool) -> Study:
     """Return the study with its models' files among its inputs, once all that they embed is in the cache.
 
