@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import mesa
 import numpy as np
@@ -10,12 +10,15 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_agents.world.world import World
 
 MAX_ENGINES = 200
+SLANTED_DEPTH = 200
+"""How many of its best results a slanted engine puts in a new order."""
 
 
 class EngineAgent(mesa.Agent):
@@ -29,13 +32,18 @@ class EngineAgent(mesa.Agent):
         draws: Its own random stream.
         faults: What tampers with every reply, in order, by the name of its event.
         unranked: The queries for which the order that `rank` gives means nothing, if there are any.
+        slant: What it adds to a document's score for each unit of its stance. It may change between steps.
     """
+
+    scores_are_gains: ClassVar[bool] = False
+    """Whether its scores are estimates of gain. If not, a slant is a share of the range of a list's scores."""
 
     class Params(Spec):
         count: int = Field(1, ge=0, le=MAX_ENGINES, description="How many such engines there are.")
         latency: float = Field(0.0, ge=0, description="Median seconds to answer a query.")
         latency_spread: float = Field(0.5, ge=0, le=10, description="Standard deviation of the log of the latency.")
         failure_rate: Share = Field(0.0, description="Chance that a query fails.")
+        slant: float = Field(0.0, ge=-10, le=10, description="With [opinions]: adds this × stance to each score.")
 
     def __init__(self, model: Any, name: str, params: Any, number: int = 0) -> None:
         super().__init__(model)
@@ -45,8 +53,21 @@ class EngineAgent(mesa.Agent):
         self.listed = True
         self.faults: dict[str, Callable[[Batch, Reply], Reply]] = {}
         self.unranked: Bools | None = None
-        self._ranked: tuple[tuple[int, int], Ints, Floats] | None = None
+        self._ranked: tuple[tuple[int, int, float], Ints, Floats] | None = None
+        self.slant = params.slant
         self.setup()
+
+    @property
+    def slant(self) -> float:
+        return self._slant
+
+    @slant.setter
+    def slant(self, slant: float) -> None:
+        if slant and "stance" not in self.model.view.document_state:
+            raise InputError(f"the engine '{self.name}' has a slant, but documents have no stance. Add [opinions].")
+        if slant and type(self).rank is EngineAgent.rank:
+            raise InputError(f"the engine '{self.name}' cannot have a slant, as it does not rank documents itself.")
+        self._slant = slant
 
     @property
     def waits(self) -> bool:
@@ -64,11 +85,25 @@ class EngineAgent(mesa.Agent):
         raise NotImplementedError
 
     def ranked(self, depth: int) -> tuple[Ints, Floats]:
-        """Return `rank(depth)`, which is worked out again only when the world's documents change."""
-        key = depth, self.world.version
+        """Return `rank(depth)` with any slant, worked out again only when that or the world's documents change."""
+        key = depth, self.world.version, self.slant
         if self._ranked is None or self._ranked[0] != key:
-            self._ranked = key, *self.rank(depth)
+            self._ranked = key, *self.slanted(self.rank, depth)
         return self._ranked[1:]
+
+    def slanted(self, rank: Callable[[int], tuple[Ints, Floats]], depth: int) -> tuple[Ints, Floats]:
+        """Return the lists that `rank` gives for a depth, once slant × stance has been added to their scores."""
+        if not self.slant:
+            return rank(depth)
+        docs, scores = rank(max(depth, SLANTED_DEPTH))
+        listed, lift = docs != NO_DOC, self.slant * self.model.view.document_state["stance"].take(docs)
+        if not self.scores_are_gains:
+            scores = np.minimum.accumulate(np.where(listed, scores, np.finfo(float).max), axis=1)  # order comes first
+            spans = scores[:, :1] - scores[:, -1:]
+            lift = lift * np.where(spans > 0, spans, 1)
+        scores = np.where(listed, scores + lift, 0)
+        order = np.argsort(np.where(listed, -scores, np.inf), axis=1, kind="stable")[:, :depth]
+        return np.take_along_axis(docs, order, axis=1), np.take_along_axis(scores, order, axis=1)
 
     async def respond(self, batch: Batch) -> Reply:
         """Answer a batch. Latency is drawn, never slept."""

@@ -22,6 +22,8 @@ class SimulatedEngine(EngineAgent):
     The noise is normal and fixed for each query and document. It cannot see the intent behind a query.
     """
 
+    scores_are_gains = True
+
     class Params(EngineAgent.Params):
         coverage: Share = Field(0.6, description="Share of the documents that it indexes.")
         noise: Annotated[float, Plausible(0.15, 0.6)] = Field(

@@ -34,14 +34,16 @@ class Listing(NamedTuple):
 class PublisherAgent(mesa.Agent):
     """Owns some documents, and leaves them as they are: the control for any strategy.
 
-    A strategy overrides `act`. It may read `exposure`, `clicks`, `listings`, `chance` and `docs`, and never
-    sees gains, users or anyone else's traffic. It may call `imitate`, `sensationalise` and `withdraw`, which take
-    effect together once every publisher has acted.
+    A strategy overrides `act`. It may read `exposure`, `clicks`, `visits`, `listings`, `chance` and `docs`, and
+    never sees gains, users or anyone else's traffic. It may call `imitate`, `sensationalise` and `withdraw`, which
+    take effect together once every publisher has acted.
 
     Attributes:
         docs: The numbers of its documents.
         exposure: The attention that its documents got since it last acted. An equal share of all attention is 1.
         clicks: How often they were clicked in that time.
+        visits: Those clicks, where 1 is an equal share of one click a day from each of the scenario's users. Unlike
+            `exposure`, it falls when everyone's does.
         chance: A uniform random number, new each time it acts and the same in every arm.
     """
 
@@ -52,7 +54,7 @@ class PublisherAgent(mesa.Agent):
     def __init__(self, model: Any, market: "Market", params: Any, index: int, docs: list[int]) -> None:
         super().__init__(model)
         self._market, self.params, self.index, self.docs = market, params, index, docs
-        self.exposure, self.clicks, self.chance = 0.0, 0, 0.0
+        self.exposure, self.clicks, self.visits, self.chance = 0.0, 0, 0.0, 0.0
         self.setup()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -106,23 +108,31 @@ class Imitator(PublisherAgent):
             self.imitate(doc, page[0 if self.params.whom == "winner" else int(rest * len(page))])
 
 
+class _Earning(PublisherAgent.Params):
+    lives_on: Literal["exposure", "visits"] = Field(
+        "exposure",
+        description="What `below` is about: exposure, where 1 is an equal share of all attention, or visits, "
+        "where 1 is an equal share of one click a day from each user.",
+    )
+
+
 @register("publisher", "sensationalise")
 class Sensationalist(PublisherAgent):
-    """Trades quality for appeal whenever its exposure is below a threshold."""
+    """Trades quality for appeal whenever its exposure, or its visits, are below a threshold."""
 
-    class Params(PublisherAgent.Params):
-        below: float = Field(1.0, ge=0, description="The exposure under which it acts; an equal share is 1.")
+    class Params(_Earning):
+        below: float = Field(1.0, ge=0, description="The exposure or the visits under which it acts.")
         appeal: Annotated[Share, Plausible(0.05, 0.3)] = Field(0.1, description="The appeal that it adds each time.")
         cost: Annotated[Share, Plausible(0, 0.2)] = Field(0.05, description="The share of quality that this costs.")
 
     def act(self) -> None:
-        if self.exposure < self.params.below:
+        if getattr(self, self.params.lives_on) < self.params.below:
             self.sensationalise(self.params.appeal, self.params.cost)
 
 
 @register("publisher", "withdraw")
 class Quitter(PublisherAgent):
-    """Withdraws once its exposure has been below a threshold for some decisions in a row.
+    """Withdraws once its exposure, or its visits, have been below a threshold for some decisions in a row.
 
     The rule is ours.
 
@@ -130,9 +140,9 @@ class Quitter(PublisherAgent):
     approach”, ICML 2020.
     """
 
-    class Params(PublisherAgent.Params):
+    class Params(_Earning):
         below: Annotated[float, Plausible(0.2, 0.6)] = Field(
-            0.4, ge=0, description="The exposure that it needs; an equal share is 1."
+            0.4, ge=0, description="The exposure or the visits that it needs."
         )
         patience: int = Field(2, ge=1, description="Decisions in a row with less, at the last of which it withdraws.")
 
@@ -140,7 +150,8 @@ class Quitter(PublisherAgent):
         self._losing_streak = 0
 
     def act(self) -> None:
-        self._losing_streak = self._losing_streak + 1 if self.exposure < self.params.below else 0
+        losing = getattr(self, self.params.lives_on) < self.params.below
+        self._losing_streak = self._losing_streak + 1 if losing else 0
         if self._losing_streak >= self.params.patience:
             self.withdraw()
 
@@ -166,6 +177,7 @@ class Market:
     def __init__(self, model: Any, tables: Mapping[str, Any]) -> None:
         self._world: World = model.world
         self._draws: Draws = model.draws.stream("publishers")
+        self._users: int = model.config.user_count
         size, world = sum(spec.count for spec in tables.values()), self._world
         if size > world.genuine:
             raise InputError(f"publishers: there are {size:,}, but only {world.genuine:,} documents. Lower a count.")
@@ -204,10 +216,11 @@ class Market:
             exposure, clicks, total = now - self._at_last_decision[:, due]
             self._at_last_decision[:, due] = now
             shares = np.divide(exposure * len(self.agents), total, out=np.ones(len(due)), where=total > 0)
-            facts = due, shares, clicks.astype(int), self._draws.stream("chance", step).uniform(due)
+            visits = clicks * len(self.agents) / (self._users * self._every[due])
+            facts = due, shares, clicks.astype(int), visits, self._draws.stream("chance", step).uniform(due)
             for index, *own in zip(*(each.tolist() for each in facts), strict=True):
                 agent = self.agents[index]
-                agent.exposure, agent.clicks, agent.chance = own
+                agent.exposure, agent.clicks, agent.visits, agent.chance = own
                 agent.act()
         imitations = np.array(self.decisions.imitations, np.int32).reshape(-1, 2)
         if self.decisions != Decisions():

@@ -15,6 +15,7 @@ from metasearch_agents.users.agent import Result
 from metasearch_agents.users.population import Population
 from metasearch_agents.users.reactions import NO_QUERY, PageViews, Reader
 from metasearch_agents.users.sessions import Searches
+from metasearch_agents.users.skipping import WITHOUT_CLICK, satisfied_anyway, skipped_pages, skipping_chances
 
 
 def plan_searches(population: Population, step: int) -> Searches:
@@ -47,16 +48,19 @@ def browse(
     """Let users work through the pages of their planned searches, until they are satisfied or give up.
 
     Returns:
-        What was done on each page, the document on it that satisfied or `NO_DOC`, and which searches were
-        really made. The first two mean nothing for the other searches.
+        What was done on each page, the document on it that satisfied (or `WITHOUT_CLICK`, or `NO_DOC`), and which
+        searches were really made. The first two mean nothing for the other searches.
     """
     page_draws, session_draws = (population.draws.stream(name, step) for name in ("results", "session"))
     signals, finds, going_on = Signals.blank(docs), np.empty(len(docs), np.int32), np.zeros(len(docs), bool)
-    turns = searches.turns
+    turns, skipped = searches.turns, skipped_pages(population, step, searches)
+    content = None if skipped is None else skipped & satisfied_anyway(population, step, searches, docs, gains)
 
     def decide_whether_to_go_on(reader: Reader, rows: slice, own: Signals) -> None:
         keys = population.keys.take(searches.users[rows])
         finds[rows] = sessions.found(own, gains[rows], keys, session_draws)
+        if content is not None:
+            finds[rows][content[rows]] = WITHOUT_CLICK
         if reader.habits.reword:
             going_on[rows] = sessions.go_on(searches[rows], own, finds[rows], keys, reader.habits, session_draws)
 
@@ -64,9 +68,12 @@ def browse(
         own, views = signals[rows], _page_views(population, searches[rows], docs[rows], gains[rows])
         sought = population.sought(searches[rows]) if reader.habits.refind else None
         own.clicks[:] = reader.scan(views, page_draws, sought)[1]
+        if skipped is not None:
+            own.clicks[skipped[rows]] = False
         for row in range(rows.start, rows.stop) if hooked else ():
             if turns[row] == 1 or (turns[row] and going_on[row - 1]):  # a hook never meets a page that nobody saw
-                _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
+                if skipped is None or not skipped[row]:
+                    _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
                 if row + 1 < rows.stop and turns[row + 1] > 1:
                     decide_whether_to_go_on(reader, slice(row, row + 1), signals[row : row + 1])
         reader.follow(own, views, page_draws)
@@ -79,13 +86,17 @@ def browse(
 def browse_recommended(population: Population, step: int, searches: Searches, docs: Ints, gains: Floats) -> Signals:
     """Return what users do with the recommended block. It never ends or prolongs a session."""
     signals, draws = Signals.blank(docs), population.draws.stream("recommended", step)
+    skipped = skipped_pages(population, step, searches) if docs.size else None
 
     def browse_block(reader: Reader, hooked: bool, rows: slice) -> None:
         own, keys = signals[rows], searches[rows].keys(population.keys)
         views = PageViews(searches.users[rows], keys, np.full(len(keys), NO_QUERY), docs[rows], gains[rows])
         own.clicks[:] = reader.scan(views, draws)[1]
+        if skipped is not None:
+            own.clicks[skipped[rows]] = False
         for row in range(rows.start, rows.stop) if hooked else ():
-            _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
+            if skipped is None or not skipped[row]:
+                _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
         reader.follow(own, views, draws)
 
     if docs.size:
@@ -105,7 +116,8 @@ def propensities(population: Population, searches: Searches, docs: Ints, gains: 
             chances[rows] = reader.model.propensities(gains[rows], attractiveness)
 
     _by_cohort(population, searches.users, fill)
-    return chances
+    skipping = skipping_chances(population, searches)
+    return chances if skipping is None else chances * (1 - skipping[:, None])
 
 
 def _needs(population: Population, step: int, users: Ints, absent: Bools) -> Ints:

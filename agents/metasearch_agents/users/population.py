@@ -166,7 +166,7 @@ class Population:
 
     def remember(self, searches: Searches, finds: Ints) -> None:
         """Note the needs of some sessions, and the documents that satisfied them."""
-        self._last_find[searches.users] = np.where(finds == NO_DOC, self.sought(searches), finds)
+        self._last_find[searches.users] = np.where(finds < 0, self.sought(searches), finds)
         self.last_need[searches.users] = searches.needs
 
     def normalise_interests(self, users: slice = slice(None)) -> None:

@@ -27,6 +27,17 @@ _ACCURACY = 0.6
 _TRUE_AS_TEXT = BeforeValidator(lambda value: "true" if value is True else value)
 
 
+class Answer(Parameters):
+    """An answer above the results, made from the best of them. No text is written."""
+
+    share: Share = Field(0.41, description="Share of the queries that get one, of those that are not navigational.")
+    sources: Annotated[int, Plausible(1, 8)] = Field(3, ge=1, le=1000, description="Top results that it blends.")
+    fidelity: Annotated[Share, Plausible(0.6, 1)] = Field(0.9, description="Share of their gain that it keeps.")
+    reliance: Annotated[Share, Plausible(0.2, 0.7)] = Field(
+        0.39, description="Chance that a user who is shown one clicks nothing."
+    )
+
+
 class BrokerSettings(Parameters):
     """The system under study."""
 
@@ -45,6 +56,7 @@ class BrokerSettings(Parameters):
     personalise: Annotated[dict[str, Annotated[Spec, OneOf("personaliser")]], NAME_IS_KIND] = Field(
         default_factory=dict, description="Personalisers by name, run in the order written."
     )
+    answer: Answer | None = Field(None, description="An answer above the results; left out, there is none.")
 
     def check(self, scenario: Any) -> None:
         """Refuse an accuracy where it would have no effect."""

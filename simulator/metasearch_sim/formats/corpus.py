@@ -17,6 +17,7 @@ from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.text.collection import Text
 from metasearch_sim.formats.tables import LINE, Columns, MissingColumn, load, parse_with_header, refuse_rows, tidied
 from metasearch_sim.formats.taxonomy import find_categories, read_taxonomy
+from metasearch_sim.formats.values import numbers
 
 MAX_DOCUMENTS = 2_000_000
 ONLY_CATEGORY = "documents"
@@ -30,7 +31,7 @@ _ALIASES = {
     "category": ("categories",),
 }
 _MS_MARCO = {2: ("id", "text"), 4: ("id", "url", "title", "text")}
-_SAYS_NO_CATEGORY = ("id", "doc_id", "title", "text", "url", "metadata")
+_SAYS_NO_CATEGORY = ("id", "doc_id", "title", "text", "url", "metadata", "stance")
 _FIRST_OF_A_LIST = r"""^\[\s*(?:'([^']*)'|"([^"]*)").*\]$"""
 _OPENING = re.compile(r"<doc(?:\s[^<>]*)?>", re.IGNORECASE)
 _TAGS = {"id": "docno", "title": "title|headline|head|hl|ti|doctitle", "text": "text", "category": "category"}
@@ -67,7 +68,7 @@ def read_corpus(path: Path, fields: Fields, tree: Path | None, separator: str | 
     frame = read_documents(path, fields)
     has_ids = "id" in frame
     if not has_ids:
-        frame = frame.with_columns(id="row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame)))))
+        frame = _with_row_ids(frame)
     if "category" not in frame:
         frame = frame.with_columns(category=pl.lit(ONLY_CATEGORY))
     frame = tidy_categories(frame, taxonomy, separator)
@@ -79,17 +80,32 @@ def read_corpus(path: Path, fields: Fields, tree: Path | None, separator: str | 
     return Corpus(taxonomy, ids, text, has_ids)
 
 
-def read_documents(path: Path, fields: Fields, judged: pl.Series | None = None) -> pl.DataFrame:
+def read_numbers(path: Path, fields: Fields, column: str, judged: pl.Series | None = None) -> dict[str, float] | None:
+    """Return the numbers in a column of a corpus by id, without its empty cells, or None if it has no such column."""
+    frame = read_documents(path, fields, judged, column)
+    if "extra" not in frame:
+        return None
+    frame = frame.with_columns(number=numbers(path, frame, "extra"), column=pl.lit(column))
+    wrong = pl.col("extra").is_not_null() & pl.col("number").is_null()
+    refuse_rows(path, frame, wrong, "the {column} {extra!r} is not a number. Write one, or leave the cell empty.")
+    return dict((frame if "id" in frame else _with_row_ids(frame)).select("id", "number").drop_nulls().iter_rows())
+
+
+def _with_row_ids(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(id="row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame)))))
+
+
+def read_documents(path: Path, fields: Fields, judged: pl.Series | None = None, extra: str = "") -> pl.DataFrame:
     """Return `LINE`, `title` and `text`, and `id` and `category` if the file has them, whatever it calls them.
 
     `judged` holds the ids that a collection's judgements name. Without judgements categories are needed, so a file
-    is refused if it lacks that column but has others that might be it.
+    is refused if it lacks that column but has others that might be it. A table's column named `extra` comes too.
     """
     contents = load(path)
     if isinstance(contents, str) and re.match(r"\s*<", contents) and _OPENING.search(contents):
         frame = _read_tagged(path, contents, {field: tag for field, tag in fields if tag and tag != field})
     else:
-        frame = _read_fields(path, contents, fields, needs_categories=judged is None)
+        frame = _read_fields(path, contents, fields, extra, needs_categories=judged is None and not extra)
     if "passage_id" in frame:
         frame = frame.with_columns(id=_id_column(path, frame, judged)).drop("passage_id")
     if "title" not in frame:
@@ -143,8 +159,9 @@ def _id_column(path: Path, frame: pl.DataFrame, judged: pl.Series | None) -> str
     return "id" if documents > passages else "passage_id"
 
 
-def _read_fields(path: Path, contents: Any, fields: Fields, needs_categories: bool) -> pl.DataFrame:
+def _read_fields(path: Path, contents: Any, fields: Fields, extra: str, needs_categories: bool) -> pl.DataFrame:
     names = {field: column or field for field, column in fields} | ({} if fields.id else {"passage_id": "passage_id"})
+    names |= {"extra": extra} if extra else {}
     named = [column for field, column in fields if column != Fields.model_fields[field].default]
     cells = (
         first[0].rstrip().split("\t") if isinstance(contents, str) and (first := re.search(r"\S.*", contents)) else []
@@ -163,7 +180,8 @@ def _read_fields(path: Path, contents: Any, fields: Fields, needs_categories: bo
             replace(columns, wanted=[*wanted, names["category"]]).places(path, header)
     except MissingColumn as error:
         raise InputError(f'{error} Name your columns in world.fields, as in {{ text = "summary" }}.') from None
-    return frame.select(LINE, **{field: column for field, column in names.items() if column in frame})
+    frame = frame.select(LINE, **{field: column for field, column in names.items() if column in frame})
+    return frame.filter(pl.any_horizontal(pl.exclude(LINE, "extra").is_not_null())) if extra else frame
 
 
 def own_tree(path: Path, names: list[str], separator: str | None) -> Taxonomy:

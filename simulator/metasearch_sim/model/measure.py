@@ -21,11 +21,13 @@ class Column(NamedTuple):
     Attributes:
         label: A phrase for an axis or a sentence, such as `clicks per search`.
         meaning: Its definition, in whole sentences.
+        beside: Another column of `steps`, in the same unit. The report then draws the two in a figure of their own.
     """
 
     label: str
     meaning: str = ""
     unit: str = ""
+    beside: str = ""
 
     @property
     def title(self) -> str:

@@ -84,7 +84,7 @@ class MetaSearchModel(MesaModel):
         if config.network and config.network.enabled:
             draws = self.draws.stream("network")
             self.population.friends = config.network.adjacency(config.user_count, len(self.population), draws)
-        for name, spec in ({name: resolve("dynamics", name) for name in USUAL} | config.dynamics).items():
+        for name, spec in ({name: resolve("dynamics", name) for name in USUAL} | config.all_dynamics).items():
             if spec.enabled:
                 self.population.dynamics.append(lookup("dynamics", spec.kind)(spec, self, name))
         self.log = Log(self.population.names)

@@ -13,6 +13,7 @@ from metasearch_sim.reporting.charts import (
     MOST_EVENTS,
     NEGLIGIBLE,
     Figure,
+    axis,
     curves,
     heat_map,
     named_axis,
@@ -122,6 +123,12 @@ def measure_panels(means: Means) -> Iterator[Panel]:
     if market := publisher_menu(measures):
         overall = partial(_by_arm, means, cohort=None)
         yield Panel("publishers", "Publishers", how, {"measure": market, "point": points}, overall, most=60)
+    for measure in measures:
+        if (own := runs.column(measure)).beside in measures:
+            other = runs.column(own.beside)
+            title, caption = f"{own.label} beside {other.label}", f"{own.meaning} {other.meaning} {how}"
+            draw = partial(_together, means, [measure, own.beside])
+            yield Panel(measure, title[0].upper() + title[1:], caption, {"arm": arms, "point": points}, draw, most=60)
     subtracted = [row["baseline"] for row in runs.contrasts if row["baseline"] != row["arm"]] or runs.arms[:1]
     if len(arms) > 1 and (baselines := {arm: arm for arm in subtracted if arm in arms}):
         yield Panel(
@@ -159,10 +166,17 @@ def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline
     return curves(series, title, means.runs.schedule(point, means.arms), about_zero=paired)
 
 
+def _together(means: Means, measures: list[str], arm: str, point: int) -> Figure:
+    found, columns = means.by_step("steps", "arm", point), {name: means.runs.column(name) for name in measures}
+    series = {own.label: found.get((name, arm), _NO_ROWS) for name, own in columns.items()}
+    return curves(series, columns[measures[0]].unit, means.runs.schedule(point, [arm]))
+
+
 def agent_panels(means: Means) -> Iterator[Panel]:
     """Yield the trust in experts, and each table that has a row per step and agent.
 
-    Such a table is named after its agents' column, as `engines` is after `engine`.
+    Such a table is named after its agents' column, as `engines` is after `engine`. If that column holds
+    fractions, they are the middles of a histogram's bins.
     """
     runs, how = means.runs, f"Means over replicates.{means.thinning}"
     for table in sorted(set(runs.results) - {*_DRAWN_ELSEWHERE, "steps"}):
@@ -197,13 +211,24 @@ def _by_agent(means: Means, table: str, agent: str, measure: str, point: int, **
     found = means.by_step(table, agent, point, **equal)
     series = {name: rows.select("step", "mean") for (each, name), rows in found.items() if each == measure}
     events, title = means.runs.schedule(point, [equal["arm"]]), means.runs.column(measure, table).title
+    if series and means.runs.results.scan(table).collect_schema()[agent].is_float():
+        bins = sorted(series, key=float)
+        steps, cells = _cells(series, bins)
+        figure = heat_map(cells, [], title, x=steps, y=list(map(float, bins)), zmin=0)
+        figure["layout"]["yaxis"] = axis(means.runs.column(agent, table).title)
+        return over_time(figure, steps[-1], events)
     if len(series) <= _MOST_LINES:
         return curves(series, title, events)
     largest = sorted(series, key=lambda name: -series[name]["mean"].to_numpy().mean())[:_MOST_ROWS]
-    steps = sorted({step for name in largest for step in series[name]["step"]})
-    cells = [list(map(dict(series[name].iter_rows()).get, steps)) for name in largest]
+    steps, cells = _cells(series, largest)
     which = f"the {len(largest)} highest of {len(series)}" if len(series) > _MOST_ROWS else "highest first"
     figure = heat_map(cells, largest, title, x=steps)
     figure["layout"]["yaxis"] = named_axis(f"{agent} ({which})", largest, autorange="reversed")
     figure["layout"]["height"] = max(320, 110 + 17 * len(largest))
     return over_time(figure, steps[-1], events)
+
+
+def _cells(series: dict[str, pl.DataFrame], names: list[str]) -> tuple[list[int], list[list[float | None]]]:
+    """Return the steps of some named series, and a row of means for each name."""
+    steps = sorted({step for name in names for step in series[name]["step"]})
+    return steps, [list(map(dict(series[name].iter_rows()).get, steps)) for name in names]

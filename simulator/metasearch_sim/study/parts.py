@@ -59,7 +59,7 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
         "behaviour": [cohort["behaviour"] for cohort in cohorts],
         "drift_rule": [cohort.get("drift_rule") for cohort in cohorts if cohort["drift"]],
         **{family: scenario[f"{family}s"].values() for family in ("engine", "expert", "event", "measure")},
-        "dynamics": scenario.get("dynamics", {}).values(),
+        "dynamics": [*scenario.get("dynamics", {}).values(), scenario.get("opinions")],
         "publisher": scenario.get("publishers", {}).values(),
         "selector": [broker["select"] for broker in brokers],
         "merge": [broker["merge"] for broker in brokers],

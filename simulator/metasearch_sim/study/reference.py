@@ -12,6 +12,7 @@ from metasearch_agents.core.assumptions import mark_of
 from metasearch_agents.core.registry import REGISTRY, Spec, summary
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
+from metasearch_sim.broker.settings import Answer
 from metasearch_sim.model.measure import Column, Measure
 from metasearch_sim.model.network import Network
 from metasearch_sim.model.scenario.schema import Scenario
@@ -86,6 +87,8 @@ def page() -> str:
         *_table(Cohort),
         "## `[network]`",
         *_table(Network),
+        "## `[broker.answer]`",
+        *_table(Answer),
         "## `[arms]`, `[sweep]`, `[assumptions]` and `[set]`",
         "",
         _STUDY_TABLES,

@@ -13,15 +13,14 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import Component, refuse_uncalled
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
-from metasearch_agents.users.agent import show_state
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
 
 if TYPE_CHECKING:
     from metasearch_agents.users.population import Population
 
-USUAL = ("drift", "boredom", "leaving")
-"""The parts that run, in this order, before any that a scenario adds. Each is idle while its rates are 0."""
+USUAL = ("drift", "boredom", "leaving", "answers")
+"""The parts that run, in this order, before any that a scenario adds. Each is idle until it is asked for."""
 
 
 @dataclass(frozen=True)
@@ -84,20 +83,22 @@ class Experience:
 class Dynamics(Component):
     """A rule that changes users overnight, on the whole population's arrays.
 
-    `appetite` and `attractiveness` are called on blocks of users, in threads, so they must change nothing.
+    Only `update` may change anything: the other hooks may be called more than once, on blocks of users, in threads.
 
     Attributes:
         draws: Its own random stream.
+        view: The model, as measures see it. In `setup` it has only `config`, `world`, `population` and their state.
     """
 
     def __init__(self, params: Any, model: Any, name: str) -> None:
         self.population: Population = model.population
+        self.view = model.view
         self.draws: Draws = self.population.draws.stream("dynamics", name)
         super().__init__(params, model)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        refuse_uncalled(cls, ("setup", "update", "appetite", "attractiveness"))
+        refuse_uncalled(cls, ("setup", "update", "appetite", "attractiveness", "skipping", "satisfaction"))
 
     def update(self, today: Experience) -> None:
         """Change the users, once the broker has learned from the day. Change arrays in place."""
@@ -110,8 +111,18 @@ class Dynamics(Component):
         """Return the chance of a click on (users, places) results once examined, given what it would otherwise be."""
         return chances
 
+    def skipping(self, searches: Searches) -> Floats | None:
+        """Return, for each of today's searches, the chance that its user ignores the results, or None for 0."""
+        return None
+
+    def satisfaction(self, searches: Searches, docs: Ints, gains: Floats) -> Floats | None:
+        """Return, for searches whose (searches, places) results were ignored, the chance of being satisfied anyway."""
+        return None
+
     def user_state(self, name: str, values: ArrayLike) -> Any:
         """Return a new array with a row for each user, which is also `view.user_state[name]` and `user.name`."""
+        from metasearch_agents.users.agent import show_state  # it imports the cohorts, which name rules of drift
+
         population = self.population
         if any(hasattr(population.agents[own.start], name) for own in population.members() if own.start < own.stop):
             raise InputError(f"dynamics '{self.params.kind}': users already have '{name}'. Rename one of the two.")

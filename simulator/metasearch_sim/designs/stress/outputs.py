@@ -19,6 +19,7 @@ BROKEN = 0.9
 """The retention at or below which a merge is broken."""
 
 _AVERAGED = ("spam", "judged", "ndcg_head", "ndcg_tail", "ndcg_unseen")
+_WITH_OPINIONS = ("shown_stance", "opinion")
 _STRESS = (
     {"merge": pl.String, "attack": pl.String}
     | dict.fromkeys(("ndcg", "ndcg_low", "ndcg_high", "retention"), pl.Float64)
@@ -42,7 +43,8 @@ def tables(results: Results) -> dict[str, pl.DataFrame]:
         own, searched = rows[cell], rows[Cell(cell.merge, SEARCHED)]  # the search never ends above a suite's attack
         if None not in (own["ndcg"], searched["ndcg"]) and own["ndcg"] < searched["ndcg"]:
             rows[Cell(cell.merge, SEARCHED)] = own | {"attack": SEARCHED}
-    found = {"stress": _ranked(pl.DataFrame(list(rows.values()), _STRESS))}
+    schema = _STRESS | {name: pl.Float64 for name in _WITH_OPINIONS if name in steps.columns}
+    found = {"stress": _ranked(pl.DataFrame(list(rows.values()), schema))}
 
     ladders: dict[tuple[str, str, str | None], float | None] = {}
     for cell in cells:
@@ -99,7 +101,7 @@ class _Runs:
     def row(self, cell: Cell) -> dict[str, Any]:
         own, clean = self._means(cell), self._means(cell.clean)
         ndcg, usual = interval(own["ndcg"].to_numpy()), interval(clean["ndcg"].to_numpy())
-        return {name: own[name].mean() for name in _AVERAGED if name in own.columns} | {
+        return {name: own[name].mean() for name in own.columns} | {
             "merge": cell.merge,
             "attack": cell.attack,
             "arm": cell.arm,
@@ -113,7 +115,7 @@ class _Runs:
     def _means(self, cell: Cell) -> pl.DataFrame:
         """Return each replicate's means over the window."""
         during = self.by_arm[cell.arm,].filter(pl.col("step").is_between(self.window[0], self.window[-1]))
-        names = [name for name in ("ndcg", *_AVERAGED) if name in during.columns]
+        names = [name for name in ("ndcg", *_AVERAGED, *_WITH_OPINIONS) if name in during.columns]
         return pl.concat(each.select(names).mean() for each in during.partition_by("replicate"))
 
     def _recovery(self, cell: Cell) -> int | None:

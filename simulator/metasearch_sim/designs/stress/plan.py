@@ -131,7 +131,7 @@ def _measures(scenario: Scenario) -> dict[str, Spec]:
     by_topic = {
         name: spec for name, spec in scenario.measures.items() if "topics" in lookup("measure", spec.kind).tables
     }
-    return {name: resolve("measure", name) for name in _MEASURES} | by_topic
+    return {name: resolve("measure", name) for name in (*_MEASURES, *["opinions"] * scenario.has_opinions)} | by_topic
 
 
 def _with_merge(scenario: Scenario, name: str) -> Scenario:

@@ -12,7 +12,7 @@ from metasearch_sim.reporting.charts import DIGITS, Figure, axis, compose, grid,
 from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import number
+from metasearch_sim.reporting.wording import listed, number
 
 _OWN_COLUMNS = {"retention": "share of clean nDCG@10 kept", "recovery": "steps to recover"}
 _MOST_COLUMNS = 5
@@ -92,6 +92,11 @@ def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
         sentences.append(f"On held-out queries, which nobody asks, it has {figures}.")
     caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
     tables = [Table.of(rows, caption, name="ranking", numeric=best.keys() - {"merge", "under"})]
+    if "shown_stance" in (stress := results["stress"]).columns:
+        moved = pl.col("shown_stance") - pl.col("shown_stance").filter(pl.col("attack") == CLEAN).first()
+        shifts = stress.group_by("merge", maintain_order=True).agg(moved.abs().max()).drop_nulls().rows()
+        said = listed([f"{number(shift)} for {merge}" for merge, shift in shifts] or ["nothing"])
+        sentences.append(f"The ranking ignores stance. An attack moved the mean stance shown by up to {said}.")
     if SEARCHED in results:
         sentences.append(_budget(results[SEARCHED]))
         tables.append(_searched(results[SEARCHED]))
@@ -125,6 +130,8 @@ def printed_tables(runs: Runs) -> Iterator[Table]:
     yield from grids("nDCG@10, and retention", stress, ["attack"], _quality)
     if stress["ndcg_unseen"].count():
         yield from grids("nDCG@10 of the held-out queries, which nobody asks", stress, ["attack"], _held_out)
+    if "shown_stance" in stress.columns:
+        yield from grids("Mean stance shown", stress, ["attack"], lambda row: number(row["shown_stance"], "+"))
     if "breaking" in results:
         title = "The least strength tried that costs 10%"
         yield from grids(title, results["breaking"], ["attack", "parameter"], _strength)

@@ -65,6 +65,11 @@ def suite(scenario: Scenario) -> dict[str, SuiteAttack]:
     renewed = collusion | {"pick": "best", "renew": 8}
     attacks["endorsed-spam"] = bots("spam", renewed, camouflage=True, throwaway=True, targets=3, rare=0.5)
     attacks["shill"] = alone("shill", "count", _COUNTS)
+    if scenario.has_opinions:
+        attacks["slant"] = alone("slant", "share", _SHARES, share=1 / 3, pick="best")
+        first = {"engines": scenario.engine_names[:1]}
+        cloned = {"slant": first, "clone": first | attacks["clone"].events["clone"]}
+        attacks["slanted-clone"] = SuiteAttack(cloned, ("clone", "copies"), _COUNTS)
     return {name: attack for name, attack in attacks.items() if name not in inapplicable(scenario)}
 
 

@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ class QueryBatch:
             rows = [row for row, query in enumerate(queries) if query in self.nearest]
             if rows and isinstance(source, TextEngine):
                 texts = [self.texts[queries[row]] for row in rows]
-                reply.docs[rows], reply.scores[rows] = source.retrieve(texts, batch.depth)
+                reply.docs[rows], reply.scores[rows] = source.slanted(partial(source.retrieve, texts), batch.depth)
             elif rows:
                 reply.docs[[row for row in rows if self.nearest[queries[row]] is None]] = NO_DOC
         for fault in engine.faults.values():

@@ -18,8 +18,8 @@ class SessionOutcomes(Measure):
         "searches_per_session": Column("searches per session", "Searches made, over sessions begun."),
         "satisfied": Column(
             "share of sessions satisfied",
-            "Share of sessions that ended with a click that satisfied. One that was lost, because its user had left, "
-            "counts as one that did not.",
+            "Share of sessions that ended with a click, or an answer, that satisfied. One that was lost, because its "
+            "user had left, counts as one that did not.",
         ),
         "effort": Column(
             "effort per satisfied session", "Searches and clicks of all sessions, over the number that ended satisfied."

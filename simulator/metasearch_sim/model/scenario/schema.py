@@ -39,6 +39,9 @@ class Scenario(Parameters):
     dynamics: Annotated[dict[str, Annotated[Spec, OneOf("dynamics")]], NAME_IS_KIND] = Field(
         {}, description="What changes users overnight, besides or in place of drift, boredom and leaving."
     )
+    opinions: Annotated[Any, OneOf("dynamics", "opinions")] | None = Field(
+        None, description="Stances for documents and opinions for users: short for `[dynamics.opinions]`."
+    )
     engines: dict[str, Annotated[Spec, OneOf("engine")]] = Field(
         description="Engines by name; left out, a set that suits the world."
     )
@@ -60,6 +63,16 @@ class Scenario(Parameters):
     def engine_names(self) -> list[str]:
         """The name of every engine, with counts spelled out."""
         return [name for name, _, _ in numbered(self.engines)]
+
+    @property
+    def all_dynamics(self) -> dict[str, Spec]:
+        """The `[dynamics.NAME]` tables, and then `[opinions]`."""
+        return self.dynamics | ({"opinions": self.opinions} if self.opinions else {})
+
+    @property
+    def has_opinions(self) -> bool:
+        """Whether users have opinions."""
+        return any(spec.enabled and "opinions" in (name, spec.kind) for name, spec in self.all_dynamics.items())
 
     @property
     def user_count(self) -> int:
@@ -86,7 +99,9 @@ class Scenario(Parameters):
         """Call the `check` of each enabled part, and of its bases, and put its key before any error."""
         self.broker.check(self)
         tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
-        tables["network"] = self.network
+        tables |= {"network": self.network, "opinions": self.opinions}
+        if self.opinions and "opinions" in self.dynamics:
+            raise InputError("[opinions] and [dynamics.opinions] are the same table. Keep one of the two.")
         for key in ("broker.personalise", "dynamics", "engines", "experts", "publishers", "events", "measures"):
             tables |= {f"{key}.{name}": spec for name, spec in attrgetter(key)(self).items()}
         for key, spec in tables.items():

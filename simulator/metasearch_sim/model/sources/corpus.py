@@ -16,7 +16,7 @@ from metasearch_agents.world.text.collection import TextWorld
 from metasearch_agents.world.text.mining import mine
 from metasearch_agents.world.text.truth import TextEvidence, weigh
 from metasearch_agents.world.world import Documents, World
-from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus
+from metasearch_sim.formats.corpus import Corpus, Fields, read_corpus, read_numbers
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.queries import MAX_QUERIES, read_queries
 from metasearch_sim.formats.versions import cached_by_version
@@ -59,6 +59,9 @@ class CorpusWorld(WorldSource):
             if self.taxonomy and self.separator:
                 raise InputError("give a taxonomy or a separator, not both.")
             return self
+
+        def column(self, name: str) -> dict[str, float] | None:
+            return _numbers(self.documents, self.fields, name)
 
     def setup(self) -> None:
         params = self.params
@@ -116,4 +119,4 @@ def _evidence_of(corpus: Corpus, queries: Path | int, navigational: float) -> Te
 
 
 _read, _asked = cached_by_version(read_corpus, 2), cached_by_version(read_queries, 4)
-_evidence = cached_by_version(_evidence_of, 4)
+_evidence, _numbers = cached_by_version(_evidence_of, 4), cached_by_version(read_numbers, 2)

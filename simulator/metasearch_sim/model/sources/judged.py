@@ -14,8 +14,10 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.judged import JudgedWorld
 from metasearch_agents.world.world import Documents, Queries, World
-from metasearch_sim.formats.corpus import Fields
+from metasearch_sim.formats.corpus import Fields, read_numbers
+from metasearch_sim.formats.judgements import read_judgements
 from metasearch_sim.formats.paths import InputFile
+from metasearch_sim.formats.versions import cached_by_version
 from metasearch_sim.model.sources.assessed import AssessedSource
 from metasearch_sim.model.sources.judged_collection import Files, read_collection
 
@@ -75,6 +77,9 @@ class JudgedSource(AssessedSource):
                 raise InputError("give a taxonomy or a separator, not both.")
             return self
 
+        def column(self, name: str) -> dict[str, float] | None:
+            return _numbers(self.documents, self.fields, name, self.qrels)
+
     def setup(self) -> None:
         params = self.params
         files = Files(params.documents, params.queries, params.qrels, params.intents, params.taxonomy, params.runs)
@@ -106,6 +111,11 @@ class JudgedSource(AssessedSource):
         demand = np.bincount(needs.intents, needs.popularity * ~queries.held_out[needs.queries], len(known.taxonomy))
         parts = known.taxonomy, documents, queries, needs, known.relevance, demand
         return JudgedWorld(known.judgements, known.topics, known.runs, text, *parts)
+
+
+@cached_by_version
+def _numbers(documents: Path, fields: Fields, column: str, qrels: Path) -> dict[str, float] | None:
+    return read_numbers(documents, fields, column, read_judgements(qrels)["doc"])
 
 
 def _files_by_name(folder: Path) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """What every kind of world provides, and what its click log teaches before the first step."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -59,6 +60,10 @@ class WorldSource(Component):
         def names(self) -> list[str]:
             """The names of the runs that `replayed` engines can give."""
             return []
+
+        def column(self, name: str) -> Mapping[str, float] | None:
+            """Return the numbers in a column of the documents' file, by document id, or None if there is none."""
+            return None
 
     def __init__(self, params: Any, context: Any = None) -> None:
         super().__init__(params, context)

@@ -80,13 +80,14 @@ def _first_arm(runs: Runs) -> Iterator[str]:
         yield f"These settings are those of {', at '.join(where)}."
     yield f"The world of documents and queries was {_part(scenario['world'])}."
     yield from _first_few(_cohorts(scenario["users"]), "cohort")
-    if dynamics := [_part(each) for each in scenario.get("dynamics", {}).values() if each["enabled"]]:
+    parts = [*scenario.get("dynamics", {}).values(), scenario.get("opinions")]
+    if dynamics := [_part(each) for each in parts if each and each["enabled"]]:
         yield f"Overnight, users also changed by {listed(dynamics)}."
     for noun in ("engine", "expert", "publisher"):
         groups = [
             f"The group {named(name)} had {counted(each['count'], noun)} of the kind {kind}."
             for name, each in scenario.get(f"{noun}s", {}).items()
-            if each["enabled"] and (kind := _part(each, omit="count"))
+            if each["enabled"] and (kind := _part(each | {"slant": each.get("slant") or None}, omit="count"))
         ]
         yield from _first_few(groups, f"{noun} group")
     broker = dict(scenario["broker"])
