@@ -49,6 +49,7 @@ _NAMES = {
     "vote": "",
     "grade": "relevance rel judgement judgment relevance_grade relevance_label",
     "gain": "",
+    "category": "category_name category_path category_id item_category product_category",
 }
 """For each role, the other names that its column goes by, the surest first."""
 
@@ -101,7 +102,8 @@ def log_columns(chosen: Mapping[str, str]) -> Columns:
         barred["client"] = ""
     aliases = {role: names.split() for role, names in (_NAMES | _FIXED).items()}
     lists = "results", "hit_ids", *CLICK_ROLES, *PER_RESULT
-    return Columns([], list(aliases), aliases, chosen=barred | dict(chosen), lists=lists, dtype=pl.Categorical)
+    names = barred | dict(chosen)
+    return Columns([], list(aliases), aliases, first_of=["category"], chosen=names, lists=lists, dtype=pl.Categorical)
 
 
 def read_roles(source: Source, contents: Contents, columns: Columns) -> LogFile:
@@ -144,6 +146,7 @@ _NO_QUERY = ["NULL", "NaN", "\\N", "<NA>", "#N/A", "(not set)", "(not provided)"
 _NO_VALUE = [*_NO_QUERY, "NA", "N/A", "NaT", "None", "(none)", "(null)", "nil", "undefined", "-"]
 _MISSING = {
     "doc": _NO_VALUE,
+    "category": (*_NO_QUERY, "N/A", "None", "-"),
     **dict.fromkeys(["rank", "time", "date", "step"], (*_NO_VALUE, "total", "totals", "grand total", "sum")),
     **dict.fromkeys(["query_id", "search", "session", "user", "client"], (*_NO_VALUE, "unknown", "anonymous", "-1")),
 }

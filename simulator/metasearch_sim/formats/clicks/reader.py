@@ -9,6 +9,7 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks import ubi
 from metasearch_sim.formats.clicks.columns import (
+    CLICK_ROLES,
     LogFile,
     check_chosen,
     describe_roles,
@@ -20,9 +21,10 @@ from metasearch_sim.formats.clicks.columns import (
 from metasearch_sim.formats.clicks.lists import unpacked
 from metasearch_sim.formats.clicks.log import ClickLog, note
 from metasearch_sim.formats.clicks.searches import check_pages, into_searches
+from metasearch_sim.formats.clicks.visits import Visits, first_visits
 from metasearch_sim.formats.clicks.yandex import is_yandex, read_yandex
 from metasearch_sim.formats.reformulations import with_reformulations
-from metasearch_sim.formats.tables import Columns, DataFrame, Source, load, named
+from metasearch_sim.formats.tables import LINE, Columns, DataFrame, Source, load, named
 from metasearch_sim.formats.topics import read_topics
 
 Logs = Source | Sequence[Source]
@@ -39,6 +41,9 @@ _STAND_INS = {
 }
 """For some roles, those that take their place in a file that lacks them."""
 
+_OF_PAGES = {"query", *_STAND_INS["query"]}, {"rank", "older_rank", "results", "hit_ids"}, {*CLICK_ROLES, "action_name"}
+"""A log of pages of results has one role of each set."""
+
 
 def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, str] | None = None) -> ClickLog:
     """Return the log in some files or data frames. A warning says in two lines how it was understood.
@@ -49,15 +54,45 @@ def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, 
         topics: A file of query ids and their text, through which the log's queries may be matched to others.
         columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
     """
+    return _click_log(*_read_files(logs, {"category": "", **(columns or {})}), topics)[0]
+
+
+def read_log(
+    logs: Logs, topics: Source | None = None, columns: Mapping[str, str] | None = None
+) -> tuple[ClickLog | None, Visits | None]:
+    """Return a log's pages of results, as `read_clicks` does, and its users' visits. It may have only one of them."""
+    name, files = _read_files(logs, columns or {})
+    roles = {role for file in files for role in file.rows.columns}
+    if "category" not in roles or all(roles & each for each in _OF_PAGES):
+        log, rows = _click_log(name, files, topics)
+        return log, first_visits(name, rows)
+    parts = [_visit_rows(file) for file in files]
+    _check_clocks(name, parts)
+    used = {role for part in parts for role in part.columns} | {"client", "date", "event"}
+    note(
+        f"{name}: {describe_roles(files, used)}.\nIt lacks queries, ranks or clicks, so it can tell only of interests."
+    )
+    if visits := first_visits(name, pl.concat(parts, how="diagonal").rename({"step": "day"}, strict=False)):
+        return None, visits
+    raise InputError(f"{name}: no visit has both a user and a category. Check the columns that were read.")
+
+
+def _read_files(logs: Logs, chosen: Mapping[str, str]) -> tuple[str, list[LogFile]]:
+    """Return what messages call a log, and its files."""
     sources = [logs] if isinstance(logs, str | PathLike | DataFrame) else list(logs)
     if not sources or not all(isinstance(each, str | PathLike | DataFrame) for each in sources):
         raise InputError("a click log is a file's path or a data frame, or a list of them.")
-    names, chosen = list(dict.fromkeys(map(named, sources))), columns or {}
+    names = list(dict.fromkeys(map(named, sources)))
     name = " and ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more files"
     files = _distinct_files(sources, log_columns(chosen))
     check_chosen(name, files, chosen)
+    return name, files
+
+
+def _click_log(name: str, files: list[LogFile], topics: Source | None) -> tuple[ClickLog, pl.DataFrame]:
+    """Return the log in some files, and its rows without the users that are made up. `files` is emptied."""
     rows, roles = _rows(name, files)
-    del files
+    files.clear()
     simulated = all(column in rows for column in _OUR_COLUMNS)
     if (runs := [column for column in ("arm", "replicate") if column in rows]) and (count := rows.n_unique(runs)) > 1:
         note(f"{name} holds {count:,} arms and replicates, which are read as one log. Filter it to learn from one.")
@@ -79,7 +114,7 @@ def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, 
     if simulated:
         rows = with_reformulations(rows).rename({"query": "wording", "original_query": "query"})
         rows = rows.cast({"query": pl.Categorical})
-    return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics))
+    return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics)), rows
 
 
 def _distinct_files(sources: list[Source], columns: Columns) -> list[LogFile]:
@@ -110,13 +145,37 @@ def _rows(name: str, files: list[LogFile]) -> tuple[pl.DataFrame, str]:
             used |= roles
     if records:
         parts.append(typed(name, ubi.joined(name, records), _REQUIRED[:3]))
-    for column in ("time", "step"):
-        if len({column in part for part in parts}) > 1:
-            raise InputError(f"only some of {name} have a '{column}'. Give it in all or none.")
+    _check_clocks(name, parts)
     rows = pl.concat(parts, how="diagonal").with_columns(pl.col("clicked").fill_null(False))
     if rows.is_empty():
         raise InputError(f"{name}: it is empty.")
     return rows, describe_roles(files, used)
+
+
+def _check_clocks(name: str, parts: list[pl.DataFrame]) -> None:
+    for column in ("time", "step"):
+        if len({column in part for part in parts}) > 1:
+            raise InputError(f"only some of {name} have a '{column}'. Give it in all or none.")
+
+
+def _visit_rows(file: LogFile) -> pl.DataFrame:
+    """Return the typed rows of a file that has no pages of results."""
+    table = with_nulls(file.rows)
+    clock = [each for each in ("time", "date") if each in table] or ["step" if "step" in table else "time"]
+    if absent := next((role for role in ("user", *clock, "category") if role not in table), None):
+        raise _missing(file, absent)
+    if "event" in table:
+        table = table.remove(pl.col("event").cast(pl.String).str.to_lowercase().is_in(["impression", "shown"]))
+    return typed(file.source, table.select(LINE, "user", *clock, "category", *{"clicked"} & set(table.columns)), ())
+
+
+def _missing(file: LogFile, role: str) -> InputError:
+    return InputError(
+        f"{named(file.source)}: the column '{role}' is missing. Name it with --column {role}=NAME. Its "
+        f"columns are: {', '.join([*file.titles.values(), *file.unused]):.500}. A click log has a row for each "
+        "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks. "
+        "To fit interests alone, user, time and category are enough."
+    )
 
 
 def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
@@ -141,11 +200,7 @@ def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
         table = unpacked(file.source, table)
     for role in _REQUIRED:
         if role not in table:
-            raise InputError(
-                f"{named(file.source)}: the column '{role}' is missing. Name it with --column {role}=NAME. Its "
-                f"columns are: {', '.join([*file.titles.values(), *file.unused]):.500}. A click log has a row for each "
-                "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks."
-            )
+            raise _missing(file, role)
     return table, set(file.titles) - spare
 
 

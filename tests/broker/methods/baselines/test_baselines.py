@@ -19,6 +19,14 @@ def test_own_clicks_lift_what_this_user_clicked_under_any_query(bench):
     assert broker.personalised("q", 2)[0] == dict.fromkeys(range(4), 0)
 
 
+def test_category_counts_lift_a_clicked_category_and_not_its_sibling(bench):
+    categories = ["a/x", "a/y", "b", "a/x", "b", "a/x"]
+    broker = only(bench, "category-counts", options={"categories": categories})
+    broker.day({"q": [0], "other": [4, 5]})
+    assert broker.personalised("q", 0)[0] == {0: 1, 1: 0, 2: 0.5, 3: 1}
+    assert broker.personalised("q", 1)[0] == dict.fromkeys(range(4), 0)
+
+
 def test_the_preference_is_blended_with_the_merged_score(bench):
     broker = only(bench, "own-clicks", alpha=0.25)
     broker.day({"q": [2]})
