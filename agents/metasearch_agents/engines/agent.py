@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import mesa
 import numpy as np
 from pydantic import Field
 
@@ -14,6 +13,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
+from metasearch_agents.world.agent import ScenarioAgent
 from metasearch_agents.world.world import World
 
 MAX_ENGINES = 200
@@ -21,7 +21,7 @@ SLANTED_DEPTH = 200
 """How many of its best results a slanted engine puts in a new order."""
 
 
-class EngineAgent(mesa.Agent):
+class EngineAgent(ScenarioAgent):
     """An engine that ranks the world's documents.
 
     Override `rank` for an engine whose lists depend only on the query and the published documents, or
@@ -56,6 +56,15 @@ class EngineAgent(mesa.Agent):
         self._ranked: tuple[tuple[int, int, float], Ints, Floats] | None = None
         self.slant = params.slant
         self.setup()
+
+    @property
+    def listed(self) -> bool:
+        """Whether the broker asks it."""
+        return self._listed and not self.removed
+
+    @listed.setter
+    def listed(self, listed: bool) -> None:
+        self._listed = listed
 
     @property
     def slant(self) -> float:

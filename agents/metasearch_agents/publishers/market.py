@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
-import mesa
 import numpy as np
 from pydantic import Field
 
@@ -16,6 +15,7 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import Spec, lookup, refuse_uncalled, register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback
+from metasearch_agents.world.agent import ScenarioAgent
 from metasearch_agents.world.world import CUTOFF, World
 
 MAX_PUBLISHERS = 100_000
@@ -31,7 +31,7 @@ class Listing(NamedTuple):
 
 
 @register("publisher", "steady")
-class PublisherAgent(mesa.Agent):
+class PublisherAgent(ScenarioAgent):
     """Owns some documents, and leaves them as they are: the control for any strategy.
 
     A strategy overrides `act`. It may read `exposure`, `clicks`, `visits`, `listings`, `chance` and `docs`, and
@@ -59,7 +59,7 @@ class PublisherAgent(mesa.Agent):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        refuse_uncalled(cls, ("setup", "act"))
+        refuse_uncalled(cls, ("setup", "act", "step", "advance"))
 
     def setup(self) -> None:
         """Create this publisher's state."""
@@ -85,6 +85,11 @@ class PublisherAgent(mesa.Agent):
     def withdraw(self) -> None:
         """Take its documents out of the world for good, and leave the model."""
         self._market.decisions.withdrawals.append(self.index)
+
+    def remove(self) -> None:
+        """Withdraw at once."""
+        self._market.withdraw([self.index])
+        super().remove()
 
 
 @register("publisher", "imitate")
@@ -193,7 +198,7 @@ class Market:
             self.agents.append(lookup("publisher", spec.kind)(model, self, spec, index, shelves[shelf].tolist()))
         self.active, self.decisions = np.ones(size, bool), Decisions()
         self.exposure, self._clicks = np.zeros(size), np.zeros(size, np.int64)
-        strategic = [type(agent).act is not PublisherAgent.act for agent in self.agents]
+        strategic = [type(agent) is not PublisherAgent for agent in self.agents]
         self._every = np.array([spec.every for spec in specs]) * strategic
         self._at_last_decision = np.zeros((3, size))
         self._pages = np.full((len(world.queries.texts), CUTOFF), NO_DOC, np.int32)
@@ -206,11 +211,11 @@ class Market:
         self._clicks += np.bincount(self.owners.take(clicked) + 1, minlength=size + 1)[1:]
         own_wording, top = queries < len(self._pages), ranked[:, :CUTOFF]
         self._pages[queries[own_wording], : top.shape[1]] = top[own_wording]
+        self._listings = None
 
     def act(self, step: int) -> Ints:
         """Let the publishers whose day it is decide, and change the world. Return the (own, other) imitations."""
         due = np.flatnonzero(self.active & (self._every > 0) & (step % np.maximum(self._every, 1) == 0))
-        self.decisions, self._listings = Decisions(), None
         if len(due):
             now = np.array([self.exposure[due], self._clicks[due], np.full(len(due), self.exposure.sum())])
             exposure, clicks, total = now - self._at_last_decision[:, due]
@@ -226,7 +231,19 @@ class Market:
         if self.decisions != Decisions():
             with self._world.keeping_ideal():
                 self._apply(imitations)
+            if withdrawals := self.decisions.withdrawals:
+                self.withdraw(withdrawals)
+                for index in set(withdrawals):
+                    self.agents[index].remove()
+            self.decisions = Decisions()
         return imitations
+
+    def withdraw(self, publishers: list[int]) -> None:
+        """Take some publishers' documents out of the world for good."""
+        if self.active[publishers].any():
+            self.active[publishers] = False
+            with self._world.keeping_ideal():
+                self._world.withdraw(self._docs_of(np.array(publishers)))
 
     def listings(self, publisher: int) -> list[Listing]:
         """Return where a publisher's documents stand on the public pages."""
@@ -248,11 +265,6 @@ class Market:
             docs = self._docs_of(publishers)
             world.set_bait(docs, np.minimum(world.bait[docs] + self._spread(publishers, appeal)[docs], 1))
             world.set_quality(docs, world.documents.quality[docs] * (1 - self._spread(publishers, cost)[docs]).clip(0))
-        if decisions.withdrawals:
-            world.withdraw(self._docs_of(np.array(decisions.withdrawals)))
-            self.active[decisions.withdrawals] = False
-            for index in set(decisions.withdrawals):
-                self.agents[index].remove()
 
     def _docs_of(self, publishers: Floats | Ints) -> Ints:
         return np.flatnonzero(np.isin(self.owners, publishers.astype(np.int32)))

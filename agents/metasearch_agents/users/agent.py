@@ -88,6 +88,10 @@ class UserAgent(ScenarioAgent):
     anchor = _cell("anchor", "How far true interests return each day to those of the first.")
     boredom = _cell("boredom", "How much a day's reading of a category puts the user off it.")
     recovery = _cell("recovery", "Share of that boredom that wears off each day.")
+    leave = _cell("leave", "Chance of leaving after a worthless first page.")
+    churn = _cell("churn", "Chance of leaving after any session.")
+    comeback = _cell("comeback", "Chance each day of coming back, once the user has left.")
+    removed = _cell("gone", "Whether the user has left for good, or has yet to arrive.", writable=False)
     ndcg = _cell("ndcg", "nDCG@10 of the first page of the last session; NaN before the first.", writable=False)
     searches = _cell("searches", "How many searches the user has made.", writable=False)
 
@@ -118,6 +122,12 @@ class UserAgent(ScenarioAgent):
     def cohort(self) -> str:
         """The name of the user's cohort."""
         return self.population.names[self.population.cohort_of[self.index]]
+
+    @property
+    def query(self) -> str | None:
+        """The user's latest query, before any rewording; in `click`, that of the page. None before the first."""
+        world, need = self.population.world, self.population.latest_need[self.index]
+        return None if need < 0 else world.queries.texts[world.needs.queries[need]]
 
     @property
     def friends(self) -> AgentSet:
@@ -166,7 +176,7 @@ class UserAgent(ScenarioAgent):
     def remove(self) -> None:
         """Leave for good. The user searches no more, but the pages that they would get are still scored."""
         self.population.away[self.index] = self.population.gone[self.index] = True
-        super().remove()
+        super(ScenarioAgent, self).remove()
 
     def _settings(self) -> tuple[str, ...]:
         return *Cohort.model_fields, *self.population.user_state

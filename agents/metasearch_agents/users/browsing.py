@@ -73,7 +73,7 @@ def browse(
         for row in range(rows.start, rows.stop) if hooked else ():
             if turns[row] == 1 or (turns[row] and going_on[row - 1]):  # a hook never meets a page that nobody saw
                 if skipped is None or not skipped[row]:
-                    _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
+                    _click_by_hook(population, searches, row, docs[row], gains[row], signals.clicks[row])
                 if row + 1 < rows.stop and turns[row + 1] > 1:
                     decide_whether_to_go_on(reader, slice(row, row + 1), signals[row : row + 1])
         reader.follow(own, views, page_draws)
@@ -96,7 +96,7 @@ def browse_recommended(population: Population, step: int, searches: Searches, do
             own.clicks[skipped[rows]] = False
         for row in range(rows.start, rows.stop) if hooked else ():
             if skipped is None or not skipped[row]:
-                _click_by_hook(population, searches.users[row], docs[row], gains[row], signals.clicks[row])
+                _click_by_hook(population, searches, row, docs[row], gains[row], signals.clicks[row])
         reader.follow(own, views, draws)
 
     if docs.size:
@@ -170,9 +170,12 @@ def _intent_by_hook(population: Population, user: int, drawn: int) -> int:
     return intent
 
 
-def _click_by_hook(population: Population, user: int, docs: Ints, gains: Floats, clicks: Bools) -> None:
+def _click_by_hook(
+    population: Population, searches: Searches, row: int, docs: Ints, gains: Floats, clicks: Bools
+) -> None:
     """Replace one page's `clicks` with those that the user's hook chooses."""
-    world = population.world
+    world, user = population.world, searches.users[row]
+    population.latest_need[user] = searches.needs[row]
     shown = zip(docs.tolist(), gains.tolist(), world.appeal(docs, gains).tolist(), clicks.tolist(), strict=True)
     page = [
         Result(rank, world.documents.ids[doc], world.taxonomy.names[world.documents.categories[doc]], *judgement)

@@ -21,6 +21,7 @@ from metasearch_agents.users.dynamics.part import Dynamics, Experience
 from metasearch_agents.users.interests import draw_activities, draw_intents, draw_interests, renewed
 from metasearch_agents.users.reactions import Reader
 from metasearch_agents.users.sessions import Searches
+from metasearch_agents.world.agent import SET_BY_CONSTRUCTORS
 from metasearch_agents.world.world import World
 
 
@@ -37,7 +38,8 @@ class Population:
         interests: (users, categories) true shares.
         tastes: Each user's taste. None in a world that has no tastes.
         friends: A symmetric sparse (users, users) array with a 1 for each friend. None without a network.
-        last_need: The need of each user's last session, or -1.
+        last_need: The need that each user would go back to, or -1.
+        latest_need: The need of the latest search that each user really made, or -1.
         dynamics: The parts that change users overnight, in the order in which they run.
         user_state: The arrays that those parts keep for users, by name. `document_state` has those for documents.
         readers: How each cohort behaves on a page.
@@ -60,13 +62,14 @@ class Population:
         self.activity, self.stray, self.drift, self.anchor, self.boredom, self.recovery = map(
             self.setting, ("activity", "stray", "drift", "anchor", "boredom", "recovery")
         )
+        self.leave, self.churn, self.comeback = map(self.setting, ("leave", "churn", "comeback"))
         self.most_activity = np.zeros(size)
         self.ndcg, self.searches = np.full(size, np.nan), np.zeros(size, np.int32)
         self.interests = np.zeros((size, len(self.world.taxonomy)), np.float32)
         self.tastes: Ints | None = None
         if self.world.tastes:
             self.tastes = pick(np.ones(self.world.tastes.count), self.draws.stream("taste").uniform(self.keys))
-        self.last_need, self._last_find = np.full((2, size), -1, np.int32)
+        self.last_need, self.latest_need, self._last_find = np.full((3, size), -1, np.int32)
         self.friends: csr_array | None = None
         self._topics: Floats | None = None
         if any(cohort.passing for cohort in cohorts.values()):
@@ -77,13 +80,24 @@ class Population:
         snippets = model.draws.stream("snippets")
         self.readers = [Reader(cohort, self.world, snippets, self.dynamics) for cohort in cohorts.values()]
         self._classes = [lookup("behaviour", cohort.behaviour.kind) for cohort in cohorts.values()]
-        self.agents: list[UserAgent] = []
-        for cohort, cls, members in zip(cohorts.values(), self._classes, self.members(), strict=True):
+        for cohort, members in zip(cohorts.values(), self.members(), strict=True):
             draw_interests(self.interests[members], cohort, self.world, self.keys[members], self.draws)
             self.activity[members] = draw_activities(
                 cohort.activity, cohort.activity_spread, self.keys[members], self.draws
             )
-            self.agents += (cls(model, self, user) for user in range(members.start, members.stop))
+        self._model = model
+        self._samples: list[Any] = [UserAgent]
+        if set(self._classes) != {UserAgent}:  # a class of one's own may do anything when it is made
+            self._samples += (self.agents[own.start] for own in self.members() if own.start < own.stop)
+
+    @cached_property
+    def agents(self) -> list[UserAgent]:
+        """Each user's Mesa agent. Steps need none for standard users, so they are made on first use."""
+        return [self._classes[cohort](self._model, self, user) for user, cohort in enumerate(self.cohort_of.tolist())]
+
+    def users_have(self, name: str) -> bool:
+        """Return whether any user has an attribute of this name."""
+        return name in (*self.user_state, *SET_BY_CONSTRUCTORS) or any(hasattr(each, name) for each in self._samples)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -180,6 +194,7 @@ class Population:
         """Note how the day's searches went, and then run the dynamics and the users' own hooks."""
         users, first = today.searches.users, today.searches.turns == 1
         self.ndcg.put(users[first], ndcg[first])
+        self.latest_need.put(users, today.searches.needs)
         np.add.at(self.searches, users, np.int32(1))
         if any(cohort.refind for cohort in self.cohorts.values()):
             last = np.flatnonzero(np.diff(users, append=-1))

@@ -8,7 +8,7 @@ import mesa
 
 from metasearch_agents.core.errors import InputError
 
-_SET_BY_CONSTRUCTORS = frozenset(("model", "unique_id", "pos", "population", "index", "name", "params", "number"))
+SET_BY_CONSTRUCTORS = frozenset(("model", "unique_id", "pos", "population", "index", "name", "params", "number"))
 
 
 class ScenarioAgent(mesa.Agent):
@@ -18,8 +18,12 @@ class ScenarioAgent(mesa.Agent):
     removed = False
 
     def __setattr__(self, name: str, value: Any) -> None:
-        new = name not in _SET_BY_CONSTRUCTORS and getattr(self.model, "built", False) and not hasattr(self, name)
-        if new and (meant := _nearest(name, self._settings())):
+        checked = name not in SET_BY_CONSTRUCTORS and getattr(self.model, "built", False)
+        if (
+            checked
+            and not (hasattr(type(self), name) or hasattr(self, name))
+            and (meant := _nearest(name, self._settings()))
+        ):
             advice = f"Did you mean '{meant}'?" if meant != name else "It is a key of its table in the scenario."
             raise InputError(
                 f"setting '{name}' on one {type(self).__name__} would change nothing. {advice} "

@@ -68,6 +68,8 @@ class MesaModel(mesa.Model):
         getattr(mesa.Agent, "_ids", {}).pop(self, None)  # through this, Mesa 3.3 keeps every model alive
         if isinstance(agent, UserAgent):
             agent.unique_id = self._first_user_id + agent.index
+            if getattr(agent, "_removed", False):  # Mesa 3.5 would drop the scheduled events of a late arrival
+                agent._removed = False
         else:
             agent.unique_id = self._take_ids(1)
 

@@ -60,9 +60,9 @@ def test_the_little_seen_trade_quality_for_appeal(small):
 
 def test_a_loser_takes_the_winners_category_and_the_broker_sees_it(small):
     model = small(sites("imitate"), steps=1)
-    before = model.world.documents.categories
+    before, decisions = model.world.documents.categories, model.market.decisions
     model.step()
-    own, winners = np.array(model.market.decisions.imitations).T
+    own, winners = np.array(decisions.imitations).T
     for doc, winner in zip(own, winners, strict=True):
         assert any(
             each.doc == doc and each.page[0] == winner for each in model.market.listings(model.market.owners[doc])

@@ -13,11 +13,11 @@ class Leaving(Dynamics):
 
     def update(self, today: Experience) -> None:
         users = self.population
-        if not any(cohort.leave or cohort.churn for cohort in users.cohorts.values()):
+        if not (users.leave.any() or users.churn.any() or (users.away & ~users.gone).any()):
             return
         chances = users.draws.stream("leaving", today.step).uniform(users.keys)
-        users.away &= users.gone | (chances >= users.setting("comeback"))
+        users.away &= users.gone | (chances >= users.comeback)
         searchers = today.searches.users[today.searches.turns == 1]
-        leave, churn = users.setting("leave", searchers), users.setting("churn", searchers)
+        leave, churn = users.leave.take(searchers), users.churn.take(searchers)
         staying = (1 - churn) * (1 - leave * (1 - users.ndcg.take(searchers)))
         users.away[searchers] |= chances.take(searchers) < 1 - staying

@@ -124,7 +124,7 @@ class Dynamics(Component):
         from metasearch_agents.users.agent import show_state  # it imports the cohorts, which name rules of drift
 
         population = self.population
-        if any(hasattr(population.agents[own.start], name) for own in population.members() if own.start < own.stop):
+        if population.users_have(name):
             raise InputError(f"dynamics '{self.params.kind}': users already have '{name}'. Rename one of the two.")
         show_state(name)
         population.user_state[name] = self._array(name, values, len(population), "users")
