@@ -4,7 +4,6 @@
     python benchmarks/tuning.py quality     held-out nDCG@10 beside ranx's weighted sum
     python benchmarks/tuning.py probabilistic    the same beside its other supervised methods; ten minutes
     python benchmarks/tuning.py shuffled    how often a gain is claimed from judgements that mean nothing
-    python benchmarks/tuning.py clicks      true nDCG@10 of merges tuned on simulated click logs
 
 Add `--write` to replace that table on the page. The collections need ../shared/data, and the extras `peers` and
 `dense`. They take a few minutes to build, so `--cache FOLDER` keeps them.
@@ -22,7 +21,7 @@ import numpy as np
 import tuning_collections as made
 from evidence import write_section
 
-from metasearch_sim import fuse, load_merge, tune
+from metasearch_sim import load_merge, tune
 from metasearch_sim.offline.batch.scoring import Judge
 from metasearch_sim.offline.batch.shapes import Shapes
 
@@ -120,21 +119,6 @@ def shuffled(cache):
         yield ["CLEF", among, tries, *claims.tolist()]
 
 
-def clicks(cache):
-    users = {"5 noisy searches": (5, True), "60 noisy searches": (60, True), "20 careful searches": (20, False)}
-    yield ["Collection", "The log shows", "Its own nDCG@10", *users, "The last, with `adaptive`", "Judgements"]
-    for name, (runs, qrels) in {
-        "CLEF, 4 runs": collection("clef", cache, ["ECNU", "KISTI", "CUNI", "KUCS"]),
-        "SciFact, 3 runs": collection("scifact", cache, ["bm25", "dense", "title"]),
-    }.items():
-        best, *_, worst = sorted(runs.values(), key=lambda run: -ndcg(run, qrels))
-        for ranker, shown in ("RRF", fuse(runs)), ("the best run", best), ("the worst run", worst):
-            logs = [[made.click_log(shown, qrels, *each, seed) for seed in range(3)] for each in users.values()]
-            row = [np.mean([ndcg(tune(runs, clicks=log).run.to_dict(), qrels) for log in own]) for own in logs]
-            row += [np.mean([ndcg(tune(runs, clicks=log, method="adaptive").run.to_dict(), qrels) for log in logs[-1]])]
-            yield [name, ranker, ndcg(shown, qrels), *row, mean_of(tune(runs, qrels))]
-
-
 def seconds(work, times=5):
     """Return the least of several timings, after one call that loads the compiled code."""
     work()
@@ -175,7 +159,7 @@ def speed(cache):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    tables = {each.__name__: each for each in (speed, quality, probabilistic, shuffled, clicks)}
+    tables = {each.__name__: each for each in (speed, quality, probabilistic, shuffled)}
     parser.add_argument("table", choices=tables)
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--cache")

@@ -119,26 +119,3 @@ def _records(path):
 
 def _rows(path):
     return [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()[1:]]
-
-
-def click_log(shown, qrels, searches, noisy, seed=0):
-    """Return a log of the top ten of a run, with about so many searches a query, by users who skim down the page.
-
-    Noisy users also click what is not relevant, and each result's snippet has an appeal of its own.
-    """
-    import polars as pl
-
-    random, rows = np.random.default_rng(seed), []
-    top = max(max(grades.values()) for grades in qrels.values())
-    for query in qrels:
-        docs = sorted(shown.get(query, ()), key=lambda doc: -shown[query][doc])[:10]
-        gains = np.array([max(qrels[query].get(doc, 0), 0) / top for doc in docs])
-        logits = -1.5 + 2 * gains + random.normal(0, 0.8, len(docs)) if noisy else -3 + 5 * gains
-        chances = np.arange(1, len(docs) + 1) ** (-0.7 if noisy else -1.0) / (1 + np.exp(-logits))
-        for search in range(random.geometric(1 / searches)):
-            clicked = (random.random(len(docs)) < chances).tolist()
-            day = f"2024-01-{1 + search % 28:02}"
-            rows += [
-                (day, f"{query}/{search}", query, *each) for each in zip(docs, range(1, 11), clicked, strict=False)
-            ]
-    return pl.DataFrame(rows, ["time", "user", "query", "doc", "rank", "clicked"], orient="row")
