@@ -49,6 +49,7 @@ _HOMES = {
     "Needs": "metasearch_agents.world.world",
     "Relevance": "metasearch_agents.world.world",
     "Taxonomy": "metasearch_agents.core.taxonomy",
+    "Routing": "metasearch_sim.model.routing.part",
     "Event": "metasearch_sim.model.event",
     "Fault": "metasearch_sim.model.events.faults",
     "Measure": "metasearch_sim.model.measure",

@@ -108,7 +108,7 @@ class Botnet(EventAgent):
 
     def requests(self, step: int) -> Requests:
         """Return every page view that today's sessions may come to: for each search, its page or all pages in turn."""
-        users, settings = self.users, self.model.broker.settings
+        users, settings = self.users, self.model.brokers.settings
         first, draws = self._first_searches(step), self.draws.stream("session", step)
         cohorts = zip(users.readers, users.members(self._played[first.users]), strict=True)
         searches = Searches.join([sessions.plan(first[rows], self._keys, each.habits, draws) for each, rows in cohorts])

@@ -32,6 +32,7 @@ REGISTRY: dict[str, dict[str, Any]] = {
         "selector",
         "merge",
         "personaliser",
+        "routing",
         "event",
         "measure",
         "design",

@@ -138,7 +138,7 @@ class ClusterExpert(ExpertAgent):
     def learn(self, feedback: Feedback) -> None:
         if self.number:
             return
-        params, clusters, context = self.params, self._clusters, self.model.broker.context
+        params, clusters, context = self.params, self._clusters, self.model.brokers.public
         draws = context.by_account(self.draws.stream(feedback.step))
         clusters.learn(feedback, context.categories, params.sample, 2 ** (-1 / params.half_life), draws)
         if feedback.step > 1 and feedback.step % params.refresh:

@@ -1,7 +1,7 @@
 """What passes between the broker and its users. Each row is one view of one page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,9 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.messages.pool import Pool
+
+ALL = -1
+"""The route of a search that every broker answers, on one mixed page."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,18 @@ class Pages(Rows):
 
 
 @dataclass(frozen=True)
+class RoutedPages(Pages):
+    """The pages of a model with several brokers, which are numbered from 0."""
+
+    routes: Ints
+    """The broker that made each page, or `ALL`."""
+    sources: Ints
+    """The broker whose result each place holds."""
+    credited: Bools
+    """False in the top stretch of a mixed page on which all brokers agree."""
+
+
+@dataclass(frozen=True)
 class Signals(Rows):
     """The documents shown and the five signals on each, all of shape (pages, places)."""
 
@@ -110,6 +125,14 @@ class Feedback:
     """The engines' lists that the pages were made from."""
     rows: Ints
     """Each page's row in `pool.lists`."""
+    routes: Ints | None = None
+    sources: Ints | None = None
+    """With several brokers, these two are as in `RoutedPages`."""
+
+    def take(self, rows: Ints) -> "Feedback":
+        """Return some of the pages."""
+        arrays = {name: each.take(rows, axis=0) for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, results=self.results.take(rows), recommended=self.recommended.take(rows), **arrays)
 
     def exposure(self, owners: Ints, size: int) -> Floats:
         """Return the attention that each of `size` owners' documents got: 1/log2(r + 1) for a view at rank r.

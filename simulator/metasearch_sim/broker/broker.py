@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metasearch_agents.core.compute import BLOCK, Floats, Ints, map_blocks
+from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, map_blocks
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create
 from metasearch_agents.messages.lists import Batch, Engine, Lists
@@ -33,6 +33,7 @@ class Broker:
     def configure(self, settings: BrokerSettings) -> None:
         """Take new settings between steps. A stage that keeps its kind keeps what it has learned."""
         self.settings = settings
+        self.own_engines = np.isin(self.context.engines, settings.engines or self.context.engines)
         self.context.page, self.context.trees.half_life = settings.page, settings.half_life
         self.selector = self.selector.retuned("selector", settings.select)
         self.merge = self.merge.retuned("merge", settings.merge)
@@ -50,11 +51,19 @@ class Broker:
 
     async def gather(self, step: int, queries: Ints, waiting: bool = True) -> Lists:
         """Ask the selected engines each distinct query. `waiting` is as for `gather`."""
+        return await gather(self.engines, *self.plan(step, queries), waiting)
+
+    def plan(self, step: int, queries: Ints) -> tuple[Batch, Bools, Bools]:
+        """Return the distinct queries, (engines, queries) which to ask of whom, and which engines are suspended."""
         distinct = np.flatnonzero(np.bincount(queries)).astype(np.int32)
         batch = Batch(step, distinct, self.context.query_texts, self.settings.depth, self.settings.deadline)
         suspended = self.health.suspended(step)
-        self.context.available = np.array([engine.listed for engine in self.engines]) & ~suspended
-        return await gather(self.engines, batch, self.selector.choose(step, distinct), suspended, waiting)
+        self.context.available = np.array([engine.listed for engine in self.engines]) & self.own_engines & ~suspended
+        return batch, self.choose(step, distinct), suspended
+
+    def choose(self, step: int, queries: Ints) -> Bools:
+        """Return (engines, queries): which of its own engines the selector asks each query."""
+        return np.logical_and(self.selector.choose(step, queries), self.own_engines[:, None])
 
     def rank(self, lists: Lists) -> Ranking:
         """Merge once per distinct query, and keep the candidates for personalisation."""

@@ -1,7 +1,7 @@
 """Everything that the broker's stages may know."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -66,6 +66,10 @@ class Context:
     def __post_init__(self) -> None:
         self.trees = InterestTrees(self.taxonomy, self.categories, self.accounts)
         self.available = np.ones(len(self.engines), bool)
+
+    def for_another(self, name: str) -> "Context":
+        """Return the same public facts for a named broker, with its own draws and an empty memory."""
+        return replace(self, draws=self.draws.stream(name), clicks=PairTable(), shared={})
 
     def by_account(self, draws: Draws) -> Draws:
         """Return a stream whose row ids are accounts.

@@ -58,6 +58,19 @@ async def gather(
     return replace(lists, unranked=unranked) if unranked.any() else lists
 
 
+def narrowed(lists: Lists, batch: Batch, chosen: Bools, suspended: Bools) -> Lists:
+    """Return what `gather` would for one broker, cut from lists that were gathered for several."""
+    deepest = replace(lists, docs=lists.docs[..., : batch.depth], scores=lists.scores[..., : batch.depth])
+    own = deepest.take(lists.queries.searchsorted(batch.queries))
+    own.status[own.elapsed > batch.deadline] = Status.TIMED_OUT
+    own.status[suspended[:, None] & (own.status != Status.NOT_ASKED)] = Status.SUSPENDED
+    own.status[~chosen] = Status.NOT_ASKED
+    own.elapsed[:] = own.asked * np.minimum(own.elapsed, batch.deadline)
+    lost = own.status != Status.OK
+    own.docs[lost], own.scores[lost] = NO_DOC, 0
+    return own
+
+
 async def _reply(engine: Engine, batch: Batch) -> Reply:
     try:
         async with asyncio.timeout(engine.time_limit(batch)):

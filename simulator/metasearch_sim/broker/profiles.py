@@ -46,6 +46,10 @@ class InterestTrees:
 
         map_blocks(visit_block, len(accounts), _VISITS_PER_BLOCK)
 
+    def adopt(self, other: "InterestTrees", accounts: Ints) -> None:
+        """Replace some accounts' trees with those that another broker has learned."""
+        self.stored[accounts], self._last_visit[accounts] = other.stored[accounts], other._last_visit[accounts]
+
     def weights(self, account: int, step: int) -> Floats:
         """Return one account's node weights as read on a given day."""
         return self.stored[account] * 2 ** (-(step - int(self._last_visit[account])) / self.half_life)

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from metasearch_agents.core.assumptions import Plausible
-from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Parameters, Share
 from metasearch_agents.core.registry import OneOf, Spec
 from metasearch_sim.broker.gather import Suspension
 from metasearch_sim.broker.profiles import HALF_LIFE
+from metasearch_sim.fusion.weights import BY_ENGINE
 
 
 def _kinds_from_names(tables: Any) -> Any:
@@ -41,6 +42,9 @@ class Answer(Parameters):
 class BrokerSettings(Parameters):
     """The system under study."""
 
+    engines: Annotated[list[str] | None, BY_ENGINE] = Field(
+        None, min_length=1, description="The engines that it may ask, and any clones of them; left out, all."
+    )
     depth: int = Field(20, ge=1, le=1000, description="Results asked of each engine.")
     page: int = Field(10, ge=1, le=1000, description="Results on a page.")
     candidates: int = Field(50, ge=1, le=1000, description="Merged results that are personalised; at least a page.")
@@ -59,6 +63,9 @@ class BrokerSettings(Parameters):
     answer: Answer | None = Field(None, description="An answer above the results; left out, there is none.")
 
     def check(self, scenario: Any) -> None:
-        """Refuse an accuracy where it would have no effect."""
+        """Refuse an unknown engine, and an accuracy where it would have no effect."""
+        for name in self.engines or ():
+            if name not in scenario.engine_names:
+                raise InputError(f"engines: {unknown('engine', name, scenario.engine_names)}")
         if self.accuracy != _ACCURACY and scenario.world.has_text:
-            raise InputError("broker.accuracy is for a world with no text. Here a classifier guesses. Leave it out.")
+            raise InputError("accuracy is for a world with no text. Here a classifier guesses. Leave it out.")

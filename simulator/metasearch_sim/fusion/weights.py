@@ -1,22 +1,25 @@
 """Merges in which one engine may count for more than another."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.core.registry import Spec
 from metasearch_sim.fusion.merge import Merge
+
+P = TypeVar("P", bound=Parameters)
 
 BY_ENGINE = "by engine"
 """Marks a parameter that is a list of engines' names or a table by them. One called `weights` needs no mark."""
 
 
-def with_copies(spec: Spec, originals: Mapping[str, str]) -> Spec:
-    """Return a merge's parameters, extended to clones. `originals` names the engine that each clone copies.
+def with_copies(spec: P, originals: Mapping[str, str]) -> P:
+    """Return a broker's or a merge's parameters, extended to clones. `originals` names each clone's engine.
 
     A clone gets its original's weight and other settings by engine, unless it has its own.
     """

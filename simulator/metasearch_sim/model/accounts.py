@@ -7,12 +7,12 @@ import numpy as np
 from metasearch_agents.adversaries.botnet import Botnet, Visit
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.messages.pages import Feedback, Pages, Requests, Signals
+from metasearch_agents.messages.pages import Feedback, Pages, Requests, RoutedPages, Signals
 from metasearch_agents.messages.pool import Pool
 from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.population import Population
-from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.stages import Ranking
+from metasearch_sim.model.brokers import Brokers
 
 
 def open_accounts(groups: Sequence[Population | Botnet], spare: int, masked: bool, draws: Draws) -> Ints:
@@ -35,25 +35,31 @@ def open_accounts(groups: Sequence[Population | Botnet], spare: int, masked: boo
     return keys
 
 
-def mixed_pages(broker: Broker, requests: list[Requests], ranking: Ranking) -> list[Pages]:
+def users_followed(population: Population, accounts: int, draws: Draws) -> Ints:
+    """Return a user for each account: its owner or, for a visitor's, one at random."""
+    users = (draws.uniform(accounts) * len(population)).astype(np.int32)
+    users[population.accounts] = np.arange(len(population))
+    return users
+
+
+def mixed_pages(brokers: Brokers, requests: list[Requests], ranking: Ranking) -> list[Pages]:
     """Return each group's pages. The broker meets all the requests together, in the order of the accounts."""
     if len(requests) == 1:
-        return [broker.pages(requests[0], ranking)]
+        return [brokers.pages(requests[0], ranking)]
     asked = Requests.join(requests)
     order = np.argsort(asked.accounts, kind="stable")
-    pages, places = broker.pages(asked.take(order), ranking), np.argsort(order)
+    pages, places = brokers.pages(asked.take(order), ranking), np.argsort(order)
     return [pages.take(own) for own in np.split(places, np.cumsum([len(each) for each in requests[:-1]]))]
 
 
 def mixed_feedback(pool: Pool, wordings: Wordings, groups: Sequence[Visit]) -> Feedback:
     """Return every group's page views, in the order of the accounts. Fresh wordings are filed under `once`."""
     requests, pages, *reactions = zip(*groups, strict=True)
-    asked, rows = Requests.join(requests), np.concatenate([each.rows for each in pages])
-    results, recommended = map(Signals.join, reactions)
-    if len(groups) > 1:
-        order = np.argsort(asked.accounts, kind="stable")
-        asked, rows, results, recommended = asked.take(order), rows[order], results.take(order), recommended.take(order)
+    asked, shown = Requests.join(requests), type(pages[0]).join(pages)
+    whose = (shown.routes, shown.sources) if isinstance(shown, RoutedPages) else ()
     if wordings.fresh(pool.lists.queries).any():
         pool = pool.renumbered(wordings.filed(pool.lists.queries))
-    queries = pool.lists.queries.take(rows)
-    return Feedback(pool.lists.step, asked.accounts, queries, asked.offsets, results, recommended, pool, rows)
+    results, recommended = map(Signals.join, reactions)
+    views = asked.accounts, pool.lists.queries.take(shown.rows), asked.offsets, results, recommended
+    feedback = Feedback(pool.lists.step, *views, pool, shown.rows, *whose)
+    return feedback.take(np.argsort(asked.accounts, kind="stable")) if len(groups) > 1 else feedback

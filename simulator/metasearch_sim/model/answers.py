@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.users.dynamics.part import Dynamics
@@ -27,7 +28,7 @@ class Answers(Dynamics):
     @property
     def in_force(self) -> bool:
         """Whether a broker gives answers today."""
-        return self.view.broker.settings.answer is not None
+        return any(broker.settings.answer for broker in self.view.brokers.values())
 
     def skipping(self, searches: Searches) -> Floats | None:
         return self._answered(searches) * self._setting("reliance", searches) if self.in_force else None
@@ -61,4 +62,10 @@ class Answers(Dynamics):
 
     def _setting(self, key: str, searches: Searches) -> np.ndarray:
         """Return what a key of `[broker.answer]` is for each search."""
-        return np.full(len(searches), getattr(self.view.broker.settings.answer, key, 0))
+        brokers = self.view.brokers
+        values = np.array([getattr(broker.settings.answer, key, 0) for broker in brokers.values()])
+        if (values == values[0]).all():
+            return np.full(len(searches), values[0])
+        if ((routes := brokers.routes(self.view.population.requests(searches, 0))) < 0).any():
+            raise InputError("an interleaved page has one answer. Give both brokers the same, or use 'split'.")
+        return values.take(routes)

@@ -44,7 +44,8 @@ class BestEngine(Control, Merge):
     def reveal(self, model: "MetaSearchModel") -> None:
         """Choose the engine, once."""
         if self.engine is None:
-            self.engine = min(zip(-engine_ndcg(model), self.context.engines, strict=True))[1]
+            own = next(each.own_engines for each in model.brokers.values() if each.context is self.context)
+            self.engine = min(zip(~own, -engine_ndcg(model), self.context.engines, strict=True))[2]
 
     def scores(self, pool: Pool) -> Floats:
         chosen = np.array([name == self.engine for name in pool.lists.engines], float)

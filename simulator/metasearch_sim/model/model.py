@@ -31,8 +31,9 @@ from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Control, Ranking
 from metasearch_sim.fusion.weights import with_copies
 from metasearch_sim.model.access import Access
-from metasearch_sim.model.accounts import mixed_pages, open_accounts
+from metasearch_sim.model.accounts import mixed_pages, open_accounts, users_followed
 from metasearch_sim.model.background import finish, wait_for
+from metasearch_sim.model.brokers import Brokers, RoutedBrokers
 from metasearch_sim.model.day import Day, Shown
 from metasearch_sim.model.event import Event
 from metasearch_sim.model.log import Log
@@ -59,6 +60,7 @@ class MetaSearchModel(MesaModel):
         access: What `http` engines may reach. It comes from the caller, never from the scenario.
         log: The rows measured so far. `log.latest` has the last logged step's figures.
         view: What events and measures see of it.
+        brokers: The brokers by name, with their `routing`.
         day: The last step, in full.
     """
 
@@ -98,11 +100,13 @@ class MetaSearchModel(MesaModel):
         groups: list[Population | Botnet] = [self.population, *self.visitors]
         keys = open_accounts(groups, len(source.log_users), config.mask_accounts, self.draws.stream("accounts"))
         context = self._public_facts(keys, spare)
-        add_vectors(context, self.world, config.broker, self.draws)
+        for settings in config.all_brokers.values():
+            add_vectors(context, self.world, settings, self.draws)
         if self.market:
             context.owners = np.pad(self.market.owners, (0, spare.documents), constant_values=-1)
-        self.broker = Broker(config.broker, self.engines, context)
-        self.configure(config.broker)
+        self.brokers = self._brokers_of(context)
+        for name, settings in config.all_brokers.items():
+            self.configure(settings, name)
         self.measures: list[Measure] = [
             create("measure", spec, self) for spec in config.measures.values() if spec.enabled
         ]
@@ -117,11 +121,16 @@ class MetaSearchModel(MesaModel):
         self._begin_day()
         searches, requests = self._choose_searches()
         lists = self._ask_engines(Requests.join(requests))
-        ranking = self.broker.rank(lists)
-        pages = mixed_pages(self.broker, requests, ranking)
+        ranking = self.brokers.rank(lists)
+        pages = mixed_pages(self.brokers, requests, ranking)
         self.day = self._browse(searches, requests, ranking, pages)
         self._learn_and_change(self.day)
         self._log(self.day)
+
+    @property
+    def broker(self) -> Broker:
+        """The only broker. With several, it is an InputError."""
+        return self.brokers.only()
 
     @cached_property
     def network(self) -> nx.Graph:
@@ -132,24 +141,26 @@ class MetaSearchModel(MesaModel):
 
     def probe(self, searches: Searches) -> Shown:
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""
-        requests = self.population.requests(searches, self.broker.settings.page)
-        ranking = self.broker.rank(self._ask_engines(requests))
-        return Shown.judged(self.population, searches, ranking, self.broker.pages(requests, ranking))
+        requests = self.population.requests(searches, self.brokers.settings.page)
+        ranking = self.brokers.rank(self._ask_engines(requests))
+        return Shown.judged(self.population, searches, ranking, self.brokers.pages(requests, ranking))
 
-    def configure(self, settings: BrokerSettings) -> None:
-        """Change the broker's settings between steps, and show the truth to any stage that is a control."""
-        add_vectors(self.broker.context, self.world, settings, self.draws)
-        self.broker.configure(settings.model_copy(update={"merge": with_copies(settings.merge, self._originals)}))
-        for stage in self.broker.stages():
+    def configure(self, settings: BrokerSettings, name: str | None = None) -> None:
+        """Change the only or the named broker's settings between steps, and show the truth to any control."""
+        broker = self.broker if name is None else self.brokers[name]
+        add_vectors(broker.context, self.world, settings, self.draws)
+        broker.configure(with_copies(settings, self._originals))
+        for stage in broker.stages():
             if isinstance(stage, Control):
                 stage.reveal(self)
 
     def weigh_as(self, originals: dict[str, str]) -> None:
         """Give each engine that is a key of `originals` the merge's weight for the engine that it maps to."""
         self._originals |= originals
-        for stage in self.broker.merge.walk():  # in place, so that a merge keeps what it learned over its base
-            stage.params = with_copies(stage.params, originals)
-        self.configure(self.broker.settings)
+        for name, broker in self.brokers.items():
+            for stage in broker.merge.walk():  # in place, so that a merge keeps what it learned over its base
+                stage.params = with_copies(stage.params, originals)
+            self.configure(broker.settings, name)
 
     def stand_at(self, step: int) -> None:
         """Put the events of a day in force without living the days before it. From then on nothing learns."""
@@ -169,7 +180,9 @@ class MetaSearchModel(MesaModel):
             wait_for(engine.close())
 
     def _begin_day(self) -> None:
-        """Stop, start and step the events due today, and hand the broker the experts' wish-lists."""
+        """Let users change brokers; stop, start and step the events due today; and hand out the wish-lists."""
+        if self.day:
+            self.brokers.reroute(self.day)
         for event in reversed(self.events):
             if event.params.stop == self.steps:
                 _act(event, event.end)
@@ -179,17 +192,19 @@ class MetaSearchModel(MesaModel):
         for event in self.events:
             if event.params.holds(self.steps):
                 _act(event, event.step)
-        self.broker.context.wishes = self._wishes()
+        wishes = self._wishes()
+        for broker in self.brokers.values():
+            broker.context.wishes = wishes
 
     def _choose_searches(self) -> tuple[Searches, list[Requests]]:
         """Return the users' planned searches, and the requests of each group: the users, and then any visitors."""
         searches = plan_searches(self.population, self.steps)
-        own = self.population.requests(searches, self.broker.settings.page)
+        own = self.population.requests(searches, self.brokers.settings.page)
         return searches, [own, *(group.requests(self.steps) for group in self.visitors)]
 
-    def _ask_engines(self, requests: Requests) -> Lists:
+    def _ask_engines(self, requests: Requests) -> list[Lists]:
         waiting = any(engine.waits for engine in self.engines)
-        gathering = self.broker.gather(self.steps, requests.queries, waiting)
+        gathering = self.brokers.gather(self.steps, requests, waiting)
         return wait_for(gathering) if waiting else finish(gathering)
 
     def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking, pages: list[Pages]) -> Day:
@@ -204,13 +219,13 @@ class MetaSearchModel(MesaModel):
 
     def _learn_and_change(self, day: Day) -> None:
         """Let the broker and the experts learn, the users change, agents step, and the publishers act."""
-        self.broker.learn(day.feedback, [expert for expert in self.experts if not expert.removed])
+        self.brokers.learn(day, [expert for expert in self.experts if not expert.removed])
         today = Experience(day.step, self.world, day.searches, day.results, day.recommended)
         self.population.end_day(today, day.ndcg, day.finds)
         self._step_agents()
         if self.market:
-            self.market.observe(day.feedback, day.ranking.pool.lists.queries, day.ranking.docs)
-            refile(self.broker.context, self.world, self.market.act(day.step), self.draws)
+            self.market.observe(day.feedback, day.ranking.pool.lists.queries, self.brokers.public_pages(day))
+            refile(self.brokers.public, self.world, self.market.act(day.step), self.draws)
 
     def _log(self, day: Day) -> None:
         if self._logged:
@@ -233,10 +248,21 @@ class MetaSearchModel(MesaModel):
     def _agents_of(self, family: str, tables: dict[str, Any]) -> list[Any]:
         return [lookup(family, spec.kind)(self, name, spec, number) for name, spec, number in numbered(tables)]
 
+    def _brokers_of(self, context: Context) -> Brokers:
+        """Return the scenario's brokers. Several share the public facts of `context`, and no memory."""
+        if not self.config.brokers:
+            return Brokers(broker=Broker(self.config.broker, self.engines, context))
+        brokers = {
+            name: Broker(own, self.engines, context.for_another(name)) for name, own in self.config.brokers.items()
+        }
+        followed = users_followed(self.population, context.accounts, self.draws.stream("followed"))
+        return RoutedBrokers(brokers, create("routing", self.config.routing, self), followed)
+
     def _public_facts(self, account_keys: Ints, spare: Spare) -> Context:
         """Return all that the broker may know."""
         varied = not spare.queries and any(each.fresh or each.reword for each in self.population.cohorts.values())
-        categories = public_categories(self.world, self.config.broker, self.draws.stream("guesses"))
+        settings = next(iter(self.config.all_brokers.values()))
+        categories = public_categories(self.world, settings, self.draws.stream("guesses"))
         categories = np.pad(categories, (0, spare.documents))
         return Context(
             taxonomy=self.world.taxonomy,
@@ -245,7 +271,7 @@ class MetaSearchModel(MesaModel):
             engines=[engine.name for engine in self.engines],
             accounts=len(account_keys),
             draws=self.draws.stream("broker"),
-            page=self.config.broker.page,
+            page=settings.page,
             wishes=self._wishes(),
             account_keys=account_keys,
             once=self.wordings.once if varied else -1,

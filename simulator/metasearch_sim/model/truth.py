@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def ask_everyone(model: "MetaSearchModel", queries: Ints) -> Lists:
     """Return every engine's lists for some ascending queries, on the day before the first."""
-    settings, engines = model.broker.settings, model.engines
+    settings, engines = model.brokers.settings, model.engines
     batch = Batch(0, queries.astype(np.int32), model.world.queries.texts, settings.depth, settings.deadline)
     return wait_for(gather(engines, batch, np.ones((len(engines), len(queries)), bool), np.zeros(len(engines), bool)))
 
@@ -25,7 +25,7 @@ def engine_ndcg(model: "MetaSearchModel") -> Floats:
     """Return the mean nDCG of each engine's own first page, over the needs as often as the public has them."""
     world, needs = model.world, np.arange(len(model.world.needs))
     lists, chances = ask_everyone(model, np.arange(len(world.queries.texts))), need_chances(world)
-    pages = lists.docs[:, world.needs.queries, : model.broker.settings.page]
+    pages = lists.docs[:, world.needs.queries, : model.brokers.settings.page]
     return np.array([(world.ndcg(needs, world.gains(needs, docs)) * chances).sum() for docs in pages])
 
 

@@ -15,6 +15,7 @@ from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import World
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.profiles import InterestTrees
+from metasearch_sim.model.brokers import Brokers
 from metasearch_sim.model.day import Shown
 from metasearch_sim.model.scenario.schema import Scenario
 
@@ -42,7 +43,8 @@ class ModelView:
     experts: list[ExpertAgent] = _of_model("experts", "The experts, likewise.")
     market: Market | None = _of_model("market", "The publishers, if there are any.")
     events: list[Any] = _of_model("events", "The scenario's events.")
-    broker: Broker = _of_model("broker", "The broker, with its settings and its stages.")
+    brokers: Brokers = _of_model("brokers", "The brokers by name. With several, the next three are InputErrors.")
+    broker: Broker = _of_model("broker", "The only broker, with its settings and its stages.")
     trees: InterestTrees = _of_model("broker.context.trees", "The interests that the broker has learned, by account.")
     clicks: PairTable = _of_model("broker.context.clicks", "The broker's count of clicks, by query and document.")
 
@@ -50,8 +52,8 @@ class ModelView:
         self._model = model
 
     def learned_shares(self, users: Ints) -> Any:
-        """Return (users, categories): the shares of interest that the broker believes these users have."""
-        return self.trees.shares(self.population.accounts[users])
+        """Return (users, categories): the shares of interest that their brokers believe these users have."""
+        return self.brokers.learned_shares(users, self.population.accounts[users])
 
     def probe(self, searches: Searches) -> Shown:
         """Return the pages that some searches would get now. Nothing learns from them, and nothing is logged."""

@@ -174,10 +174,12 @@ def _with_models(study: Study, download: bool) -> Study:
 
 
 def _engines_and_personalisers(scenario: Scenario) -> Iterator[Spec]:
-    yield from (*scenario.engines.values(), *scenario.broker.personalise.values())
+    yield from scenario.engines.values()
+    for broker in scenario.all_brokers.values():
+        yield from broker.personalise.values()
     for event in scenario.events.values():
         if isinstance(event, SetBroker.Params) and event.enabled:
-            for broker in event.brokers(scenario):
+            for broker in event.settings(scenario):
                 yield from broker.personalise.values()
 
 

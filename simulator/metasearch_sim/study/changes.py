@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.model.scenario.overrides import Key, Table, leaves, split_key
+from metasearch_sim.model.scenario.overrides import Key, Table, as_broker, leaves, override, split_key
 from metasearch_sim.model.scenario.schema import Scenario
 
 Layer = dict[Key, Any]
@@ -107,18 +107,19 @@ class Changes:
         disables = any(key[-1] == "enabled" for layer in (swept, *(each[1] for each in edits)) for key in layer)
         for start, layer, where in edits:
             for key, value in layer.items():
-                if not any(_holds(each if disables else in_force(each), key, value) for each in where):
+                versions = (version for each in where for version in _by_broker(each))
+                if not any(_holds(each if disables else in_force(each), key, value) for each in versions):
                     in_sweep = f"sweep.{dotted(key)}=[...] or " if swept and layer is not shared else ""
                     raise InputError(
                         f"{dotted((*start, *key))}: changing this does nothing, as its table is disabled, or "
-                        f"the sweep or every arm replaces it. Set {in_sweep}arms.NAME.{dotted(key)}."
+                        f"the sweep, every arm or every broker replaces it. Set {in_sweep}arms.NAME.{dotted(key)}."
                     )
 
     def _belongs_to_others(self, arm: str, key: Key) -> bool:
         """Say whether a key lies in a stage, an event or the like that other arms add, and this one lacks."""
-        family = key[:2] if key[0] == "broker" else key[:1]
+        family = key[: {"broker": 2, "brokers": 3}.get(key[0], 1)]
         always_there = family in (("users",), ("engines",)) and not self._tables.get(key[0])
-        if family not in _NAMED_TABLES or always_there:
+        if as_broker(family) not in _NAMED_TABLES or always_there:
             return False
         table = key[: len(family) + 1]
 
@@ -130,6 +131,14 @@ class Changes:
         return not has_it and any(adds(*layers) for layers in self.arms.values())
 
 
+def _by_broker(tables: Table) -> list[Table]:
+    """Return a scenario's tables once for each named broker, with its changes made to `[broker]`."""
+    changed = [
+        override({"broker": tables.get("broker", {})}, {"broker": own}) for own in tables.get("brokers", {}).values()
+    ]
+    return [tables | each for each in changed] or [tables]
+
+
 def in_force(tables: Table) -> Table:
     """Return a scenario's tables without the keys of disabled ones, unless an event could enable them."""
 
@@ -139,7 +148,7 @@ def in_force(tables: Table) -> Table:
         kept = ("enabled", "base") if table.get("enabled") is False else table
         return {key: pruned(value) for key, value in table.items() if key in kept}
 
-    return pruned(tables) | ({"broker": tables.get("broker")} if tables.get("events") else {})
+    return pruned(tables) | {key: tables.get(key) for key in ("broker", "brokers") if tables.get("events")}
 
 
 def _holds(table: Any, key: Key, value: Any) -> bool:

@@ -103,6 +103,8 @@ class Document:
         if isinstance(measures := tables.get("measures", {}), dict):
             usual = sorted(name for name, cls in REGISTRY["measure"].items() if cls.default)
             in_column_order = ("quality", *usual, *source.default_measures)
+            if isinstance(tables.get("brokers"), dict) and len(tables["brokers"]) > 1:
+                in_column_order += ("brokers",)
             tables["measures"] = {name: {} for name in in_column_order} | measures
         return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
 

@@ -47,11 +47,13 @@ def sources(cls: type) -> list[str]:
 
 def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
     """Yield the family and name of each part that a dumped scenario uses, even if only after a `set` event."""
-    brokers = [scenario["broker"]]
+    written = scenario.get("brokers") or {"broker": scenario["broker"]}
+    brokers = list(written.values())
     for event in scenario["events"].values():
         if event["enabled"] and event["kind"] == "set":
-            changes = {f"broker.{key}": value for key, value in event["broker"].items()}
-            brokers.append(override({"broker": scenario["broker"]}, changes)["broker"])
+            for name, own in written.items():
+                changes = event["broker"] | event.get("brokers", {}).get(name, {})
+                brokers.append(override({"broker": own}, {f"broker.{key}": changes[key] for key in changes})["broker"])
     cohorts = [cohort for cohort in scenario["users"].values() if cohort["count"]]
     families = {
         "world": [scenario["world"]],
@@ -61,6 +63,7 @@ def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
         **{family: scenario[f"{family}s"].values() for family in ("engine", "expert", "event", "measure")},
         "dynamics": [*scenario.get("dynamics", {}).values(), scenario.get("opinions")],
         "publisher": scenario.get("publishers", {}).values(),
+        "routing": [scenario.get("routing")],
         "selector": [broker["select"] for broker in brokers],
         "merge": [broker["merge"] for broker in brokers],
         "personaliser": [{"kind": name} | each for broker in brokers for name, each in broker["personalise"].items()],

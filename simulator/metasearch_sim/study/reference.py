@@ -30,6 +30,7 @@ WHERE = {
     "selector": "broker.select",
     "merge": "broker.merge",
     "personaliser": "broker.personalise.NAME",
+    "routing": "[routing]",
     "event": "[events.NAME]",
     "measure": "[measures.NAME]",
     "design": "[design]",

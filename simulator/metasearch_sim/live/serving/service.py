@@ -161,7 +161,7 @@ class SearchService:
 
     async def _merged(self, asked: QueryBatch, among: frozenset[int] | None) -> tuple[Lists, list[RankedList]]:
         broker = self._model.broker
-        chosen = self._only(among, asked) if among else broker.selector.choose(self._model.steps, asked.queries)
+        chosen = self._only(among, asked) if among else broker.choose(self._model.steps, asked.queries)
         lists = await self._gather(asked, chosen, self._suspended(), self.settings.deadline)
         self._statuses.append(lists.status)
         ranking = broker.rank(lists)

@@ -1,17 +1,18 @@
 """The events that change the broker: `set` and `freeze`."""
 
+from itertools import product
 from typing import Any
 
 from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
-from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.parameters import describe
+from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.parameters import Parameters, describe
 from metasearch_agents.core.registry import register
 from metasearch_sim.broker.methods.saved import SUFFIX
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.model.event import Event
-from metasearch_sim.model.scenario.overrides import Table, override
+from metasearch_sim.model.scenario.overrides import override
 from metasearch_sim.model.scenario.schema import Scenario
 
 
@@ -19,13 +20,14 @@ from metasearch_sim.model.scenario.schema import Scenario
 class SetBroker(Event):
     """Changes keys of `[broker]`, written as in an arm. A stage that keeps its kind keeps what it learned.
 
-    Where two overlap, the one that started later wins.
+    With several brokers, `broker` changes them all. Where two events overlap, the one that started later wins.
     """
 
     class Params(Event.Params):
         broker: dict[str, Any] = Field({}, description="The keys to change, such as broker.merge = 'rrf'.")
+        brokers: dict[str, dict[str, Any]] = Field({}, description="Changes to named brokers, after `broker`'s.")
 
-        @field_validator("broker")
+        @field_validator("broker", "brokers")
         @classmethod
         def _find_saved_merges(cls, changes: Any, info: ValidationInfo) -> Any:
             """Look for a saved merge beside the scenario now, as nothing knows that folder when the event begins."""
@@ -36,43 +38,52 @@ class SetBroker(Event):
             return changes
 
         def check(self, scenario: Scenario) -> None:
-            if not self.broker:
+            if not (tables := list(filter(None, (self.broker, *self.brokers.values())))):
                 raise InputError("it changes nothing. Give it a key, such as broker.merge = 'rrf'.")
-            if any(key.partition(".")[0] in ("categories", "accuracy") for key in self.broker):
+            if any(key.partition(".")[0] in ("categories", "accuracy") for table in tables for key in table):
                 raise InputError("the broker's categories are fixed for a run. Compare them in two arms.")
+            for name in self.brokers.keys() - scenario.brokers:
+                raise InputError(f"brokers: {unknown('broker', name, scenario.brokers)} With one, write broker.KEY.")
             for step in filter(None, (self.start, self.stop)):
                 try:
-                    scenario.model_validate(dict(scenario, broker=_broker_table(scenario, step), events={}))
+                    own = _settings(scenario, step)
+                    scenario.model_validate(dict(scenario, events={}) | ({"brokers": own} if scenario.brokers else own))
                 except ValidationError as error:
                     raise InputError(f"from step {step}, {describe(error)}") from None
 
-        def brokers(self, scenario: Scenario) -> list[BrokerSettings]:
-            """Return the broker's settings from when this starts, and from when it stops."""
-            steps = filter(None, (self.start, self.stop))
-            return [BrokerSettings.model_validate(_broker_table(scenario, step)) for step in steps]
+        def settings(self, scenario: Scenario) -> list[BrokerSettings]:
+            """Return every broker's settings from when this starts, and from when it stops."""
+            return [own for step in (self.start, self.stop) if step for own in _settings(scenario, step).values()]
 
     def begin(self) -> None:
-        self.model.configure(BrokerSettings.model_validate(_broker_table(self.view.config, self.view.steps)))
+        for name, settings in _settings(self.view.config, self.view.steps).items():
+            self.model.configure(settings, name)
 
     end = begin
 
 
-def _broker_table(scenario: Scenario, step: int) -> Table:
-    """Return the scenario's broker with the changes that hold on a step."""
-    tables = {"broker": scenario.broker.model_dump()}
-    for event in SetBroker.Params.in_force(scenario, step):
-        tables = override(tables, {f"broker.{key}": value for key, value in event.broker.items()})
-    return tables["broker"]
+def _settings(scenario: Scenario, step: int) -> dict[str, BrokerSettings]:
+    """Return the scenario's brokers with the changes that hold on a step."""
+    tables = {name: {"broker": own.model_dump()} for name, own in scenario.all_brokers.items()}
+    for event, name in product(SetBroker.Params.in_force(scenario, step), tables):
+        for changes in (event.broker, event.brokers.get(name, {})):
+            tables[name] = override(tables[name], {f"broker.{key}": value for key, value in changes.items()})
+    return {name: _OneBroker.model_validate(own).broker for name, own in tables.items()}
+
+
+class _OneBroker(Parameters):
+    broker: BrokerSettings
 
 
 @register("event", "freeze")
 class Freeze(Event):
-    """The broker and the experts learn nothing, but go on using what they know."""
+    """The brokers and the experts learn nothing, but go on using what they know."""
 
     class Params(Event.Params):
         """A class of its own, so that `in_force` finds freezes alone."""
 
     def begin(self) -> None:
-        self.view.broker.context.learning = not Freeze.Params.in_force(self.view.config, self.view.steps)
+        for broker in self.view.brokers.values():
+            broker.context.learning = not Freeze.Params.in_force(self.view.config, self.view.steps)
 
     end = begin

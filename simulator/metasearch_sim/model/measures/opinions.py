@@ -72,7 +72,7 @@ class AnswerQuality(Measure):
     def setup(self) -> None:
         config = self.view.config
         changes = [each for each in config.events.values() if isinstance(each, SetBroker.Params) and each.enabled]
-        brokers = [config.broker, *(broker for each in changes for broker in each.brokers(config))]
+        brokers = [*config.all_brokers.values(), *(broker for each in changes for broker in each.settings(config))]
         self._answers = Answers.among(self.view.population.dynamics) if any(each.answer for each in brokers) else None
 
     def record(self, day: Day, log: Log) -> None:

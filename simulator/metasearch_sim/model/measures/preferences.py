@@ -40,7 +40,7 @@ class Preferences(Measure):
 
         categories = view.world.documents.categories.take(day.ranking.docs.ravel())
         shown = np.array([np.bincount(categories, views.ravel(), true.shape[1]) for views in day.cohort_views])
-        kept = view.trees.filled | view.world.askable | self._stocked
+        kept = view.brokers.public.trees.filled | view.world.askable | self._stocked
         with np.errstate(invalid="ignore"):
             log.rows(
                 "preferences",

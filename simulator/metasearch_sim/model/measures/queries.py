@@ -17,7 +17,7 @@ from metasearch_sim.model.measure import Measure
 class ByQuery(Measure):
     """The `queries` table: each query's meanings, and the number, nDCG and clicks of its first searches.
 
-    `click_entropy` is the entropy, in bits, of the documents clicked for the query in the broker's own counts.
+    `click_entropy` is the entropy, in bits, of the documents clicked for the query in the brokers' own counts.
 
     Source: Dou, Song and Wen, “A large-scale evaluation and analysis of personalized search strategies”, WWW 2007.
     """
@@ -44,8 +44,16 @@ class ByQuery(Measure):
                 searches=searches.astype(np.int64),
                 ndcg=ndcg / searches,
                 click_through=clicks / searches,
-                click_entropy=_click_entropy(self.view.clicks, len(searches)),
+                click_entropy=_click_entropy(self._clicks(), len(searches)),
             )
+
+    def _clicks(self) -> PairTable:
+        """Return the sum of the brokers' counts."""
+        own = [broker.context.clicks for broker in self.view.brokers.values()]
+        total = own.pop() if len(own) == 1 else PairTable()
+        for clicks in own:
+            total.add(clicks.firsts, clicks.seconds, clicks.values)
+        return total
 
 
 def _click_entropy(clicks: PairTable, size: int) -> Floats:

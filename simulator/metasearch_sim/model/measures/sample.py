@@ -6,10 +6,12 @@ import numpy as np
 
 from metasearch_agents.core.compute import Ints, kernel
 from metasearch_agents.core.registry import register
-from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import Pages, RoutedPages
 from metasearch_agents.users.browsing import propensities
 from metasearch_agents.users.sessions import Searches
+from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.methods.collaborative.rank_secount import Survey, rank_score
+from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
@@ -39,18 +41,26 @@ class SampledUsers(Measure):
         self._categories = np.array(world.taxonomy.names, object)
         self._queries = np.array(world.queries.texts, object)
         self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
-        self._pages: dict[str, Any] = {}
+        self._pages: list[dict[str, Any]] = []
 
     def observe(self, day: Day, logged: bool) -> None:
         """Take the pages now, while the broker is still the one that made them."""
         if not logged:
             return
         rows = np.flatnonzero(self._sampled.take(day.searches.users))
+        self._pages = []
+        for name, ranking, pages in self.view.brokers.apart(day.ranking, day.pages.take(rows)):
+            own = np.flatnonzero((pages.slots >= 0).any(axis=1))
+            self._pages.append(self._results(day, rows[own], name, ranking, pages.take(own)))
+
+    def _results(self, day: Day, rows: Ints, broker: str, ranking: Ranking, pages: Pages) -> dict[str, Any]:
+        """Return the columns for one broker's results on the `pages` of some of the day's searches."""
         signals, searches, gains = day.results.take(rows), day.searches.take(rows), day.gains.take(rows, axis=0)
-        row, place = np.nonzero(signals.docs != NO_DOC)
+        row, place = np.nonzero(pages.slots >= 0)
+        whose = {"broker": broker, "credited": pages.credited[row, place]} if isinstance(pages, RoutedPages) else {}
         docs, users, needs = signals.docs[row, place], searches.users[row], searches.needs[row]
         world, population = self.view.world, self.view.population
-        self._pages = {
+        return {
             "user": users,
             "cohort": np.array(population.names, object)[population.cohort_of[users]],
             "turn": searches.turns[row],
@@ -68,7 +78,8 @@ class SampledUsers(Measure):
             "dwell": signals.dwell[row, place],
             "downloaded": signals.downloads[row, place],
             "vote": signals.plus[row, place].astype(np.int8) - signals.minus[row, place],
-            **self._reasons(day, rows, row, day.pages.slots[rows][row, place]),
+            **whose,
+            **self._reasons(self.view.brokers[broker], ranking, searches, pages.rows, row, pages.slots[row, place]),
         }
 
     def _worded(self, step: int, searches: Searches) -> np.ndarray:
@@ -80,14 +91,15 @@ class SampledUsers(Measure):
             texts[row] += f" ~{mark}"
         return texts
 
-    def _reasons(self, day: Day, searches: Ints, row: Ints, slots: Ints) -> dict[str, Any]:
+    def _reasons(
+        self, broker: Broker, ranking: Ranking, searches: Searches, rows: Ints, row: Ints, slots: Ints
+    ) -> dict[str, Any]:
         """Return the columns that say why each result stood where it did."""
-        broker, ranking, pool = self.view.broker, day.ranking, day.ranking.pool
-        requests = self.view.population.requests(day.searches.take(searches), broker.settings.page)
-        candidates = broker.candidates(requests, day.pages.rows[searches], ranking)
+        requests, pool = self.view.population.requests(searches, broker.settings.page), ranking.pool
+        candidates = broker.candidates(requests, rows, ranking)
         lists = candidates.rows[row]
         entries = ranking.entries[lists, slots]
-        user_count = self.view.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
+        user_count = broker.context.clicks.get(requests.queries[row], pool.docs[entries])[:, 0]
         answered, se_count = pool.lists.answered[:, lists].sum(axis=0), pool.votes[entries]
         if survey := broker.context.shared.get(Survey):
             answered, se_count = (each[entries] for each in survey.counts(pool, broker.context.available))
@@ -113,7 +125,10 @@ class SampledUsers(Measure):
 
     def record(self, day: Day, log: Log) -> None:
         population = self.view.population
-        log.rows("searches", step=day.step, **self._pages)
+        for pages in self._pages:
+            log.rows("searches", step=day.step, **pages)
+        if len(self._pages) > 1:
+            log.orders["searches"] = ["step", "user", "turn", "rank"]
         users = np.flatnonzero(self._sampled & population.present)
         true = population.interests[users]
         learned = self.view.learned_shares(users)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
+from metasearch_agents.messages.pages import ALL
 from metasearch_sim.broker.methods.yoda.wish_index import confidences
 from metasearch_sim.broker.methods.yoda.wish_list import WishList
 from metasearch_sim.model.day import Day
@@ -31,8 +33,8 @@ class ExpertTrust(PanelMeasure):
     }
 
     def record(self, day: Day, log: Log) -> None:
-        broker, population = self.view.broker, self.view.population
-        experts = broker.context.wishes.experts
+        brokers, population = self.view.brokers, self.view.population
+        experts = brokers.public.wishes.experts
         if not experts:
             return
         shown = [np.count_nonzero(day.recommended.docs[rows] != NO_DOC) for rows in day.cohorts]
@@ -41,10 +43,15 @@ class ExpertTrust(PanelMeasure):
         log.ratio("recommended_gain", gains, shown)
         log.ratio("recommended_clicks", clicks, [rows.stop - rows.start for rows in day.cohorts])
 
-        stages = [stage for stage in broker.personalisers.values() if isinstance(stage, WishList)]
+        own_stages = enumerate(broker.personalisers.values() for broker in brokers.values())
+        stages = {number: stage for number, own in own_stages for stage in own if isinstance(stage, WishList)}
         if not stages:
             return
-        stage, users = stages[-1], self.users[population.present[self.users]]
+        if len(stages) > 1:
+            raise InputError("the trust table is about one broker's wish-lists. Set measures.trust.enabled = false.")
+        (number, stage), users = stages.popitem(), self.users[population.present[self.users]]
+        if brokers.routing:
+            users = users[np.isin(brokers.routing.homes[users], (number, ALL))]
         profiles = stage.profiles(population.accounts[users])
         confidence = confidences(profiles, stage.params.terms)
         alike = (profiles == profiles[:1]).all()  # as they are until something is learned

@@ -19,8 +19,8 @@ Key = tuple[str, ...]
 
 _PART = r"""\s*(?:"([^"]*)"|'([^']*)'|([^."']+?))\s*(?:\.|$)"""
 _NAME_IS_KIND = (("dynamics",), ("events",), ("measures",), ("broker", "personalise"))
-_MAY_BE_EMPTY = (("dynamics",), ("experts",), ("publishers",), ("events",), ("broker", "personalise"))
-_NAMED_BY_USER = (("users",), ("engines",), ("experts",), ("publishers",))
+_MAY_BE_EMPTY = (("dynamics",), ("experts",), ("publishers",), ("events",), ("brokers",), ("broker", "personalise"))
+_NAMED_BY_USER = (("users",), ("engines",), ("experts",), ("publishers",), ("brokers",))
 _USUAL_KINDS = {"experts": "curator", "publishers": "steady"}
 
 
@@ -72,11 +72,18 @@ def override(document: Table, changes: Mapping[str, Any]) -> Table:
     _check_new_names(document, flat)
     result = _copied(document)
     for key, _ in flat:  # stages run in the order written, so they are made in that order
-        if key[:2] == ("broker", "personalise") and len(key) > 2 and key[2] != "*":
-            _assign(result, (), key[:3], {}, parts)
+        if key[0] == "brokers" and len(key) > 1 and key[1] != "*":  # brokers too
+            _assign(result, (), key[:2], {}, parts)
+        if (own := as_broker(key))[:2] == ("broker", "personalise") and len(own) > 2 and own[2] != "*":
+            _assign(result, (), key[: len(key) - len(own) + 3], {}, parts)
     for key, value in sorted(flat, key=lambda leaf: len(leaf[0]) if leaf[0][-1] == "kind" else math.inf):
         _assign(result, (), key, value, parts)
     return result
+
+
+def as_broker(key: Key) -> Key:
+    """Return a key of `[brokers.NAME]` as the same key of `[broker]`, and any other as it is."""
+    return ("broker", *key[2:]) if key[:1] == ("brokers",) and len(key) > 1 else key
 
 
 def _copied(value: Any) -> Any:
@@ -100,7 +107,7 @@ def _assign(table: Table, at: Key, key: Key, value: Any, parts: dict[str, str | 
             raise InputError(f"{'.'.join(at + key)}: the * matches nothing, since {'.'.join(at)} is empty.")
         for each in list(table):
             _assign(table, at, (each, *rest), value, parts)
-    elif not rest and value == {} and (*at, name) in _MAY_BE_EMPTY:
+    elif not rest and value == {} and as_broker((*at, name)) in _MAY_BE_EMPTY:
         table[name] = {}
     elif rest or value == {}:
         inner = table.get(name)
@@ -110,7 +117,7 @@ def _assign(table: Table, at: Key, key: Key, value: Any, parts: dict[str, str | 
             _assign(inner, (*at, name), rest, value, parts)
     else:
         if name == "kind" and at:
-            usual = at[-1] if at[:-1] in _NAME_IS_KIND else _USUAL_KINDS.get(at[0]) or parts.get(at[-1])
+            usual = at[-1] if as_broker(at)[:-1] in _NAME_IS_KIND else _USUAL_KINDS.get(at[0]) or parts.get(at[-1])
             if table.get("kind", usual or value) != value:
                 table.clear()
         table[name] = value
@@ -124,7 +131,10 @@ def _check_new_names(document: Table, flat: list[tuple[Key, Any]]) -> None:
         if key[:1] not in _NAMED_BY_USER or len(key) < 3 or not isinstance(known, dict) or key[1] in (*known, "*"):
             continue
         looks_known = get_close_matches(key[1].casefold(), map(str.casefold, known), cutoff=0.85)
-        if known and (*key[:2], "kind") not in given and (looks_known or (*key[:2], "count") not in given):
+        if key[0] == "brokers" and looks_known:
+            raise InputError(f"brokers: {unknown('broker', key[1], known)} To add one, give it a distinct name.")
+        kind_given = key[0] == "brokers" or (*key[:2], "kind") in given
+        if known and not kind_given and (looks_known or (*key[:2], "count") not in given):
             raise InputError(
                 f"{key[0]}: {unknown('name', key[1], known)} To add one, give it a count and a distinct name."
             )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -15,6 +14,11 @@ from metasearch_agents.experts.agent import MAX_EXPERTS
 from metasearch_agents.users.cohort import MAX_USERS, Cohort
 from metasearch_sim.broker.settings import NAME_IS_KIND, BrokerSettings
 from metasearch_sim.model.network import Network
+from metasearch_sim.model.scenario.overrides import override
+
+MAX_BROKERS = 20
+SAME_FOR_ALL = ("page", "categories", "accuracy")
+"""The keys of `[broker]` in which named brokers cannot differ."""
 
 
 class Logging(Parameters):
@@ -48,6 +52,10 @@ class Scenario(Parameters):
     experts: dict[str, Annotated[Spec, OneOf("expert", "curator")]] = Field({}, description="Experts by name.")
     publishers: dict[str, Annotated[Any, OneOf("publisher", "steady")]] = Field({}, description="Publishers by name.")
     broker: BrokerSettings = Field(default_factory=BrokerSettings, description="The system under study.")
+    brokers: dict[str, BrokerSettings] = Field(
+        {}, max_length=MAX_BROKERS, description="Several brokers by name. Each is `[broker]` with these changes."
+    )
+    routing: Annotated[Any, OneOf("routing")] | None = Field(None, description="Which of them answers each search.")
     events: Annotated[dict[str, Annotated[Spec, OneOf("event")]], NAME_IS_KIND] = Field(
         {}, description="Events by name."
     )
@@ -75,9 +83,40 @@ class Scenario(Parameters):
         return any(spec.enabled and "opinions" in (name, spec.kind) for name, spec in self.all_dynamics.items())
 
     @property
+    def all_brokers(self) -> dict[str, BrokerSettings]:
+        """The named brokers, or else the one called `broker`."""
+        return self.brokers or {"broker": self.broker}
+
+    @property
     def user_count(self) -> int:
         """How many users the cohorts have, without any that an event adds."""
         return sum(cohort.count for cohort in self.users.values())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_brokers(cls, tables: Any) -> Any:
+        base, named = tables.get("broker", {}), tables.get("brokers")
+        if not (isinstance(base, Mapping) and isinstance(named, Mapping)):
+            return tables
+        changed = {name: own for name, own in named.items() if isinstance(own, Mapping)}
+        filled = {name: override({"broker": base}, {"broker": own})["broker"] for name, own in changed.items()}
+        return {**tables, "brokers": {**named, **filled}}
+
+    @model_validator(mode="after")
+    def _check_brokers(self) -> Self:
+        """Check the routing. A lone named broker then becomes `[broker]`, so that nothing else need know of it."""
+        routed = self.routing is not None and self.routing.enabled
+        if len(self.brokers) > 1 and not routed:
+            raise InputError('several brokers need a [routing], with kind = "choice", "split" or "interleave".')
+        if routed and not self.brokers:
+            raise InputError("routing: there are no brokers to choose among. Add tables such as [brokers.old].")
+        for key in SAME_FOR_ALL:
+            if len({getattr(each, key) for each in self.brokers.values()}) > 1:
+                raise InputError(f"brokers: all must have the same {key}. Set it in [broker].")
+        self._check_each({"routing": self.routing})
+        if len(self.brokers) == 1:
+            self.broker, self.brokers, self.routing = *self.brokers.values(), {}, None
+        return self
 
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
@@ -96,23 +135,29 @@ class Scenario(Parameters):
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
-        """Call the `check` of each enabled part, and of its bases, and put its key before any error."""
-        self.broker.check(self)
-        tables: dict[str, Any] = {"broker.select": self.broker.select, "broker.merge": self.broker.merge}
+        tables: dict[str, Any] = {}
+        for name, own in self.all_brokers.items():
+            at = f"brokers.{name}" if self.brokers else name
+            tables |= {at: own, f"{at}.select": own.select, f"{at}.merge": own.merge}
+            tables |= {f"{at}.personalise.{stage}": spec for stage, spec in own.personalise.items()}
         tables |= {"network": self.network, "opinions": self.opinions}
         if self.opinions and "opinions" in self.dynamics:
             raise InputError("[opinions] and [dynamics.opinions] are the same table. Keep one of the two.")
-        for key in ("broker.personalise", "dynamics", "engines", "experts", "publishers", "events", "measures"):
-            tables |= {f"{key}.{name}": spec for name, spec in attrgetter(key)(self).items()}
+        for key in ("dynamics", "engines", "experts", "publishers", "events", "measures"):
+            tables |= {f"{key}.{name}": spec for name, spec in getattr(self, key).items()}
+        self._check_each(tables)
+        return self
+
+    def _check_each(self, tables: Mapping[str, Any]) -> None:
+        """Call the `check` of each enabled part, and of its bases, and put its key before any error."""
         for key, spec in tables.items():
             while spec is not None:
                 try:
-                    if spec.enabled:
+                    if getattr(spec, "enabled", True):
                         spec.check(self)
                 except InputError as error:
                     raise InputError(f"{key}: {error}") from None
                 key, spec = f"{key}.base", getattr(spec, "base", None)
-        return self
 
 
 def numbered(tables: Mapping[str, Any]) -> Iterator[tuple[str, Any, int]]:

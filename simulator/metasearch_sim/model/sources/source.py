@@ -10,7 +10,9 @@ from pydantic import BeforeValidator, Field
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import Component, Spec
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_agents.messages.lists import Batch
 from metasearch_agents.world.world import World
+from metasearch_sim.broker.gather import narrowed
 from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.versions import cached_by_version
@@ -105,13 +107,16 @@ class WorldSource(Component):
         """Give the log, a day at a time, to everything in a new model that learns. All of it counts as step 0."""
         if self._history is None:
             return
-        broker, world, own = model.broker, model.world, model.population.accounts
-        log = self._history.known("doc", world.documents.ids).first_pages(broker.settings.page)
-        accounts = log.numbered("user", self.log_users) + (broker.context.accounts - len(self.log_users))
+        brokers, world, own = model.brokers, model.world, model.population.accounts
+        log = self._history.known("doc", world.documents.ids).first_pages(brokers.settings.page)
+        accounts = log.numbered("user", self.log_users) + (brokers.public.accounts - len(self.log_users))
         if log.simulated:
             users = log.numbered("user", list(map(str, range(len(own)))))
             accounts = np.where(users >= 0, own[users], accounts)
         queries, docs = log.numbered("query", world.queries.texts), log.numbered("doc", world.documents.ids)
         lists = ask_everyone(model, np.unique(queries))
-        for feedback in log.feedback(lists, accounts, queries, docs, broker.settings.page):
-            broker.context.teach(replace(feedback, step=0), [*broker.stages(), *model.experts])
+        for number, broker in enumerate(brokers.values()):
+            batch = Batch(0, lists.queries, world.queries.texts, broker.settings.depth, broker.settings.deadline)
+            own_lists = narrowed(lists, batch, broker.own_engines, np.zeros(len(lists.engines), bool))
+            for feedback in log.feedback(own_lists, accounts, queries, docs, broker.settings.page):
+                broker.context.teach(replace(feedback, step=0), [*broker.stages(), *model.experts * (number == 0)])

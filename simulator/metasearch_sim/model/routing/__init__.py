@@ -1,0 +1,1 @@
+"""Which of several brokers answers each search."""
