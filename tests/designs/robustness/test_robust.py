@@ -49,7 +49,7 @@ def test_the_command_finds_that_weighting_loses_when_users_read_the_whole_page(c
     settings += 'assumptions.users.*.clicks=["position", "perfect"]', "assumptions.world.focus=[1, 4]"
     options = "--contrast", "from-the-log", "--worlds", "8", "--set", "analysis.contrasts.online.enabled=false"
     done = cli("robust", "position-bias", "--out", "out", *options, *(f"--set={each}" for each in settings))
-    assert "It depends most on the users' clicks" in done.stdout
+    assert "It depends most on the users' click model" in done.stdout
     perfect, position = sim.load(tmp_path / "out").splits.filter(assumption="users.*.clicks").to_dicts()
     assert perfect["mean_high"] < 0 < position["mean_low"]
 

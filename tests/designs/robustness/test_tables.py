@@ -54,24 +54,26 @@ def test_the_summary_is_of_the_drawn_worlds_alone(results):
 
 def test_the_findings_say_it_in_words(results):
     (sentence, fixed), _ = ROBUST.findings(Runs(results))
-    assert "averages -1.5000 against 0.5000. The difference is -2.0000" in sentence
+    assert "ndcg is lower, but may be higher in some worlds" in sentence
+    assert "it is -1.5000 against 0.5000, a difference of -2.0000" in sentence
     assert "depends most on the broker's depth (100% of the variance)" in sentence
     assert "it is -3.0000 with 50 (expect -3.0000 to -3.0000) and -1.0000 with 10" in sentence
-    assert "The worst world for this finding has -1.0000" in sentence and "10 for the broker's depth" in sentence
+    assert "worst world for this finding" in sentence and "at -1.0000 (the broker's depth: 10;" in sentence
     assert "users" in fixed and "ambiguous" in fixed and "focus" not in fixed
 
 
 def test_no_effect_and_no_dependence_are_not_worded_as_findings():
     verdicts = results_with(lambda scenario: 0, {"analysis.margin": 0.1}).verdicts
     assert verdicts["matters_most"].item() is None
-    for words in ("no effect is shown", "within the margin of 0.1", "No one assumption is shown to matter"):
+    for words in ("No difference in ndcg is shown", "within the margin of 0.1", "No one assumption is shown to matter"):
         assert words in verdicts["sentence"].item()
 
 
 def test_a_world_without_the_measure_does_not_count_and_without_enough_there_is_no_verdict():
     assert results_with(lambda scenario: 1 if scenario.broker.depth == 10 else None).verdicts["worlds"].item() == 6
     for found in (results_with(lambda scenario: None), results_with(lambda scenario: 1, failed=[("b | world 1", 2)])):
-        assert found.verdicts["mean"].item() is None and "There is no verdict" in found.verdicts["sentence"].item()
+        assert found.verdicts["mean", "arm_mean"].row(0) == (None, None)
+        assert "There is no verdict" in found.verdicts["sentence"].item()
         assert ROBUST.findings(Runs(found))[1][0].rows[0][2:] == ["-"] * 4
 
 

@@ -149,7 +149,7 @@ def _curve(runs: Runs, rows: pl.DataFrame, drawn: pl.DataFrame) -> Figure:
 
 def _split(rows: pl.DataFrame) -> Figure:
     places = [inert(words, 400) for words in rows["words"]]
-    short = [inert(words.removeprefix("users.*."), 30) for words in rows["words"]]
+    short = [inert(words, 30) for words in rows["words"].str.replace(r"^[^=]*\.", "")]
     order = {"type": "category", "categoryarray": places, "autorange": "reversed"}
     return compose(
         _estimates(rows.with_columns(place=pl.Series(places), words=pl.Series(places)), "y", "x"),

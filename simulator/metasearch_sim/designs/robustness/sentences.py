@@ -11,6 +11,19 @@ from metasearch_sim.study.analysis_plan import Comparison
 
 _DESCRIBED = 3
 """How many of a world's assumptions describe it."""
+_PLAINER = {
+    "ambiguous": "share of ambiguous queries",
+    "below": "need for exposure",
+    "clicks": "click model",
+    "drift": "rate of drift",
+    "fresh": "share of new wordings",
+    "passing": "share of passing topics",
+    "reword": "chance of searching again",
+    "shared": "share of common noise",
+    "snippet": "error in judging snippets",
+    "stray": "share of stray sessions",
+    "trust": "trust in high ranks",
+}
 
 
 def title(comparison: Comparison) -> str:
@@ -26,13 +39,18 @@ def span(row: Row, name: str) -> str:
 
 def overall(comparison: Comparison, row: Row) -> str:
     """Return the mean and the prediction interval of a row of `verdicts`."""
-    doubt = "" if row["mean_low"] * row["mean_high"] > 0 else ", so no effect is shown on average"
+    side, other = ("higher", "lower") if row["mean"] > 0 else ("lower", "higher")
+    if row["mean_low"] * row["mean_high"] <= 0:
+        answer = f"No difference in {comparison.measure} is shown on average"
+    else:
+        doubt = f", but may be {other} in some worlds" * (row["predicted_low"] * row["predicted_high"] <= 0)
+        answer = f"On average {comparison.measure} is {side}{doubt}"
     reach = max(-row["predicted_low"], row["predicted_high"])
     slight = f", which is within the margin of {comparison.margin:g}" if reach < (comparison.margin or 0) else ""
     return (
-        f"Over {row['worlds']} plausible worlds, {comparison.measure} averages {number(row['arm_mean'])} against "
-        f"{number(row['baseline_mean'])}. The difference is {number(row['mean'], '+')} "
-        f"(95% interval {span(row, 'mean')}){doubt}. In another world, expect {span(row, 'predicted')}{slight}."
+        f"{answer}. Over {row['worlds']} plausible worlds it is {number(row['arm_mean'])} against "
+        f"{number(row['baseline_mean'])}, a difference of {number(row['mean'], '+')} "
+        f"(95% interval {span(row, 'mean')}). In another world, expect {span(row, 'predicted')}{slight}."
     )
 
 
@@ -58,28 +76,28 @@ def dependence(found: Sequence[Dependence], splits: Sequence[Row]) -> str:
 def worst(row: Row, values: Mapping[str, str], found: Sequence[Dependence]) -> str:
     """Return the worst world, with its values of the assumptions on which the contrast seems most to depend."""
     names = [each.assumption for each in found] or list(values)
-    assumed = listed(f"{values[name]} for {plainly(name)}" for name in names[:_DESCRIBED])
+    assumed = "; ".join(f"{plainly(name)}: {values[name]}" for name in names[:_DESCRIBED])
     which = "worst world for this finding" if row["mean_low"] * row["mean_high"] > 0 else "world furthest from zero"
-    return f"The {which} has {number(row['worst'], '+')}: it is number {row['worst_world']}, with {assumed}."
+    return f"The {which} is number {row['worst_world']}, at {number(row['worst'], '+')} ({assumed})."
 
 
 def plainly(key: str) -> str:
     """Write `users.*.drift_rule` as `the users' drift rule`."""
-    table, *names = (name.replace("_", " ") for name in key.split(".") if name != "*")
+    table, *names = (_PLAINER.get(name, name).replace("_", " ") for name in key.split(".") if name != "*")
     return f"the {table}'{'' if table.endswith('s') else 's'} {' '.join(names)}" if names else f"the {table}"
 
 
 def held_fixed(verdicts: Sequence[Row]) -> Iterator[str]:
-    """Yield what was held fixed: a sentence for each set of contrasts that have it in common."""
-    contrasts: dict[tuple[str, str], dict[str, None]] = {}
-    for row in verdicts:
-        contrasts.setdefault((row.get("held_fixed") or "", row["left_alone"]), {})[row["contrast"]] = None
-    for (fixed, by_design), names in contrasts.items():
-        whose = f" for {listed(names)}" if len(contrasts) > 1 else ""
-        if fixed:
-            yield f"Held fixed{whose}: the form of the model, and {_by_table(fixed.split(', '))}."
-        if by_design:
-            yield f"These are part of the design{whose}, and so were left alone: {by_design}."
+    """Yield what was held fixed for all the contrasts, and then what is particular to each."""
+    fixed = {row["contrast"]: row.get("held_fixed", "").split(", ") for row in verdicts}
+    common = [key for key in next(iter(fixed.values()), []) if key and all(key in own for own in fixed.values())]
+    if common:
+        yield f"Held fixed: the form of the model, and {_by_table(common)}."
+    for contrast, by_design in {row["contrast"]: row["left_alone"] for row in verdicts}.items():
+        also = _by_table([key for key in fixed[contrast] if key not in common])
+        parts = [f"Also held fixed: {also}."] * bool(also) + [f"Part of its design: {by_design}."] * bool(by_design)
+        if parts:
+            yield " ".join([f"{contrast}:", *parts])
 
 
 def _by_table(keys: Sequence[str]) -> str:

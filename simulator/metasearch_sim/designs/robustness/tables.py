@@ -66,7 +66,8 @@ def tables(results: Results) -> dict[str, pl.DataFrame]:
             sentence += f" It leaves out {counted(len(own.refused), 'world')} that could not be built"
             sentence += f", such as number {world}: {reason}"
         fixed = {"left_alone": ", ".join(own.left_alone) or None, "held_fixed": ", ".join(own.held_fixed)}
-        verdicts.append(test | verdict | fixed | {"sentence": sentence, "left_out": len(own.refused)})
+        written = {key: test[key] for key in ("difference", "low", "high", "significant")}
+        verdicts.append(common | written | verdict | fixed | {"sentence": sentence, "left_out": len(own.refused)})
     drawn = [
         (contrast, variant.number, *assumed)
         for contrast, own in built.items()
