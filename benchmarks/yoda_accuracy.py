@@ -1,6 +1,6 @@
 """Yoda's printed experiment: does the genetic algorithm recover a wish-list from noisy feedback?
 
-`findings.py` writes its table.
+`findings_papers.py` writes its table.
 
 Each user has a true profile, which gives a true top 100 of 5,000 items. Their feedback is that list, with a share
 of it replaced by other items of random value. Accuracy is the share of the true list that the learned one holds.
