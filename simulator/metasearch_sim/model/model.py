@@ -1,6 +1,6 @@
 """The Mesa model. One step is one day."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,7 @@ from metasearch_sim.model.background import finish, wait_for
 from metasearch_sim.model.brokers import Brokers, RoutedBrokers
 from metasearch_sim.model.day import Day, Shown
 from metasearch_sim.model.event import Event
+from metasearch_sim.model.events.set_broker import reconfigured
 from metasearch_sim.model.log import Log
 from metasearch_sim.model.measure import Measure
 from metasearch_sim.model.mesa_model import MesaModel, StepsCollector
@@ -145,8 +146,18 @@ class MetaSearchModel(MesaModel):
         ranking = self.brokers.rank(self._ask_engines(requests))
         return Shown.judged(self.population, searches, ranking, self.brokers.pages(requests, ranking))
 
-    def configure(self, settings: BrokerSettings, name: str | None = None) -> None:
-        """Change the only or the named broker's settings between steps, and show the truth to any control."""
+    def configure(self, settings: BrokerSettings | Mapping[str, Any], name: str | None = None) -> None:
+        """Change the only or the named broker's settings between steps, and show the truth to any control.
+
+        The settings may be dotted keys, as in `{"broker.merge": "borda"}` or `{"brokers.entrant.depth": 20}`.
+        """
+        if isinstance(settings, Mapping):
+            if name is not None:
+                raise InputError(f"with dotted keys, name the broker in them: brokers.{name}.KEY.")
+            self.config, changed = reconfigured(self.config, settings, self.steps)
+            for each, own in changed.items():
+                self.configure(own, each)
+            return
         broker = self.broker if name is None else self.brokers[name]
         add_vectors(broker.context, self.world, settings, self.draws)
         broker.configure(with_copies(settings, self._originals))

@@ -144,7 +144,7 @@ def batch_model(
 ) -> MetaSearchModel:
     """Return `build`'s model in the way that `mesa.batch_run` asks: its other parameters are dotted keys.
 
-    Mesa 3.4 and later pass each of `batch_run`'s `rng` values, which serves as the seed.
+    Where `batch_run` has an `rng`, as in Mesa 3.5, each of its values serves as a seed.
     """
     if replicate is None and rng is None and "seed" not in keys:
         raise InputError("a scenario has a fixed seed, so iterations would be alike. Give 'replicate': range(1, 6).")

@@ -1,5 +1,6 @@
 """The events that change the broker: `set` and `freeze`."""
 
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -12,7 +13,7 @@ from metasearch_sim.broker.methods.saved import SUFFIX
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.model.event import Event
-from metasearch_sim.model.scenario.overrides import override
+from metasearch_sim.model.scenario.overrides import leaves, override
 from metasearch_sim.model.scenario.schema import Scenario
 
 
@@ -69,6 +70,20 @@ def _settings(scenario: Scenario, step: int) -> dict[str, BrokerSettings]:
         for changes in (event.broker, event.brokers.get(name, {})):
             tables[name] = override(tables[name], {f"broker.{key}": value for key, value in changes.items()})
     return {name: _OneBroker.model_validate(own).broker for name, own in tables.items()}
+
+
+def reconfigured(scenario: Scenario, changes: Mapping[str, Any], step: int) -> tuple[Scenario, dict[str, Any]]:
+    """Return the scenario with dotted keys of its brokers changed for good, and their settings on a step."""
+    if any(key[0] not in ("broker", "brokers") for key, _ in leaves(changes)):
+        raise InputError("only the keys of broker and brokers can be changed during a run.")
+    try:
+        event = SetBroker.Params(kind="set", start=max(step, 1), **override({}, changes))
+        event.check(alone := scenario.model_copy(update={"events": {"": event}}))
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+    own = _settings(alone, event.start)
+    today = _settings(scenario.model_copy(update={"events": scenario.events | {"": event}}), event.start)
+    return scenario.model_copy(update={"brokers": own} if scenario.brokers else own), today
 
 
 class _OneBroker(Parameters):
