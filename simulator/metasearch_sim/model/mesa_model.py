@@ -86,8 +86,12 @@ class MesaModel(mesa.Model):
 
     def _make_users(self) -> None:
         if not self._has_users and hasattr(self, "population"):
+            agents = super().agents
+            others = [agent for agent in agents if not isinstance(agent, UserAgent)]
             self._has_users = bool(self.population.agents)
-            super().agents.sort("unique_id", ascending=True, inplace=True)
+            for agent in others:  # users come first, whenever they are made
+                agents.remove(agent)
+                agents.add(agent)
 
     def _set_up_users(self) -> None:
         for members in compress(self.population.members(), self.population.overriding("setup")):
