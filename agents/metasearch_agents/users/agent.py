@@ -168,7 +168,9 @@ class UserAgent(ScenarioAgent):
         taxonomy = self.population.world.taxonomy
         if learned:
             account = self.population.accounts[self.index]
-            return taxonomy.weighted(self.model.view.trees.weights(account, self.model.steps))
+            return taxonomy.weighted(
+                self.model.brokers.of_user(self.index).context.trees.weights(account, self.model.steps)
+            )
         weights = self.interests @ taxonomy.paths
         weights[0] = self.interests.sum()
         return taxonomy.weighted(weights)

@@ -6,6 +6,7 @@ from itertools import islice, zip_longest
 
 from rich.console import Console
 
+from metasearch_sim.reporting.brokers import broker_tables
 from metasearch_sim.reporting.contrasts import result_cells
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import cautions, describe
@@ -28,7 +29,7 @@ def print_summary(results: Results) -> None:
         printable(f"{results.summary['name']}: {state}{counts['finished']} of {counts['planned']} runs done{lost}")
     )
     findings = list(design.printed(runs))
-    usual = [] if findings else [_quality(runs), _favourites(runs.favourites)]
+    usual = [] if findings else list(broker_tables(runs)) or [_quality(runs), _favourites(runs.favourites)]
     contrasts = [] if findings and design.question else [_contrasts(runs)]
     for each in (*usual, *contrasts, *findings):
         if isinstance(each, Table):

@@ -14,7 +14,12 @@ _ROUGH = 6
 
 
 def online_sizes(results: Results, target: float) -> pl.DataFrame:
-    """Return a row for each online test of some results. `power` describes the columns."""
+    """Return a row for each online test, which says what it needs to find its winner with the chance `target`.
+
+    `searches` and `days` are medians over the `pilot`'s replicates, and `_low` and `_high` their least and most. One
+    is null where the pilot cannot say, and `note` tells. The pilot found a winner in `decided` replicates, of which
+    `broker` `won` some. `agreement` is the share of those whose winner has the better nDCG.
+    """
     keys, rows = [*results.manifest["sweep"], "arm", "test", "broker", "baseline"], []
     for labels, runs in results.finished_runs()["tests"].group_by(keys, maintain_order=True):
         days = np.array([days_needed(run, target) for run in runs.iter_rows(named=True)])
@@ -30,7 +35,9 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
             f"gives only a rough size in {rough}": rough,
         }
         said = " and ".join(note for note, holds in notes.items() if holds)
-        note = f"the pilot {said} of {len(runs)} replicates. Give it more users or steps" if said else None
+        note = (
+            f"the pilot {said} of {len(runs)} replicates. If the brokers differ, give it more steps" if said else None
+        )
         rows.append(
             row | {"decided": len(decided), "won": wins.sum(), "agreement": (wins == better).mean(), "note": note}
         )

@@ -10,6 +10,7 @@ from scipy.special import chdtri, ndtr, stdtrit
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
+from metasearch_sim.designs.online_power import online_sizes
 from metasearch_sim.study.analysis.figures import Figures
 from metasearch_sim.study.analysis.statistics import LEVEL, Interval
 from metasearch_sim.study.analysis.summary import contrast_table
@@ -31,12 +32,14 @@ _COLUMNS = {
 
 
 def power(
-    folder: str | Path | Results, effect: float, contrast: str | None = None, *, target: float = 0.8
+    folder: str | Path | Results, effect: float | None = None, contrast: str | None = None, *, target: float = 0.8
 ) -> pl.DataFrame:
     """Return, for each contrast of a pilot, the replicates with which a true effect will be found significant.
 
     A pilot only estimates the spread of the differences, so the chance is averaged over the spreads that it
     leaves possible (O'Hagan, Stevens and Campbell 2005 call this assurance).
+
+    Without an `effect`, the results must hold online tests, and the table is that of `online_sizes`.
 
     Args:
         folder: The pilot's results, or their folder.
@@ -50,11 +53,15 @@ def power(
         `low` and `high` are the replicates needed at the ends of the deviation's 90% interval. Where there is no
         answer, `note` says why.
     """
-    if not math.isfinite(effect) or effect == 0:
+    if effect is not None and (not math.isfinite(effect) or effect == 0):
         raise InputError(f"--effect is the smallest difference worth finding, so it cannot be {effect:g}.")
     if not LEVEL < target < 1:
         raise InputError(f"--target is a chance between {LEVEL} and 1, such as 0.8, but is {target:g}.")
     results = folder if isinstance(folder, Results) else load(folder)
+    if effect is None:
+        if "tests" not in results or contrast is not None:
+            raise InputError("give --effect, the smallest difference worth finding. Only an online test needs none.")
+        return online_sizes(results, target)
     if "cohorts" not in results or not (rows := contrast_table(figures := Figures(results)).to_dicts()):
         raise InputError("these results have no contrasts. A pilot needs two arms, and must have finished.")
     if contrast is not None and contrast not in (names := dict.fromkeys(row["contrast"] for row in rows)):

@@ -18,6 +18,11 @@ from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.model.routing.part import Routing
 
+ONLY_ONE = (
+    "this needs one broker, but there are several: {}. To use [broker] alone, "
+    "add --set 'brokers={{}}' --set routing.enabled=false."
+)
+
 
 class Brokers(dict[str, Broker]):
     """The brokers by name. This class serves for just one, and only passes things on to it."""
@@ -39,11 +44,13 @@ class Brokers(dict[str, Broker]):
     def only(self) -> Broker:
         """Return the one broker, or refuse to choose among several."""
         if len(self) > 1:
-            raise InputError(
-                f"this is about one broker, but there are several: {', '.join(self)}. Run it on a scenario with one "
-                "or, in a plug-in, take one from view.brokers by its name."
-            )
+            raise InputError(f"{ONLY_ONE.format(', '.join(self))} A plug-in can take each from view.brokers.")
         return next(iter(self.values()))
+
+    def of_user(self, user: int) -> Broker:
+        """Return the broker that a user has today. It is an InputError for one who has them all."""
+        home = self.routing.homes[user] if self.routing else ALL
+        return self.only() if home == ALL else list(self.values())[home]
 
     def routes(self, requests: Requests) -> Ints:
         """Return the number of the broker that answers each request today, or `ALL`."""

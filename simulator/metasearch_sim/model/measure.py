@@ -106,6 +106,11 @@ class PanelMeasure(Measure):
             log.ratio(name, np.bincount(cohorts, values[kept], size) * self.stands_for, counts)
 
 
+def declared_as(column: str) -> str:
+    """Return the name under which a column is declared: `share:entrant` is one of the columns `share:NAME`."""
+    return column.partition(":")[0] + ":NAME" * (":" in column)
+
+
 def first_of_each(groups: list[slice], most: int) -> Ints:
     """Return the first `most` indices of each slice."""
     return np.concatenate([np.arange(each.start, min(each.stop, each.start + most), dtype=np.int32) for each in groups])

@@ -12,6 +12,7 @@ from metasearch_sim.fusion.merge import rounded
 from metasearch_sim.reporting.charts import spaced
 from metasearch_sim.reporting.runs import Runs, in_words
 from metasearch_sim.reporting.wording import printable
+from metasearch_sim.study.parts import brokers_of
 from metasearch_sim.study.results.folder import Results, load
 
 _DECIMALS = 4
@@ -70,15 +71,18 @@ def explain(
         f"User {user} ({page['cohort'][0]}) on step {step}; {', '.join(run)}",
         *_interests(users.filter(user=user, step=step - 1).collect()),
     ]
-    stages = [f"from:{name}" for name in ("merge", *runs.scenario(number, arm)["broker"]["personalise"])]
-    stages += [name for name in page.columns if name.startswith("from:") and name not in stages]  # added by an event
+    added = [name for name in page.columns if name.startswith("from:")]  # perhaps by an event
+    stages = {
+        name: list(dict.fromkeys([*(f"from:{stage}" for stage in ("merge", *broker["personalise"])), *added]))
+        for name, broker in brokers_of(runs.scenario(number, arm)).items()
+    }
     pages = page.sort("turn", "rank").partition_by("turn") if "turn" in page else [page]
     for own in pages:
         first = own.row(0, named=True)
         which = f"Search {first['turn']} of the day: s" if len(pages) > 1 else "S"
         lines += ["", f'{which}earched for "{first["query"]}", with {first["intent"]} in mind.']
         for row in own.iter_rows(named=True):
-            lines += ["", *_result(row, stages)]
+            lines += ["", *_result(row, stages[row.get("broker") or "broker"])]
     divided = any(name.startswith("merge:") for name in page.columns)
     reformulated = (page["query"] != with_reformulations(page)["original_query"]).any()
     return "\n".join(
@@ -101,6 +105,8 @@ def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:
     changes = [(stage.removeprefix("from:"), row[stage]) for stage in stages if row.get(stage) is not None]
     title = "" if row["title"] in (None, "", row["doc"]) else f"{row['title']}  "
     yield f"{row['rank']:>2}. {title}[{row['doc']}, {row['category']}]"
+    if row.get("broker"):
+        yield f"    Broker   {row['broker']}" + ", with no credit, as both agree down to here" * (not row["credited"])
     yield f"    Score    {_sum(row['score'], changes)}; the merge had it at #{row['merged_rank']}"
     if terms := _contributions(row, ranks):
         yield f"    Merge    {_sum(row['from:merge'], terms)}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from metasearch_sim.reporting.brokers import broker_tables
 from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
@@ -45,6 +46,7 @@ def findings(results: Results) -> Findings:
         sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
         if len(said) > _MOST_SENTENCES:
             sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
+    tables += broker_tables(runs)
     sentences += describe(results)[:MOST_ROWS]
     return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, changes(runs))
 

@@ -12,10 +12,10 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.broker import plugins
-from metasearch_sim.model.measure import Column
+from metasearch_sim.model.measure import Column, declared_as
 from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
 from metasearch_sim.reporting.wording import listed, named, steps_in_words
-from metasearch_sim.study.parts import describe_parts
+from metasearch_sim.study.parts import brokers_of, describe_parts
 from metasearch_sim.study.results.folder import Results
 
 Row = dict[str, Any]
@@ -98,7 +98,8 @@ class Runs:
         """The arm to show when only one is shown: the last, unless it has fewer personalisers than the first."""
 
         def personalisers(arm: str) -> int:
-            return sum(stage["enabled"] for stage in self.scenario(0, arm)["broker"]["personalise"].values())
+            brokers = brokers_of(self.scenario(0, arm)).values()
+            return sum(stage["enabled"] for broker in brokers for stage in broker["personalise"].values())
 
         return max((self.arms[-1], self.arms[0]), key=personalisers)
 
@@ -128,8 +129,11 @@ class Runs:
     def column(self, name: str, table: str = "steps") -> Column:
         """Return the words that a measure of this study declares for a column. Without any, its name is its label."""
         for part in self.parts.values():
-            if words := part.get("columns", {}).get(table, {}).get(name):
+            declared = part.get("columns", {}).get(table, {})
+            if words := declared.get(name):
                 return Column(**words)
+            if words := declared.get(declared_as(name)):
+                return Column(**words | {"label": f"{name.partition(':')[2]}'s {words['label']}"})
         return Column(name)
 
     def defined(self, names: Iterable[str]) -> list[str]:

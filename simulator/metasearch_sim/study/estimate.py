@@ -23,14 +23,16 @@ _PER_PAIR_OF_NODES = 14
 def memory(scenario: Scenario, nodes: int) -> float:
     """Return roughly the peak bytes of one run on a tree of `nodes` categories, apart from input files."""
     cohorts = scenario.users.values()
-    trees = 3 + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
+    brokers = scenario.all_brokers.values()
+    trees = 2 + len(brokers) + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
+    page = max(broker.page for broker in brokers) * (1 + bool(scenario.brokers))  # several copy their rows
     users = sum(cohort.count for cohort in cohorts)
     sessions = sum(cohort.count * cohort.mean_activity for cohort in cohorts)
     further = sum(cohort.count * cohort.mean_activity * _further_searches(cohort) for cohort in cohorts)
     total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (_PER_USER + 4 * nodes * trees)
-    total += (sessions + _FURTHER_SEARCH * further) * (_PER_SEARCH + _PER_RESULT_SHOWN * scenario.broker.page)
+    total += (sessions + _FURTHER_SEARCH * further) * (_PER_SEARCH + _PER_RESULT_SHOWN * page)
     if isinstance(world := scenario.world, Blueprint):
-        results = len(list(numbered(scenario.engines))) * scenario.broker.depth
+        results = len(list(numbered(scenario.engines))) * sum(broker.depth for broker in brokers)
         total += world.documents * _PER_DOCUMENT + world.queries * world.candidates * _PER_CANDIDATE
         wordings = world.queries * (FORMS if any(cohort.fresh or cohort.reword for cohort in cohorts) else 1)
         distinct = -wordings * math.expm1(-(sessions + further) / wordings)  # if all were equally popular

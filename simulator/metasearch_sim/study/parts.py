@@ -45,9 +45,14 @@ def sources(cls: type) -> list[str]:
     return []
 
 
+def brokers_of(scenario: Table) -> Table:
+    """Return a dumped scenario's named brokers, or else the one called `broker`."""
+    return scenario.get("brokers") or {"broker": scenario["broker"]}
+
+
 def parts_of(scenario: Table) -> Iterator[tuple[str, str]]:
     """Yield the family and name of each part that a dumped scenario uses, even if only after a `set` event."""
-    written = scenario.get("brokers") or {"broker": scenario["broker"]}
+    written = brokers_of(scenario)
     brokers = list(written.values())
     for event in scenario["events"].values():
         if event["enabled"] and event["kind"] == "set":

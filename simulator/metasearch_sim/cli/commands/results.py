@@ -1,7 +1,7 @@
 """`report`, `explain` and `power`, which read a results folder."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -52,18 +52,22 @@ _SMALL_PILOT = 10
 def power_command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results of a pilot.")],
     effect: Annotated[
-        float, typer.Option(metavar="X", help="The smallest difference worth finding, in the measure's units.")
-    ],
+        float | None,
+        typer.Option(metavar="X", help="The smallest difference worth finding. Leave it out for an online test."),
+    ] = None,
     contrast: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: each of them.")] = None,
     target: Annotated[float, typer.Option(metavar="CHANCE", help="The chance of finding the effect.")] = 0.8,
 ) -> None:
-    """Say how many replicates a study needs to find an effect, judging from a pilot."""
+    """Say how many replicates a study needs, or how many searches and days an online test does."""
     from metasearch_sim.cli.summary import print_table
     from metasearch_sim.designs.power import MOST_REPLICATES, power
     from metasearch_sim.reporting.tables import Table
     from metasearch_sim.reporting.wording import number
 
     table = power(folder, effect, contrast, target=target)
+    if effect is None:
+        print_table(_online_table(table.to_dicts(), target))
+        return
     names = table.columns[: table.columns.index("pilot") + 1]
     rows, footer = [], []
     for row in table.iter_rows(named=True):
@@ -76,3 +80,21 @@ def power_command(
         footer.append(f"A pilot of {_SMALL_PILOT} replicates or more would narrow it.")
     title = f"Replicates needed to find a difference of {abs(effect):g}, with a chance of {target:.0%}"
     print_table(Table([*names, "deviation", "replicates", "power", "90% range"], rows, "\n".join(footer), title))
+
+
+def _online_table(tests: list[dict[str, Any]], target: float) -> Any:
+    from metasearch_sim.reporting.tables import Table
+
+    records, footer = [], ["Each size is the median over the pilot's replicates, and then their range."]
+    for row in tests:
+        record = {name: row[name] for name in list(row)[: list(row).index("pilot")]}
+        for name, form in (("searches", ","), ("days", ".3g")):
+            ends = (row[name + end] for end in ("", "_low", "_high"))
+            sizes = ["unknown" if each is None else format(each, form) for each in ends]
+            record[name] = "{} ({} to {})".format(*sizes) if row[f"{name}_low"] else sizes[0]
+        record["broker won"] = f"{row['won']} of {row['pilot']}"
+        record["winner has better nDCG"] = f"{round((row['agreement'] or 0) * row['decided'])} of {row['decided']}"
+        records.append(record)
+        footer += [f"{row['arm']}: {row['note']}."] if row["note"] else []
+    title = f"What each online test needs at this traffic, to find its winner with a chance of {target:.0%}"
+    return Table.of(records, "\n".join(dict.fromkeys(footer)), title=title)

@@ -16,6 +16,7 @@ from metasearch_sim.designs.robustness.worlds import (
     held_fixed,
     is_about,
 )
+from metasearch_sim.model.measure import declared_as
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis, Comparison
 from metasearch_sim.study.changes import Point, as_label
@@ -183,7 +184,7 @@ def _may_write(spec: Spec, columns: set[str]) -> bool:
     """Say whether a measure may write any of some columns, or else the table `topics`, which their intervals need."""
     measure = lookup("measure", spec.kind)
     if measure.columns:
-        return not columns.isdisjoint(measure.columns)
+        return any(declared_as(column) in measure.columns for column in columns)
     return not measure.tables or "topics" in measure.tables
 
 

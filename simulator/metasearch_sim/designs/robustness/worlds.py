@@ -20,7 +20,7 @@ from metasearch_sim.study.changes import Layer, dotted
 from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import Declared
 
-_NAMED_BY_USER = ("users", "engines", "experts", "publishers")
+_NAMED_BY_USER = ("users", "engines", "experts", "publishers", "brokers")
 _NOT_SIMULATED = ("description", "seed", "replicates", "measures", "log", "mask_accounts")
 
 AS_WRITTEN, TOGETHER = "as written", "all together"
@@ -121,6 +121,8 @@ def _parameters(table: Any, at: Key = (), along: Key = ()) -> Iterator[tuple[Key
     if isinstance(table, BaseModel):
         disabled = isinstance(table, Spec) and not table.enabled  # it gives way to its base, if it has one
         entries, marks = {name: value for name, value in table if not disabled or name == "base"}, _marks(type(table))
+    if isinstance(table, Scenario) and table.brokers:  # each of which has all the keys of [broker]
+        entries = {name: value for name, value in entries.items() if name != "broker"}
     for name, value in entries.items():
         if not along or _starts_with(along, (*at, name)):
             mark = marks.get(name)

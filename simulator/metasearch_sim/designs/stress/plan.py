@@ -84,6 +84,10 @@ def plan(study: Study, merges: Sequence[str] = (), attacks: Sequence[str] = (), 
     if study.sweep:
         logging.getLogger(__name__).warning("The stress test uses only the first point of the sweep.")
     first = next(iter(study.arms.values()))
+    if first.brokers and merges:
+        raise InputError("--merge needs one broker. With several, write arms that set brokers.NAME.merge.")
+    if first.brokers:
+        logging.getLogger(__name__).warning("Arms are ranked by the nDCG of all users. The report has each broker's.")
     contestants = {name: _with_merge(first, name) for name in merges} or study.arms
     for scenario in contestants.values():
         _check(scenario, first.steps)
@@ -127,11 +131,10 @@ def event_tables(scenario: Scenario, events: Events, window: range) -> Events:
 
 
 def _measures(scenario: Scenario) -> dict[str, Spec]:
-    """Return the test's measures, and those of the scenario that log the topics, which `run`'s intervals allow for."""
-    by_topic = {
-        name: spec for name, spec in scenario.measures.items() if "topics" in lookup("measure", spec.kind).tables
-    }
-    return {name: resolve("measure", name) for name in (*_MEASURES, *["opinions"] * scenario.has_opinions)} | by_topic
+    """Return the test's measures, and the scenario's that log the brokers, or the topics that intervals allow for."""
+    tables = {name: lookup("measure", spec.kind).tables for name, spec in scenario.measures.items()}
+    kept = {name: scenario.measures[name] for name, own in tables.items() if "topics" in own or "brokers" in own}
+    return {name: resolve("measure", name) for name in (*_MEASURES, *["opinions"] * scenario.has_opinions)} | kept
 
 
 def _with_merge(scenario: Scenario, name: str) -> Scenario:

@@ -90,7 +90,7 @@ class HttpEngine(EngineAgent):
         if isinstance(self._source, Recording):
             outcomes = self._source.answer(batch)
         else:
-            give_up = self.model.broker.settings.suspension.enabled
+            give_up = all(broker.settings.suspension.enabled for broker in self.model.brokers.values())
             outcomes = await self._source.ask_all(batch.texts, batch.depth, batch.deadline, give_up)
         recorded, unmatched = [], []
         for query, outcome in zip(batch.queries.tolist(), outcomes, strict=True):

@@ -11,6 +11,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import describe
 from metasearch_agents.core.registry import resolve
 from metasearch_sim.model.access import Access
+from metasearch_sim.model.brokers import ONLY_ONE
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.model.scenario.schema import Logging, Scenario
 from metasearch_sim.reporting.charts import Figure
@@ -74,6 +75,8 @@ def panels(model: WatchedModel, primary: str) -> Iterator[Panel]:
 
 def settings(config: Scenario) -> dict[str, Any]:
     """Return a scenario's value for each control, or None where its cohorts or stages differ."""
+    if config.brokers:
+        raise InputError(ONLY_ONE.format(", ".join(config.brokers)))
     trees = [spec for spec in config.broker.personalise.values() if spec.kind == _TREE and spec.enabled]
     values = {
         "alpha": {spec.model_dump()["alpha"] for spec in trees} or {0.0},

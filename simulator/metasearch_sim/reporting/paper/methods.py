@@ -11,7 +11,7 @@ from metasearch_sim.reporting.findings import changes
 from metasearch_sim.reporting.latex import escaped
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import counted, listed, named
-from metasearch_sim.study.parts import layers
+from metasearch_sim.study.parts import brokers_of, layers
 
 Tree = Mapping[str, Any]
 
@@ -90,10 +90,17 @@ def _first_arm(runs: Runs) -> Iterator[str]:
             if each["enabled"] and (kind := _part(each | {"slant": each.get("slant") or None}, omit="count"))
         ]
         yield from _first_few(groups, f"{noun} group")
-    broker = dict(scenario["broker"])
+    for name, broker in brokers_of(scenario).items():
+        yield _broker(f"The broker {named(name)}" if scenario.get("brokers") else "The broker", dict(broker))
+    if scenario.get("brokers"):
+        yield f"Searches were routed among the brokers by {_part(scenario['routing'])}."
+
+
+def _broker(subject: str, broker: dict[str, Any]) -> str:
+    """Return a sentence with every setting of one broker."""
     stages = [_part(each) for each in broker.pop("personalise").values() if each["enabled"]]
-    yield (
-        f"The broker chose engines by {_part(broker.pop('select')) or named('all')}, "
+    return (
+        f"{subject} chose engines by {_part(broker.pop('select')) or named('all')}, "
         f"asked each for {counted(broker.pop('depth'), 'result')}, "
         f"merged them by {_part(broker.pop('merge')) or named('rrf')}, "
         + (f"personalised them by {listed(stages)}, " if stages else "")
