@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metasearch_sim import UserAgent, register
+from metasearch_sim import InputError, UserAgent, register
 
 CROWD = {"users.everyone.count": 20_000, "world.navigational": 0, "log.sample": 0}
 
@@ -101,3 +101,21 @@ def test_answers_take_publishers_visits_but_not_their_exposure(small, lives_on, 
     assert model.log.latest["publishers_left"] == 1
     clicks_per_user_and_day = model.log.tables()["steps"]["click_through"].mean()
     assert np.mean([each.visits for each in model.market.agents]) == pytest.approx(clicks_per_user_and_day)
+
+
+RIVALS = {"world.navigational": 0, "brokers": {"plain": {}, "answering": {"answer": {"share": 1, "reliance": 1}}}}
+
+
+@pytest.mark.parametrize("routing", ["split", "choice"])
+def test_each_named_broker_has_its_own_answer(small, routing):
+    model = small(RIVALS | {"routing.kind": routing}, 3)
+    answering = model.day.pages.routes == 1
+    assert not model.day.clicks[answering].any() and model.day.clicks[~answering].any()
+    assert 0.2 < model.log.latest["answered"] == answering.mean() < 0.8
+
+
+def test_interleaved_brokers_need_the_same_answer(small):
+    with pytest.raises(InputError, match="one answer"):
+        small(RIVALS | {"routing.kind": "interleave"}, 1)
+    same = {"world.navigational": 0, "brokers": {"a": {}, "b": {"merge": "borda"}}, "routing.kind": "interleave"}
+    assert not small(same | answer(reliance=1), 1).day.clicks.any()

@@ -1,10 +1,15 @@
+import inspect
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
 
 import metasearch_sim
+from metasearch_agents.core.registry import REGISTRY, lookup
 from metasearch_sim import EngineAgent, InputError, UserAgent, register
+from metasearch_sim.broker.plugins import load_file
 
 
 def opinions_of(model):
@@ -182,3 +187,35 @@ class OnlyResponds(EngineAgent):
 def test_what_cannot_work_is_refused(small, keys, message):
     with pytest.raises(InputError, match=message):
         small(keys)
+
+
+def test_the_same_source_works_as_a_plug_in(small, tmp_path):
+    """No code elsewhere knows the class, so a copy under another name must give the same tables."""
+    source = Path(inspect.getfile(lookup("dynamics", "opinions"))).read_text(encoding="utf-8")
+    (tmp_path / "beliefs.py").write_text(source.replace('"dynamics", "opinions"', '"dynamics", "beliefs"'), "utf-8")
+    load_file(tmp_path / "beliefs.py")
+    keys, others = {"reading": 0.1, "selective": 2}, {"engines.web.slant": 0.3, "broker.answer": {}}
+    ours = small({"opinions": keys} | others, 2).log.tables()["steps"]
+    copied = small({"dynamics.opinions": {"kind": "beliefs"} | keys} | others, 2).log.tables()["steps"]
+    del REGISTRY["dynamics"]["beliefs"]
+    assert "shown_stance" in copied.columns and copied.equals(ours)
+
+
+TINY = {"steps": 4, "world": {"documents": 600, "queries": 40}, "users": {"all": {"count": 40}}}
+
+
+def test_the_report_draws_opinions_and_both_stances():
+    results = metasearch_sim.run(TINY, {"opinions.first": 0.52})
+    (spread,), both = metasearch_sim.figure(results, "opinions").data, metasearch_sim.figure(results, "shown_stance")
+    assert {middle: row[-1] for middle, row in zip(spread.y, spread.z, strict=True) if row[-1]} == {0.55: 1}
+    assert [line.name for line in both.data] == ["stance shown", "stance clicked"]
+    assert both.data[1].y == pytest.approx(results.steps["clicked_stance"].to_list(), abs=1e-4)
+    assert both.layout.yaxis.title.text == "stance (-1 to 1)"
+
+
+def test_stress_slants_engines_only_where_there_are_opinions():
+    table = metasearch_sim.stress(TINY, {"opinions": {}}, merges=["rrf"], attacks=["slant", "slanted-clone"])["stress"]
+    shown = dict(table.select("attack", "shown_stance").rows())
+    assert min(shown["slant"], shown["slanted-clone"]) > shown["clean"] + 0.03
+    with pytest.raises(InputError, match="slant"):
+        metasearch_sim.stress(TINY, attacks=["slant"])

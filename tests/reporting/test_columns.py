@@ -73,6 +73,7 @@ def test_every_column_of_the_built_in_measures_has_a_label_and_a_meaning():
     built_in = {name: cls for name, cls in REGISTRY["measure"].items() if cls.__module__.startswith("metasearch_sim.")}
     events = {"spam": {"start": 1}, "add-documents": {"start": 2}}
     others = {"experts": {"editors": {}}, "publishers": {"all": {"count": 3}}, "events": events}
+    others |= {"opinions": {}, "broker": {"answer": {}}}
     results = metasearch_sim.run(SMALL | others | {"measures": {name: {} for name in built_in}}, {"world.holdout": 0.2})
     declared = {name: words for cls in built_in.values() for name, words in cls.columns.items()}
     assert set(results.steps.columns) - {"arm", "replicate", "step"} == set(declared)

@@ -28,7 +28,7 @@ _ACCURACY = 0.6
 _TRUE_AS_TEXT = BeforeValidator(lambda value: "true" if value is True else value)
 
 
-class Answer(Parameters):
+class AnswerSettings(Parameters):
     """An answer above the results, made from the best of them. No text is written."""
 
     share: Share = Field(0.41, description="Share of the queries that get one, of those that are not navigational.")
@@ -60,7 +60,7 @@ class BrokerSettings(Parameters):
     personalise: Annotated[dict[str, Annotated[Spec, OneOf("personaliser")]], NAME_IS_KIND] = Field(
         default_factory=dict, description="Personalisers by name, run in the order written."
     )
-    answer: Answer | None = Field(None, description="An answer above the results; left out, there is none.")
+    answer: AnswerSettings | None = Field(None, description="An answer above the results; left out, there is none.")
 
     def check(self, scenario: Any) -> None:
         """Refuse an unknown engine, and an accuracy where it would have no effect."""

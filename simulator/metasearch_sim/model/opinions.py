@@ -31,19 +31,19 @@ class Opinions(Dynamics):
     """
 
     class Params(Spec):
-        reading: Annotated[Share, Plausible(0.005, 0.1)] = Field(
+        reading: Annotated[Share, Plausible(0.005, 0.1, where="reading")] = Field(
             0.0, description="How far a day's reading moves an opinion towards its stance."
         )
-        talk: Annotated[Share, Plausible(0, 0.3)] = Field(
+        talk: Annotated[Share, Plausible(0, 0.3, where="talk")] = Field(
             0.0, description="How far a day moves it towards friends' or, without a [network], everyone's."
         )
-        anchor: Annotated[Share, Plausible(0, 0.1)] = Field(
+        anchor: Annotated[Share, Plausible(0, 0.1, where="anchor")] = Field(
             0.0, description="How far it returns each day to the user's first opinion."
         )
         confidence: Annotated[float, Plausible(0.3, 2)] = Field(
             2.0, ge=0, le=2, description="The gap from which nothing persuades any more; 2 is no bound."
         )
-        selective: Annotated[float, Plausible(0, 3)] = Field(
+        selective: Annotated[float, Plausible(0, 3, where="selective")] = Field(
             0.0, ge=-20, le=20, description="Adds this × opinion × stance to the log-odds of a click."
         )
         first: Given | dict[str, Given] | None = Field(

@@ -169,7 +169,10 @@ def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline
 def _together(means: Means, measures: list[str], arm: str, point: int) -> Figure:
     found, columns = means.by_step("steps", "arm", point), {name: means.runs.column(name) for name in measures}
     series = {own.label: found.get((name, arm), _NO_ROWS) for name, own in columns.items()}
-    return curves(series, columns[measures[0]].unit, means.runs.schedule(point, [arm]))
+    first, second = columns.values()
+    shared = " ".join(word for word in first.label.split() if word in second.label.split())
+    title = first._replace(label=shared or "value").title
+    return curves(series, title, means.runs.schedule(point, [arm]))
 
 
 def agent_panels(means: Means) -> Iterator[Panel]:

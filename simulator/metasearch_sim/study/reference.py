@@ -12,7 +12,7 @@ from metasearch_agents.core.assumptions import mark_of
 from metasearch_agents.core.registry import REGISTRY, Spec, summary
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
-from metasearch_sim.broker.settings import Answer
+from metasearch_sim.broker.settings import AnswerSettings
 from metasearch_sim.model.measure import Column, Measure
 from metasearch_sim.model.network import Network
 from metasearch_sim.model.scenario.schema import Scenario
@@ -89,7 +89,7 @@ def page() -> str:
         "## `[network]`",
         *_table(Network),
         "## `[broker.answer]`",
-        *_table(Answer),
+        *_table(AnswerSettings),
         "## `[arms]`, `[sweep]`, `[assumptions]` and `[set]`",
         "",
         _STUDY_TABLES,

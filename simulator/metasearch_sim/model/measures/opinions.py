@@ -12,7 +12,7 @@ from metasearch_sim.model.log import Log
 from metasearch_sim.model.measure import Column, Measure, by_cohort
 
 _BINS = 20
-_SCALE = "stance, from -1 to 1"
+_SCALE = "-1 to 1"
 
 
 @register("measure", "opinions")
@@ -27,14 +27,14 @@ class OpinionSpread(Measure):
             "Standard deviation of users' opinions: 0 if all agree, .58 if evenly spread, 1 for two camps at the ends.",
         ),
         "shown_stance": Column(
-            "results shown", "Mean stance of all results shown, whatever their rank.", _SCALE, "clicked_stance"
+            "stance shown", "Mean stance of all results shown, whatever their rank.", _SCALE, "clicked_stance"
         ),
-        "clicked_stance": Column("results clicked", "Mean stance of the results clicked.", _SCALE),
+        "clicked_stance": Column("stance clicked", "Mean stance of the results clicked.", _SCALE),
         "shown_extremity": Column(
             "extremity of the results shown", "Mean distance from 0 of the stance of a result shown; .5 by chance."
         ),
     }
-    tables = {"opinions": {"opinion": Column("opinion, from -1 to 1"), "share": Column("share of users")}}
+    tables = {"opinions": {"opinion": Column("opinion", unit=_SCALE), "share": Column("share of users")}}
 
     def record(self, day: Day, log: Log) -> None:
         if "opinion" not in self.view.user_state or "stance" not in self.view.document_state:
@@ -66,7 +66,7 @@ class AnswerQuality(Measure):
     columns = {
         "answered": Column("share of searches with an answer", "Share of searches with an answer above the results."),
         "answer_gain": Column("gain of answers", "Mean true gain of the answers shown."),
-        "answer_stance": Column("answers shown", "With opinions: the mean stance of the answers shown.", _SCALE),
+        "answer_stance": Column("stance of answers", "With opinions: the mean stance of the answers shown.", _SCALE),
     }
 
     def setup(self) -> None:
