@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/findings.md, in about twelve minutes of one core."""
+"""Write the tables of docs/evidence/findings.md, in about ten minutes of one core."""
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from metasearch_sim.designs.robustness.sentences import plainly
 from metasearch_sim.study.analysis.statistics import LEVEL, interval
 
 ALPHA = "broker.personalise.interest-tree.alpha"
-WORLDS, MORE_WORLDS = 16, {"niche-trap": 40}
+WORLDS, MORE_WORLDS = 12, {"niche-trap": 40}
 LEAST_SEARCHES = 50
 
 
@@ -101,7 +101,7 @@ def frontier(run):
         for key in keys
         for label, (strength, alpha) in settings.items()
     }
-    own = scenario("niche-trap") | {"steps": 60, "arms": alphas | mitigations, "analysis": {}}
+    own = scenario("niche-trap") | {"steps": 60, "replicates": 4, "arms": alphas | mitigations, "analysis": {}}
     rows = run(own)["cohorts"].filter(cohort="niche", step=own["steps"]).sort("replicate")
     figures = {arm: rows.filter(arm=arm)["interest_entropy", "ndcg_initial"].to_numpy() for arm in own["arms"]}
     curves = np.stack([figures[arm] for arm in alphas], axis=2)
@@ -118,7 +118,9 @@ def click_entropy(run):
     """Return the gain from personalisation in the first and last quarter of the queries, by plain click entropy."""
     lines = []
     for users, changes in (("Default", {}), ("With `dbn` clicks", {"users.*.clicks": "dbn"})):
-        queries = run(scenario("ambiguity") | {"analysis": {}}, {"users.aimless.count": 0} | changes)["queries"]
+        queries = run(scenario("ambiguity") | {"replicates": 6, "analysis": {}}, {"users.aimless.count": 0} | changes)[
+            "queries"
+        ]
         queries = queries.filter(pl.col("searches") >= LEAST_SEARCHES)
         both = queries.filter(arm="plain").join(queries.filter(arm="personal"), on=["replicate", "query"])
         quarter = (4 * (pl.col("click_entropy").rank("ordinal") - 1) // pl.len()).over("replicate")

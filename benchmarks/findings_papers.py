@@ -13,8 +13,7 @@ from findings_runs import estimate, measured, number, scenario, table, write
 
 from metasearch_agents.users.habits import STEADY
 
-USERS = {"Web": {"users.*.habits": "web"}, "Textbook": {"users.*.habits": "textbook"}}
-ALIKE = {"Web, alike": USERS["Web"] | {"users.*": STEADY}, "Textbook": USERS["Textbook"]}
+USERS = {"Web": {"users.*.habits": "web", "users.*": STEADY}, "Textbook": {"users.*.habits": "textbook"}}
 CONTRASTS = {
     "rank-value": {
         "rank-secount": "`rank-secount`, against RRF",
@@ -120,9 +119,9 @@ def accuracy(_, users=50, marks=(0, 10, 25, 50, 100)):
 
 
 def on_real_data(own, labels, run):
-    found = [run(own, changes)["contrasts"] for changes in ALIKE.values()]
+    found = [run(own, changes)["contrasts"] for changes in USERS.values()]
     lines = [[text, *(tested(each, key) for each in found)] for key, text in labels.items()]
-    return f"There are {own['replicates']} replicates.\n\n{table(['Change in `ndcg`', *ALIKE], lines)}"
+    return f"There are {own['replicates']} replicates.\n\n{table(['Change in `ndcg`', *USERS], lines)}"
 
 
 def selection_on_clef(run):

@@ -67,7 +67,7 @@ def predictions(seeds: int = 10, worlds: int = 20) -> None:
     print(f"\nEach seed drew {worlds} worlds. In all, the intervals held {np.mean(held):.1%} of the others' worlds.")
 
 
-def nothing(studies: int = 100, worlds: int = 10) -> None:
+def nothing(studies: int = 100, worlds: int = 6) -> None:
     """Give `robust` studies whose two arms differ only in their seeds. No seed is used twice."""
     rows = []
     for study in range(studies):
@@ -80,7 +80,7 @@ def nothing(studies: int = 100, worlds: int = 10) -> None:
     print(f"said to matter in {named}.")
 
 
-def naming(studies: int = 200, worlds: int = 40, assumptions: int = 20) -> None:
+def naming(studies: int = 100, worlds: int = 40, assumptions: int = 20) -> None:
     """Make up worlds in which two assumptions explain known shares of the variance, and see which is named."""
     print("| Their true shares | The first is named | Another is named | None is named |\n" + "|---" * 4 + "|")
     random = np.random.default_rng(0)
