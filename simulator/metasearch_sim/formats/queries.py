@@ -8,7 +8,7 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.world.text.mining import Asked
 from metasearch_sim.formats.corpus import Corpus
-from metasearch_sim.formats.tables import refuse_rows
+from metasearch_sim.formats.tables import refuse_rows, tidied
 from metasearch_sim.formats.taxonomy import find_categories
 from metasearch_sim.formats.topics import read_topics
 from metasearch_sim.formats.values import numbers
@@ -54,6 +54,21 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
         refuse_rows(path, frame, bad, message)
     rows = frame.select("query", pl.col("number").replace(-1, None), "weight", "target").sort(pl.all())
     return [Asked(*row) for row in rows.iter_rows()]
+
+
+def read_named_queries(path: Path) -> dict[str, str]:
+    """Return the text of each query by the name that it has in a run: its id, or without ids the text itself."""
+    frame, name = read_topics(path), pl.col("id")
+    frame = frame.with_columns(id=tidied(name) if "id" in frame else "query")
+    for bad, message in (
+        (name.is_null(), "the id is empty. Give every query one."),
+        (name.str.contains(r"^#|\p{Cc}"), "{id!r} cannot name a query in a run. Give it a plain id."),
+        (pl.col("query") != pl.col("query").first().over(name), "the id '{id}' has another text on an earlier row."),
+    ):
+        refuse_rows(path, frame, bad, message)
+    if not 0 < len(queries := dict(frame.select("id", "query").iter_rows())) <= MAX_QUERIES:
+        raise InputError(f"{path} has {len(queries):,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
+    return queries
 
 
 def popularity_of(path: Path, frame: pl.DataFrame) -> pl.Series:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import format_suffix, read_start, write_chunks
 from metasearch_sim.formats.runs import TrecRun
@@ -31,12 +31,17 @@ def write_run(run: TrecRun, path: Path, tag: str) -> None:
     """Write a run, whole or not at all: as `{query: {doc: score}}` if the name ends in `.json`, or else as TREC's.
 
     trec_eval 9 holds scores in single precision, and sorts equal ones by id. So some scores are lowered, by as
-    little as keeps their order there.
+    little as keeps their order there. An unranked list keeps its equal scores, and has the rank 1 throughout.
     """
     scores = run.scores.clip(-1e38, 1e38)
     single = scores.astype(np.float32)
-    run = replace(run, scores=_untie(scores, single, single.view(np.int32), run.starts))
+    scores = _untie(scores, single, single.view(np.int32), run.starts)
+    run = replace(run, scores=np.where(_ranked(run)[run.owners], scores, run.scores) if run.unranked else scores)
     write_chunks(path, _json(run) if format_suffix(path) == ".json" else _trec(run, _TAG + "_".join(tag.split())))
+
+
+def _ranked(run: TrecRun) -> Bools:
+    return np.array([query not in run.unranked for query in run], bool)
 
 
 def _json(run: TrecRun) -> Iterator[bytes]:
@@ -57,7 +62,7 @@ def _trec(run: TrecRun, tag: str) -> Iterator[bytes]:
     if len(unfit):
         raise InputError(f"the id {unfit[0]!r} cannot go in a TREC file. Write a .json file.")
     blank = "\t" if len(odd) else " "
-    heads = queries + f"{blank}Q0"
+    heads, ranked = queries + f"{blank}Q0", _ranked(run)
 
     def lines(start: int) -> bytes:
         rows, text = np.arange(start, min(start + _LINES_PER_BLOCK, len(run.docs))), BytesIO()
@@ -67,7 +72,7 @@ def _trec(run: TrecRun, tag: str) -> Iterator[bytes]:
             {
                 "query": heads.gather(owners),
                 "doc": run.docs[own],
-                "rank": rows + 1 - run.starts[owners],
+                "rank": 1 + (rows - run.starts[owners]) * ranked[owners],
                 "score": run.scores[own],
             }
         ).write_csv(text, include_header=False, separator=blank, line_terminator=f"{blank}{tag}\n", quote_style="never")

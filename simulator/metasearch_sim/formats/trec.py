@@ -1,12 +1,14 @@
 """Reading runs, as TREC, MS MARCO, ranx and tables have them."""
 
 import os
+import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
@@ -48,6 +50,15 @@ _LAYOUT = Layout(
 )
 _NUMBERS = "score", "distance", "rank", "rank_or_score"
 _SUFFIXES = ".txt", ".run", ".trec", ".dat", ".res", ".tsv", ".csv", ".json", ".jsonl", ".parquet", ".xlsx"
+_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^[-.~]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.IGNORECASE)
+"""What some file system or shell would not take for a plain part of a file's name."""
+_NEGATED = re.compile(rb"[^\n]*[ \t]msim-search-(ascending|ranks)\r?\n")
+"""The first line of a run whose engine's distances or ranks were negated, so that any tool reads it best first."""
+
+
+def run_file(name: str) -> str:
+    """Return a safe name for the file of an engine's run, from which `run_names` gets the engine's name back."""
+    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name) + ".run"
 
 
 def run_names(paths: Sequence[Path]) -> dict[str, Path]:
@@ -56,6 +67,7 @@ def run_names(paths: Sequence[Path]) -> dict[str, Path]:
         if times > 1:
             raise InputError(f"{path} is given {times} times. Give it once, and a weight if it counts for more.")
     names = [path.stem if path.suffix.lower() in _SUFFIXES else path.name for path in map(uncompressed, paths)]
+    names = [unquote(name) if run_file(unquote(name)) == f"{name}.run" else name for name in names]
     if len(set(names)) < len(names):
         top = os.path.commonpath([path.absolute() for path in paths])
         names = [path.absolute().relative_to(top).as_posix() for path in paths]
@@ -106,7 +118,9 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
     usual: Order = "ascending" if expect_ascending or column == "distance" else "descending"
     given: Given = "ranks" if column == "rank" else order or usual
     scores = frame[column].to_numpy() if given == "descending" else 0 - frame[column].to_numpy()
-    if order is None and _are_backwards(stretches, docs, scores, ranks, given):
+    if isinstance(data, bytes) and (negated := _NEGATED.match(data)):
+        scores, given = frame[column].to_numpy(), order or ("ranks" if negated[1] == b"ranks" else "ascending")
+    elif order is None and _are_backwards(stretches, docs, scores, ranks, given):
         fault = "rise with the rank, as distances do" if given == "descending" else "fall, but distances would rise"
         raise InputError(f"{named(source)}: the scores {fault}. {_how_to_order(source)}")
     return replace(

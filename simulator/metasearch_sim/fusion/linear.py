@@ -15,21 +15,21 @@ from metasearch_sim.fusion.combine import Combining, Values, ranks_of
 from metasearch_sim.fusion.normalise import lifted, normalised
 from metasearch_sim.fusion.weights import BY_ENGINE, Weighted
 
-_NORMS = ("min-max", "max", "sum", "z-score", "rank")
-_USUAL_MIX = {"rrf-60": 1.0}
+NORMS = ("min-max", "max", "sum", "z-score", "rank")
+USUAL_MIX = {"rrf-60": 1.0}
 
 
 def signal(pool: Pool, name: str) -> Floats:
     """Return a value for every place of every list: a normalised score, or (K + 1) / (K + rank) for `rrf-K`."""
-    if name in _NORMS:
+    if name in NORMS:
         return lifted(normalised(pool, name).present)
     k = int(name.removeprefix("rrf-"))
     return (k + 1) / (k + ranks_of(pool))
 
 
 def _known(name: str) -> str:
-    if name not in _NORMS and not re.fullmatch(r"rrf-[0-9]{1,6}", name):
-        raise unknown("signal", name, [*_NORMS, "rrf-10", "rrf-60"])
+    if name not in NORMS and not re.fullmatch(r"rrf-[0-9]{1,6}", name):
+        raise unknown("signal", name, [*NORMS, "rrf-10", "rrf-60"])
     return name
 
 
@@ -47,7 +47,7 @@ class Linear(Weighted, Combining):
     class Params(Weighted.Params):
         mix: Annotated[dict[str, Mix], BY_ENGINE] = Field(
             {},
-            description=f"For each engine, a coefficient for each signal: {', '.join(_NORMS)}, or rrf-K, which is "
+            description=f"For each engine, a coefficient for each signal: {', '.join(NORMS)}, or rrf-K, which is "
             "(K + 1) / (K + rank). An engine that is left out has rrf-60 alone.",
         )
 
@@ -59,7 +59,7 @@ class Linear(Weighted, Combining):
     def values(self, pool: Pool) -> Values:
         """Return each engine's weighted mix."""
         engines, points = pool.lists.engines, np.zeros(pool.entries.shape)
-        weights, mixes = self.weights(engines), [self.params.mix.get(engine, _USUAL_MIX) for engine in engines]
+        weights, mixes = self.weights(engines), [self.params.mix.get(engine, USUAL_MIX) for engine in engines]
         for name in sorted(set().union(*mixes)):
             points += (weights * [mix.get(name, 0.0) for mix in mixes])[:, None, None] * signal(pool, name)
         return Values(points)

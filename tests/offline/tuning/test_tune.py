@@ -182,3 +182,28 @@ def test_many_runs_with_one_fault_get_one_note(collection):
     assert tune(runs, qrels | {"lost": {"d1": 1}}, method="round-robin").notes == [
         "Each of r0, r1, r2, r3, r4, r5, r6, r7, r8, r9 and 2 more lacks judged queries, which score 0: lost."
     ]
+
+
+def test_own_folds_hold_out_just_their_queries(collection):
+    runs, qrels = collection(SKILLS, 13)
+    del qrels["q12"]  # retrieved and in a fold, but not judged
+    folds = {"b": [f"q{n}" for n in range(4)], "a": [f"q{n}" for n in range(4, 12)], "c": ["q12"]}
+    tuned = tune(runs, qrels, folds=folds, method="rrf")
+    assert tuned.folds == dict.fromkeys(folds["a"], 1) | dict.fromkeys(folds["b"], 2)
+    assert "2-fold" in tuned.table()
+    others = tune(runs, {query: qrels[query] for query in folds["a"]}, method="rrf")
+    assert [list(tuned.run[query]) for query in folds["b"]] == [list(others.run[query]) for query in folds["b"]]
+
+
+@pytest.mark.parametrize(
+    ("folds", "message"),
+    [
+        ([["q0", "q1"], ["q2", "q3", "Q4"]], "neither the runs nor the judgements have Q4"),
+        ([["q0", "q1"], ["q2"]], "no fold holds q3"),
+        ([["q0", "q1", "q2", "q3"], []], "in one fold"),
+        (2.5, "whole number"),
+    ],
+)
+def test_folds_that_do_not_fit_the_queries_are_refused(collection, folds, message):
+    with pytest.raises(InputError, match=message):
+        tune(*collection(SKILLS, 4), folds=folds)

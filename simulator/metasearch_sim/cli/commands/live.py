@@ -2,17 +2,22 @@
 
 import time
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.cli.options import Download, Live, Plugins, ScenarioName, Seed, Settings, study_of
+from metasearch_sim.cli.options import Download, Force, Live, Plugins, ScenarioName, Seed, Settings, study_of
 
 
 def search_command(
     scenario: ScenarioName,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="Any text.")],
+    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="Any text.")] = None,
+    queries: Annotated[Path | None, typer.Option(metavar="FILE", help="Many queries, in place of QUERY.")] = None,
+    runs: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write each engine's run of them here.")] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="DIR", help="Answer them from this recording.")] = None,
+    force: Force = False,
     page: Annotated[int, typer.Option(min=1, metavar="N", help="Which page of the merged list.")] = 1,
     step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
     live: Live = False,
@@ -21,12 +26,20 @@ def search_command(
     settings: Settings = None,
     plugins: Plugins = None,
 ) -> None:
-    """Send one query through a scenario's broker. Print the results, and what each engine added to their scores."""
+    """Send one query through a scenario's broker and print the results, or many to its engines and write runs."""
     from metasearch_sim.live.remote.replies import as_text
+    from metasearch_sim.live.serving.runs import write_runs
     from metasearch_sim.live.serving.service import SearchService
     from metasearch_sim.model.background import wait_for
     from metasearch_sim.reporting.wording import printable
 
+    if queries and runs and (query, page, step) == (None, 1, 1):
+        study = study_of(scenario, seed, settings, plugins, download)
+        lines, whole = write_runs(study.runs[0].scenario, queries, runs, live, replay, force)
+        typer.echo("\n".join(map(printable, lines)))
+        raise typer.Exit(0 if whole else 1)
+    if query is None or queries or runs or replay:
+        raise InputError("give either a QUERY, with any --page and --step, or --queries FILE --runs FOLDER.")
     if not query.strip():
         raise InputError("the query is empty. Give some words, in quotes.")
     study = study_of(scenario, seed, settings, plugins, download)

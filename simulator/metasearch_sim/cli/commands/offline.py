@@ -145,16 +145,16 @@ def tune_command(
         list[str] | None,
         typer.Option(metavar="NAME", help="In place of nDCG@10. May be repeated, and the first is maximised."),
     ] = None,
-    folds: Annotated[int, typer.Option(min=2, metavar="N", help="Parts of the cross-validation.")] = 5,
+    folds: Annotated[str, typer.Option(metavar="N|FILE", help="How many folds to cross-validate, or your own.")] = "5",
     seed: Annotated[int, typer.Option(metavar="N", help="Deal the queries into other folds.")] = 0,
     window: Window = None,
     depth: Depth = None,
     order: Orders = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the merge here, as JSON.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the merge here: .json, or .py.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the cross-validated run here.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that metasearch-sim did not write.")] = False,
     server: Annotated[
-        str | None, typer.Option("--for", metavar="opensearch", help="Fit and print a pipeline for hybrid search.")
+        str | None, typer.Option("--for", metavar="opensearch|python", help="Print a search pipeline, or a function.")
     ] = None,
     style: Format = "text",
     settings: Annotated[
@@ -175,7 +175,7 @@ def tune_command(
         columns=_columns(column),
         method=method,
         measure=measure or "nDCG@10",
-        folds=folds,
+        folds=int(folds) if folds.removeprefix("-").isdecimal() else folds,
         seed=seed,
         window=window,
         depth=depth,
@@ -194,9 +194,12 @@ def tune_command(
         lines += [f"Set its pagination_depth to {window}."] * bool(window)
         lines += ["Weights for rrf need OpenSearch 3.1 or later."] * (tuned.merge["technique"] == "rrf")
         lines += ["PUT /_search/pipeline/tuned", json.dumps(tuned.pipeline, indent=2)]
-    typer.echo(tuned.table(style))
-    # A table for a paper stands alone on standard output, so that it can be sent to a file.
-    typer.echo("\n".join(lines), err=style != "text")
+    # A function, or else a table for a paper, stands alone on standard output, so that it can be sent to a file.
+    printed = server == "python" and not (save and save.suffix.lower() == ".py")
+    typer.echo(tuned.table(style), err=printed)
+    typer.echo("\n".join(lines), err=printed or style != "text")
+    if printed:
+        typer.echo(tuned.python(), nl=False)
 
 
 def fit_command(

@@ -56,7 +56,7 @@ class Client:
         self._good: dict[tuple[str, int], Outcome] = {}
         self._refusal, self._refused_until, self._accepted = "", 0.0, False
         self._said: set[str] = set()
-        self._reader = ReplyReader(endpoint, self._say)
+        self.reader = ReplyReader(endpoint, self._say)
         self._found_any = False
 
     async def ask_all(self, texts: Sequence[str], depth: int, deadline: float, give_up: bool) -> list[Outcome]:
@@ -78,7 +78,7 @@ class Client:
                     self._say(f"this will be slow, as its host's rate is {self.host.rate:g} requests a second.")
 
         await asyncio.gather(*(work() for _ in range(self.host.concurrency)))
-        outcomes = {text: self._reader.settled(outcome) for text, outcome in outcomes.items()}
+        outcomes = {text: self.reader.settled(outcome) for text, outcome in outcomes.items()}
         for text, outcome in outcomes.items():
             if outcome.good and self.endpoint.reuse:
                 self._good[text, depth] = outcome
@@ -103,7 +103,7 @@ class Client:
                 elapsed = min(time.perf_counter() - sent, deadline)
         except Busy as busy:
             return Outcome(Status.SUSPENDED, str(busy))
-        outcome = failure or self._reader.read(body, depth, self.host.simulated)
+        outcome = failure or self.reader.read(body, depth, self.host.simulated)
         if outcome.problem and (reason := reason_in(body)):
             quoted = "(left out, as it may echo the key)" if self._echoes_key(reason) else reason[:SNIPPET]
             outcome = replace(outcome, problem=f"{outcome.problem}{_SERVER_SAYS}{quoted}")
@@ -120,7 +120,7 @@ class Client:
 
     async def close(self) -> None:
         """Close the pooled connections. A later request opens new ones."""
-        self._reader.warn_of_unseen_flags()
+        self.reader.warn_of_unseen_flags()
         if self._session:
             await self._session.close()
         self._session = None

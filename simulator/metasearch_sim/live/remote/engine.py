@@ -15,7 +15,7 @@ from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.live.remote.catalogue import Catalogue
 from metasearch_sim.live.remote.endpoint import Endpoint
 from metasearch_sim.live.remote.recording import Recording, record
-from metasearch_sim.live.remote.replies import Hit
+from metasearch_sim.live.remote.replies import Hit, Outcome
 from metasearch_sim.study.servers import refusal
 
 if TYPE_CHECKING:
@@ -86,25 +86,55 @@ class HttpEngine(EngineAgent):
             reply.docs[row, :size], reply.scores[row, :size] = docs[exists], scores[exists]
         return reply
 
+    @property
+    def ascending(self) -> bool:
+        """Whether the server's own scores are known to rise down its lists."""
+        return self._source.ascending if isinstance(self._source, Recording) else self._source.reader.trend > 0
+
+    async def ask_texts(self, texts: list[str]) -> list[tuple[Outcome, list[str]]]:
+        """Return the outcome of each of any texts, recorded as step 0, and its results' names. Failures get two tries.
+
+        A name is the world's id for the result, or else its own id or URL; or "" if that may not be written.
+        """
+        settings, ids = self.model.config.broker, self.world.documents.ids
+        batch = Batch(0, np.arange(len(texts), dtype=np.int32), texts, settings.depth, settings.deadline)
+        outcomes = await self._outcomes(batch)
+        again = [row for row, outcome in enumerate(outcomes) if not outcome.good]
+        if len(again) < len(texts):
+            for row, outcome in zip(again, await self._outcomes(replace(batch, queries=np.array(again))), strict=True):
+                outcomes[row] = outcome if outcome.good else outcomes[row]
+
+        def name(hit: Hit, doc: int) -> str:
+            own = (hit.id or hit.url).strip()
+            return ids[doc] if doc != NO_DOC else "" if _WITHHELD.fullmatch(own) or min(own, default="") < " " else own
+
+        return [(each, list(map(name, each.hits, docs.tolist()))) for each, docs in self._recorded(batch, outcomes)]
+
     async def _ask(self, batch: Batch) -> None:
-        if isinstance(self._source, Recording):
-            outcomes = self._source.answer(batch)
-        else:
-            give_up = all(broker.settings.suspension.enabled for broker in self.model.brokers.values())
-            outcomes = await self._source.ask_all(batch.texts, batch.depth, batch.deadline, give_up)
-        recorded, unmatched = [], []
-        for query, outcome in zip(batch.queries.tolist(), outcomes, strict=True):
-            docs = np.array([self._find(hit) for hit in outcome.hits], np.int32)
-            hits = list(map(self._without_key, outcome.hits, docs.tolist()))
-            scores, known = np.array([hit.score for hit in hits]), docs != NO_DOC
+        recorded = self._recorded(batch, await self._outcomes(batch))
+        for query, (outcome, docs) in zip(batch.queries.tolist(), recorded, strict=True):
+            scores, known = np.array([hit.score for hit in outcome.hits]), docs != NO_DOC
             lasting = outcome.good and self.params.reuse
             self._held[query] = _Matched(docs[known], scores[known], outcome.status, outcome.elapsed, lasting)
             self._returned += len(docs)
             self._matched += int(known.sum())
-            self._example = self._example or next(iter(hits), None)
-            recorded.append(replace(outcome, hits=hits))
-            unmatched.append(int((~known).sum()))
-        record(self.model.log, self.name, batch, recorded, unmatched)
+            self._example = self._example or next(iter(outcome.hits), None)
+
+    async def _outcomes(self, batch: Batch) -> list[Outcome]:
+        if isinstance(self._source, Recording):
+            return self._source.answer(batch)
+        give_up = all(broker.settings.suspension.enabled for broker in self.model.brokers.values())
+        return await self._source.ask_all(batch.texts, batch.depth, batch.deadline, give_up)
+
+    def _recorded(self, batch: Batch, outcomes: list[Outcome]) -> list[tuple[Outcome, Ints]]:
+        """Record some outcomes. Return each as it was recorded, with the document that each of its results is."""
+        docs = [np.array([self._find(hit) for hit in each.hits], np.int32) for each in outcomes]
+        recorded = [
+            replace(each, hits=list(map(self._without_key, each.hits, own.tolist())))
+            for each, own in zip(outcomes, docs, strict=True)
+        ]
+        record(self.model.log, self.name, batch, recorded, [int((own == NO_DOC).sum()) for own in docs])
+        return list(zip(recorded, docs, strict=True))
 
     def _find(self, hit: Hit) -> int:
         """Return the document that a result is, or `NO_DOC`."""

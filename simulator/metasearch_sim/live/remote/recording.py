@@ -12,10 +12,12 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Batch, Status
+from metasearch_sim.formats.files import write_chunks, written_whole
 from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint
 from metasearch_sim.live.remote.replies import Hit, Outcome
 from metasearch_sim.model.log import Log
-from metasearch_sim.study.results.folder import load
+from metasearch_sim.model.scenario.schema import Scenario
+from metasearch_sim.study.results.folder import FORMAT_VERSION, MANIFEST, load
 from metasearch_sim.study.servers import scenario_of
 
 TABLE = "replies"
@@ -43,6 +45,16 @@ def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unm
     )
 
 
+def write_recording(folder: Path, replies: pl.DataFrame, scenario: Scenario, ascending: list[str]) -> None:
+    """Write a results folder that holds only some replies, and which engines' scores rose down their lists."""
+    folder.mkdir(exist_ok=True)
+    with written_whole(folder / f"{TABLE}.parquet") as path:
+        replies.select(pl.lit("search").alias("arm"), pl.lit(1).alias("replicate"), pl.all()).write_parquet(path)
+    manifest = {"format_version": FORMAT_VERSION, "fingerprint": "", "tables": {TABLE: {"file": f"{TABLE}.parquet"}}}
+    manifest |= {"scenario": {"search": scenario.model_dump(mode="json")}, "points": [], "ascending": ascending}
+    write_chunks(folder / MANIFEST, [json.dumps(manifest, indent=2).encode()])
+
+
 class Recording:
     """One engine's replies in an earlier study, for one run of a later one.
 
@@ -54,6 +66,7 @@ class Recording:
         self._name = f"{folder}, {', '.join(f'{key} {value}' for key, value in labels.items())}, engine {engine}"
         results = load(folder)
         self._manifest, self._table = results.manifest, results.scan(TABLE).filter(engine=engine)
+        self.ascending = engine in self._manifest.get("ascending", ())
         self._engine, self._reuse, self._question = engine, endpoint.reuse, endpoint.question
         self._kept = ("ok", "partial") if PRESETS[endpoint.preset].relays else ("ok",)
         columns = self._table.collect_schema().names()
@@ -75,6 +88,8 @@ class Recording:
                 f"{self._name}: no recorded run had an engine of this name with this url, request and paths. "
                 "Give it those that were recorded, or record again with --live."
             )
+        if not step:
+            raise InputError(f"{self._name}: no good reply to {asked[0]!r} at depth {asked[1]} was kept. Use --live.")
         hint = "" if self._reuse else " Set reuse = true to take a good one from another step."
         raise InputError(
             f"{self._name}: no reply to {asked[0]!r} at depth {asked[1]} was recorded for step {step}.{hint} "

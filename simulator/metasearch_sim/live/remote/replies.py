@@ -83,6 +83,9 @@ class ReplyReader:
 
     A reply that lacks something may come from a wrong path, or from a query that matches nothing. The reader
     tells them apart by what the engine's other replies held.
+
+    Attributes:
+        trend: How many more lists have had rising scores, as distances do, than falling ones.
     """
 
     def __init__(self, endpoint: Endpoint, warn: Callable[[str], None]) -> None:
@@ -90,6 +93,7 @@ class ReplyReader:
         self._usual = Paths(**self._preset.paths)
         self._named = [name for name in _FIELDS if getattr(self._paths, name) not in ("", getattr(self._usual, name))]
         self._seen: set[str] = set()
+        self.trend = 0
 
     def read(self, body: bytes, depth: int, simulated: bool = False) -> Outcome:
         """Return the first `depth` results, with scores that agree with the server's order.
@@ -140,6 +144,7 @@ class ReplyReader:
         self._seen.update(name for name, own in texts.items() if any(own))
         self._seen.update(["score"] if any(map(math.isfinite, scores)) else [])
         if not (simulated and all(map(math.isfinite, scores))):
+            self.trend += (scores[-1:] > scores[:1]) - (scores[-1:] < scores[:1])
             scores = _falling(scores)
         hits = [
             Hit(name, url, score, title[:SNIPPET], content[:SNIPPET], index)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.broker import plugins as loader
 from metasearch_sim.broker.methods.saved import SUFFIX, write_saved
 from metasearch_sim.formats.clicks import read_clicks
+from metasearch_sim.formats.files import write_chunks
+from metasearch_sim.formats.folds import read_folds
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output, unedited
 from metasearch_sim.formats.run_writer import is_our_run, write_run
 from metasearch_sim.formats.runs import TrecRun, all_queries
 from metasearch_sim.formats.trec import Order
+from metasearch_sim.fusion.linear import NORMS
 from metasearch_sim.fusion.opensearch import MAX_CLAUSES
 from metasearch_sim.offline.batch.api import check_counts, check_log_options, named_runs
 from metasearch_sim.offline.batch.merging import find_merge, joined, learns, merge_runs, method_names, share_out
@@ -27,17 +31,18 @@ from metasearch_sim.offline.batch.shapes import Shapes
 from metasearch_sim.offline.batch.tuned_on import record
 from metasearch_sim.offline.evaluation.scoreboard import Scoreboard
 from metasearch_sim.offline.tuning.clicks import ClickEvidence, LearningTuner
+from metasearch_sim.offline.tuning.export import check_exportable, python_source
 from metasearch_sim.offline.tuning.linear import LinearTuner
 from metasearch_sim.offline.tuning.objective import DEEPEST, Objective
 from metasearch_sim.offline.tuning.trials import ParameterTuner, settings
-from metasearch_sim.offline.tuning.validation import Choice, Tuner, deal, held_out, run_of
+from metasearch_sim.offline.tuning.validation import Choice, Tuner, as_given, deal, held_out, run_of
 from metasearch_sim.study.analysis.statistics import LEVEL
 
 TUNED = "tuned"
 """The name of the row that estimates how the saved merge will do on new queries."""
 
 _ALIKE = "cannot be told from"
-_SERVER = "opensearch"
+_SERVER, _PYTHON, _SOURCE = "opensearch", "python", ".py"
 
 File = str | PathLike[str]
 
@@ -52,7 +57,7 @@ class Tuned:
         window: How many results of each run it merges, or None for all.
         run: Every query, merged by a fit that never saw it.
         folds: The fold in which each judged query was held out, from 1.
-        pipeline: With `for_`, the search pipeline to give the server.
+        pipeline: For OpenSearch, the search pipeline to give the server.
         notes: What else the reader should know about the inputs.
         tuned_on: The `scores` and `queries` of its file.
     """
@@ -99,9 +104,16 @@ class Tuned:
         lines += [f"  {weights[name]:7.4f}  {name}" for name in sorted(weights, key=weights.__getitem__, reverse=True)]
         return "\n".join([*lines, *self.notes])
 
+    def python(self) -> str:
+        """Return the source of one function, `merge`, that does what `load_merge` would with the standard library."""
+        return python_source(self.merge, self.engines, self.window, self.tuned_on["scores"])
+
     def save(self, path: File, force: bool = False) -> None:
-        """Write the merge to a JSON file. Only `force` replaces a file that is not an unedited saved merge."""
+        """Write the merge to a `.json` or `.py` file. Only `force` replaces one that is not as this left it."""
         _check_destination(Path(path), force)
+        if Path(path).suffix.lower() == _SOURCE:
+            write_chunks(Path(path), [self.python().encode()])
+            return
         held_out = self.scores.filter(run=TUNED, kind="merge").drop("run", "kind").row(0, named=True)
         about = {
             "queries": len(self.folds),
@@ -117,8 +129,8 @@ class Tuned:
 
 def _check_destination(path: Path, force: bool, inputs: Iterable[Any] = ()) -> None:
     """Refuse a name by which a saved merge would not be known, and a file that would be lost."""
-    if path.suffix.lower() != SUFFIX:
-        raise InputError(f"{path}: the name of a saved merge must end in {SUFFIX}.")
+    if path.suffix.lower() not in (SUFFIX, _SOURCE):
+        raise InputError(f"{path}: the name of a saved merge must end in {SUFFIX}, or in {_SOURCE} for a function.")
     check_output(path, unedited, inputs=inputs, force=force)
 
 
@@ -137,7 +149,7 @@ def tune(
     columns: Mapping[str, str] | None = None,
     method: str | Sequence[str] | None = None,
     measure: str | Sequence[str] = "nDCG@10",
-    folds: int = 5,
+    folds: Any = 5,
     seed: int = 0,
     window: int | None = None,
     depth: int | None = None,
@@ -159,32 +171,42 @@ def tune(
         columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
         method: The merge to fit, or several to choose among. Left out, `linear`.
         measure: The measure to maximise, or several to report, of which the first is maximised.
-        folds: Into how many parts the queries are dealt. Each part is merged by a fit to the others.
+        folds: Into how many parts the queries are dealt. Each part is merged by a fit to the others. Or your own
+            parts: a file, a data frame, `{query: fold}`, `{fold: queries}` or a list of lists of queries.
         seed: Deals the queries differently.
         window: Merge only the top so many results of each run. A saved merge remembers it.
         depth: Score and write this many merged results for each query.
         order: `ascending` for each run, by name, whose smallest score is its best.
-        save: Write the merge to this JSON file.
+        save: Write the merge to this file, as JSON or, if the name ends in `.py`, as a function.
         out: Write the run in which each query was merged by a fit that never saw it.
         force: Replace `save` and `out` even if we did not write them.
-        for_: `opensearch` keeps to what that server's hybrid search can express.
+        for_: `opensearch` keeps to what that server's hybrid search can express, and `python` to what
+            `Tuned.python` can.
         plugins: Python files that register more merges.
         parameters: The merge's own, by name: a value to keep, or a list of values to try.
     """
     named, plugins = named_runs(runs), list(plugins)
-    check_counts(window=window, depth=depth, folds=folds)
+    check_counts(window=window, depth=depth)
+    own_folds = None if isinstance(folds, Integral) else read_folds(folds)
     if (qrels is None) == (clicks is None):
         raise InputError("give either judgements with --qrels FILE, or a click log with --clicks LOG.")
     check_log_options(clicks, topics, columns)
     if save is not None and out is not None and Path(save).resolve() == Path(out).resolve():
         raise InputError(f"--save and --out both name {out}. Give each its own file.")
-    files = [*named.values(), qrels, clicks, topics, plugins]
+    files = [*named.values(), qrels, clicks, topics, plugins, folds]
     if save is not None:
         _check_destination(Path(save), force, files)
     if out is not None:
         check_output(Path(out), is_our_run, inputs=files, force=force)
     loader.load(plugins, loader.MERGE_PACKAGES if method else ["metasearch_sim.fusion"])
     tables = share_out(_methods(method, for_, len(named)), parameters or {})
+    if for_ == _PYTHON or Path(save or "").suffix.lower() == _SOURCE:
+        tables = [
+            table | {"norm": table.get("norm", [*NORMS])} if table["kind"] == "combsum" else table for table in tables
+        ]
+        for table in tables:
+            if not learns(find_merge(settings(table)[0])):  # what it leaves for new queries is known only later
+                check_exportable(table)
 
     whole, evidence = Shapes(named, order).runs, None
     if clicks is None:
@@ -195,7 +217,7 @@ def tune(
         evidence = ClickEvidence(read_clicks(clicks, topics, columns), inputs)
         notes = evidence.notes + backwards(whole, evidence.grades, order or ())
     judge = evidence.judge(measures, depth) if evidence else Judge(judged, measures, depth)
-    if not 2 <= folds <= len(judge.qrels):
+    if own_folds is None and not 2 <= folds <= len(judge.qrels):
         raise InputError(f"folds must be from 2 to the number of queries ({len(judge.qrels):,}), but is {folds}.")
 
     # The runs go by name, so that the order in which they are given changes nothing.
@@ -206,8 +228,8 @@ def tune(
         raise InputError(f"no run retrieves a document that {objective.measure} counts as relevant. Check the grades.")
     if objective.measure != judge.measures[0]:
         notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
+    dealt = deal(objective, folds, seed) if own_folds is None else as_given(objective, own_folds, all_queries(inputs))
     tuners = {table["kind"]: _tuner(objective, table, by_name, evidence) for table in tables}
-    dealt = deal(objective, folds, seed)
     chosen = Choice(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
 
     spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
@@ -221,7 +243,7 @@ def tune(
         scoreboard = evidence.bounded(
             scoreboard, {name: own.top(depth) for name, own in inputs.items()}, {"rrf": rrf, TUNED: run}
         )
-    note = f"{scoreboard.note} Tuned figures are held out, in {folds}-fold cross-validation."
+    note = f"{scoreboard.note} Tuned figures are held out, in {dealt.max() + 1}-fold cross-validation."
     tuned = Tuned(
         merge=spec.model_dump(mode="json", exclude={"enabled"}),
         engines=list(inputs),
@@ -229,7 +251,7 @@ def tune(
         run=run,
         folds=dict(sorted(zip(objective.queries, (dealt + 1).tolist(), strict=True))),
         scoreboard=replace(scoreboard, note=note),
-        pipeline=spec.pipeline(list(inputs)) if for_ else None,  # type: ignore[attr-defined]
+        pipeline=spec.pipeline(list(inputs)) if for_ == _SERVER else None,  # type: ignore[attr-defined]
         notes=notes,
         tuned_on=record(inputs, run, objective.queries),
     )
@@ -245,10 +267,10 @@ def _methods(method: str | Sequence[str] | None, server: str | None, runs: int) 
     for name in methods:
         if name.lower().endswith(SUFFIX):
             raise InputError(f"{name} is already tuned. Score it with fuse --method {name} --qrels FILE.")
-    if server is None:
+    if server in (None, _PYTHON):
         return methods or ["linear"]
     if server != _SERVER:
-        raise unknown("server", server, [_SERVER])
+        raise unknown("server", server, [_SERVER, _PYTHON])
     if set(methods) - {_SERVER}:
         raise InputError("--for chooses the merge. Leave out --method, or narrow the choice with --set technique=rrf.")
     if runs > MAX_CLAUSES:

@@ -1,12 +1,13 @@
 """Cross-validation: fitting on some queries, and judging the fit on the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
-from metasearch_sim.formats.runs import TrecRun
+from metasearch_agents.core.errors import InputError
+from metasearch_sim.formats.runs import TrecRun, in_query_order, listed
 from metasearch_sim.offline.batch.merging import joined, merged_run
 from metasearch_sim.offline.tuning.objective import Objective
 
@@ -24,6 +25,21 @@ def deal(objective: Objective, folds: int, seed: int) -> Ints:
     """Return each query's fold. It depends only on the judged queries' ids and the seed, and sizes differ by one."""
     dealt = np.random.default_rng(seed % 2**64).permutation(len(objective.queries)) % folds
     return dealt[np.argsort(np.argsort(objective.queries))]
+
+
+def as_given(objective: Objective, folds: Mapping[str, str], retrieved: Collection[str]) -> Ints:
+    """Return each query's fold, given their names. A query that is `retrieved` but not judged is passed over."""
+    if strangers := folds.keys() - {*objective.queries, *retrieved}:
+        raise InputError(
+            f"folds: neither the runs nor the judgements have {listed(strangers)}. "
+            f"Remove those, or name them as the runs do, such as '{objective.queries[0]}'."
+        )
+    if missing := set(objective.queries) - folds.keys():
+        raise InputError(f"folds: no fold holds {listed(missing)}. Give each one, or take it out of the judgements.")
+    numbers = {name: number for number, name in enumerate(in_query_order(map(folds.__getitem__, objective.queries)))}
+    if len(numbers) < 2:
+        raise InputError("folds: all the judged queries are in one fold. Give at least two.")
+    return np.array([numbers[folds[query]] for query in objective.queries])
 
 
 def held_out(objective: Objective, tuner: Tuner, folds: Ints, depth: int | None) -> TrecRun:
