@@ -12,7 +12,7 @@ from metasearch_agents.world.generator import Blueprint
 from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 _LIBRARIES = 350e6
-_PER_USER = 750  # mostly the Mesa agent
+_PER_USER, _PER_AGENT = 300, 450  # agents are made if any cohort has a behaviour of its own
 _PER_SEARCH, _PER_RESULT_SHOWN = 100, 45  # today's and yesterday's
 _FURTHER_SEARCH = 0.75  # of a first search's memory, as those that are not made are dropped within the day
 _PER_DOCUMENT, _PER_CANDIDATE = 220, 90
@@ -27,9 +27,10 @@ def memory(scenario: Scenario, nodes: int) -> float:
     trees = 2 + len(brokers) + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
     page = max(broker.page for broker in brokers) * (1 + bool(scenario.brokers))  # several copy their rows
     users = sum(cohort.count for cohort in cohorts)
+    per_user = _PER_USER + _PER_AGENT * any(cohort.behaviour.kind != "standard" for cohort in cohorts)
     sessions = sum(cohort.count * cohort.mean_activity for cohort in cohorts)
     further = sum(cohort.count * cohort.mean_activity * _further_searches(cohort) for cohort in cohorts)
-    total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (_PER_USER + 4 * nodes * trees)
+    total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (per_user + 4 * nodes * trees)
     total += (sessions + _FURTHER_SEARCH * further) * (_PER_SEARCH + _PER_RESULT_SHOWN * page)
     if isinstance(world := scenario.world, Blueprint):
         results = len(list(numbered(scenario.engines))) * sum(broker.depth for broker in brokers)
