@@ -68,7 +68,7 @@ def recovery(seeds=10):
         chosen, tables = [], []
         for seed in range(int(seeds)):
             scenario = {"seed": seed, "steps": 10, "replicates": 1, "users": {"a": own}, "log": {"sample": "all"}}
-            searches = metasearch_sim.run(scenario).searches
+            searches = metasearch_sim.run(scenario).searches.drop("category")
             chosen.append((fit := metasearch_sim.fit(searches)).model)
             fit = fit if fit.model == kind else metasearch_sim.fit(searches, model=kind)
             for (key,), rows in fit.estimates.group_by("parameter"):

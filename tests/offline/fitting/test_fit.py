@@ -42,7 +42,7 @@ def test_known_habits_are_recovered_from_our_own_table(clicks, table):
     found = fit(table if clicks is PBM else searches(clicks))
     assert found.model == clicks["kind"]
     assert found.untold.keys() == {"trust", "reword"}
-    truth = KNOWN | {f"clicks.{key}": value for key, value in clicks.items()}
+    truth = read_habits("web")[0] | KNOWN | {f"clicks.{key}": value for key, value in clicks.items()}
     keys = found.estimates["parameter"].unique(maintain_order=True)
     true = np.hstack([truth[key] if np.isscalar(truth[key]) else np.hstack(truth[key]) for key in keys])
     value, low, high = found.estimates.select("value", "low", "high").to_numpy().T

@@ -17,7 +17,8 @@ def test_a_file_that_sets_no_habit_is_refused(text, tmp_path):
 def test_a_file_that_0_2_0_wrote_gives_its_cohort_every_key(data, small):
     path = data.parent / "released/0.2.0/habits.toml"
     written = {key: value for key, value in tomllib.loads(path.read_text()).items() if key not in ("format", "sources")}
-    assert read_habits(path)[0] == written
+    written |= {"loyalty": 1, "passing": 0, "activity_spread": 0, "favourites": 4}  # the only users that 0.2.0 had
+    assert read_habits(path)[0] == written | {"loyalty_spread": 0.5, "passing_half_life": 1.5}
     by_file, by_keys = (
         small({"users.everyone": {"count": 200} | keys}, 2).day for keys in ({"habits": str(path)}, written)
     )

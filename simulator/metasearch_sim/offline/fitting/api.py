@@ -3,23 +3,26 @@
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_agents.users.habits import STEADY, Habits
+from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.presets import preset
-from metasearch_sim.formats.clicks import Logs, read_clicks
+from metasearch_sim.formats.clicks import Logs, read_log
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.overwriting import check_output, paths_among, unedited
 from metasearch_sim.formats.tables import Source
 from metasearch_sim.offline.fitting import clicking, comparison, em, sessions
 from metasearch_sim.offline.fitting.evidence import LogEvidence, gather
+from metasearch_sim.offline.fitting.interests import KEYS, fit_interests
 from metasearch_sim.offline.fitting.population import fit_population
 from metasearch_sim.offline.fitting.result import Fit, FittedHabits
 
@@ -40,12 +43,13 @@ def fit(
     model: str | None = None,
     force: bool = False,
 ) -> Fit:
-    """Return the habits of the people in a click log.
+    """Return the habits of the people in a click log, or in any log of users, times and categories.
 
     Args:
         logs: A file or a data frame, or a list of them that make one log.
         out: Write the habits to this TOML file, and a page of real against simulated behaviour beside it.
-        test: The log on which click models are scored. Left out, a random quarter of the pages is held out.
+        test: The log on which click models are scored and histories compared. Left out, a random quarter of the
+            pages is held out.
         qrels: Judgements, in place of any grades in the log: a file, a frame or `{query: {doc: grade}}`.
         topics: A file of query ids and their text, if the log has the one and the judgements the other.
         columns: The log's own name for any of its columns, by role, as in `{"doc": "sku"}`.
@@ -62,22 +66,54 @@ def fit(
         check_output(path, unedited, inputs=inputs, force=force)
         check_output(page.beside(path), page.is_ours, inputs=inputs, force=force)
     judgements = None if qrels is None else read_qrels(qrels)
-    evidence = gather([read_clicks(each, topics, columns) for each in (logs, test) if each is not None], judgements)
-    result = _fit(evidence, model, inputs)
+    log, visits = read_log(logs, topics, columns)
+    test_log, test_visits = (None, None) if test is None else read_log(test, topics, columns)
+    found = FittedHabits()
+    if log:
+        evidence = gather([log, test_log] if test_log else [log], judgements)
+        del log, test_log
+        result = _fit_clicks(evidence, model, found)
+    else:
+        assert visits is not None
+        if model or qrels is not None:
+            raise InputError(f"{visits.name} lacks queries, ranks or clicks, so --model and --qrels have no use.")
+        result = Fit(visits.name, {}, found.table(), {}, comparison.table([]), [], [])
+        found.lack(*(key for key in Habits.model_fields if key not in KEYS), why="the log has no pages of results")
+    said = fit_interests(visits, test_visits, found)
+    if not found.habits:
+        raise InputError(f"{result.name} tells nothing of its people: {found.untold['loyalty'].partition(';')[0]}.")
+    result = replace(
+        result,
+        name=re.sub(r"(^| and )(?:(?! and ).)*[/\\]", r"\1", result.name),  # without folders, as it may be published
+        habits=_habits(found),
+        estimates=found.table(),
+        untold=found.untold,
+        behaviour=pl.concat([result.behaviour, comparison.table(said.behaviour)]),
+        notes=said.notes + result.notes,
+        inputs=inputs,
+        answer=said.answer,
+        history_auc=said.history_auc,
+        replay=said.replay,
+    )
     if path:
         result.save(path, force)
         page.write_fit_page(result, page.beside(path))
     return result
 
 
-def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
+def _habits(found: FittedHabits) -> dict[str, Any]:
+    return {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
+
+
+def _fit_clicks(evidence: LogEvidence, model: str | None, found: FittedHabits) -> Fit:
+    """Add to `found` the habits that pages of results can tell, and return the fit as it then stands."""
     draws, training = Draws.root(0).stream("fit"), evidence.without_test_log()
     pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
     if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
         raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
     table = em.score(pages[~held], pages[held], pages.pair_grades())
-    found, kind, notes = FittedHabits(), model or em.choose(table), list(evidence.notes)
+    kind, notes = model or em.choose(table), list(evidence.notes)
 
     with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
         rest = thread.submit(sessions.fit_beyond_clicks, training)
@@ -87,8 +123,7 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
     found.extend(rest.result())
     found.lack("trust", why="clicks alone do not part trust in a rank from attention to it", instead="it is 0")
     found.habits["trust"] = 0.0
-    found.lack(*STEADY, "favourites", "loyalty_spread", "passing_half_life", why="no categories were read")
-    habits = {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
+    habits = _habits(found)
 
     shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
     if own.all():
@@ -102,7 +137,7 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
     past = pages[~held & np.isin(pages.queries, shown.queries)]
     simulated = clicking.simulate(population, past, shown, draws)
     return Fit(
-        name=re.sub(r"(^| and )(?:(?! and ).)*[/\\]", r"\1", evidence.name),  # without folders, as it may be published
+        name=evidence.name,
         pages={"fitted": int((~held).sum()), "held out": int(held.sum()), "habits": len(sample)},
         model=kind,
         scores=table,
@@ -112,7 +147,7 @@ def _fit(evidence: LogEvidence, model: str | None, inputs: list[Path]) -> Fit:
         behaviour=comparison.behaviour(training, shown, simulated, Habits.model_validate(habits), draws),
         auc=float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated])),
         notes=notes,
-        inputs=inputs,
+        inputs=[],
     )
 
 

@@ -41,7 +41,11 @@ def behaviour(
     evidence: LogEvidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws
 ) -> pl.DataFrame:
     """Return each `statistic`, what it is `at`, and its `real` and `simulated` values."""
-    rows = _clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits)
+    return table(_clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits))
+
+
+def table(rows: Rows) -> pl.DataFrame:
+    """Return some rows as the table that `behaviour` gives."""
     return pl.DataFrame(rows, {"statistic": str, "at": float, "real": float, "simulated": float}, orient="row")
 
 

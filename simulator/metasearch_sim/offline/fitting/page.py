@@ -15,6 +15,15 @@ from metasearch_sim.reporting.tables import Table
 
 _TITLE = "Habits fitted to"
 _FIGURES = {
+    "similarity": (
+        "Coming back to a category",
+        "active days apart",
+        "similarity",
+        "How often two of a person's days have the same category: 0 is as often as strangers', and 1 is always. "
+        "Passing topics and refinding make it fall, and loyalty sets the level after that.",
+    ),
+    "variety": ("Variety", "categories in a history", "share of people", "How many categories each person visits."),
+    "activity": ("Activity", "percentile of people", "active days", "On how many days each person was seen."),
     "rank": ("Clicks by rank", "place on the page", "share clicked", "How often each place is clicked."),
     "clicks": ("Clicks in a search", "clicks", "share of searches", "The last point is for five clicks or more."),
     "first click": ("The highest click", "place on the page", "share of searches", "Where a page's top click is."),
@@ -58,14 +67,16 @@ def write_fit_page(fit: Fit, path: Path) -> None:
         ).rows()
     ]
     held_out = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
-    assumed = "The intervals assume that the click model is right."
+    assumed = "The intervals assume that our model of users is right."
     tables = [
+        fit.replay_table(),
         Table.of(scores, held_out, name="scores", numeric=["log-likelihood", "perplexity"]),
         Table.of(numbers, assumed, name="habits", numeric=["value", "95% interval"]),
     ]
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
-    found = Findings(question, " ".join(fit.notes), [], [*fit.sentences(), *gaps], tables)
+    said = [*fit.sentences(), *fit.notes, *gaps]
+    found = Findings(question, "", [], said, [table for table in tables if table and table.rows])
     write_page(path, f"{_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from metasearch_agents.users.habits import FORMAT
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
+from metasearch_sim.reporting.tables import Table
 
 _Z = 1.96
 
@@ -44,6 +45,11 @@ class FittedHabits:
     def put(self, key: str, *estimate: Any, **options: Any) -> None:
         """Record a key of the habits file, as `add` does."""
         self.habits[key] = self.add(key, *estimate, **options)
+
+    def put_between(self, key: str, value: float, low: float, high: float) -> None:
+        """Record a key of the habits file whose interval is given by its ends."""
+        self._rows.append((key, "", *np.round([value, low, high], 4).tolist()))
+        self.habits[key] = self._rows[-1][2]
 
     def lack(self, *keys: str, why: str, instead: str = "as in web") -> None:
         """Record why the log cannot tell some keys, and what stands in their place."""
@@ -78,7 +84,7 @@ _RESTS_ON = {"clicks": "clicks.pull", "again": "the gain of a click", "downloads
 
 @dataclass(frozen=True)
 class Fit:
-    """The habits of the people in a click log.
+    """The habits of the people in a log. If it has no pages of results, the fields about clicks are empty.
 
     Attributes:
         name: The log's files.
@@ -93,19 +99,26 @@ class Fit:
         auc: How well a classifier tells real from simulated patterns of clicks. 0.5 is not at all.
         notes: What was done to the log that its owner might not expect.
         inputs: The files that were read, which `save` never replaces.
+        answer: Whether simulated histories of categories can be told from real ones, in sentences.
+        history_auc: How well a classifier does that. 0.5 is not at all.
+        replay: A row for each `method` that predicts a person's next category: its mean reciprocal rank, `mrr`, and
+            its `lead` over popularity, with a 95% interval from `low` to `high`.
     """
 
     name: str
-    pages: dict[str, int]
-    model: str
-    scores: pl.DataFrame
     habits: dict[str, Any]
     estimates: pl.DataFrame
     untold: dict[str, str]
     behaviour: pl.DataFrame
-    auc: float
     notes: list[str]
     inputs: list[Path]
+    pages: dict[str, int] = field(default_factory=dict)
+    model: str | None = None
+    scores: pl.DataFrame = field(default_factory=pl.DataFrame)
+    auc: float | None = None
+    answer: list[str] = field(default_factory=list)
+    history_auc: float | None = None
+    replay: pl.DataFrame | None = None
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write the habits file. Without `force`, it replaces only a file that is still as `fit` wrote it."""
@@ -125,9 +138,12 @@ class Fit:
 
     def sentences(self) -> list[str]:
         """Return the main findings."""
+        if self.model is None:
+            return self.answer
         fitted, held, used = (f"{count:,}" for count in self.pages.values())
         (_, _, *clicks), (_, _, *none) = self.behaviour.rows()[:2]
         return [
+            *self.answer,
             f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
             f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
             "where 0.5 is chance.",
@@ -136,6 +152,21 @@ class Fit:
             + "Agreement is no test, as the simulated rate is set to match the whole log's.",
             f"The habits of clicking rest on {used} pages.",
         ]
+
+    def replay_table(self) -> Table | None:
+        """Return the replay for people to read."""
+        if self.replay is None:
+            return None
+        rows = [
+            (method, f"{mrr:.3f}", f"{lead:+.3f} ({low:+.3f} to {high:+.3f})" if place else "")
+            for place, (method, mrr, lead, low, high, _) in enumerate(self.replay.rows())
+        ]
+        header = "method", "mean reciprocal rank", "lead over popularity (95% interval)"
+        caption = (
+            f"Replay: how well each method predicts a person's next category, on {self.replay['predictions'][0]:,} "
+            "real visits. 1 means that it always ranks that category first."
+        )
+        return Table(header, rows, caption, name="replay", numeric=header[1:])
 
     def gaps(self) -> list[str]:
         """Return a sentence for each reason that something could not be told."""
@@ -152,7 +183,8 @@ class Fit:
         ]
         parts = [
             [*self.sentences(), *self.notes],
-            ["  model log-likelihood  perplexity", *scores],
+            [table.text()] if (table := self.replay_table()) else [],
+            ["  model log-likelihood  perplexity", *scores] if scores else [],
             ["Fitted, with 95% intervals:", *numbers] if numbers else [],
             ["The log could not tell:", *(f"  {gap}" for gap in self.gaps())],
         ]
