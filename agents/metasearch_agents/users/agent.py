@@ -164,15 +164,16 @@ class UserAgent(ScenarioAgent):
         """Return the taxonomy with a `weight` on every node.
 
         The weight is the true share of the node's branch or, if `learned`, the broker's decayed count of visits.
+        Under a personaliser with a picture of its own, such as `intent`, it is the branch's share in that picture.
         """
-        taxonomy = self.population.world.taxonomy
+        taxonomy, shares = self.population.world.taxonomy, self.interests
         if learned:
-            account = self.population.accounts[self.index]
-            return taxonomy.weighted(
-                self.model.brokers.of_user(self.index).context.trees.weights(account, self.model.steps)
-            )
-        weights = self.interests @ taxonomy.paths
-        weights[0] = self.interests.sum()
+            broker, accounts = self.model.brokers.of_user(self.index), self.population.accounts[[self.index]]
+            if not broker.profiler:
+                return taxonomy.weighted(broker.context.trees.weights(accounts[0], self.model.steps))
+            (shares,) = broker.learned_shares(accounts)
+        weights = shares @ taxonomy.paths
+        weights[0] = shares.sum()
         return taxonomy.weighted(weights)
 
     def remove(self) -> None:

@@ -15,7 +15,7 @@ from metasearch_sim.broker.context import Context, Learner
 from metasearch_sim.broker.gather import Health, gather
 from metasearch_sim.broker.paging import cut
 from metasearch_sim.broker.settings import BrokerSettings
-from metasearch_sim.broker.stages import Candidates, Personaliser, Ranking, Selector
+from metasearch_sim.broker.stages import Candidates, Personaliser, Profiler, Ranking, Selector
 from metasearch_sim.fusion.merge import Merge, Stage
 
 
@@ -43,6 +43,15 @@ class Broker:
                 old = self._personalisers.get(name)
                 new = old.retuned("personaliser", spec) if old else create("personaliser", spec, self.context)
                 self.personalisers[name] = self._personalisers[name] = new
+
+    @property
+    def profiler(self) -> Profiler | None:
+        """The last personaliser in use that has its own picture of each account."""
+        return next((stage for stage in reversed(self.personalisers.values()) if isinstance(stage, Profiler)), None)
+
+    def learned_shares(self, accounts: Ints) -> Floats:
+        """Return (accounts, categories): the profiler's shares of interest or, without one, the interest trees'."""
+        return (self.profiler or self.context.trees).shares(accounts)
 
     def stages(self) -> Iterator[Stage]:
         """Yield every stage in use, and the stages that they build on."""

@@ -6,6 +6,8 @@ from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.taxonomy import Taxonomy
 
 HALF_LIFE = 6.0
+TREES = "interest-tree"
+"""Whose the learned shares are, in a table with no `learned_by`."""
 _VISITS_PER_BLOCK = 16_384
 
 

@@ -96,6 +96,18 @@ class Personaliser(Stage):
         return np.empty((len(candidates.accounts), 0), np.int32)
 
 
+class Profiler(Personaliser):
+    """A personaliser with its own picture of each account. Measures show it in place of the interest tree."""
+
+    def shares(self, accounts: Ints) -> Floats:
+        """Return (accounts, categories), as float32: the share of each account's interest that each category has."""
+        raise NotImplementedError
+
+    def intents(self, candidates: Candidates) -> tuple[Ints, Floats]:
+        """Return (searches, k) categories that each search may be after, and their chances, before its page."""
+        raise NotImplementedError
+
+
 class Control(Stage):
     """A yardstick that is shown the truth. It is the only kind of stage that is, and works only in a simulation."""
 

@@ -10,7 +10,8 @@ from metasearch_sim.reporting.brokers import broker_tables
 from metasearch_sim.reporting.contrasts import result_cells
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import cautions, describe
-from metasearch_sim.reporting.runs import Row, Runs, in_words, statistic
+from metasearch_sim.reporting.in_short import in_short
+from metasearch_sim.reporting.runs import Row, Runs, in_words, learner, statistic
 from metasearch_sim.reporting.tables import Table
 from metasearch_sim.reporting.wording import number, printable
 from metasearch_sim.study.results.folder import Results
@@ -36,6 +37,10 @@ def print_summary(results: Results) -> None:
             print_table(each)
         else:
             console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
+    if lines := [] if design.question else list(in_short(runs)):
+        console.print("\nIn short", style="bold")
+        for line in lines:
+            console.print(printable(line), soft_wrap=not console.is_terminal)
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
 
@@ -89,6 +94,7 @@ def _favourites(cohorts: list[Row]) -> Table:
         else {}
     )
     title = f"Favourite categories ({', '.join(f'{key} {value}' for key, value in setting.items())})"
+    title += f", as learned by {learner(cohorts[0])}" if cohorts else ""
     return Table(["cohort", "found to like", "truly likes"], rows, title=title)
 
 

@@ -14,6 +14,7 @@ from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.context import Context, Learner
 from metasearch_sim.broker.gather import gather, narrowed
+from metasearch_sim.broker.profiles import TREES
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.model.routing.part import Routing
@@ -85,7 +86,13 @@ class Brokers(dict[str, Broker]):
 
     def learned_shares(self, users: Ints, accounts: Ints) -> Floats:
         """Return (users, categories): the shares of interest that their own brokers believe some users have."""
-        return self.public.trees.shares(accounts)
+        return self.only().learned_shares(accounts)
+
+    @property
+    def learned_by(self) -> dict[str, str]:
+        """The column that says whose those shares are. It is left out where they are all the interest trees'."""
+        kinds = {each.profiler.params.kind if each.profiler else TREES: None for each in self.values()}
+        return {} if list(kinds) == [TREES] else {"learned_by": " and ".join(kinds)}
 
 
 @dataclass(frozen=True)
@@ -224,7 +231,7 @@ class RoutedBrokers(Brokers):
         for home in np.unique(homes).tolist():
             rows = np.flatnonzero(homes == home)
             brokers = self._numbered if home == ALL else [self._numbered[home]]
-            own = [broker.context.trees.shares(accounts.take(rows)) for broker in brokers]
+            own = [broker.learned_shares(accounts.take(rows)) for broker in brokers]
             shares[rows] = own[0] if len(own) == 1 else np.mean(own, axis=0)
         return shares
 

@@ -10,7 +10,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.reformulations import with_reformulations
 from metasearch_sim.fusion.merge import rounded
 from metasearch_sim.reporting.charts import spaced
-from metasearch_sim.reporting.runs import Runs, in_words
+from metasearch_sim.reporting.runs import Runs, in_words, learner
 from metasearch_sim.reporting.wording import printable
 from metasearch_sim.study.parts import brokers_of
 from metasearch_sim.study.results.folder import Results, load
@@ -81,6 +81,9 @@ def explain(
         first = own.row(0, named=True)
         which = f"Search {first['turn']} of the day: s" if len(pages) > 1 else "S"
         lines += ["", f'{which}earched for "{first["query"]}", with {first["intent"]} in mind.']
+        if inferred := next((row for row in own.iter_rows(named=True) if row.get("inferred_intent")), None):
+            guess = f"{inferred['inferred_intent']}, with a chance of {inferred['inferred_chance']:.0%}"
+            lines.append(f"Before the page, the broker's likeliest intent was {guess}.")
         for row in own.iter_rows(named=True):
             lines += ["", *_result(row, stages[row.get("broker") or "broker"])]
     divided = any(name.startswith("merge:") for name in page.columns)
@@ -92,7 +95,7 @@ def explain(
 
 def _interests(tree: pl.DataFrame) -> Iterator[str]:
     """Yield the largest shares as they were the evening before, if that was logged and there is a choice."""
-    for column, words in (("true", "True interests last night:"), ("learned", "Learned so far:")):
+    for column, words in (("true", "True interests last night:"), ("learned", f"Learned so far, by {learner(tree)}:")):
         largest = tree.filter(pl.col(column) >= 0.005).sort(-pl.col(column), "category").head(3)
         if tree.height > 1 and largest.height:
             shares = (f"{name} {share:.0%}" for name, share in largest.select("category", column).rows())

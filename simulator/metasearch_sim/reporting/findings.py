@@ -10,6 +10,7 @@ from metasearch_sim.reporting.brokers import broker_tables
 from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
+from metasearch_sim.reporting.in_short import pictures
 from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, listed, named, number
@@ -43,7 +44,7 @@ def findings(results: Results) -> Findings:
     if not own.question:
         said = list(contrast_sentences(runs))
         tables += [contrast_table(runs)] if said else []
-        sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs))]
+        sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs)), *pictures(runs, named)]
         if len(said) > _MOST_SENTENCES:
             sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
     tables += broker_tables(runs)

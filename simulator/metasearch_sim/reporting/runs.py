@@ -12,6 +12,7 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.broker import plugins
+from metasearch_sim.broker.profiles import TREES
 from metasearch_sim.model.measure import Column, declared_as
 from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
 from metasearch_sim.reporting.wording import listed, named, steps_in_words
@@ -54,6 +55,13 @@ class Scheduled:
         what = f"sets {change}" if self.kind == "set" else f"applies {self.kind}"
         how = f" with {change}" if change and self.kind != "set" else ""
         return f"{when}{where}, the event {named(self.name)} {what}{how}."
+
+
+def learner(shares: Row | pl.DataFrame) -> str:
+    """Return the personaliser whose learned shares are in a row of the summary, or in the last row of a table."""
+    if isinstance(shares, pl.DataFrame):
+        shares = shares.row(-1, named=True) if shares.height else {}
+    return shares.get("learned_by") or TREES
 
 
 class Runs:

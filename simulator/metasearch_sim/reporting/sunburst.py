@@ -13,7 +13,7 @@ from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_sim.reporting.charts import COLOURS, Figure, compose, inert, spaced
 from metasearch_sim.reporting.panel import Panel, run_menus
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Runs, learner
 
 _MOST_STEPS = 30
 _LEAST_STEPS = 8
@@ -45,7 +45,7 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
         shares = (
             runs.scan(table, point, arm=arm, **equal)
             .filter(pl.col("step").is_in(spaced(steps.to_list(), most)), pl.col("category").is_in(taxonomy.names))
-            .group_by("step", "category")
+            .group_by("step", "category", pl.selectors.by_name("learned_by", require_all=False))
             .agg(pl.col("true", "learned").cast(pl.Float64).sum().round(10))
         )
         return sunbursts(taxonomy, shares.collect(engine="streaming"))
@@ -94,7 +94,7 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
 
     Args:
         taxonomy: The categories.
-        shares: `step`, `category`, `true` and `learned`. Each step is scaled to add up to 1.
+        shares: `step`, `category`, `true` and `learned`. Each step is scaled to add up to 1. It may have `learned_by`.
     """
     shares = shares.filter(pl.sum_horizontal(_SIDES) > 0)  # a cohort has none until it arrives
     if shares.is_empty():
@@ -120,6 +120,9 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
         }
         for column, side in enumerate(_SIDES)
     ]
+    whose = (
+        f"Learned by {inert(' then '.join(dict.fromkeys(map(learner, shares.sort('step').partition_by('step')))), 60)}"
+    )
     slider = {
         "active": len(steps) - 1,
         "currentvalue": {"prefix": "Step "},
@@ -134,6 +137,7 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
         height=580,
         grid={"rows": 1, "columns": 2, "xgap": 0.04, "ygap": 0.04},
         shapes=_key(taxonomy),
+        annotations=[{"text": whose, "xref": "paper", "yref": "paper", "x": 1, "y": 0, "showarrow": False}],
         showlegend=True,
         meta={"step": int(steps[-1])},
         sunburstcolorway=_FILLS,

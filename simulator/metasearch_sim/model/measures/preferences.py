@@ -50,6 +50,7 @@ class Preferences(Measure):
                 true=true[:, kept] / sizes[:, None],
                 learned=learned[:, kept] / sizes[:, None],
                 shown=shown[:, kept] / shown.sum(axis=1, keepdims=True),
+                **view.brokers.learned_by,
             )
 
     def finish(self, log: Log) -> None:

@@ -108,6 +108,14 @@ class SampledUsers(Measure):
         for name, scores in broker.trace(candidates):
             with np.errstate(invalid="ignore"):  # a stage may score a result minus infinity
                 parts[f"from:{name}"], score = scores[row, slots] - score, scores[row, slots].astype(float)
+        inferred = {}
+        if broker.profiler:
+            categories, chances = (each[row] for each in broker.profiler.intents(candidates))
+            likeliest = np.arange(len(row)), chances.argmax(axis=1)
+            inferred = {
+                "inferred_intent": self._categories[categories[likeliest]],
+                "inferred_chance": chances[likeliest],
+            }
         terms = attribute(broker.merge, pool, entries, parts["from:merge"])
         ranks = _ranks(pool.entries, np.array(lists, np.int64), np.array(entries, np.int64))
         return {
@@ -116,6 +124,7 @@ class SampledUsers(Measure):
             "se_count": se_count,
             "user_count": user_count.astype(np.int64),
             "rank_score": rank_score(user_count, answered, se_count),
+            **inferred,
             "score": score,
             **parts,
             **{f"by:{name}": term for name, term in terms.engines.items()},
@@ -141,6 +150,7 @@ class SampledUsers(Measure):
             category=self._categories[category],
             true=true[row, category],
             learned=learned[row, category],
+            **self.view.brokers.learned_by,
         )
 
 

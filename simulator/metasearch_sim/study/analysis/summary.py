@@ -144,13 +144,14 @@ def _preferences(study: Study, results: Results) -> Iterator[dict[str, Any]]:
     point = study.points[0].values
     for arm, scenario in study.arms.items():
         rows = results.scan("preferences").filter(arm=arm, step=scenario.steps, **point)
-        table = rows.select("replicate", "cohort", "category", "true", "learned").drop_nulls().collect()
+        table = rows.drop_nulls(["true", "learned"]).collect()
         # Each replicate draws its own order of popularity, so a mean over them would describe no world.
         replicate = table["replicate"].min()
         table = table.filter(pl.col("replicate") == pl.min("replicate"))
         for (cohort,), own in table.partition_by("cohort", as_dict=True).items():
             favourites = {share: _favourites(own, share) for share in ("true", "learned")}
-            yield {"point": point, "arm": arm, "replicate": replicate, "cohort": cohort, **favourites}
+            whose = {"learned_by": by} if (by := own.row(0, named=True).get("learned_by")) else {}
+            yield {"point": point, "arm": arm, "replicate": replicate, "cohort": cohort, **favourites, **whose}
 
 
 def _favourites(rows: pl.DataFrame, share: str) -> dict[str, float]:
