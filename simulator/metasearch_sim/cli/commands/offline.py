@@ -221,7 +221,7 @@ def fit_command(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that is not as fit left it.")] = False,
 ) -> None:
-    """Fit users' habits to a click log."""
+    """Fit users' habits to a click log, or to any log of users, times and categories."""
     from metasearch_sim.offline.fitting.api import fit
 
     columns = _columns(column)

@@ -65,6 +65,9 @@ def read_log(
     roles = {role for file in files for role in file.rows.columns}
     if "category" not in roles or all(roles & each for each in _OF_PAGES):
         log, rows = _click_log(name, files, topics)
+        if log.simulated and (rows["day"].diff() > 1).any():
+            note(f"{name}: its categories are not used, as not every step was logged. Run it with log.every = 1.")
+            return log, None
         return log, first_visits(name, rows)
     parts = [_visit_rows(file) for file in files]
     _check_clocks(name, parts)

@@ -47,11 +47,12 @@ def first_visits(name: str, rows: pl.DataFrame) -> Visits | None:
     users, categories = (
         per_value(known[each], lambda text: text.rank("dense") - 1).to_numpy() for each in ("user", "category")
     )
-    days = known["time"].dt.date().to_physical() if "time" in known else known["day"]
-    days = (days - days.min() + 1).to_numpy()  # type: ignore[operator]
+    dates = (known["time"].dt.date().to_physical() if "time" in known else known["day"]).to_numpy()
+    days = dates - dates.min() + 1
     lots = Draws.root(0).uniform(users.astype(np.int64) << 32 | days, categories)
     order = [each for each in ("time", "search", "rank") if each in known]
     table = known.select(*order, user=users, day=days, category=categories, lot=lots)
     table = table.sort("user", "day", *order, "lot").filter(pl.struct("user", "day").is_first_distinct())
     names = known["category"].unique().cast(pl.String).sort().to_list()
-    return Visits(name, *(table[each].to_numpy().astype(np.int32) for each in ("user", "day", "category")), names)
+    users, days, categories = (table[each].to_numpy().astype(np.int32) for each in ("user", "day", "category"))
+    return Visits(name, users, days, categories, names)

@@ -90,7 +90,7 @@ def similarities(histories: Ints, demand: Floats) -> Floats:
 
 def repeats(histories: Ints) -> Ints:
     """Return, for each day of each history, how many of its days have that day's category."""
-    return sum(histories == day[:, None] for day in histories.T)
+    return np.sum([histories == day[:, None] for day in histories.T], axis=0)
 
 
 def entropies(counts: Ints) -> Floats:

@@ -47,7 +47,7 @@ class Counts:
         self._counts[users, categories] += 1
 
 
-class Popularity(Counts):
+class NoHistory(Counts):
     """Knows nothing of anyone, so that everything ties, and popularity alone decides."""
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
@@ -70,7 +70,7 @@ class PathWeights:
 
 Predictors = Mapping[str, Callable[[Taxonomy, int], Predictor]]
 PREDICTORS: Predictors = {
-    "popularity": Popularity,
+    "popularity": NoHistory,
     "plain counts": Counts,
     "decayed counts": partial(Counts, half_life=HALF_LIFE),
     "interest tree": PathWeights,

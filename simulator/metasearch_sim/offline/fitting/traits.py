@@ -29,7 +29,7 @@ def fit_traits(real: Ints, refind: float, draws: Draws) -> tuple[Traits, Traits]
     """Return one typical candidate that fits well, and arrays of candidates from the posterior distribution."""
     demand, random = histories.shares(real), np.random.default_rng(draws.key)
     target, shape = _statistics(real, demand).mean(axis=0), (int(np.clip(len(real), *_PEOPLE_SIMULATED)), real.shape[1])
-    points = random.random((30 * _WALKERS, len(Traits._fields)))
+    points: Floats = random.random((30 * _WALKERS, len(Traits._fields)))
     terms, means = [], []
     for done in range(_ROUNDS):
         covariance = np.zeros((len(target), len(target)))
