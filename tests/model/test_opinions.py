@@ -1,4 +1,3 @@
-import inspect
 from pathlib import Path
 
 import networkx as nx
@@ -7,9 +6,10 @@ import polars as pl
 import pytest
 
 import metasearch_sim
-from metasearch_agents.core.registry import REGISTRY, lookup
+from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim import EngineAgent, InputError, UserAgent, register
 from metasearch_sim.broker.plugins import load_file
+from metasearch_sim.model import opinions
 
 
 def opinions_of(model):
@@ -191,7 +191,7 @@ def test_what_cannot_work_is_refused(small, keys, message):
 
 def test_the_same_source_works_as_a_plug_in(small, tmp_path):
     """No code elsewhere knows the class, so a copy under another name must give the same tables."""
-    source = Path(inspect.getfile(lookup("dynamics", "opinions"))).read_text(encoding="utf-8")
+    source = Path(opinions.__file__).read_text(encoding="utf-8")
     (tmp_path / "beliefs.py").write_text(source.replace('"dynamics", "opinions"', '"dynamics", "beliefs"'), "utf-8")
     load_file(tmp_path / "beliefs.py")
     keys, others = {"reading": 0.1, "selective": 2}, {"engines.web.slant": 0.3, "broker.answer": {}}
@@ -219,3 +219,5 @@ def test_stress_slants_engines_only_where_there_are_opinions():
     assert min(shown["slant"], shown["slanted-clone"]) > shown["clean"] + 0.03
     with pytest.raises(InputError, match="slant"):
         metasearch_sim.stress(TINY, attacks=["slant"])
+    with pytest.raises(InputError, match="cannot apply"):
+        metasearch_sim.stress(TINY, {"opinions": {}, "engines.odd.kind": "only-responds"}, attacks=["slant"])

@@ -58,6 +58,11 @@ class Opinions(Dynamics):
             """The widest gap that counts. Rounding must not decide one that equals `confidence`."""
             return np.inf if self.confidence == 2 else max(self.confidence - 1e-12, 0)
 
+        @property
+        def given(self) -> dict[str, Given]:
+            """The first opinions that are given, by cohort, or under `*` for all users."""
+            return self.first if isinstance(self.first, dict) else {} if self.first is None else {"*": self.first}
+
         @model_validator(mode="after")
         def _check_rates(self) -> Self:
             if self.reading + self.talk + self.anchor > 1 + 1e-9:
@@ -67,8 +72,8 @@ class Opinions(Dynamics):
         def check(self, scenario: Any) -> None:
             """Refuse first opinions that do not fit the users, and stances that are missing or out of range."""
             counts = {name: cohort.count for name, cohort in scenario.users.items()}
-            for name, given in self.first.items() if isinstance(self.first, dict) else [(None, self.first)]:
-                if name is not None and name not in counts:
+            for name, given in self.given.items():
+                if name != "*" and name not in counts:
                     raise unknown("cohort", name, counts)
                 if isinstance(given, list) and len(given) != (count := counts.get(name, scenario.user_count)):
                     raise InputError(f"first has {len(given):,} opinions for {count:,} users. Give one for each.")
@@ -87,8 +92,8 @@ class Opinions(Dynamics):
         self.stance: Floats = self.document_state("stance", np.array(stances, np.float32))
         self.stance.flags.writeable = False  # slanted engines keep their lists
         self.opinion: Floats = self.user_state("opinion", 2 * self.draws.stream("first").uniform(users.keys) - 1)
-        first, members = self.params.first, dict(zip(users.names, users.members(), strict=True))
-        for name, own in first.items() if isinstance(first, dict) else [(None, first)] * (first is not None):
+        members = dict(zip(users.names, users.members(), strict=True))
+        for name, own in self.params.given.items():
             rows = self.opinion[members.get(name, slice(self.view.config.user_count))]
             rows[:] = np.resize(own, len(rows))  # `check` tries a large run with fewer users
         self._first: Floats | None = None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from metasearch_agents.core.registry import lookup
+from metasearch_agents.engines.agent import EngineAgent
 from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 Events = dict[str, dict[str, Any]]
@@ -80,4 +82,7 @@ def inapplicable(scenario: Scenario) -> dict[str, str]:
         reasons["collusion"] = "it needs three engines or more, so that some can collude and one stay honest"
     if not any(numbered(scenario.experts)):
         reasons["shill"] = "the scenario has no experts for shills to join"
+    kinds = (lookup("engine", spec.kind) for _, spec, _ in numbered(scenario.engines))
+    if scenario.has_opinions and any(kind.rank is EngineAgent.rank for kind in kinds):
+        reasons |= dict.fromkeys(("slant", "slanted-clone"), "only engines that rank documents themselves can slant")
     return reasons

@@ -79,7 +79,7 @@ class AnswerQuality(Measure):
         if not self._answers:
             return
         rows, gains = self._answers.gains(day.searches, day.results.docs, day.gains)
-        log.mean("answered", np.bincount(rows, minlength=len(day.searches)), day.cohorts)
+        log.mean("answered", np.bincount(rows, minlength=len(day.searches)).astype(float), day.cohorts)
         _put_mean(log, "answer_gain", day, rows, gains)
         if (stance := self.view.document_state.get("stance")) is not None:
             stances = self._answers.blend(day.searches, day.results.docs, stance.take(day.results.docs))
