@@ -13,8 +13,8 @@ import numpy as np
 from evidence import write_section
 
 from metasearch_sim import build
-from metasearch_sim.designs.online_power import days_needed
 from metasearch_sim.model.measures.brokers import ByBroker, Difference
+from metasearch_sim.study.analysis.online_power import days_needed
 
 PAGE = "../guides/brokers.md"
 TESTS = "split", "interleave"

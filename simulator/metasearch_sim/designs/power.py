@@ -10,8 +10,8 @@ from scipy.special import chdtri, ndtr, stdtrit
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.designs.online_power import online_sizes
 from metasearch_sim.study.analysis.figures import Figures
+from metasearch_sim.study.analysis.online_power import online_sizes
 from metasearch_sim.study.analysis.statistics import LEVEL, Interval
 from metasearch_sim.study.analysis.summary import contrast_table
 from metasearch_sim.study.results.folder import Results, load
@@ -61,7 +61,9 @@ def power(
     if effect is None:
         if "tests" not in results or contrast is not None:
             raise InputError("give --effect, the smallest difference worth finding. Only an online test needs none.")
-        return online_sizes(results, target)
+        if (sizes := online_sizes(results, target)).is_empty():
+            raise InputError("no run of this pilot has finished. Run it again with --resume.")
+        return sizes
     if "cohorts" not in results or not (rows := contrast_table(figures := Figures(results)).to_dicts()):
         raise InputError("these results have no contrasts. A pilot needs two arms, and must have finished.")
     if contrast is not None and contrast not in (names := dict.fromkeys(row["contrast"] for row in rows)):

@@ -6,7 +6,8 @@ import polars as pl
 
 from metasearch_sim.reporting.runs import Runs, statistic
 from metasearch_sim.reporting.tables import Table
-from metasearch_sim.reporting.wording import number
+from metasearch_sim.reporting.wording import named, number
+from metasearch_sim.study.analysis.online_power import online_sizes
 from metasearch_sim.study.analysis.statistics import LEVEL
 
 
@@ -35,8 +36,22 @@ def broker_tables(runs: Runs) -> Iterator[Table]:
         caption = (
             "The difference from the baseline is in clicks per search or, if interleaved, in wins per search.\n"
             f"Then come the replicates in which the broker won or lost at p < {LEVEL}, testing by user.\n"
-            "`metasearch-sim power` on these results says how long each test needs."
+            "The command “power” on these results gives each test's size, with its range."
         )
         yield Table.of(
             records, caption, title="Online tests", name="tests", numeric=("difference", "won", "lost", "of")
         )
+
+
+def size_sentences(runs: Runs) -> Iterator[str]:
+    """Yield a sentence on how long each online test needs."""
+    for row in online_sizes(runs.results, 0.8).to_dicts() if "tests" in runs.results else ():
+        point = runs.in_words({key: row[key] for key in runs.points[0]})
+        test = f"In {named(row['arm'])}{f' at {point}' * bool(point)}, a test of {named(row['broker'])}"
+        if row["searches"] is None:
+            yield f"{test} found a winner in {row['decided']} of {row['pilot']} replicates, and cannot be sized."
+        else:
+            yield (
+                f"{test} needs {row['searches']:,} searches, or {row['days']:.2g} days, in the median replicate, "
+                "to find its winner 80% of the time."
+            )

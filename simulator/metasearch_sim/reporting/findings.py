@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from metasearch_sim.reporting.brokers import broker_tables
+from metasearch_sim.reporting.brokers import broker_tables, size_sentences
 from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
@@ -42,6 +42,7 @@ def findings(results: Results) -> Findings:
     compared = own.compared(runs) or [counted(len(runs.arms), "arm")]
     compared += [counted(len(runs.points), "sweep point")] if swept else []
     if not own.question:
+        sentences += list(size_sentences(runs))[:_MOST_SENTENCES]
         said = list(contrast_sentences(runs))
         tables += [contrast_table(runs)] if said else []
         sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs)), *pictures(runs, named)]

@@ -83,13 +83,14 @@ def panels(results: Results) -> list[Panel]:
     whole = results.finished_runs()
     runs = Runs(results if whole.scan("steps").head(1).collect().is_empty() else whole)
     means = Means(runs)
-    return [
+    figures = [
         *sweep_panels(runs),
         *measure_panels(means),
         *tree_panels(runs, means.logged),
         *diversity_panels(runs),
         *agent_panels(means),
     ]
+    return sorted(figures, key=lambda panel: panel.name != "brokers")
 
 
 def draw_all(panels: list[Panel], room: int = BYTES) -> list[Variants]:

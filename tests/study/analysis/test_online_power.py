@@ -6,8 +6,10 @@ from scipy.stats import ttest_ind
 
 import metasearch_sim as ms
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.designs.online_power import days_needed
 from metasearch_sim.model.measures.brokers import Difference
+from metasearch_sim.reporting.findings import findings
+from metasearch_sim.reporting.page import panels
+from metasearch_sim.study.analysis.online_power import days_needed
 
 Z2 = 7.849
 """(1.960 + 0.842)², for a power of 80% at the level 5%."""
@@ -79,3 +81,8 @@ def test_users_who_come_back_lengthen_a_test(allowed, days):
         "p": 0,
     }
     assert days_needed(run) == pytest.approx(days, rel=1e-3)
+
+
+def test_the_report_leads_with_the_size_and_the_brokers(exact):
+    assert f"needs {ms.power(exact)['searches'][0]} searches" in findings(exact).sentences[0]
+    assert panels(exact)[0].name == "brokers"

@@ -41,6 +41,8 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
         rows.append(
             row | {"decided": len(decided), "won": wins.sum(), "agreement": (wins == better).mean(), "note": note}
         )
+    if not rows:  # no run has finished
+        return pl.DataFrame()
     table = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"agreement": float, "note": str})
     sizes = pl.col("^(searches|days).*$").replace(math.inf, None)
     return table.with_columns(sizes).with_columns(pl.col("^searches.*$").ceil().cast(int))
