@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim import InputError, Merge, fuse, register, tune
+from metasearch_sim import InputError, Merge, fuse, load_merge, register, tune
 from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.offline.batch.shapes import Shapes
 from metasearch_sim.offline.tuning.clicks import ClickEvidence
@@ -131,3 +131,12 @@ def test_examination_is_told_from_the_attractiveness_of_what_is_usually_shown_fi
     log = pl.DataFrame(rows, ["search", "query", "doc", "rank", "clicked"], orient="row")
     grades = ClickEvidence(read_clicks(log), Shapes({"run": {"q": list(attractiveness)}}).runs).grades
     assert grades["q"] == pytest.approx(attractiveness, abs=0.005)
+
+
+def test_what_adaptive_learned_can_be_exported(collection, tmp_path):
+    runs, qrels = collection({"a": 1, "b": 0.3}, 8)
+    log = log_of(fuse(runs), qrels)
+    tuned = tune(runs, clicks=log, method="adaptive", folds=2, for_="python", save=tmp_path / "m.json")
+    exec(tuned.python(), space := {})
+    lists = {name: run["q0"] for name, run in runs.items()}
+    assert space["merge"](lists) == load_merge(tmp_path / "m.json")(lists)
