@@ -131,7 +131,8 @@ class Feedback:
 
     def take(self, rows: Ints) -> "Feedback":
         """Return some of the pages."""
-        arrays = {name: each.take(rows, axis=0) for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        own = vars(self).items()
+        arrays: dict[str, Any] = {name: each.take(rows, axis=0) for name, each in own if isinstance(each, np.ndarray)}
         return replace(self, results=self.results.take(rows), recommended=self.recommended.take(rows), **arrays)
 
     def exposure(self, owners: Ints, size: int) -> Floats:
