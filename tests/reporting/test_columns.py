@@ -7,6 +7,7 @@ import pytest
 
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
+from metasearch_sim.model.measure import declared_as
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.study import reference
 
@@ -73,8 +74,8 @@ def test_every_column_of_the_built_in_measures_has_a_label_and_a_meaning():
     built_in = {name: cls for name, cls in REGISTRY["measure"].items() if cls.__module__.startswith("metasearch_sim.")}
     events = {"spam": {"start": 1}, "add-documents": {"start": 2}}
     others = {"experts": {"editors": {}}, "publishers": {"all": {"count": 3}}, "events": events}
-    others |= {"opinions": {}, "broker": {"answer": {}}}
+    others |= {"opinions": {}, "broker": {"answer": {}}, "brokers": {"a": {}, "b": {}}, "routing": "split"}
     results = metasearch_sim.run(SMALL | others | {"measures": {name: {} for name in built_in}}, {"world.holdout": 0.2})
     declared = {name: words for cls in built_in.values() for name, words in cls.columns.items()}
-    assert set(results.steps.columns) - {"arm", "replicate", "step"} == set(declared)
+    assert set(map(declared_as, results.steps.columns)) - {"arm", "replicate", "step"} == set(declared)
     assert all(words.label and words.meaning.endswith(".") for words in declared.values())

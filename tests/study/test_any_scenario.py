@@ -94,6 +94,14 @@ def test_every_valid_scenario_gives_finite_measures_in_range(scenario):
     check_sane(scenario)
 
 
+@settings(suppress_health_check=list(HealthCheck))
+@given(scenarios, some(BUILT_IN["routing"]), some(BUILT_IN["merge"]), some([1, 20]))
+def test_so_does_every_scenario_with_two_brokers(scenario, routing, merge, depth):
+    learning = any(expert["kind"] == "cluster" for expert in scenario["experts"].values())
+    rivals = {"one": {}, "other": {"merge": merge, "depth": depth, "personalise": {}}}
+    check_sane(scenario | {"brokers": rivals, "routing": {"kind": routing, "shared_logs": learning}})
+
+
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(scenarios, st.lists(some(BUILT_IN["event"]), min_size=1, max_size=2))
 def test_events_run_in_any_world_that_has_room_for_them(scenario, events):

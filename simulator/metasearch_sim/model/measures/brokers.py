@@ -67,8 +67,8 @@ class ByBroker(Measure):
         start: int = Field(1, ge=1, description="The first day that counts towards an online test.")
 
         def check(self, scenario: Any) -> None:
-            if not scenario.brokers or self.start > scenario.steps:
-                raise InputError("it needs two or more [brokers], and a start that is not after the last step.")
+            if self.start > scenario.steps:
+                raise InputError(f"start is after the last step, {scenario.steps}. Lower it, or raise steps.")
 
     columns = {f"{name}:NAME": _COLUMNS[name] for name in ("share", "clicks", "ndcg")}
     tables = {"brokers": _COLUMNS, "tests": {}}
@@ -80,6 +80,8 @@ class ByBroker(Measure):
         self._daily: list[list[float]] = []
 
     def observe(self, day: Any, logged: bool) -> None:
+        if not self._routing:
+            return
         testing = self._routing.randomised and day.step >= self.params.start
         if not (logged or testing):
             return
@@ -112,12 +114,16 @@ class ByBroker(Measure):
         return ndcg.sum(), len(ndcg)
 
     def record(self, day: Any, log: Log) -> None:
+        if not self._routing:
+            return
         log.rows("brokers", step=day.step, broker=self._names, **self._row)
         for column in (each.removesuffix("NAME") for each in self.columns):
             for name, value in zip(self._names, self._row[column[:-1]], strict=True):
                 log.put(column + name, value)
 
     def finish(self, log: Log) -> None:
+        if not self._daily:
+            return
         homes, ndcg = self._routing.homes, self._ndcg[0] / np.where(self._ndcg[1], self._ndcg[1], np.nan)
         for number, daily in enumerate(np.transpose(self._daily), 1):
             found, counted = Difference.by_user(self.totals[0], self.totals[1], homes, number), daily[~np.isnan(daily)]
