@@ -37,7 +37,7 @@ def test_the_interest_trees_term_follows_its_formula():
         {
             "steps": 6,
             "world": {"documents": 200, "queries": 10, "branching": [1]},
-            "users": {"all": {"count": 3, "clicks": "perfect"}},
+            "users": {"all": {"count": 3, "clicks": "perfect", "activity_spread": 0}},
             "broker": {"personalise": {"interest-tree": {"alpha": 0.4}}},
         }
     )

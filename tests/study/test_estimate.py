@@ -18,7 +18,8 @@ def peak(scenario):
 
 @pytest.mark.parametrize("habits", ["web", "tasks"])
 def test_the_estimate_grows_with_the_searches_that_sessions_plan(habits):
-    plain, sessions = ({"users": {"all": {"count": 10_000, "habits": each}}} for each in ("textbook", habits))
+    daily = {"count": 10_000, "activity_spread": 0}
+    plain, sessions = ({"users": {"all": daily | {"habits": each}}} for each in ("textbook", habits))
     build(sessions, {"users.all.count": 50}).step()
     measured = peak(sessions) - peak(plain)
     assert prepare(sessions).memory - prepare(plain).memory == pytest.approx(measured, rel=0.5)

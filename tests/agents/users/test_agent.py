@@ -69,7 +69,7 @@ def test_hooks_that_change_nothing_give_the_batch_result(small):
 
 
 def test_agent_sets_work_and_writes_reach_the_arrays(small):
-    model = small({"users.few.count": 5})
+    model = small({"users.few": {"count": 5, "activity_spread": 0}})
     users = model.agents.select(agent_type=UserAgent)
     assert users.groupby("cohort").count() == {"everyone": 200, "few": 5}
     users.select(lambda user: user.cohort == "everyone").set("activity", 0)
@@ -112,7 +112,7 @@ def test_a_chosen_intent_overrides_going_back(small):
         def choose_intent(self, intent):
             return ["Film", "Space"][self.model.steps % 2]
 
-    model = small({"users.few": {"count": 20, "refind": 1, "behaviour": "fickle"}}, steps=2)
+    model = small({"users.few": {"count": 20, "activity_spread": 0, "refind": 1, "behaviour": "fickle"}}, steps=2)
     intents = model.world.needs.intents[model.day.sessions.searches.needs[200:]]
     assert intents.tolist() == [model.world.taxonomy.find("Film")] * 20
 

@@ -44,7 +44,7 @@ def test_driving_the_unhappy_away_earns_nothing(small, monkeypatch, rule):
 
 
 def test_the_worst_tenth_is_of_users_not_of_searches(small):
-    model, days = small(FIXED | {"measures.worst-off.window": 3}), []
+    model, days = small(FIXED | {"measures.worst-off.window": 3, "users.everyone.activity_spread": 0}), []
     for _ in range(4):
         model.step()
         days.append(model.day.sessions.ndcg)

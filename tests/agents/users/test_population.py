@@ -33,7 +33,7 @@ def test_an_intent_is_the_inverse_of_the_cumulative_interests(categories):
 
 
 def test_popular_users_follow_the_demand_and_niche_users_its_inverse(small):
-    users = {"everyone.count": 5000, "rare": {"count": 5000, "interests": "niche"}}
+    users = {"everyone.count": 5000, "rare": {"count": 5000, "interests": "niche", "loyalty": 1}}
     world = {"world.branching": [2], "world.demand": {"c1": 0.8, "c2": 0.2}}
     interests = small({f"users.{key}": value for key, value in users.items()} | world).population.interests
     assert [interests[:5000, 1].mean(), interests[5000:, 1].mean()] == pytest.approx([0.8, 0.2], abs=0.02)
@@ -112,7 +112,7 @@ def test_a_niche_needs_twenty_documents_unless_no_category_has_them(small, sizes
     world = small({"world.branching": [2], "world.documents": sum(sizes)}).world
     world.set_categories(slice(None), np.repeat([1, 2], sizes))
     interests = np.zeros((100, 3), np.float32)
-    draw_interests(interests, Cohort(interests="niche"), world, np.arange(100), Draws.root(0))
+    draw_interests(interests, Cohort(interests="niche", loyalty=1), world, np.arange(100), Draws.root(0))
     assert interests.any(axis=0)[1:].tolist() == favoured
 
 
@@ -127,7 +127,7 @@ def test_a_recommended_document_is_worth_interest_times_quality(small):
 
 
 def test_users_count_their_searches_and_keep_the_worth_of_their_first_page(small):
-    model, counts = small({"users.everyone.habits": "web"}), np.zeros(200, int)
+    model, counts = small({"users.everyone": {"habits": "web", "activity_spread": 0}}), np.zeros(200, int)
     for _ in range(2):
         model.step()
         counts += np.bincount(model.day.searches.users)

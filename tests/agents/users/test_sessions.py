@@ -7,6 +7,7 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_agents.users import sessions
 from metasearch_agents.users.cohort import Cohort
+from metasearch_agents.users.habits import STEADY
 from metasearch_agents.users.sessions import MOST_TURNS, Searches
 
 WEB = {"users.everyone.habits": "web"}
@@ -15,7 +16,9 @@ WEB = {"users.everyone.habits": "web"}
 def test_default_users_behave_as_real_logs_do():
     results = metasearch_sim.run("quickstart", {"replicates": 1, "steps": 10, "log.sample": "all"})
     steps = results.steps
-    assert steps["click_through"].is_between(1, 1.5).all()
+    steady = metasearch_sim.run("quickstart", {"replicates": 1, "steps": 10, "users.*": STEADY}).steps
+    assert steady["click_through"].is_between(1, 1.5).all()
+    assert steps["click_through"].mean() == pytest.approx(steady["click_through"].mean(), rel=0.05)
     assert 0.25 < steps["abandonment"].mean() < 0.4
     assert steps["searches_per_session"].is_between(1.1, 2).all()
     asked = results.searches.filter(arm="plain").unique(["step", "user", "turn"])
@@ -34,7 +37,7 @@ def test_the_unsatisfied_go_on_at_their_rates_and_the_satisfied_stop(small):
 
 
 def test_a_session_is_logged_with_its_outcome_and_effort(small):
-    model = small(WEB | {"users.everyone": {"reword": 1, "again": [1, 1]}}, steps=1)
+    model = small(WEB | {"users.everyone": {"reword": 1, "again": [1, 1], "activity_spread": 0}}, steps=1)
     day, latest = model.day, model.log.latest
     last = np.append(day.searches.turns[1:] == 1, True)
     assert (day.satisfied | (day.searches.turns == MOST_TURNS))[last].all()

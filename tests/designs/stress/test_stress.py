@@ -3,6 +3,7 @@ import pytest
 from support.made_up import made_up
 
 import metasearch_sim
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim import InputError
 from metasearch_sim.designs.stress.outputs import tables
 from metasearch_sim.designs.stress.plan import plan
@@ -83,7 +84,7 @@ def test_the_whole_suite_runs_on_the_arms_and_its_clean_run_is_the_scenarios_own
 
 def test_two_engines_meet_every_attack_but_collusion_and_it_is_said(caplog):
     usual = {labels["attack"] for labels in arms_of().labels.values()}
-    found = metasearch_sim.stress(SMALL, TWO_ENGINES | {"steps": 4}, merges=["rrf"]).stress
+    found = metasearch_sim.stress(SMALL, TWO_ENGINES | {"steps": 4, "users.*": STEADY}, merges=["rrf"]).stress
     assert usual - set(found["attack"]) == {"collusion"}
     assert "collusion is skipped: it needs three engines" in caplog.text
     assert found["ndcg"].min() > 0, "one engine is always left honest"

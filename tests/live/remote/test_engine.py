@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 import metasearch_sim
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim.reporting.findings import cautions, describe
 
 KEY = "s3cret-do-not-show"
@@ -59,7 +60,7 @@ async def test_clones_of_a_server_share_its_requests_and_its_patience(server, sc
     own = await server(some_documents)
     events = {"clone": {"engines": ["mine"], "copies": 2}}
     table = own.table | {"rate": 5}  # waiting for a turn takes longer than the deadline
-    few = {"users": {"everyone": {"count": 6}}, "steps": 1, "broker": {"deadline": 0.15}}
+    few = {"users": {"everyone": {"count": 6, **STEADY}}, "steps": 1, "broker": {"deadline": 0.15}}
     tables = await simulate(scenario({"mine": table}, events=events, **few))
     assert len(own.seen) == len(tables["replies"]) == len({request.query["q"] for request in own.seen}) > 4
     assert tables["engines"]["timed_out"].n_unique() == 1
@@ -99,7 +100,7 @@ async def test_results_match_by_id_or_url_and_the_rest_are_counted(server, scena
 async def test_a_run_in_which_nothing_matches_stops(server, scenario, simulate, users):
     own = await server({"results": [{"id": f"x{n}"} for n in range(10)]})
     with pytest.raises(InputError, match=r"engine mine: none of its .* 'x0' .* 'd000'"):
-        await simulate(scenario({"mine": own.table, "web": {}}, users={"all": {"count": users}}))
+        await simulate(scenario({"mine": own.table, "web": {}}, users={"all": {"count": users, "activity_spread": 0}}))
 
 
 async def test_a_served_world_of_another_seed_is_not_mistaken_for_ours(served, scenario, simulate):

@@ -21,7 +21,8 @@ def bots(**tactics):
 
 @pytest.mark.parametrize("tactics", [{}, {"camouflage": True, "throwaway": True}, {"sleepers": 3, "rare": 0.2}])
 def test_the_share_is_of_all_searches_whatever_the_cohorts_habits(small, tactics):
-    model = small(WEB | {"users.others": {"count": 1000, "habits": "textbook"}} | bots(**tactics))
+    daily = {"users.everyone.activity_spread": 0, "users.others": {"count": 1000, "habits": "textbook"}}
+    model = small(WEB | daily | bots(**tactics))
     fake = np.concatenate([fake for _, fake in days(model, 4)])
     assert (~fake).sum() > 1.15 * 4 * 2500, "sessions have several searches"
     assert fake.mean() == pytest.approx(0.3, abs=0.015)

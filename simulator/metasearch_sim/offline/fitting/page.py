@@ -87,4 +87,9 @@ def _figure(rows: pl.DataFrame, x: str, y: str) -> Figure:
         | look(number)
         for number, name in enumerate(("real", "simulated"))
     ]
-    return compose(traces, xaxis=axis(x, tickvals=at[:: 1 + len(at) // 13]), yaxis=axis(y, rangemode="tozero"), hovermode="x unified")
+    return compose(
+        traces,
+        xaxis=axis(x, tickvals=at[:: 1 + len(at) // 13]),
+        yaxis=axis(y, rangemode="tozero"),
+        hovermode="x unified",
+    )
