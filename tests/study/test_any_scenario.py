@@ -102,10 +102,21 @@ def test_so_does_every_scenario_with_two_brokers(scenario, routing, merge, depth
     check_sane(scenario | {"brokers": rivals, "routing": {"kind": routing, "shared_logs": learning}})
 
 
+@settings(max_examples=20, suppress_health_check=list(HealthCheck))
+@given(scenarios, share, some([0, 0.5, 2]))
+def test_so_does_every_scenario_with_opinions_and_answers(scenario, reliance, confidence):
+    opinions = {"reading": 0.5, "talk": 0.4, "anchor": 0.1, "selective": 20, "confidence": confidence}
+    engines = {name: engine | {"slant": 1} for name, engine in scenario["engines"].items()}
+    broker = scenario["broker"] | {"answer": {"share": 1, "reliance": reliance}}
+    steps = check_sane(scenario | {"opinions": opinions, "engines": engines, "broker": broker})
+    assert steps["opinion"].is_between(-1, 1).all()
+
+
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(scenarios, st.lists(some(BUILT_IN["event"]), min_size=1, max_size=2))
 def test_events_run_in_any_world_that_has_room_for_them(scenario, events):
     scenario = scenario | {"events": {kind: {"start": 2} | NEEDED.get(kind, {}) for kind in events}}
+    scenario |= {"opinions": {}} if "slant" in events else {}
     if "add-documents" in events and scenario["world"]["documents"] < 10:  # a tenth of them is none
         with pytest.raises(InputError, match=r"a share of 0\.1 is 0 documents"):
             check_sane(scenario)
@@ -122,6 +133,7 @@ def test_every_event_changes_what_is_measured(kind):
         "experts": {"a": {}},
         "broker": {"personalise": {"yoda": {}}},
     }
+    scenario |= {"opinions": {}} if kind == "slant" else {}
     event = {"start": 2} | NEEDED.get(kind, {})
     calm, struck = (check_sane(scenario | {"events": events}) for events in ({}, {kind: event}))
     assert not struck[1:].select(calm.columns).equals(calm[1:])
