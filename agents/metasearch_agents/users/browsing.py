@@ -122,7 +122,7 @@ def propensities(population: Population, searches: Searches, docs: Ints, gains: 
 
 def _needs(population: Population, step: int, users: Ints, absent: Bools) -> Ints:
     """Return today's need of each of some users. One who goes back keeps the last, unless a hook changes its intent."""
-    intents, back = population.intents(step, users, population.interests), _going_back(population, step, users)
+    intents, back = population.intents(step, users, population.current), _going_back(population, step, users)
     last_needs = population.last_need.take(users.take(back))
     intents[back] = last_intents = population.world.needs.intents.take(last_needs)
     for rows in compress(population.members(users), population.overriding("choose_intent")):

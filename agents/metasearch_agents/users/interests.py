@@ -1,8 +1,10 @@
 """True interests: how they start, and how they turn into an intent."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.users.cohort import Cohort
@@ -14,32 +16,60 @@ SERVABLE = 20
 """The documents that a category needs before niche users can favour it: two pages of them."""
 
 
-def draw_interests(
-    out: Floats, cohort: Cohort, world: World, keys: Ints, draws: Draws, traits: Draws | None = None
-) -> None:
-    """Fill (users, categories) zeros with first-day interests.
+class DrawnInterests:
+    """First-day interests, kept as each user's loyalty and favourites. Indexing gives (users, categories) shares.
 
-    Loyalty is drawn from `traits`, if given, so that users can get new favourites and stay as loyal as they were.
+    Args:
+        cohort_of: Each user's place in `cohorts`.
+        traits: If given, loyalty is drawn from it, so that users can get new favourites and stay as loyal as they were.
     """
-    if isinstance(cohort.interests, dict):
-        out[:] = world.taxonomy.spread(cohort.interests, world.askable)
-        return
-    demand = _demand(cohort, world)
-    if cohort.interests == "uniform":
-        out[:] = demand / demand.sum()
-        return
-    chances = _niche_chances(demand, world) if cohort.interests == "niche" else demand
-    loyalties = draw_loyalties(cohort.loyalty, cohort.loyalty_spread, keys, traits or draws)
-    shares = (demand / demand.sum()).astype(np.float32)
 
-    def fill(block: slice) -> None:
-        if cohort.loyalty < 1:
-            np.outer((1 - loyalties[block]).astype(np.float32), shares, out=out[block])
-        favourites, weights = draw_favourites(chances, cohort.favourites, keys[block], draws)
-        for favourite, weight in zip(favourites.T, weights.T, strict=True):
-            out[block][np.arange(len(weight)), favourite] += weight * loyalties[block]
+    def __init__(
+        self,
+        cohorts: Iterable[Cohort],
+        cohort_of: Ints,
+        world: World,
+        keys: Ints,
+        draws: Draws,
+        traits: Draws | None = None,
+    ) -> None:
+        cohorts, self._cohort_of = list(cohorts), cohort_of
+        shape = len(keys), max(cohort.favourites * cohort.has_favourites for cohort in cohorts)
+        self._favourites, self._amounts = np.zeros(shape, np.int32), np.zeros(shape)
+        self._common = np.empty((len(cohorts), len(world.taxonomy)), np.float32)
+        self._rest = np.ones(len(keys), np.float32)
+        for number, cohort in enumerate(cohorts):
+            if isinstance(cohort.interests, dict):
+                self._common[number] = world.taxonomy.spread(cohort.interests, world.askable)
+                continue
+            demand, own = _demand(cohort, world), np.flatnonzero(cohort_of == number)
+            self._common[number] = demand / demand.sum()
+            if cohort.has_favourites:
+                chances = _niche_chances(demand, world) if cohort.interests == "niche" else demand
+                loyalties = draw_loyalties(cohort.loyalty, cohort.loyalty_spread, keys[own], traits or draws)
+                cells = own, slice(cohort.favourites)
+                self._favourites[cells], weights = draw_favourites(chances, cohort.favourites, keys[own], draws)
+                self._amounts[cells], self._rest[own] = weights * loyalties[:, None], 1 - loyalties
 
-    map_blocks(fill, len(keys))
+    def __getitem__(self, users: Ints | slice | int) -> Floats:
+        own = np.arange(*users.indices(len(self._rest))) if isinstance(users, slice) else np.asarray(users, np.int64)
+        if own.size and not -len(self._rest) <= own.min() <= own.max() < len(self._rest):
+            raise IndexError(f"there are only {len(self._rest):,} users")
+        shares = np.empty((own.size, self._common.shape[1]), np.float32)
+        _fill(shares, own.ravel(), self._cohort_of, self._common, self._rest, self._favourites, self._amounts)
+        return shares.reshape(*own.shape, shares.shape[1])
+
+
+@kernel
+def _fill(
+    shares: Floats, users: Ints, cohort_of: Ints, common: Floats, rest: Floats, favourites: Ints, amounts: Floats
+) -> None:
+    for i, user in enumerate(users):
+        cohort, scale = np.uint32(cohort_of[user]), rest[user]
+        for category in range(shares.shape[1]):
+            shares[i, category] = scale * common[cohort, category]
+        for place in range(favourites.shape[1]):
+            shares[i, np.uint32(favourites[user, place])] += amounts[user, place]
 
 
 def draw_favourites(chances: Floats, count: int, keys: Ints, draws: Draws) -> tuple[Ints, Floats]:

@@ -18,11 +18,13 @@ from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.dynamics.part import Dynamics, Experience
-from metasearch_agents.users.interests import draw_activities, draw_intents, draw_interests, renewed
+from metasearch_agents.users.interests import DrawnInterests, draw_activities, draw_intents, renewed
 from metasearch_agents.users.reactions import Reader
 from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.agent import SET_BY_CONSTRUCTORS
 from metasearch_agents.world.world import World
+
+_SHARES_PER_BLOCK = 2**19
 
 
 class Population:
@@ -35,7 +37,6 @@ class Population:
         present: Who exists today.
         away: Who has left. They may come back, unless they are `gone` too.
         most_activity: The highest activity that each user has had on any day.
-        interests: (users, categories) true shares.
         tastes: Each user's taste. None in a world that has no tastes.
         friends: A symmetric sparse (users, users) array with a 1 for each friend. None without a network.
         last_need: The need that each user would go back to, or -1.
@@ -65,7 +66,8 @@ class Population:
         self.leave, self.churn, self.comeback = map(self.setting, ("leave", "churn", "comeback"))
         self.most_activity = np.zeros(size)
         self.ndcg, self.searches = np.full(size, np.nan), np.zeros(size, np.int32)
-        self.interests = np.zeros((size, len(self.world.taxonomy)), np.float32)
+        self._drawn = DrawnInterests(cohorts.values(), self.cohort_of, self.world, self.keys, self.draws)
+        self._block = max(_SHARES_PER_BLOCK // len(self.world.taxonomy), 1)
         self.tastes: Ints | None = None
         if self.world.tastes:
             self.tastes = pick(np.ones(self.world.tastes.count), self.draws.stream("taste").uniform(self.keys))
@@ -81,7 +83,6 @@ class Population:
         self.readers = [Reader(cohort, self.world, snippets, self.dynamics) for cohort in cohorts.values()]
         self._classes = [lookup("behaviour", cohort.behaviour.kind) for cohort in cohorts.values()]
         for cohort, members in zip(cohorts.values(), self.members(), strict=True):
-            draw_interests(self.interests[members], cohort, self.world, self.keys[members], self.draws)
             self.activity[members] = draw_activities(
                 cohort.activity, cohort.activity_spread, self.keys[members], self.draws
             )
@@ -117,9 +118,19 @@ class Population:
         return [getattr(cls, hook) is not getattr(UserAgent, hook) for cls in self._classes]
 
     @cached_property
-    def initial(self) -> Floats:
-        """The interests that the first day began with."""
-        return self.interests.copy()
+    def interests(self) -> Floats:
+        """(users, categories) true shares, to change in place. The array is large, so it is made on first use."""
+        return self._drawn[:]
+
+    @property
+    def current(self) -> Floats | DrawnInterests:
+        """Today's interests, to read only: `current[users]` is `interests[users]`, without making that array."""
+        return vars(self).get("interests", self._drawn)
+
+    @cached_property
+    def initial(self) -> Floats | DrawnInterests:
+        """The interests that the first day began with, to read as `current` is."""
+        return self._drawn if self.current is self._drawn else self.interests.copy()
 
     def renew_topics(self, step: int, users: Ints) -> None:
         """Give some of the users who have a session today a new passing topic."""
@@ -128,7 +139,7 @@ class Population:
                 uniforms = self.draws.stream("topic", step).uniform(self.keys.take(own := users[rows]))
                 self._topics[own] = renewed(self._topics.take(own), cohort.passing_half_life, uniforms)
 
-    def intents(self, step: int, users: Ints, interests: Floats) -> Ints:
+    def intents(self, step: int, users: Ints, interests: Floats | DrawnInterests) -> Ints:
         """Return the categories that these users would search for on a day, if everyone had these interests."""
         draws = self.draws.stream("intent", step)
 
@@ -139,12 +150,10 @@ class Population:
                 passing = 1 - uniforms[:, 0] < self.setting("passing", own) * (1 - self.stray.take(own))
                 uniforms[:, 1] = np.where(passing, self._topics.take(own), uniforms[:, 1])
             factors = [factor for part in self.dynamics if (factor := part.appetite(own)) is not None]
-            if not factors:
-                return draw_intents(interests, own, askable, self.stray, uniforms)
             appetite = math.prod(factors, start=interests[own])
             return draw_intents(appetite, np.arange(len(own), dtype=np.int32), askable, self.stray[own], uniforms)
 
-        return np.concatenate(map_blocks(choose, len(users)))
+        return np.concatenate(map_blocks(choose, len(users), self._block))
 
     def draw_needs(self, step: int, users: Ints, intents: Ints) -> Ints:
         """Return the need that each of these users would have on a day, with these intents."""
@@ -169,7 +178,13 @@ class Population:
     def recommended_gains(self, users: Ints, docs: Ints) -> Floats:
         """Return the gain of documents that nobody searched for: true interest × quality."""
         documents = self.world.documents
-        interest = self.interests[users[:, None], documents.categories[docs]].clip(0, 1)
+
+        def look_up(block: slice) -> Floats:
+            return np.take_along_axis(self.current[users[block]], documents.categories[docs[block]], axis=1)
+
+        if not docs.size:
+            return np.empty(docs.shape, np.float32)
+        interest = np.concatenate(map_blocks(look_up, len(users), self._block)).clip(0, 1)
         gains = interest * documents.quality[docs] * (self.world.published[docs] & (docs != NO_DOC))
         return self.to_taste(users, docs, gains)
 

@@ -62,7 +62,7 @@ class MetaSearchModel(MesaModel):
         log: The rows measured so far. `log.latest` has the last logged step's figures.
         view: What events and measures see of it.
         brokers: The brokers by name, with their `routing`.
-        day: The last step, in full.
+        day: The last step, in full. It is None from when users search until they have browsed.
     """
 
     def __init__(
@@ -120,6 +120,7 @@ class MetaSearchModel(MesaModel):
     def step(self) -> None:
         """Live one day. Everyone meets the state that it began with."""
         self._begin_day()
+        self.day = None  # so that two days are never in memory
         searches, requests = self._choose_searches()
         lists = self._ask_engines(Requests.join(requests))
         ranking = self.brokers.rank(lists)

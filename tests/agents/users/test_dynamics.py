@@ -74,7 +74,7 @@ def test_a_part_can_replace_drift_and_compare_clicks_with_exposure(under):
     docs, dwell = (np.hstack([getattr(day.results, key), getattr(day.recommended, key)]) for key in ("docs", "dwell"))
     block = np.tile(np.arange(day.recommended.docs.shape[1]), (len(docs), 1))
     attention = (docs >= 0) / np.log2(2 + np.hstack([10 * day.searches.pages[:, None] + np.arange(10), block]))
-    for user, first in enumerate(users.initial):
+    for user, first in enumerate(users.initial[:]):
         own = day.searches.users == user
         consumed, shown = (by_category(model, docs[own].ravel(), each[own].ravel()) for each in (dwell, attention))
         expected = (first + 0.3 * (consumed - shown)).clip(0)
@@ -83,7 +83,7 @@ def test_a_part_can_replace_drift_and_compare_clicks_with_exposure(under):
 
 def test_a_usual_part_can_be_left_out(small):
     users = small({"users.everyone.drift": 0.5, "dynamics.drift.enabled": False}, steps=2).population
-    assert np.array_equal(users.interests, users.initial)
+    assert np.array_equal(users.interests, users.initial[:])
 
 
 class Camps(Dynamics):

@@ -3,7 +3,7 @@ import pytest
 
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.users.cohort import Cohort
-from metasearch_agents.users.interests import draw_intents, draw_interests
+from metasearch_agents.users.interests import DrawnInterests, draw_intents
 from metasearch_sim import InputError
 
 NAMES = ("Film", "Space", "NBA")
@@ -111,9 +111,19 @@ def test_two_favourites_split_an_interest_uniformly(small):
 def test_a_niche_needs_twenty_documents_unless_no_category_has_them(small, sizes, favoured):
     world = small({"world.branching": [2], "world.documents": sum(sizes)}).world
     world.set_categories(slice(None), np.repeat([1, 2], sizes))
-    interests = np.zeros((100, 3), np.float32)
-    draw_interests(interests, Cohort(interests="niche", loyalty=1), world, np.arange(100), Draws.root(0))
+    cohort, users = Cohort(interests="niche", loyalty=1), np.arange(100)
+    interests = DrawnInterests([cohort], np.zeros(100, np.int32), world, users, Draws.root(0))[:]
     assert interests.any(axis=0)[1:].tolist() == favoured
+
+
+def test_steps_make_no_array_of_interests_but_follow_one_that_is_written_to(small):
+    model = small({"users.everyone.stray": 0, "users.everyone.refind": 0}, steps=2)
+    users, film = model.population, model.world.taxonomy.find("Film")
+    assert "interests" not in vars(users)
+    first = users.interests.copy()
+    users.interests[:] = np.arange(first.shape[1]) == film
+    model.step()
+    assert (intents_of(model) == film).all() and np.array_equal(users.initial[:], first)
 
 
 def test_a_recommended_document_is_worth_interest_times_quality(small):

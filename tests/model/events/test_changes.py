@@ -39,7 +39,7 @@ def test_overlapping_pulls_undo_in_any_order():
     for model in days(events, 5):
         seen.append(shares(model, "Curling", "Space", "Film"))
     assert seen == [[1, 0, 0], [0.5, 0.5, 0], [0.375, 0.375, 0.25], [0.75, 0, 0.25], [1, 0, 0]]
-    assert np.array_equal(model.population.interests, model.population.initial)
+    assert np.array_equal(model.population.interests, model.population.initial[:])
 
 
 def test_a_shift_moves_only_its_cohort_and_its_searches_follow():

@@ -19,7 +19,7 @@ class Boredom(Dynamics):
     def update(self, today: Experience) -> None:
         users = self.population
         if self.fatigue is None and users.boredom.any():
-            self.fatigue = self.user_state("fatigue", np.zeros_like(users.interests))
+            self.fatigue = self.user_state("fatigue", np.zeros((len(users), len(users.world.taxonomy)), np.float32))
         if self.fatigue is not None:
             self.fatigue *= (1 - users.recovery).astype(np.float32)[:, None]
             today.consumed.add_to(self.fatigue, users.boredom)

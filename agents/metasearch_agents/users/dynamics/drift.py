@@ -72,9 +72,9 @@ class Drift(Dynamics):
 
     def update(self, today: Experience) -> None:
         users = self.population
-        interests, initial, drift, anchor = users.interests, users.initial, users.drift, users.anchor
-        if not (drift.any() or anchor.any()):
+        if not (users.drift.any() or users.anchor.any()):
             return
+        initial, interests, drift, anchor = users.initial, users.interests, users.drift, users.anchor
         drift = drift * (np.bincount(today.consumed.users, minlength=len(users)) > 0)
         rules = [(rule, drift * np.take(cohorts, users.cohort_of)) for rule, cohorts in self._rules]
         keep = (1 - sum(rates for rule, rates in rules if rule.fades) - anchor).clip(0).astype(np.float32)

@@ -8,7 +8,7 @@ from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.users.cohort import Interests
-from metasearch_agents.users.interests import draw_interests
+from metasearch_agents.users.interests import DrawnInterests
 from metasearch_sim.model.event import Event
 from metasearch_sim.model.events.add_users import arrivals
 from metasearch_sim.model.scenario.schema import Scenario
@@ -88,10 +88,9 @@ class Shift(InterestMove):
         population, given = self.view.population, self.params.interests
         chosen = [self.params.cohort in (None, name) for name in population.names]
         self.users = np.flatnonzero(np.take(chosen, population.cohort_of))
-        self.target = np.zeros((len(self.users), population.interests.shape[1]), np.float32)
-        for cohort, own in zip(population.cohorts.values(), population.members(self.users), strict=True):
-            keys, changed = population.keys[self.users[own]], cohort.with_interests(given)
-            draw_interests(self.target[own], changed, self.view.world, keys, self.draws, population.draws)
+        changed = [cohort.with_interests(given) for cohort in population.cohorts.values()]
+        cohort_of, keys = population.cohort_of[self.users], population.keys[self.users]
+        self.target = DrawnInterests(changed, cohort_of, self.view.world, keys, self.draws, population.draws)[:]
 
 
 @register("event", "trend")

@@ -61,7 +61,7 @@ class Bubble(PanelMeasure):
             self._pages >= self.params.window,
             shown_entropy=entropy(shown),
             sought_entropy=entropy(self._sought.shares()),
-            calibration_error=distance(shown, self.view.population.interests[self.users]),
+            calibration_error=distance(shown, self.view.population.current[self.users]),
         )
 
 
@@ -121,14 +121,14 @@ class Interests(PanelMeasure):
         first = day.sessions
         rows = first_of_each(first.cohorts, self.params.users)
         users = first.searches.users[rows]
-        changed = (population.interests[users] != population.initial[users]).any(axis=1)
+        changed = (population.current[users] != population.initial[users]).any(axis=1)
         if not changed.any():
             return
         for cohort, own in enumerate(population.members(users)):
             if changed[own].any() and population.overriding("choose_intent")[cohort]:
                 self._change[cohort] = np.nan
         then = population.intents(day.step, users, population.initial)
-        moved = then != population.intents(day.step, users, population.interests)
+        moved = then != population.intents(day.step, users, population.current)
         if moved.any():
             needs = population.draw_needs(day.step, users[moved], then[moved])
             changes = self.view.probe(replace(first.searches[rows[moved]], needs=needs)).ndcg - first.ndcg[rows[moved]]
@@ -140,5 +140,5 @@ class Interests(PanelMeasure):
         change = self._change * np.maximum(searches / self.params.users, 1)
         log.ratio("ndcg_initial", change + by_cohort(sessions.ndcg, sessions.cohorts), searches)
         population = self.view.population
-        now, first = population.interests[self.users], population.initial[self.users]
+        now, first = population.current[self.users], population.initial[self.users]
         self.put_means(log, interest_entropy=entropy(now), interest_drift=distance(now, first))

@@ -60,19 +60,17 @@ class Preferences(Measure):
         log.rows("categories", category=names[1:], parent=parents[1:], label=np.array(taxonomy.labels[1:], object))
 
     def _sums(self, users: Ints, block: slice) -> Floats:
-        population = self.view.population
-        learned = self.view.learned_shares(users[block])
-        return _compare(population.interests, users[block], learned)
+        return _compare(self.view.population.current[users[block]], self.view.learned_shares(users[block]))
 
 
 @kernel
-def _compare(interests: Floats, users: Ints, learned: Floats) -> Floats:
+def _compare(interests: Floats, learned: Floats) -> Floats:
     """Sum the true shares, the learned shares and their absolute difference, by category."""
     sums, recent = np.zeros((3, interests.shape[1])), np.zeros((3, interests.shape[1]), np.float32)
     true_sum, learned_sum, gap_sum = recent[0], recent[1], recent[2]
-    for first in range(0, len(users), 32):  # single precision is twice as quick, and enough for so few
-        for i in range(first, min(first + 32, len(users))):
-            true, believed = interests[users[i]], learned[i]
+    for first in range(0, len(learned), 32):  # single precision is twice as quick, and enough for so few
+        for i in range(first, min(first + 32, len(learned))):
+            true, believed = interests[i], learned[i]
             for category in range(len(true)):
                 own, guess = true[category], believed[category]
                 true_sum[category] += own

@@ -139,7 +139,7 @@ class SampledUsers(Measure):
         if len(self._pages) > 1:
             log.orders["searches"] = ["step", "user", "turn", "rank"]
         users = np.flatnonzero(self._sampled & population.present)
-        true = population.interests[users]
+        true = population.current[users]
         learned = self.view.learned_shares(users)
         row, category = np.nonzero(true + learned)
         log.rows(

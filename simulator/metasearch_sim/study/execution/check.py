@@ -9,7 +9,7 @@ import numpy as np
 from metasearch_agents.core.draws import Draws, key_of
 from metasearch_agents.core.registry import create
 from metasearch_agents.users.cohort import Cohort
-from metasearch_agents.users.interests import SERVABLE, draw_interests
+from metasearch_agents.users.interests import SERVABLE, DrawnInterests
 from metasearch_agents.world.world import World
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.model.network import Network
@@ -60,8 +60,8 @@ def description(scenario: Scenario) -> Iterator[str]:
     )
     for name, cohort in scenario.users.items():
         if cohort.count:
-            interests = np.zeros((min(cohort.count, _MOST_USERS_DRAWN), len(sizes)), np.float32)
-            draw_interests(interests, cohort, world, key_of(name) + np.arange(len(interests)), draws.stream("users"))
+            keys = key_of(name) + np.arange(min(cohort.count, _MOST_USERS_DRAWN))
+            interests = DrawnInterests([cohort], np.zeros(len(keys), np.int32), world, keys, draws.stream("users"))[:]
             yield _cohort(name, cohort, world, interests.mean(axis=0), sizes)
 
 
