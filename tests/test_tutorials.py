@@ -18,7 +18,8 @@ def test_from_a_question_to_a_robust_answer(cli, tmp_path):
 
     effect = metasearch_sim.figure(tmp_path / "narrowing", "difference").data[-1].y
     assert effect[39] < effect[19] < effect[4] < 0
-    assert (metasearch_sim.load(tmp_path / "narrowing-robust").robust["difference"] < 0).all()
+    rules = metasearch_sim.load(tmp_path / "narrowing-robust").splits.filter(assumption="users.*.drift_rule")
+    assert rules.filter(rules["mean"] < 0)["value"].to_list() == ["reinforce"]
     assert (tmp_path / "paper" / "difference.pdf").is_file()
 
 

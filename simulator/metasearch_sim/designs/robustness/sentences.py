@@ -95,7 +95,7 @@ def held_fixed(verdicts: Sequence[Row]) -> Iterator[str]:
         yield f"Held fixed: the form of the model, and {_by_table(common)}."
     for contrast, by_design in {row["contrast"]: row["left_alone"] for row in verdicts}.items():
         also = _by_table([key for key in fixed[contrast] if key not in common])
-        parts = [f"Also held fixed: {also}."] * bool(also) + [f"Part of its design: {by_design}."] * bool(by_design)
+        parts = [f"Also held fixed: {also}."] * bool(also) + [f"Left alone by design: {by_design}."] * bool(by_design)
         if parts:
             yield " ".join([f"{contrast}:", *parts])
 
