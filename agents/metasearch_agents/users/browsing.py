@@ -48,8 +48,8 @@ def browse(
     """Let users work through the pages of their planned searches, until they are satisfied or give up.
 
     Returns:
-        What was done on each page, the document on it that satisfied (or `WITHOUT_CLICK`, or `NO_DOC`), and which
-        searches were really made. The first two mean nothing for the other searches.
+        What was done on each page, the document on it that satisfied (or `WITHOUT_CLICK`, or `NO_DOC`), and whether
+        the user would search again. They mean nothing for a search that `sessions.reached` says is not made.
     """
     page_draws, session_draws = (population.draws.stream(name, step) for name in ("results", "session"))
     signals, finds, going_on = Signals.blank(docs), np.empty(len(docs), np.int32), np.zeros(len(docs), bool)
@@ -80,7 +80,7 @@ def browse(
         decide_whether_to_go_on(reader, rows, own)
 
     _by_cohort(population, searches.users, browse_block)
-    return signals, finds, sessions.reached(searches, going_on) if going_on.any() else turns == 1
+    return signals, finds, going_on
 
 
 def browse_recommended(population: Population, step: int, searches: Searches, docs: Ints, gains: Floats) -> Signals:

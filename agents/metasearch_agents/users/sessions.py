@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows, Signals
@@ -98,5 +98,13 @@ def go_on(searches: Searches, signals: Signals, finds: Ints, user_keys: Ints, ha
 
 def reached(searches: Searches, going_on: Bools) -> Bools:
     """Return which planned searches are made: those whose user went on after every earlier one."""
-    stops: Ints = np.cumsum(~going_on) - ~going_on
-    return (stops == stops.take(np.arange(len(stops)) - np.maximum(searches.turns - 1, 0))) & (searches.turns > 0)
+    return _reached(searches.turns, going_on)
+
+
+@kernel
+def _reached(turns: Ints, going_on: Bools) -> Bools:
+    made, went_on = np.empty(len(turns), np.bool_), False
+    for i, turn in enumerate(turns):
+        made[i] = (turn == 1) | (turn > 1) & went_on
+        went_on = made[i] & going_on[i]
+    return made

@@ -1,7 +1,9 @@
 """What happened in one step, as the measures see it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -11,9 +13,12 @@ from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
 from metasearch_agents.users.browsing import browse, browse_recommended
 from metasearch_agents.users.population import Population
-from metasearch_agents.users.sessions import Searches
+from metasearch_agents.users.sessions import Searches, reached
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.model.accounts import mixed_feedback
+
+_WORTH_A_ROUND = 8192
+"""With no more planned searches than this left, showing them all is quicker than going turn by turn."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,55 @@ class Shown:
         map_blocks(judge, len(searches), 2 * BLOCK)
         return cls(searches, ranking, pages, gains, ndcg)
 
-    def take(self, rows: Ints) -> "Shown":
-        """Return some of the searches."""
-        gains = self.gains.take(rows, axis=0)
-        return Shown(self.searches.take(rows), self.ranking, self.pages.take(rows), gains, self.ndcg.take(rows))
+
+@dataclass(frozen=True)
+class Browsed(Shown):
+    """Some searches' pages, and what was done on them."""
+
+    results: Signals
+    finds: Ints
+    """The document on each page that satisfied its user, or `NO_DOC`."""
+
+    @staticmethod
+    def in_rounds(
+        users: Population, step: int, planned: Searches, show: Callable[[Ints | slice], Shown], at_once: bool
+    ) -> tuple[Shown, "Browsed"]:
+        """Return some pages that include every session's first, and the searches that were made.
+
+        `show` gives the pages of some rows of `planned`. Half of those are never made, so it is called for one turn
+        after another, unless they are wanted `at_once`. The result is the same either way.
+        """
+        waiting, going_on = np.ones((2, len(planned)), bool)
+        rounds, places = [], []
+        for turn in count(1):
+            few = at_once or np.count_nonzero(waiting) <= _WORTH_A_ROUND
+            places.append(np.flatnonzero(waiting if few else waiting & (planned.turns <= turn)))
+            rows = slice(None) if len(places[-1]) == len(planned) else places[-1]
+            shown = show(rows)
+            results, finds, going_on[rows] = browse(users, step, shown.searches, shown.pages.docs, shown.gains)
+            rounds.append(Browsed(**vars(shown), results=results, finds=finds))
+            made, waiting[rows] = reached(planned, going_on), False
+            waiting &= made
+            if not waiting.any():
+                break
+        if len(rounds) == 1 and made.all():
+            return rounds[0], rounds[0]
+        order = np.empty(len(planned), np.int64)
+        order[np.concatenate(places)] = np.arange(sum(map(len, places)))
+        return rounds[0], Browsed._picked(rounds, order.take(np.flatnonzero(made)))
+
+    @staticmethod
+    def _picked(rounds: list["Browsed"], rows: Ints) -> "Browsed":
+        """Return some rows of several rounds that are laid end to end."""
+
+        def pick(*columns: np.ndarray) -> np.ndarray:
+            return (np.concatenate(columns) if len(columns) > 1 else columns[0]).take(rows, axis=0)
+
+        searches = Searches(*map(pick, *(each.searches.columns() for each in rounds)))
+        pages = type(rounds[0].pages)(*map(pick, *(each.pages.columns() for each in rounds)))
+        results = Signals(pages.docs, *map(pick, *(each.results.columns()[1:] for each in rounds)))
+        gains, ndcg, finds = map(pick, *((each.gains, each.ndcg, each.finds) for each in rounds))
+        return Browsed(searches, rounds[0].ranking, pages, gains, ndcg, results, finds)
 
 
 @dataclass(frozen=True)
@@ -69,18 +119,15 @@ class Sessions:
 
 
 @dataclass(frozen=True)
-class Day(Shown):
+class Day(Browsed):
     """The searches that honest users really made in a step, with a row for each, and what they did.
 
     Only `feedback` and `ranking` cover visitors too.
     """
 
     step: int
-    results: Signals
     clicks: Ints
     """How many results of each page were clicked."""
-    finds: Ints
-    """The document on each page that satisfied its user, or `NO_DOC`."""
     recommended: Signals
     recommended_gains: Floats
     cohorts: list[slice]
@@ -89,27 +136,22 @@ class Day(Shown):
     feedback: Feedback
 
     @staticmethod
-    def browsed(users: Population, step: int, planned: Shown, visits: list[Visit]) -> "Day":
-        """Return the day on which users work through their planned searches, and visitors make these `visits`."""
-        results, finds, made = browse(users, step, planned.searches, planned.pages.docs, planned.gains)
-        shown, first = planned, planned.searches.turns <= 1
-        if not made.all():
-            rows = np.flatnonzero(made)
-            shown, results, finds = planned.take(rows), results.take(rows), finds.take(rows)
-        searches, pages = shown.searches, shown.pages
+    def of(users: Population, step: int, opening: Shown, made: Browsed, visits: list[Visit]) -> "Day":
+        """Return the day of the searches that were `made` and the `visits`. `opening` has each session's first page."""
+        searches, pages, results = made.searches, made.pages, made.results
         clicks, cohorts = np.bincount(results.clicked[0], minlength=len(searches)), users.members(searches.users)
-        sessions = Sessions(searches, shown.ndcg, clicks, cohorts)
-        if not (first & made).all():
-            opened = planned.searches.take(rows := np.flatnonzero(first))
+        sessions = Sessions(searches, made.ndcg, clicks, cohorts)
+        if opening is not made or (searches.turns > 1).any():
+            opened = opening.searches.take(rows := np.flatnonzero(opening.searches.turns <= 1))
             first_clicks = np.zeros(len(opened), clicks.dtype)
             first_clicks[opened.turns == 1] = clicks[searches.turns == 1]
-            sessions = Sessions(opened, planned.ndcg.take(rows), first_clicks, users.members(opened.users))
+            sessions = Sessions(opened, opening.ndcg.take(rows), first_clicks, users.members(opened.users))
         gains = users.recommended_gains(searches.users, pages.recommended)
         recommended = browse_recommended(users, step, searches, pages.recommended, gains)
         own = users.requests(searches, pages.docs.shape[1]), pages, results, recommended
-        feedback = mixed_feedback(shown.ranking.pool, users.wordings, [own, *visits])
-        done = step, results, clicks, finds, recommended, gains, cohorts, sessions, feedback
-        return Day(searches, shown.ranking, pages, shown.gains, shown.ndcg, *done)
+        feedback = mixed_feedback(made.ranking.pool, users.wordings, [own, *visits])
+        done = step, clicks, recommended, gains, cohorts, sessions, feedback
+        return Day(searches, made.ranking, pages, made.gains, made.ndcg, results, made.finds, *done)
 
     @property
     def satisfied(self) -> Bools:

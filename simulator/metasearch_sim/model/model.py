@@ -16,7 +16,7 @@ from metasearch_agents.core.registry import create, lookup, resolve
 from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.experts.agent import NO_WISHES, ExpertAgent
 from metasearch_agents.messages.lists import Lists
-from metasearch_agents.messages.pages import Pages, Requests
+from metasearch_agents.messages.pages import Requests
 from metasearch_agents.messages.wishes import WishLists
 from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.publishers.market import Market
@@ -34,7 +34,7 @@ from metasearch_sim.model.access import Access
 from metasearch_sim.model.accounts import mixed_pages, open_accounts, users_followed
 from metasearch_sim.model.background import finish, wait_for
 from metasearch_sim.model.brokers import Brokers, RoutedBrokers
-from metasearch_sim.model.day import Day, Shown
+from metasearch_sim.model.day import Browsed, Day, Shown
 from metasearch_sim.model.event import Event
 from metasearch_sim.model.events.set_broker import reconfigured
 from metasearch_sim.model.log import Log
@@ -124,8 +124,7 @@ class MetaSearchModel(MesaModel):
         searches, requests = self._choose_searches()
         lists = self._ask_engines(Requests.join(requests))
         ranking = self.brokers.rank(lists)
-        pages = mixed_pages(self.brokers, requests, ranking)
-        self.day = self._browse(searches, requests, ranking, pages)
+        self.day = self._browse(searches, requests, ranking)
         self._learn_and_change(self.day)
         self._log(self.day)
 
@@ -219,12 +218,19 @@ class MetaSearchModel(MesaModel):
         gathering = self.brokers.gather(self.steps, requests, waiting)
         return wait_for(gathering) if waiting else finish(gathering)
 
-    def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking, pages: list[Pages]) -> Day:
+    def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking) -> Day:
         """Return what each group did with its pages. Measures observe it before anything has learned from it."""
-        visitors = zip(self.visitors, requests[1:], pages[1:], strict=True)
-        visits = [group.react(self.steps, asked, shown) for group, asked, shown in visitors]
-        planned = Shown.judged(self.population, searches, ranking, pages[0])
-        day = Day.browsed(self.population, self.steps, planned, visits)
+        users, visits = self.population, []
+
+        def show(rows: Ints | slice) -> Shown:
+            own, *others = mixed_pages(self.brokers, [requests[0][rows], *requests[1:]], ranking)
+            for group, asked, shown in zip(self.visitors, requests[1:], others, strict=True):
+                visits.append(group.react(self.steps, asked, shown))
+            return Shown.judged(users, searches[rows], ranking, own)
+
+        # Rounds would let a broker tell users from visitors, and would change the order of the calls of hooks.
+        at_once = bool(self.visitors) or any(users.overriding("click"))
+        day = Day.of(users, self.steps, *Browsed.in_rounds(users, self.steps, searches, show, at_once), visits)
         for measure in self.measures:
             measure.observe(day, self._logged)
         return day

@@ -9,6 +9,7 @@ from metasearch_agents.users import sessions
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import STEADY
 from metasearch_agents.users.sessions import MOST_TURNS, Searches
+from metasearch_sim.broker.broker import Broker
 
 WEB = {"users.everyone.habits": "web"}
 
@@ -99,6 +100,21 @@ def test_a_click_hook_meets_only_the_pages_that_were_seen(small, monkeypatch):
     hooked, plain = (small(WEB | more, steps=1) for more in ({"users.everyone.behaviour": "echo"}, {}))
     assert met == plain.day.searches.users.tolist()
     assert pl.DataFrame.equals(*(model.log.tables()["searches"].drop("propensity") for model in (hooked, plain)))
+
+
+def test_going_turn_by_turn_cuts_only_the_pages_that_are_seen_and_changes_no_table(small, monkeypatch):
+    settings, cut, pages = WEB | {"users.everyone.leave": 0.5, "broker.personalise.interest-tree": {}}, [], Broker.pages
+    at_once = small(settings, steps=4)
+    monkeypatch.setattr("metasearch_sim.model.day._WORTH_A_ROUND", 0)
+    model = small(settings, steps=3)
+    monkeypatch.setattr(
+        Broker, "pages", lambda self, asked, ranking: cut.append(len(asked)) or pages(self, asked, ranking)
+    )
+    model.step()
+    assert cut[0] == len(model.day.sessions.searches) > (model.day.searches.turns == 1).sum()
+    assert cut[1:] == np.bincount(model.day.searches.turns)[2:].tolist() != []
+    tables = model.log.tables()
+    assert all(table.equals(tables[name]) for name, table in at_once.log.tables().items())
 
 
 def planned(users, **habits):
