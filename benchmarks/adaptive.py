@@ -19,6 +19,7 @@ from clef import table
 from evidence import write_section
 from judged import scifact_engines
 
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim import fuse
 from metasearch_sim.designs.stress.suite import suite
 from metasearch_sim.model.model import MetaSearchModel
@@ -58,7 +59,8 @@ def worlds(data):
 def scenario(world, merge, habits, *, traffic=25, tail=False, events=None, steps=STEPS, **keys):
     """Return the protocol. `keys` override the habits."""
     tables, queries = world
-    users = {"count": queries * traffic, "habits": habits} | ({} if tail else {"reword": 0, "fresh": 0}) | keys
+    users = {"count": queries * traffic, "habits": habits, **STEADY}
+    users |= ({} if tail else {"reword": 0, "fresh": 0}) | keys
     own = {"steps": steps, "users": {"everyone": users}, "events": events or {}}
     return prepare(tables | own | {"broker": {"depth": DEPTH, "merge": merge}}, download=True).arms["main"]
 

@@ -1,6 +1,8 @@
 """Write the measured tables of docs/guides/brokers.md.
 
-python benchmarks/brokers.py FOLDER       which holds runs/ and qrels.txt of CLEF eHealth 2015 task 2
+    python benchmarks/brokers.py FOLDER [sizes] [tipping] ["false positives"] [speed]
+
+FOLDER holds runs/ and qrels.txt of CLEF eHealth 2015 task 2, which only `sizes` reads.
 """
 
 import math
@@ -107,5 +109,6 @@ def tipping(seeds=3):
 
 if __name__ == "__main__":
     sections = {"sizes": lambda: sizes(Path(sys.argv[1])), "tipping": tipping}
-    for name, measure in (sections | {"false positives": false_positives, "speed": speed}).items():
-        write_section(PAGE, name, measure())
+    sections |= {"false positives": false_positives, "speed": speed}
+    for name in sys.argv[2:] or sections:
+        write_section(PAGE, name, sections[name]())

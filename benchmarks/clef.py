@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim import build, fuse, read_run
 from metasearch_sim.formats.judgements import read_qrels
 from metasearch_sim.formats.trec import run_names
@@ -57,7 +58,7 @@ def last_ndcg(folder, habits, merge, seed):
     scenario = {
         "steps": STEPS,
         "world": {"kind": "trec", "runs": str(folder / "runs"), "qrels": str(folder / "qrels.txt")},
-        "users": {"everyone": {"count": USERS, "habits": habits}},
+        "users": {"everyone": {"count": USERS, "habits": habits, **STEADY}},
         "broker": {"depth": 50, "merge": merge},
     }
     model = build(scenario, seed=seed)

@@ -31,6 +31,7 @@ NEEDS = {
     "personaliser:fair-exposure": {"publishers.sites": {}},
     "personaliser:subsidy": {"publishers.sites": {}},
     "event:set": {"events.set.broker.merge.b": 0.5},
+    "event:slant": {"opinions": {}},
     "event:shift": {"events.shift.interests": "niche"},
 }
 
@@ -44,6 +45,12 @@ def rows():
     yield from ((f"publisher:{name}", {"publishers.sites.kind": name}) for name in sorted(REGISTRY["publisher"]))
     yield "users:drift", {"users.*.drift": 0.05, "users.*.anchor": 0.01}
     yield "users:boredom", {"users.*.boredom": 0.1}
+    for name in sorted(REGISTRY["drift_rule"]):
+        yield f"drift_rule:{name}", {"users.*.drift": 0.05, "users.*.drift_rule": name}
+    yield "opinions", {"opinions": {"reading": 0.03, "talk": 0.1, "selective": 2}, "network": {}}
+    yield "answers", {"broker.answer": {}}
+    for name in sorted(REGISTRY["routing"]):
+        yield f"routing:{name}", {"brokers": {"a": {}, "b": {}}, "routing.kind": name}
     for family, key in (("merge", "broker.merge"), ("selector", "broker.select"), ("clicks", "users.*.clicks")):
         yield from ((f"{family}:{name}", {key: name}) for name in sorted(REGISTRY[family]))
     for family, key in (("personaliser", "broker.personalise"), ("measure", "measures"), ("event", "events")):

@@ -13,6 +13,7 @@ from pathlib import Path
 from clef import table
 from evidence import write_section
 
+from metasearch_agents.users.habits import STEADY
 from metasearch_sim import run, stress
 from metasearch_sim.study.analysis.statistics import interval
 
@@ -31,7 +32,7 @@ def searches(clef):
     figures, attacks = [], []
     cases = ("`quickstart`", "quickstart", "textbook"), ("CLEF", on_clef, "textbook"), ("CLEF", on_clef, "web")
     for name, scenario, habits in cases:
-        results = stress(scenario, {"users.*.habits": habits}, merges=MERGES, search=True)
+        results = stress(scenario, {"users.*.habits": habits, "users.*": STEADY}, merges=MERGES, search=True)
         for merge in MERGES:
             ndcg = dict(results.stress.filter(merge=merge).select("attack", "ndcg").rows())
             searched, found = ndcg.pop("searched"), results.searched.filter(merge=merge).row(0, named=True)
