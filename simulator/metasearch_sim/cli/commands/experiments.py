@@ -53,6 +53,8 @@ def _conduct(
     plugins: Plugins = None,
     download: Download = False,
 ) -> None:
+    import mesa  # noqa: F401 - it inspects the stack as it loads, which is slow from deep within other imports
+
     from metasearch_sim.cli.experiment import conduct_in_view
     from metasearch_sim.model.scenario.overrides import parse_settings
     from metasearch_sim.study.api import design_keys, prepare

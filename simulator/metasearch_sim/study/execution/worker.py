@@ -14,6 +14,7 @@ def start(parent: int) -> None:
     gc.set_threshold(50_000)  # importing the libraries makes many objects, and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    import mesa  # noqa: F401 - it inspects the stack as it loads, which is slow from deep within other imports
 
 
 def _follow(parent: int) -> None:
