@@ -5,6 +5,7 @@ result depends on the order, the thread or the process in which numbers are aske
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -38,7 +39,8 @@ class Draws:
 
     def stream(self, *names: str | int) -> "Draws":
         """Return the independent stream with these names, such as a decision and a step."""
-        return Draws(key_of(self.key, *names), self._aliases)
+        stream = _stream(self.key, *names)
+        return stream if self._aliases is None else stream.aliased(self._aliases)
 
     def aliased(self, aliases: Ints | None) -> "Draws":
         """Return this stream, with the row id `i` standing for `aliases[i]` here and in its descendants."""
@@ -62,7 +64,7 @@ class Draws:
         if len(columns) != len(ids):
             raise ValueError(f"{len(ids)} row ids, but {len(columns)} rows of column ids")
         if columns.ndim == 1:
-            return Draws(self.key).uniform(ids, columns[:, None])[:, 0]
+            return _uniform(self.key, ids, np.ascontiguousarray(columns, np.int32)[:, None]).ravel()
         return _uniform(self.key, ids, np.ascontiguousarray(columns, np.int32))
 
     def normal(self, rows: Ints | int, columns: Ints | int | None = None) -> Floats:
@@ -74,6 +76,12 @@ class Draws:
     def permutation(self, size: int) -> Ints:
         """Return 0 to size-1 in a random order."""
         return np.argsort(self.uniform(size), kind="stable")
+
+
+@lru_cache(4096, typed=True)
+def _stream(key: int, *names: str | int) -> Draws:
+    """Return a stream's descendant. Each cohort and each arm asks for the same ones, many times a day."""
+    return Draws(key_of(key, *names))
 
 
 def pick(weights: Floats, uniforms: Floats) -> Ints:

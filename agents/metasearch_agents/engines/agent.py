@@ -131,15 +131,18 @@ class EngineAgent(ScenarioAgent):
     async def search(self, batch: Batch) -> Reply:
         """Answer a batch, with today's faults. A rewording gets its original query's results, reordered."""
         wordings, numbers = self.model.wordings, batch.queries
-        if numbers.max(initial=0) < wordings.queries:
+        originals = Batch(batch.step, numbers % wordings.queries, batch.vocabulary, batch.depth, batch.deadline)
+        if type(self).respond is EngineAgent.respond:  # to which a query may come twice
+            reply = await self.respond(originals)
+            reply.docs = wordings.reordered(reply.docs, numbers)
+        elif numbers.max(initial=0) < wordings.queries:
             reply = await self.respond(batch)
         else:
-            originals = numbers % wordings.queries
-            asked = np.bincount(originals) > 0
-            reply = await self.respond(replace(batch, queries=np.flatnonzero(asked).astype(np.int32)))
-            reply = wordings.reworded_reply(reply, asked.cumsum().take(originals) - 1, numbers)
+            distinct, rows = np.unique(originals.queries, return_inverse=True)
+            reply = (await self.respond(replace(batch, queries=distinct))).take(rows)
+            reply.docs = wordings.reordered(reply.docs, numbers)
         for fault in self.faults.values():
-            reply = fault(replace(batch, queries=numbers % wordings.queries), reply)
+            reply = fault(originals, reply)
         return reply
 
     def time_limit(self, batch: Batch) -> float | None:

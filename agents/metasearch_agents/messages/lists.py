@@ -63,6 +63,11 @@ class Reply:
         docs = np.full((size, batch.depth), NO_DOC, np.int32)
         return cls(docs, np.zeros(docs.shape), np.full(size, status, np.int8), np.zeros(size))
 
+    def take(self, rows: Ints) -> "Reply":
+        """Return the answers to some of the queries."""
+        unranked = None if self.unranked is None else self.unranked[rows]
+        return Reply(self.docs[rows], self.scores[rows], self.status[rows], self.elapsed[rows], unranked)
+
 
 class Engine(Protocol):
     """All that the broker knows of an engine."""

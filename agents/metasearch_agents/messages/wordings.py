@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Ints, kernel
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.messages.lists import NO_DOC, Reply
+from metasearch_agents.messages.lists import NO_DOC
 
 VARIANTS = 3
 """A query has this many orders of results: its own, and those of its rewordings."""
@@ -52,28 +52,27 @@ class Wordings(Sequence[str]):
         """Return the numbers under which feedback is filed."""
         return np.where(self.fresh(numbers), np.int32(self.once), numbers)
 
-    def reworded_reply(self, reply: Reply, rows: Ints, numbers: Ints) -> Reply:
-        """Return the reply to some wordings, given their `numbers` and their original queries' `rows` in `reply`.
+    def reordered(self, docs: Ints, numbers: Ints) -> Ints:
+        """Return the lists of the wordings with some `numbers`, given the lists of their original queries.
 
         A rewording gets its query's results in an order of its own. Scores stay with their places.
         """
-        depth = reply.docs.shape[1]
+        if numbers.max(initial=0) < self.queries:
+            return docs
+        depth = docs.shape[1]
         if self._orders.shape[1] != depth:
             noise = _DISORDER * self._draws.normal(VARIANTS * self.queries, depth)
             noise[: self.queries] = 0
             self._orders = np.argsort(np.log(np.arange(1, depth + 1)) + noise, axis=1).astype(np.int16)
-        docs = _reordered(np.ascontiguousarray(reply.docs, np.int32), rows, self._orders, numbers % len(self._orders))
-        scores: Floats = reply.scores.take(rows, axis=0)
-        unranked = None if reply.unranked is None else reply.unranked.take(rows)
-        return Reply(docs, scores, reply.status.take(rows), reply.elapsed.take(rows), unranked)
+        return _reordered(np.ascontiguousarray(docs, np.int32), self._orders, numbers)
 
 
 @kernel
-def _reordered(docs: Ints, rows: Ints, orders: Ints, variants: Ints) -> Ints:
-    out = np.full((len(rows), docs.shape[1]), NO_DOC, np.int32)
-    for i, row in enumerate(rows):
-        listed, own, size = docs[row], out[i], 0
-        for place in orders[variants[i]]:
+def _reordered(docs: Ints, orders: Ints, numbers: Ints) -> Ints:
+    out = np.full(docs.shape, NO_DOC, np.int32)
+    for i, number in enumerate(numbers):
+        listed, own, size = docs[i], out[i], 0
+        for place in orders[number % len(orders)]:
             doc = listed[np.uint32(place)]
             own[np.uint32(size)] = doc
             size += doc != NO_DOC

@@ -29,15 +29,18 @@ async def gather(
         status=np.full(chosen.shape, Status.NOT_ASKED, np.int8),
         elapsed=np.zeros(chosen.shape),
     )
-    unranked = np.zeros(chosen.shape, bool)
+    unranked, size = np.zeros(chosen.shape, bool), len(batch.queries)
 
     async def ask(number: int, engine: Engine) -> None:
-        wanted = chosen[number] & engine.listed
+        wanted = chosen[number]
+        if not engine.listed or not (count := np.count_nonzero(wanted)):
+            return
         if suspended[number]:
             lists.status[number, wanted] = Status.SUSPENDED
-        elif wanted.any():
-            rows = slice(None) if wanted.all() else wanted
-            own = replace(batch, queries=batch.queries[rows])
+        else:
+            rows, own = (
+                (slice(None), batch) if count == size else (wanted, replace(batch, queries=batch.queries[wanted]))
+            )
             reply = await (_reply(engine, own) if waiting else engine.search(own))
             lists.docs[number, rows], lists.scores[number, rows] = reply.docs, reply.scores
             lists.status[number, rows], lists.elapsed[number, rows] = reply.status, reply.elapsed
