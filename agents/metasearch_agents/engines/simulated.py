@@ -1,5 +1,6 @@
 """An engine that sees relevance and quality through noise."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -7,10 +8,13 @@ from pydantic import Field
 
 from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.draws import Draws
+from metasearch_agents.core.memo import MOST_BYTES, remembered
 from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.engines.agent import EngineAgent, best_per_query
 
+_BYTES_PER_PLACE = 12
 _FEW_VERSIONS = 1
 """In a world that has changed more often than this, the noise is worth the memory that keeping it takes."""
 
@@ -43,21 +47,24 @@ class SimulatedEngine(EngineAgent):
         self._noise: Floats | None = None
 
     def rank(self, depth: int) -> tuple[Ints, Floats]:
-        world, known = self.world, self.world.relevance
-        rows = np.flatnonzero(self._indexed().take(known.docs))
-        queries, docs = known.queries.take(rows), known.docs.take(rows)
-        if self._noise is None and world.version > _FEW_VERSIONS:
-            self._noise = self._errors(known.queries, known.docs)
-        noise = self._errors(queries, docs) if self._noise is None else self._noise.take(rows)
-        scores = known.values.take(rows) * world.documents.quality.take(docs) + noise
-        return best_per_query(queries, docs, scores, (len(world.queries.texts), depth))
-
-    def _errors(self, queries: Ints, docs: Ints) -> Floats:
-        params = self.params
-        common = self.model.draws.stream("shared noise").normal(queries, docs)
-        own = self.draws.stream("noise").normal(queries, docs)
+        world, known, params, indexed = self.world, self.world.relevance, self.params, self._indexed()
         noise = params.noise * params.variety ** (2 * self.number / (params.count - 1) - 1 if params.count > 1 else 0)
-        return noise * (np.sqrt(params.shared) * common + np.sqrt(1 - params.shared) * own)
+        streams = self.model.draws.stream("shared noise"), self.draws.stream("noise")
+        errors, shape = partial(_errors, *streams, noise, params.shared), (len(world.queries.texts), depth)
+
+        def lists() -> tuple[Ints, Floats]:
+            rows = np.flatnonzero(indexed.take(known.docs))
+            queries, docs = known.queries.take(rows), known.docs.take(rows)
+            error = errors(queries, docs) if self._noise is None else self._noise.take(rows)
+            scores = known.values.take(rows) * world.documents.quality.take(docs) + error
+            return best_per_query(queries, docs, scores, shape)
+
+        if self._noise is None and world.version > _FEW_VERSIONS:
+            self._noise = errors(known.queries, known.docs)
+        size = _BYTES_PER_PLACE * shape[0] * depth + len(indexed)
+        if self._noise is not None or size > MOST_BYTES:
+            return lists()
+        return remembered(lists, type(self), (world.digest, indexed[: world.genuine], errors.args, shape), size)
 
     def _indexed(self) -> Bools:
         world, params = self.world, self.params
@@ -68,3 +75,8 @@ class SimulatedEngine(EngineAgent):
         coverage = params.coverage * np.where(world.taxonomy.branch(home), 1, params.outside)
         chances = self.draws.stream("coverage").uniform(len(world.published))
         return world.published & (chances < coverage[world.documents.categories])
+
+
+def _errors(common: Draws, own: Draws, noise: float, shared: float, queries: Ints, docs: Ints) -> Floats:
+    """Return normal errors with the deviation `noise`, of whose variance the share `shared` is from `common`."""
+    return noise * (np.sqrt(shared) * common.normal(queries, docs) + np.sqrt(1 - shared) * own.normal(queries, docs))

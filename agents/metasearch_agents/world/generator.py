@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from typing import Annotated, Literal, Self
 
@@ -13,6 +13,7 @@ from metasearch_agents.core.assumptions import Plausible
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.memo import remembered
 from metasearch_agents.core.parameters import CategoryShares, Parameters, Share
 from metasearch_agents.core.taxonomy import MAX_DEPTH, MAX_NODES, Taxonomy
 from metasearch_agents.world import news
@@ -20,6 +21,7 @@ from metasearch_agents.world.tastes import Tastes
 from metasearch_agents.world.world import Documents, Needs, Queries, Relevance, World
 
 MAX_PAIRS = 50_000_000
+_BYTES_PER_DOCUMENT, _BYTES_PER_PAIR = 40, 12
 _SENSES = 3
 _ON_TOPIC, _NEAR_TOPIC = 0.7, 0.15
 _BESIDE_THE_TARGET = 0.1
@@ -90,7 +92,13 @@ def _tree(branching: tuple[int, ...]) -> Taxonomy:
 
 
 def generate(plan: Blueprint, draws: Draws) -> World:
-    """Draw a world."""
+    """Draw a world. The arms of a replicate get copies of the same parts."""
+    size = _BYTES_PER_DOCUMENT * plan.documents + _BYTES_PER_PAIR * plan.queries * plan.candidates
+    parts = remembered(partial(_parts, plan, draws), type(plan), (repr(plan), draws), size)
+    return World(plan.taxonomy, *parts[:-1], plan.focus, parts[-1], plan.vector_noise)
+
+
+def _parts(plan: Blueprint, draws: Draws) -> tuple[Documents, Queries, Needs, Relevance, Floats, Tastes | None]:
     tree = plan.taxonomy
     zipf = np.zeros(len(tree))
     zipf[tree.leaves] = 1 / (draws.stream("demand").permutation(int(tree.leaves.sum())) + 1)
@@ -106,7 +114,7 @@ def generate(plan: Blueprint, draws: Draws) -> World:
     if plan.tastes > 1:
         own = pick(np.ones(plan.tastes), draws.stream("taste").uniform(plan.documents))
         tastes = Tastes(plan.tastes, plan.taste_strength, own)
-    return World(tree, documents, queries, needs, relevance, demand, plan.focus, tastes, plan.vector_noise)
+    return documents, queries, needs, relevance, demand, tastes
 
 
 def _one_each_then_by(weights: Floats, among: Bools, demand: Floats, size: int, draws: Draws) -> Ints:
@@ -120,10 +128,10 @@ def _documents(plan: Blueprint, supply: Floats, demand: Floats, draws: Draws) ->
     size = plan.documents
     categories = _one_each_then_by(supply, supply > 0, demand, size, draws.stream("category"))
     categories = categories[draws.stream("shuffle").permutation(size)]
-    labels, digits = plan.taxonomy.labels, len(str(size))
+    openings, digits = [f"{label} story " for label in plan.taxonomy.labels], len(str(size))
     return Documents(
-        ids=[f"d{doc:0{digits}}" for doc in range(size)],
-        titles=[f"{labels[category]} story {doc}" for doc, category in enumerate(categories.tolist())],
+        ids=["d" + str(doc).zfill(digits) for doc in range(size)],
+        titles=[openings[category] + str(doc) for doc, category in enumerate(categories.tolist())],
         categories=categories,
         quality=np.sqrt(draws.stream("quality").uniform(size)).astype(np.float32),
     )

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -248,6 +249,12 @@ class World:
         return self._ideal_dcg(np.float32(1))
 
     @cached_property
+    def digest(self) -> bytes:
+        """A hash of every candidate's query, document, relevance and quality. Equal worlds have equal ones."""
+        arrays = [*self.relevance.columns(), self.documents.quality[: self.genuine]]
+        return sha256(b"".join(f"{each.dtype}{each.shape}".encode() + each.tobytes() for each in arrays)).digest()
+
+    @cached_property
     def _ideals(self) -> Floats:
         """What nDCG divides by: a row of needs for each taste, and a last one for no taste."""
         docs, tastes = self.relevance.docs[None], self.tastes
@@ -272,7 +279,7 @@ class World:
 
     def _changed(self) -> None:
         self.version += 1
-        for stale in ("ideal_dcg", "_ideals", "_candidates"):
+        for stale in ("ideal_dcg", "digest", "_ideals", "_candidates"):
             vars(self).pop(stale, None)
 
     def _find(self, queries: Ints, docs: Ints) -> Ints:
