@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_sim.broker.methods.intent.beliefs import Beliefs
+from metasearch_sim.broker.methods.intent.histories import Inferred
 from metasearch_sim.broker.profiles import HALF_LIFE, InterestTrees
 from metasearch_sim.formats.clicks.visits import Visits
 from metasearch_sim.offline.fitting.result import ratio
@@ -68,12 +70,29 @@ class PathWeights:
         self._trees.visit(day, users, categories)
 
 
+class Believed:
+    """The beliefs of the personaliser `intent`. A visit stands for a session whose intent is certain."""
+
+    def __init__(self, taxonomy: Taxonomy, users: int) -> None:
+        self._beliefs = Beliefs(taxonomy, np.arange(len(taxonomy)) > 0, users)
+
+    def predict(self, day: int, users: Ints) -> Floats:
+        return self._beliefs.shares(users, passing=True)
+
+    def learn(self, day: int, users: Ints, categories: Ints) -> None:
+        rows, certain = np.arange(len(users), dtype=np.int32), np.ones((len(users), 1), np.float32)
+        meanings, kept = categories.astype(np.uint16)[:, None], self._beliefs.begin_day(categories, certain)
+        _, fits = self._beliefs.judge(users, rows, meanings, certain)
+        self._beliefs.learn(Inferred(users.astype(np.int32), rows, meanings, certain, certain), fits, kept)
+
+
 Predictors = Mapping[str, Callable[[Taxonomy, int], Predictor]]
 PREDICTORS: Predictors = {
     "popularity": NoHistory,
     "plain counts": Counts,
     "decayed counts": partial(Counts, half_life=HALF_LIFE),
     "interest tree": PathWeights,
+    "intent": Believed,
 }
 
 

@@ -31,6 +31,7 @@ class Beliefs:
     def __init__(self, taxonomy: Taxonomy, filled: Bools, accounts: int) -> None:
         self.histories, self.weights = Histories.blank(accounts), _START
         self._parents, self._filled = np.maximum(taxonomy.parent, 0).astype(np.uint16), filled
+        self._firsts = np.searchsorted(self._parents, np.arange(len(taxonomy) + 1)).astype(np.uint32)
         self._evidence = np.ones((len(_STRENGTHS), accounts), np.float32)
         self._kinds = np.full(len(_STRENGTHS), 1 / len(_STRENGTHS), np.float32)
         self._trust = np.zeros(accounts, np.float32)
@@ -55,9 +56,11 @@ class Beliefs:
         return slice(self._days % stride, None, stride)
 
     def _share_out(self) -> None:
-        self.everyone = normalised(self._totals + np.maximum(self._filled, 1e-6)).astype(np.float32)
+        self.everyone = normalised(self._totals + np.maximum(self._filled, 1e-9)).astype(np.float32)
         families = np.bincount(self._parents, self.everyone).astype(np.float32)
         self._tree = self._parents, 1 / self.everyone, 1 / families.take(self._parents)
+        self._shown = normalised(self.everyone * (self._filled | (self._totals > 0)))
+        self._within = self._shown * self._tree[2]
 
     def intents(self, accounts: Ints, rows: Ints, meanings: Ints, chances: Floats) -> Floats:
         """Return (searches, meanings): the chance of each meaning of each search's row, given who is asking.
@@ -68,9 +71,9 @@ class Beliefs:
 
     def shares(self, accounts: Ints, passing: bool = False) -> Floats:
         """Return (accounts, categories): the lasting interests, or with `passing` the chances for the next session."""
-        categories, rows = np.arange(len(self.everyone), dtype=np.uint16)[None], np.zeros_like(accounts)
-        weights = self.weights * (1, 1, 1, passing)
-        return self._mixed(accounts, rows, categories, rows, (self.everyone * self._filled)[None], weights)[0]
+        weights = (self.weights * (1, 1, 1, passing)).astype(np.float32)
+        family = self._parents, self._firsts, self._within
+        return _shares(self.histories, self._trust, self._shown, family, weights, accounts.astype(np.uint32))
 
     def judge(self, accounts: Ints, rows: Ints, meanings: Ints, anyones: Floats) -> tuple[Floats, Floats]:
         """Return some sessions' intents given who made them, and `fits` for `learn`. See `Inferred`."""
@@ -85,12 +88,9 @@ class Beliefs:
         sample = self.sample(len(day.accounts))
         self._fit_weights(day.accounts[sample], day.rows[sample], day.meanings, day.anyones[sample].copy(), kept)
         seen = self.histories.sessions
-        strengths = np.empty(len(seen), np.float32)
-        kinds = _weigh_strengths(
-            self._evidence, self._kinds, seen, day.accounts, fits, self.weights[3], self._trust, strengths
-        )
+        kinds = _weigh_strengths(self._evidence, self._kinds, seen, day.accounts, fits, self.weights[3], self._trust)
         self._kinds = normalised(kinds + 10 * self._kinds + 0.1).astype(np.float32)
-        self.histories = self.histories.added(day, self.everyone, strengths)
+        self.histories = self.histories.added(day, self.everyone)
 
     def _fit_weights(self, accounts: Ints, rows: Ints, meanings: Ints, anyones: Floats, kept: float) -> None:
         """Move the weights, by EM, to those that would best have foretold these sessions."""
@@ -115,23 +115,25 @@ class Beliefs:
 @kernel
 def _mix(histories: Histories, trusts: Floats, tree: tuple, weights: Floats, asked: tuple) -> tuple[Floats, Floats]:
     """Return the chances, each times the belief over everyone's share and scaled to sum to 1, and the `fits`."""
-    (sessions, starts, sizes, categories, amounts, _, _, _), (parents, per_share, per_family) = histories, tree
+    (sessions, starts, sizes, _, categories, amounts), (parents, per_share, per_family) = histories[:6], tree
     accounts, rows, meanings, chance_rows, chances = asked
     out, fits = np.empty((len(accounts), chances.shape[1]), np.float32), np.empty((2, len(accounts)), np.float32)
     (own, family, topic), one = np.zeros((3, len(parents)), np.float32), np.float32(1)
     for i, account in enumerate(accounts):
         first, last = np.uint64(starts[account]), np.uint64(starts[account] + sizes[account])
-        per_session = one / np.float32(max(sessions[account], 1))
+        per_session, rest = one / np.float32(max(sessions[account], 1)), one
         for j in range(first, last):
             category, always = categories[j], max(amounts[j, 0], np.float32(0)) * per_session
             family[parents[category]] += weights[0] * always * per_family[category]
             own[category] = (weights[1] * always + weights[2] * amounts[j, 1]) * per_share[category]
             topic[category] = amounts[j, 2] * per_share[category]
+            rest -= (weights[0] + weights[1]) * always + weights[2] * amounts[j, 1]
+        rest = max(rest, np.float32(0))  # the intents too unlikely to be counted are taken to be like everyone's
         passing, trust = weights[3] * np.float32(last > first), trusts[account]
         total = by_own = by_topic = np.float32(1e-30)
         for m in range(out.shape[1]):
             chance, meaning = chances[chance_rows[i], m], meanings[rows[i], m]
-            lasting = own[meaning] + family[parents[meaning]]
+            lasting = own[meaning] + family[parents[meaning]] + rest
             out[i, m] = chance * ((one - passing) * (one - trust + trust * lasting) + passing * topic[meaning])
             total += out[i, m]
             by_own += chance * lasting
@@ -145,6 +147,34 @@ def _mix(histories: Histories, trusts: Floats, tree: tuple, weights: Floats, ask
 
 
 @kernel
+def _shares(
+    histories: Histories, trusts: Floats, everyone: Floats, family: tuple, weights: Floats, accounts: Ints
+) -> Floats:
+    """Return the beliefs in full. `_mix` works them out for a few categories, which would be slow for all."""
+    (sessions, starts, sizes, _, categories, amounts), (parents, firsts, within) = histories[:6], family
+    out, spread = np.empty((len(accounts), len(everyone)), np.float32), np.zeros(len(everyone), np.float32)
+    for i, account in enumerate(accounts):
+        first, last = np.uint64(starts[account]), np.uint64(starts[account] + sizes[account])
+        passing, per_session = weights[3] * np.float32(last > first), np.float32(1 / max(sessions[account], 1))
+        own, total = (np.float32(1) - passing) * trusts[account], np.float32(0)
+        for j in range(first, last):
+            always = max(amounts[j, 0], np.float32(0)) * per_session
+            spread[parents[categories[j]]] += own * weights[0] * always
+            total += own * ((weights[0] + weights[1]) * always + weights[2] * amounts[j, 1]) + passing * amounts[j, 2]
+        rest = max(np.float32(1) - total, np.float32(0))  # which includes the intents too unlikely to be counted
+        for category in range(len(everyone)):
+            out[i, category] = rest * everyone[category]
+        for j in range(first, last):
+            always, parent = max(amounts[j, 0], np.float32(0)) * per_session, parents[categories[j]]
+            out[i, categories[j]] += own * (weights[1] * always + weights[2] * amounts[j, 1]) + passing * amounts[j, 2]
+            if spread[parent]:
+                for sibling in range(firsts[parent], firsts[parent + 1]):
+                    out[i, sibling] += spread[parent] * within[sibling]
+                spread[parent] = 0
+    return out
+
+
+@kernel
 def _weigh_strengths(
     evidence: Floats,
     kinds: Floats,
@@ -153,9 +183,8 @@ def _weigh_strengths(
     fits: Floats,
     passing: float,
     trusts: Floats,
-    strengths: Floats,
 ) -> Floats:
-    """Update each account's evidence for each strength, and fill in the `trusts` and `strengths` that follow.
+    """Update each account's evidence for each strength, and its `trusts`: the weight of its own shares.
 
     Returns:
         How many of the sessions are by accounts with each strength.
@@ -171,5 +200,5 @@ def _weigh_strengths(
             evidence[k, account] = chances[k] / total
             counts[k] += evidence[k, account] * kinds[k]
             trust += evidence[k, account] * kinds[k] * (n + 1) / (strength + n + 1)
-        trusts[account], strengths[account] = trust, (n + 1) * (1 - trust) / trust
+        trusts[account] = trust
     return counts

@@ -6,47 +6,18 @@ import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 
-_DOUBTS, _READINGS = 16, 4
+_DOUBTS, _READINGS = 16, 6
 """An account keeps its latest few doubtful sessions, each with its few likeliest intents, to think again about."""
-_LEAST_MERIT, _DOUBTFUL = 0.04, 0.15
+_LEAST_MERIT, _DOUBTFUL = np.float32(0.04), np.float32(0.15)
 """An intent's merit is its chance for anyone plus that for its account. These are the least for one to be counted,
 and for a runner-up to make its session doubtful."""
 _LATELY, _PASSING = 1 / 8, 1 / 2
 """The weight of the newest session in the two shares that forget."""
-
-
-class Histories(NamedTuple):
-    """Account `a` has had `sessions[a]`, and owns `sizes[a]` entries, from `starts[a]` on."""
-
-    sessions: Ints
-    starts: Ints
-    sizes: Ints
-    categories: Ints
-    """Each entry's."""
-    amounts: Floats
-    """(entries, 3): the expected number of sessions, and their share lately and in passing."""
-    doubts: Ints
-    """How many doubtful sessions each account has had."""
-    doubted: Ints
-    """(accounts, doubts, readings): the entry of each of their intents, counted from the account's start."""
-    readings: Floats
-    """(accounts, doubts, readings, 2): that intent's likelihood, and the chance that it now has."""
-
-    @classmethod
-    def blank(cls, accounts: int) -> "Histories":
-        """Return the histories of accounts that have never searched."""
-        sessions, sizes, doubts = np.zeros((3, accounts), np.int32)
-        entries, shape = (np.empty(0, np.uint16), np.empty((0, 3), np.float32)), (accounts, _DOUBTS, _READINGS)
-        kept = np.zeros(shape, np.uint16), np.zeros((*shape, 2), np.float32)
-        return cls(sessions, np.zeros(accounts, np.int64), sizes, *entries, doubts, *kept)
-
-    def added(self, day: "Inferred", everyone: Floats, strengths: Floats) -> "Histories":
-        """Return these histories after some more sessions. They must not be used again themselves."""
-        room = self.sizes + day.own.shape[1] * np.bincount(day.accounts, minlength=len(self.sizes))
-        entries = np.empty(room.sum(), np.uint16), np.empty((room.sum(), 3), np.float32)
-        new = self._replace(starts=room.cumsum() - room, categories=entries[0], amounts=entries[1])
-        map_blocks(lambda block: _add(self, new, block.start, block.stop, day, everyone, strengths), len(room))
-        return new
+_NEGLIGIBLE = 0.008
+"""A category is dropped when it has less than this share of an account's sessions, and under a quarter of one."""
+_PRIOR_SESSIONS = np.float32(3)
+"""How many sessions everyone's shares are worth when a session is thought about again."""
+_ABSENT = np.uint64(2**63)
 
 
 class Inferred(NamedTuple):
@@ -61,75 +32,149 @@ class Inferred(NamedTuple):
     """The same, given who did."""
 
 
-@kernel
-def _add(
-    old: Histories, new: Histories, first: int, last: int, day: Inferred, everyone: Floats, strengths: Floats
-) -> None:
-    """Move some accounts' entries to their new places, add their sessions, and think again about the doubtful ones."""
-    sessions, starts, sizes, categories, amounts, doubts, doubted, readings = new
-    accounts, rows, meanings, anyones, own = day
-    old_starts, old_categories, old_amounts = old.starts, old.categories, old.amounts
-    entry_of, best = np.full(len(everyone), -1, np.int64), np.empty(_READINGS + 1, np.int64)
-    merits, weights = np.empty((2, _READINGS + 1), np.float32)
-    priors = np.empty(len(everyone), np.float32)
-    i = np.searchsorted(accounts, first)
-    for account in range(first, last):
-        start, source = np.uint64(starts[account]), np.uint64(old_starts[account])
-        for j in range(np.uint64(sizes[account])):
-            categories[start + j] = category = old_categories[source + j]
-            entry_of[category] = start + j
-            for scale in range(3):
-                amounts[start + j, scale] = old_amounts[source + j, scale]
-        while i < len(accounts) and accounts[i] == account:
-            sessions[account] += 1
-            lately, passing = max(1 / sessions[account], _LATELY), max(1 / sessions[account], _PASSING)
-            for j in range(start, start + np.uint64(sizes[account])):  # the small terms keep clear of subnormals
-                amounts[j, 1] = amounts[j, 1] * np.float32(1 - lately) + np.float32(1e-20)
-                amounts[j, 2] = amounts[j, 2] * np.float32(1 - passing) + np.float32(1e-20)
-            found = 0
-            for m in range(own.shape[1]):
-                chance, category = own[i, m], meanings[rows[i], m]
-                merit = chance + anyones[i, m]
-                if merit < _LEAST_MERIT:
-                    continue
-                if entry_of[category] < starts[account]:
-                    entry_of[category] = entry = starts[account] + sizes[account]
-                    categories[entry], amounts[entry] = category, 0
-                    sizes[account] += 1
-                entry = entry_of[category]
-                amounts[entry, 0] += chance
-                amounts[entry, 1] += lately * chance
-                amounts[entry, 2] += passing * chance
-                place, found = found, min(found + 1, _READINGS)
-                while place and merits[place - 1] < merit:
-                    best[place], merits[place] = best[place - 1], merits[place - 1]
-                    place -= 1
-                best[place], merits[place] = m, merit
-            if found > 1 and merits[1] >= _DOUBTFUL:
-                slot = doubts[account] % doubted.shape[1]
-                doubts[account] += 1
-                readings[account, slot] = 0
-                for k in range(found):
-                    category = meanings[rows[i], best[k]]
-                    doubted[account, slot, k] = entry_of[category] - starts[account]
-                    readings[account, slot, k, 0] = anyones[i, best[k]] / everyone[category]
-                    readings[account, slot, k, 1] = own[i, best[k]]
+class Histories(NamedTuple):
+    """Account `a` has had `sessions[a]`. It uses `sizes[a]` entries from `starts[a]` on, and has `rooms[a]`."""
 
-            # One sweep of collapsed variational Bayes (CVB0): each session is judged by all the others. Their counts
-            # are raised to the power 1.25, which prefers one interest that explains many sessions to several that do.
-            for j in range(np.uint64(sizes[account])):
-                priors[j] = strengths[account] * everyone[categories[start + j]]
-            for slot in range(min(doubts[account], doubted.shape[1])):
-                total, mass = np.float32(1e-30), np.float32(0)
-                for k in range(_READINGS):
-                    j, chance = doubted[account, slot, k], readings[account, slot, k, 1]
-                    others = max(amounts[start + j, 0] - chance, np.float32(0))
-                    others *= np.sqrt(np.sqrt(others))
-                    weights[k] = readings[account, slot, k, 0] * (others + priors[j])
-                    total += weights[k]
-                    mass += chance
-                for k in range(_READINGS):
+    sessions: Ints
+    starts: Ints
+    sizes: Ints
+    rooms: Ints
+    categories: Ints
+    """Each entry's."""
+    amounts: Floats
+    """(entries, 3): the expected number of sessions, and their share lately and in passing."""
+    doubts: Ints
+    """How many doubtful sessions each account has had."""
+    doubted: Ints
+    """(doubts, accounts, readings): the category of each of their intents."""
+    readings: Floats
+    """(doubts, accounts, readings, 2): that intent's likelihood, and the chance that it now has."""
+
+    @classmethod
+    def blank(cls, accounts: int) -> "Histories":
+        """Return the histories of accounts that have never searched."""
+        (sessions, sizes, rooms, doubts), shape = np.zeros((4, accounts), np.int32), (_DOUBTS, accounts, _READINGS)
+        entries = np.empty(0, np.uint16), np.empty((0, 3), np.float32)
+        kept = np.zeros(shape, np.uint16), np.zeros((*shape, 2), np.float32)
+        return cls(sessions, np.zeros(accounts, np.int64), sizes, rooms, *entries, doubts, *kept)
+
+    def added(self, day: Inferred, everyone: Floats) -> "Histories":
+        """Return these histories after some more sessions. They must not be used again themselves."""
+        new, end = self, int((self.starts + self.rooms).max())
+        rooms = _rooms_needed(self.sizes, self.rooms, day.accounts, day.anyones, day.own, len(everyone))
+        movers = np.flatnonzero(rooms > self.rooms)
+        if (more := end + int(rooms[movers].sum()) - len(self.categories)) > 0:
+            more += end // 2
+            new = self._replace(
+                categories=np.pad(self.categories, (0, more)), amounts=np.pad(self.amounts, ((0, more), (0, 0)))
+            )
+        _move(new, movers, rooms, end)
+
+        def add(block: slice) -> None:  # by account, so that no two threads share one
+            _add(new, day, *np.searchsorted(day.accounts, (block.start, block.stop)), everyone)
+
+        map_blocks(add, len(self.sizes))
+        return new
+
+
+@kernel
+def _rooms_needed(sizes: Ints, rooms: Ints, accounts: Ints, anyones: Floats, own: Floats, most: int) -> Ints:
+    """Return each account's room, doubled where its sessions might not fit."""
+    needed, rooms = sizes.copy(), rooms.copy()
+    for i, account in enumerate(accounts):
+        count = 0
+        for m in range(own.shape[1]):
+            count += own[i, m] + anyones[i, m] >= _LEAST_MERIT
+        needed[account] = min(needed[account] + count, most)
+        if needed[account] > rooms[account]:
+            rooms[account] = min(2 * needed[account], most)
+    return rooms
+
+
+@kernel
+def _move(histories: Histories, accounts: Ints, rooms: Ints, end: int) -> None:
+    """Move some accounts' entries to larger rooms, from `end` on."""
+    starts, categories, amounts = histories.starts, histories.categories, histories.amounts
+    for account in accounts:
+        for j in range(histories.sizes[account]):
+            categories[end + j] = categories[starts[account] + j]
+            for scale in range(3):
+                amounts[end + j, scale] = amounts[starts[account] + j, scale]
+        starts[account], histories.rooms[account] = end, rooms[account]
+        end += rooms[account]
+
+
+@kernel
+def _add(histories: Histories, day: Inferred, first: int, last: int, everyone: Floats) -> None:
+    """Add some sessions, and after each think again about its account's doubtful ones."""
+    sessions, starts, sizes, _, categories, amounts, doubts, doubted, readings = histories
+    accounts, rows, meanings, anyones, own = day
+    entry_of, touched, count = np.full(len(everyone), _ABSENT), np.empty(len(everyone), np.uint16), 0
+    best = np.empty(_READINGS + 1, np.int64)
+    merits, weights = np.empty(_READINGS + 1, np.float32), np.empty(_READINGS, np.float32)
+    for i in range(first, last):
+        account = np.uint32(accounts[i])
+        start, found = np.uint64(starts[account]), 0
+        sessions[account] += 1
+        lately, passing = max(1 / sessions[account], _LATELY), max(1 / sessions[account], _PASSING)
+        for category in touched[:count]:
+            entry_of[category] = _ABSENT
+        end, least = start, np.float32(min(_NEGLIGIBLE * sessions[account], 0.25))
+        for j in range(start, start + np.uint64(sizes[account])):
+            category, amount = categories[j], amounts[j, 0]
+            categories[end], amounts[end, 0], touched[end - start] = category, amount, category
+            amounts[end, 1] = amounts[j, 1] * np.float32(1 - lately) + np.float32(1e-20)  # subnormals are slow
+            amounts[end, 2] = amounts[j, 2] * np.float32(1 - passing) + np.float32(1e-20)
+            entry_of[category] = end if amount >= least else _ABSENT
+            end += np.uint64(amount >= least)
+        for m in range(own.shape[1]):
+            merit = own[i, m] + anyones[i, m]
+            if merit < _LEAST_MERIT:
+                continue
+            category = meanings[rows[i], m]
+            if entry_of[category] == _ABSENT:
+                entry_of[category], categories[end], touched[end - start] = end, category, category
+                amounts[end, 0] = amounts[end, 1] = amounts[end, 2] = 0
+                end += np.uint64(1)
+            entry = entry_of[category]
+            amounts[entry, 0] += own[i, m]
+            amounts[entry, 1] += lately * own[i, m]
+            amounts[entry, 2] += passing * own[i, m]
+            place, found = found, min(found + 1, _READINGS)
+            while place and merits[place - 1] < merit:
+                best[place], merits[place] = best[place - 1], merits[place - 1]
+                place -= 1
+            best[place], merits[place] = m, merit
+        sizes[account] = count = np.int64(end - start)
+        if found > 1 and merits[1] >= _DOUBTFUL:
+            slot = doubts[account] % _DOUBTS
+            doubts[account] += 1
+            for k in range(_READINGS):
+                m, real = best[min(k, found - 1)], k < found
+                doubted[slot, account, k] = meanings[rows[i], m]
+                readings[slot, account, k, 0] = real * anyones[i, m] / everyone[meanings[rows[i], m]]
+                readings[slot, account, k, 1] = real * own[i, m]
+
+        # One sweep of collapsed variational Bayes (CVB0): each session is judged by all the others. Their counts
+        # are raised to the power 1.25, which prefers one interest that explains many sessions to several that do.
+        for slot in range(min(doubts[account], _DOUBTS)):
+            total, mass = np.float32(1e-30), np.float32(0)
+            for k in range(_READINGS):
+                category = doubted[slot, account, k]
+                if not readings[slot, account, k, 0]:
+                    weights[k] = 0
+                    continue
+                if entry_of[category] == _ABSENT:
+                    readings[slot, account, k, 0] = readings[slot, account, k, 1] = weights[k] = 0
+                    continue
+                chance = readings[slot, account, k, 1]
+                others = max(amounts[entry_of[category], 0] - chance, np.float32(0))
+                belief = others * np.sqrt(np.sqrt(others)) + _PRIOR_SESSIONS * everyone[category]
+                weights[k] = readings[slot, account, k, 0] * belief
+                total += weights[k]
+                mass += chance
+            for k in range(_READINGS):
+                if weights[k]:
                     chance = weights[k] * (mass / total)
-                    amounts[start + doubted[account, slot, k], 0] += chance - readings[account, slot, k, 1]
-                    readings[account, slot, k, 1] = chance
-            i += 1
+                    amounts[entry_of[doubted[slot, account, k]], 0] += chance - readings[slot, account, k, 1]
+                    readings[slot, account, k, 1] = chance

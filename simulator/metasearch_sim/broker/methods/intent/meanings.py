@@ -59,7 +59,7 @@ class Lexicon:
         expected = found.sum(axis=1, keepdims=True) * meanings.guessed
         information = np.einsum("fqm,gqm->fg", centred * expected, centred) + 10 * np.eye(2)
         step = np.linalg.solve(information, np.einsum("fqm,qm->f", centred, found))
-        self.coefficients = np.clip(self.coefficients + step, (0.5, -2), (4, 2)).astype(np.float32)
+        self.coefficients = np.clip(self.coefficients + step, (0.5, -2), (4, 0)).astype(np.float32)
 
 
 def normalised(weights: Floats) -> Floats:

@@ -1,9 +1,11 @@
 """Personalisation by inferring what each search is for. The method is ours."""
 
 import numpy as np
+from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
-from metasearch_agents.core.registry import register
+from metasearch_agents.core.parameters import Share
+from metasearch_agents.core.registry import Spec, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.intent.beliefs import Beliefs
@@ -20,6 +22,11 @@ class Intent(Profiler):
     The intent comes from what the query means and what the user is believed to want. Clicks and skips then correct
     it, given what was shown and where, and everything is learned from that. Ties keep the merged order.
     """
+
+    class Params(Spec):
+        alpha: Share = Field(
+            1.0, description="How far the expected gain counts; 0 changes nothing. It needs no tuning."
+        )
 
     personal = True
 
@@ -38,7 +45,7 @@ class Intent(Profiler):
         return meanings[candidates.rows], chances
 
     def rescore(self, candidates: Candidates) -> Floats:
-        return self.reactions.rescore(candidates, *self._foretell(candidates))
+        return self.reactions.rescore(candidates, *self._foretell(candidates), self.params.alpha)
 
     def learn(self, feedback: Feedback) -> None:
         meanings, self._last_read = self._meanings(feedback.pool), None

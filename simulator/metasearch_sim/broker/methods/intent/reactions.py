@@ -57,10 +57,10 @@ class Reactions:
         """Return (sessions, meanings): the `chances` of each session's row, updated by what was done on its pages."""
         return _weigh(visits, chances, self._levels, self._chances)
 
-    def rescore(self, candidates: Candidates, meanings: Ints, intents: Floats) -> Floats:
+    def rescore(self, candidates: Candidates, meanings: Ints, intents: Floats, alpha: float) -> Floats:
         """Return the scores times their expected gains, given the chance of each meaning of each search's row."""
-        listed = candidates.ranking.categories.view(np.uint32)
-        return _rescore(candidates.scores, listed, candidates.rows, meanings, intents, self._levels, self.gains)
+        listed, gains = candidates.ranking.categories.view(np.uint32), 1 - np.float32(alpha) * (1 - self.gains)
+        return _rescore(candidates.scores, listed, candidates.rows, meanings, intents, self._levels, gains)
 
     def learn(self, visits: Visits, foretold: Floats, inferred: Floats, kept: float) -> None:
         """Take in sessions, with their intents as they seemed before their pages and after."""
