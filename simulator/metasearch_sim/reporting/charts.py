@@ -20,6 +20,9 @@ Figure = dict[str, Any]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 """Okabe and Ito's colours, which stay apart under colour blindness. Their yellow is too faint for a line."""
 
+ABOUT_ZERO = {"colorscale": [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]], "zmid": 0}
+"""The colours of a heat map whose numbers have a sign."""
+
 GREY = "#666666"
 DIGITS = 4
 """Significant digits kept in a figure."""

@@ -3,7 +3,18 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from metasearch_sim.reporting.charts import DIGITS, NEGLIGIBLE, Figure, axis, axis_range, compose, grid, inert, look
+from metasearch_sim.reporting.charts import (
+    ABOUT_ZERO,
+    DIGITS,
+    NEGLIGIBLE,
+    Figure,
+    axis,
+    axis_range,
+    compose,
+    grid,
+    inert,
+    look,
+)
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Row, Runs, statistic
@@ -12,7 +23,6 @@ from metasearch_sim.reporting.timeline import MOST_ARMS
 from metasearch_sim.reporting.wording import number, shortened
 
 _DIVERSITY = ("shown_entropy", "interest_entropy", "coverage", "exposure_gini", "homogenisation")
-_ORANGE_TO_BLUE = [[0, "#d55e00"], [0.5, "#f7f7f7"], [1, "#3d9bd5"]]
 
 
 def diversity_panels(runs: Runs) -> Iterator[Panel]:
@@ -25,7 +35,7 @@ def diversity_panels(runs: Runs) -> Iterator[Panel]:
             "Diversity against quality",
             f"Means over {runs.window}. Bars are 95% intervals over replicates, and may run past the axes."
             + (" Each mark is a sweep point." if runs.points[0] else ""),
-            {"measure": measure_menu(telling), "cohort": _cohorts(figures)},
+            {"measure": measure_menu(telling, title=runs.title), "cohort": _cohorts(figures)},
             lambda measure, cohort: _trade_off(runs, _of(figures, cohort), measure),
             wide=True,
         )
@@ -42,13 +52,13 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
     dagger = " At a point marked †, an event never happened." * late
     if contrasts := [sweep.contrast(row) for row in runs.contrasts if row["difference"] is not None]:
         subjects = {row["measure"] for row in contrasts}
-        title = f"difference in {min(subjects)}" if len(subjects) == 1 else "difference"
+        title = f"difference in {runs.column(min(subjects)).title}" if len(subjects) == 1 else "difference"
         yield Panel(
             "sweep-contrasts",
             "Contrasts across the sweep",
             "Paired differences. A star marks one that is significant at 5% after Holm's correction." + dagger,
             sweep.menus("contrast", (row["contrast"] for row in contrasts)),
-            lambda **choice: sweep.draw(contrasts, "contrast", title, choice, colorscale=_ORANGE_TO_BLUE, zmid=0),
+            lambda **choice: sweep.draw(contrasts, "contrast", title, choice, **ABOUT_ZERO),
             wide=True,
         )
 
@@ -56,7 +66,7 @@ def sweep_panels(runs: Runs) -> Iterator[Panel]:
         rows = [row | {"z": _final(row, measure)} for row in _of(figures, cohort)]
         return sweep.draw(rows, "arm", runs.column(measure).title, choice)
 
-    menus = {"measure": measure_menu(measures, runs.measure), "cohort": _cohorts(figures)}
+    menus = {"measure": measure_menu(measures, runs.measure, runs.title), "cohort": _cohorts(figures)}
     yield Panel(
         "sweep",
         "Measures across the sweep",
@@ -82,12 +92,12 @@ def means_tables(runs: Runs) -> Iterator[Table]:
     rows = [
         {short: row["point"][key] for key, short in runs.short.items()}
         | {"Arm": row["arm"], "Users": row["cohort"] or ALL_USERS}
-        | {measure: cell(row, measure) for measure in measures}
+        | {runs.title(measure): cell(row, measure) for measure in measures}
         for row in figures[:MOST_ROWS]
     ]
     caption = f"Means over {runs.window}. After ± is half of the 95% interval, where there are replicates."
     more = f" These are the first {MOST_ROWS} of {len(figures):,} rows." * (len(figures) > MOST_ROWS)
-    yield Table.of(rows, caption + more, name="means", numeric=measures)
+    yield Table.of(rows, caption + more, name="means", numeric=list(map(runs.title, measures)))
 
 
 class _SweepMaps:

@@ -42,10 +42,10 @@ class Panel:
         return {name: next(iter(menu)) for name, menu in self.menus.items()}
 
 
-def measure_menu(measures: Iterable[str], first: str = "") -> Menu:
-    """Return a menu of columns: `first`, then the best known, then the others as given."""
+def measure_menu(measures: Iterable[str], first: str = "", title: Callable[[str], str] = str) -> Menu:
+    """Return a menu of columns under their titles: `first`, then the best known, then the others as given."""
     places = {name: place for place, name in enumerate(_BEST_KNOWN)} | {first: -1}
-    return {name: name for name in sorted(measures, key=lambda name: places.get(name, len(places)))}
+    return {name: title(name) for name in sorted(measures, key=lambda name: places.get(name, len(places)))}
 
 
 def cohort_menu(cohorts: Iterable[str]) -> Menu:

@@ -144,6 +144,10 @@ class Runs:
                 return Column(**words | {"label": f"{name.partition(':')[2]}'s {words['label']}"})
         return Column(name)
 
+    def title(self, name: str, table: str = "steps") -> str:
+        """Return a column's label, with its unit."""
+        return self.column(name, table).title
+
     def defined(self, names: Iterable[str]) -> list[str]:
         """Return a sentence that defines each of some columns of `steps`, if its measure gives a meaning."""
         columns = {name: self.column(name) for name in names}

@@ -11,7 +11,7 @@ import polars as pl
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_sim.reporting.charts import COLOURS, Figure, compose, inert, spaced
+from metasearch_sim.reporting.charts import Figure, compose, inert, spaced
 from metasearch_sim.reporting.panel import Panel, run_menus
 from metasearch_sim.reporting.runs import Runs, learner
 
@@ -19,7 +19,8 @@ _MOST_STEPS = 30
 _LEAST_STEPS = 8
 _SHARES_PER_TREE = 12_000
 MOST_NODES = 1200
-_FILLS = (*COLOURS, "#f0e442")
+_FILLS = ("#4d9cc9", "#e28e4d", "#4dbb9d", "#dba1c1", "#eebc4d", "#89cbf0", "#999999", "#f5ec7b")
+"""Tints of the lines' colours, on all of which black text is legible."""
 _LINE = 14
 _SIDES = ("true", "learned")
 
@@ -116,6 +117,9 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
             "values": frames[-1][column],
             "domain": {"row": 0, "column": column},
             "sort": False,
+            "leaf": {"opacity": 1},
+            "marker": {"line": {"color": "white"}},
+            "insidetextfont": {"color": "black"},
             "hovertemplate": "%{label}: %{percentRoot:.1%}<extra></extra>",
         }
         for column, side in enumerate(_SIDES)
@@ -170,5 +174,7 @@ def _key(taxonomy: Taxonomy) -> list[dict[str, Any]]:
 
 
 def _wrapped(label: str) -> str:
-    lines = textwrap.wrap(label[:200], _LINE, max_lines=3, placeholder="…", break_long_words=False)
+    lines = textwrap.wrap(
+        label[:200], _LINE, max_lines=3, placeholder="…", break_long_words=False, break_on_hyphens=False
+    )
     return "<br>".join(inert(line, 32) for line in lines)

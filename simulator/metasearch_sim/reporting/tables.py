@@ -17,6 +17,7 @@ from metasearch_sim.reporting.wording import printable
 MOST_ROWS = 200
 """The rows that a report shows of one table."""
 
+_LETTERS_OF_PROSE = 45
 _ROWS_PER_FLOAT = 24
 _LETTERS_PER_PAGE_COLUMN = 56
 
@@ -78,7 +79,9 @@ class Table:
         return "\n\n".join([table, *map(_in_markdown, self._caption_lines())])
 
     def _html(self) -> str:
-        classes = [' class="number"' if name in self.numeric else "" for name in self.header]
+        prose = {column[0] for column in zip(*self._cells(), strict=True) if max(map(len, column)) > _LETTERS_OF_PROSE}
+        kinds = dict.fromkeys(prose, ' class="prose"') | dict.fromkeys(self.numeric, ' class="number"')
+        classes = [kinds.get(name, "") for name in self.header]
 
         def line(tag: str, row: list[str]) -> str:
             cells = (f"<{tag}{kind}>{html.escape(cell)}</{tag}>" for kind, cell in zip(classes, row, strict=True))

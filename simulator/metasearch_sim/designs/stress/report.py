@@ -8,13 +8,16 @@ import polars.selectors as cs
 
 from metasearch_sim.designs.stress.outputs import worst_cases
 from metasearch_sim.designs.stress.plan import CLEAN, SEARCHED
-from metasearch_sim.reporting.charts import DIGITS, Figure, axis, compose, grid, inert, look, named_axis
+from metasearch_sim.designs.stress.words import attack_sentence
+from metasearch_sim.reporting.charts import ABOUT_ZERO, DIGITS, Figure, axis, compose, grid, inert, look, named_axis
 from metasearch_sim.reporting.panel import Panel, measure_menu
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import listed, number
+from metasearch_sim.reporting.wording import listed, number, steps_in_words
 
 _OWN_COLUMNS = {"retention": "share of clean nDCG@10 kept", "recovery": "steps to recover"}
+_COLOURS: dict[str, dict[str, Any]] = dict.fromkeys(("spam", "recovery"), {"reversescale": True})
+_COLOURS |= dict.fromkeys(("shown_stance", "opinion"), ABOUT_ZERO)
 _MOST_COLUMNS = 5
 """More merges than this side by side would break their numbers across a terminal's lines."""
 
@@ -26,11 +29,12 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
         return
     merges, attacks = (table[name].unique(maintain_order=True).to_list() for name in ("merge", "attack"))
 
+    def title(measure: str) -> str:
+        return _OWN_COLUMNS.get(measure) or runs.title(measure)
+
     def heat(measure: str) -> Figure:
         cells = {(merge, attack): z for merge, attack, z in table.select("merge", "attack", measure).rows()}
-        return grid(
-            cells, ("merge", merges), ("attack", attacks), _OWN_COLUMNS.get(measure) or runs.column(measure).title
-        )
+        return grid(cells, ("merge", merges), ("attack", attacks), title(measure), **_COLOURS.get(measure, {}))
 
     def ranking() -> Figure:
         clean, searched = pl.col("attack") == CLEAN, pl.col("attack") == SEARCHED
@@ -39,7 +43,7 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
             "each attack": (table.filter(~clean & ~worst & ~searched), {"color": "#bbbbbb", "size": 7}),
             "clean": (table.filter(clean), look(0)["marker"] | {"size": 13}),
             "worst of the suite": (table.filter(worst), look(1)["marker"] | {"size": 10}),
-            "searched": (table.filter(searched), look(2)["marker"] | {"size": 12}),
+            "found by the search": (table.filter(searched), look(2)["marker"] | {"size": 12}),
         }
         traces = [
             {
@@ -67,9 +71,10 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
     yield Panel(
         "stress",
         "Every merge under every attack",
-        "Means over replicates. Retention compares a merge with itself, so a poor merge can keep all it had. "
-        "A blank cell has no value: in recovery, the merge was not attacked or did not recover.",
-        {"measure": measure_menu((column.name for column in numbers if column.count()), "ndcg")},
+        "Means over replicates. Yellow is always the better end. The share kept compares a merge with itself, so a "
+        "poor merge can keep all it had. A blank cell has no value: in steps to recover, the merge "
+        "was not attacked or did not recover.",
+        {"measure": measure_menu((column.name for column in numbers if column.count()), "ndcg", title)},
         heat,
         wide=True,
     )
@@ -81,15 +86,10 @@ def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     rows = [row for row in _ranking(results["stress"]) if row["rank"] != "-"]
     if not rows:
         return [], []
-    best = rows[0]
-    attack = "the attack that was searched for" if best["under"] == SEARCHED else best["under"]
-    sentences = [
-        f"{best['merge']} has the best worst case: its nDCG@10 is {best['worst case']} under {attack}, "
-        f"and {best['clean']} when clean."
-    ]
+    best, sentences = rows[0], list(_verdict(runs))
     if "held out: clean" in best:
         figures = f"{best['held out: attacked']} and {best['held out: clean']}"
-        sentences.append(f"On held-out queries, which nobody asks, it has {figures}.")
+        sentences.append(f"On held-out queries, which nobody asks, {best['merge']} has {figures}, attacked and clean.")
     caption = "nDCG@10, averaged over replicates. The ranking is by those means, and is not a test of significance."
     tables = [Table.of(rows, caption, name="ranking", numeric=best.keys() - {"merge", "under"})]
     if "shown_stance" in (stress := results["stress"]).columns:
@@ -99,7 +99,8 @@ def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
         sentences.append(f"The ranking ignores stance. An attack moved the mean stance shown by up to {said}.")
     if SEARCHED in results:
         sentences.append(_budget(results[SEARCHED]))
-        tables.append(_searched(results[SEARCHED]))
+        tables.append(_searched(runs))
+    tables.append(_suite(runs))
     if "breaking" in results:
         points = [row | {"strength": _strength(row)} for row in results["breaking"].head(MOST_ROWS).to_dicts()]
         about = "The least strength tried at which an attack costs a merge 10% of its nDCG."
@@ -107,8 +108,8 @@ def attack_findings(runs: Runs) -> tuple[list[str], list[Table]]:
     return sentences, tables
 
 
-def printed_tables(runs: Runs) -> Iterator[Table]:
-    """Yield the ranking, every merge under every attack, and any breaking points and searched attacks."""
+def printed_tables(runs: Runs) -> Iterator[Table | str]:
+    """Yield the ranking, every merge under every attack, any breaking points, the attacks in words, and the verdict."""
     results = runs.results
     stress, (first, last) = results["stress"], results.manifest["analysis"]["window"]
     if stress.is_empty():
@@ -135,8 +136,31 @@ def printed_tables(runs: Runs) -> Iterator[Table]:
     if "breaking" in results:
         title = "The least strength tried that costs 10%"
         yield from grids(title, results["breaking"], ["attack", "parameter"], _strength)
+    yield _suite(runs)
     if SEARCHED in results:
-        yield _searched(results[SEARCHED])
+        yield _searched(runs)
+    yield from _verdict(runs)
+
+
+def _verdict(runs: Runs) -> Iterator[str]:
+    """Yield which merge has the best worst case and what that case is, and whether each search beat the suite."""
+    stress = runs.results["stress"]
+    cases = [(worst, clean) for worst, clean in worst_cases(stress) if worst["rank"]]
+    for worst, clean in cases[:1]:
+        attack = "the attack that the search found" if worst["attack"] == SEARCHED else worst["attack"]
+        yield (
+            f"{worst['merge']} has the best worst case: its nDCG@10 is {number(worst['ndcg'])} under {attack}, "
+            f"and {number(clean['ndcg'])} when clean. {attack_sentence(runs, worst['merge'], worst['arm'])}"
+        )
+    suite = stress.filter(~pl.col("attack").is_in([CLEAN, SEARCHED])).drop_nulls("ndcg")
+    for found in (worst for worst, _ in cases if worst["attack"] == SEARCHED):
+        for known in suite.filter(merge=found["merge"]).sort("ndcg", maintain_order=True).head(1).to_dicts():
+            ours, theirs = (round(row["ndcg"], 4) for row in (found, known))
+            yield (
+                f"Against {found['merge']}, the search {'beat' if ours < theirs else 'did not beat'} the suite: "
+                f"its attack left an nDCG@10 of {number(ours)}, and the suite's worst, {known['attack']}, "
+                f"left {number(theirs)}{' but is over the budget' * (theirs < ours)}."
+            )
 
 
 def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
@@ -144,7 +168,8 @@ def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
     rows = []
     for worst, clean in worst_cases(stress):
         row = {"rank": worst["rank"] or "-", "merge": worst["merge"], "worst case": number(worst["ndcg"])}
-        row |= {"under": worst["attack"], "clean": number(clean["ndcg"])}
+        under = "the search's attack" if worst["attack"] == SEARCHED else worst["attack"]
+        row |= {"under": under, "clean": number(clean["ndcg"])}
         row["kept"] = "-" if worst["retention"] is None else f"{worst['retention']:.0%}"
         if stress["ndcg_unseen"].count():
             row |= {"held out: attacked": number(worst["ndcg_unseen"]), "held out: clean": number(clean["ndcg_unseen"])}
@@ -152,12 +177,22 @@ def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
     return rows
 
 
-def _searched(searched: pl.DataFrame) -> Table:
+def _suite(runs: Runs) -> Table:
+    attacks = runs.results["stress"].filter(~pl.col("attack").is_in([CLEAN, SEARCHED]))
+    own = attacks.unique("attack", keep="first", maintain_order=True).select("attack", "merge", "arm").rows()
+    rows = [[attack, attack_sentence(runs, merge, arm)] for attack, merge, arm in own]
+    when = steps_in_words(*runs.results.manifest["analysis"]["window"])
+    return Table(["attack", "what happens"], rows, f"The suite's attacks, on {when}.", "The attacks", "attacks")
+
+
+def _searched(runs: Runs) -> Table:
+    arms = runs.results["stress"].filter(attack=SEARCHED).select("merge", "arm").rows()
+    said = {merge: attack_sentence(runs, merge, arm) for merge, arm in arms}
     return Table(
-        ["merge", "nDCG@10", "trials", "events", "repeat it with"],
+        ["merge", "what happens", "nDCG@10", "trials", "repeat it with"],
         [
-            [row["merge"], number(row["ndcg"]), row["trials"], row["events"], row["scenario"] or "-"]
-            for row in searched.to_dicts()
+            [row["merge"], said[row["merge"]], number(row["ndcg"]), row["trials"], row["scenario"] or "-"]
+            for row in runs.results[SEARCHED].to_dicts()
         ],
         "The worst attack found on each merge. Its nDCG is from replicates that the search did not see.",
         "The searched attacks",

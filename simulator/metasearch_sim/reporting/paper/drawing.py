@@ -5,6 +5,7 @@ A figure arrives as the report has it, so its numbers are never worked out twice
 
 import re
 import textwrap
+from functools import partial
 from html import unescape
 from io import BytesIO
 from typing import Any
@@ -35,6 +36,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",
 }
+_fill = partial(textwrap.fill, break_long_words=False)
 _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "D", "triangle-up": "^", "cross": "P", "x": "X"}
 _MOST_COLUMNS_WRITTEN = 5
@@ -75,9 +77,9 @@ def _chart(axes: Axes, figure: Figure) -> dict[str, Any]:
             key[_plain(trace["name"])] = _series(axes, trace, x, y)
     for side, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         own = layout[f"{side}axis"]
-        axis.set_label_text(textwrap.fill(_plain(own["title"]["text"]), 44 if side == "x" else 34))
+        axis.set_label_text(_fill(_plain(own["title"]["text"]), 44 if side == "x" else 34))
         if names[side]:
-            labels = [textwrap.fill(_plain(own.get("labelalias", {}).get(name, name)), 26) for name in names[side]]
+            labels = [_fill(_plain(own.get("labelalias", {}).get(name, name)), 26) for name in names[side]]
             slanted = side == "x" and len(labels) * max(map(len, labels)) > 30
             turn: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             axis.set_ticks(range(len(labels)), labels, **turn)

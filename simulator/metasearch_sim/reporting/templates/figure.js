@@ -55,17 +55,34 @@ function pathsOf({ ids, parents, labels }) {
   return paths;
 }
 
+// The share of each node of a sunburst, with all that is under it.
+function totalsOf({ ids, parents, values }) {
+  const [totals, places] = [[...values], new Map(ids.map((id, node) => [id, node]))];
+  for (let node = ids.length - 1; node > 0; node--) totals[places.get(parents[node])] += totals[node];
+  return totals;
+}
+
+// An opened branch fills its disc, so the centre names the side and the share. With no share, the disc is hollow.
+function nameCentre(trace, ink) {
+  const node = trace.ids.indexOf(trace.level);
+  const share = totalsOf(trace)[node];
+  const amount = share ? `${share < 0.001 ? "under 0.1" : (100 * share).toFixed(1)}%` : "no interest";
+  if (node) trace.labels[node] = `${trace.labels[0]}<br>${trace.labels[node]}`;
+  if (node || !share) trace.labels[node] += `<br>${amount}`;
+  if (node) trace.hovertemplate = trace.ids.map((_, each) => (each === node ? "%{label}<extra></extra>" : trace.hovertemplate));
+  if (share) return;
+  trace.marker = { colors: trace.ids.map(() => "rgba(0,0,0,0)"), line: { color: "#888888", width: 1 } };
+  trace.insidetextfont.color = ink;
+  trace.values = trace.ids.map((_, each) => Number(each === node));
+}
+
 // A figure's numbers, as a header and rows.
 function numbersOf({ data, layout }) {
   const [first] = data;
   const [x, y] = ["xaxis", "yaxis"].map((axis) => plain(layout[axis]?.title?.text));
   if (!first) return [["Nothing was logged"]];
   if (first.type === "sunburst") {
-    const totals = data.map(({ values }) => [...values]);
-    const places = new Map(first.ids.map((id, node) => [id, node]));
-    for (let node = first.ids.length - 1; node > 0; node--) {
-      for (const total of totals) total[places.get(first.parents[node])] += total[node];
-    }
+    const totals = data.map(totalsOf);
     const paths = [...pathsOf(first).values()];
     const rows = paths.map((path, node) => [path, ...totals.map((total) => `${(100 * total[node]).toFixed(1)}%`)]);
     return [["category", ...data.map(({ name }) => name)], ...rows.slice(1).sort(([a], [b]) => a.localeCompare(b))];
@@ -113,6 +130,7 @@ function roomFor({ data: [trace], layout }) {
 // Lays a figure out for a width in pixels. Numbers that do not fit their cells are left to the table.
 function fit(figure, width) {
   figure.layout.width = width;
+  for (const trace of figure.data) if (trace.type === "sunburst") nameCentre(trace, figure.layout.font.color);
   if (width < NARROW) narrow(figure, width);
   if (roomFor(figure) > width) figure.data[0].texttemplate = figure.data[0].text ? "%{text}" : "";
 }
@@ -148,8 +166,10 @@ function darkened(figure) {
   return dark;
 }
 
+// Lines of at most so many letters, unless a word is longer. Chinese and Japanese have no spaces, and break anywhere.
 function wrapped(text, most) {
-  return text.match(new RegExp(`\\S.{0,${most - 1}}(?=\\s|$)|\\S{${most}}`, "gu")) ?? [];
+  const end = "(?:(?=\\s|$)|(?<=\\S[-/_]|[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]))";
+  return text.match(new RegExp(`\\S.{0,${most - 1}}${end}|\\S+?${end}`, "gu")) ?? [];
 }
 
 class FigureView {
