@@ -11,4 +11,4 @@ def test_favourites_are_shown_only_where_there_is_a_choice(capsys, branching, ch
     world = {"documents": 200, "queries": 20, "branching": branching, "ambiguous": 0}
     print_summary(metasearch_sim.run({"steps": 2, "replicates": 2, "world": world, "users": {"all": {"count": 9}}}))
     printed = capsys.readouterr().out
-    assert ("Favourite categories" in printed, "profile_error" in printed) == (choice, choice)
+    assert ("Favourite categories" in printed, "profile error" in printed) == (choice, choice)

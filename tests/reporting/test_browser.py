@@ -6,7 +6,7 @@ from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
-from support.browser import PHONE, serious_faults
+from support.browser import DESKTOP, PHONE, serious_faults
 
 import metasearch_sim
 
@@ -22,6 +22,8 @@ def bundled(tmp_path_factory):
     changes = {
         "niche-trap": {f"events.{name}": {"kind": "freeze", "start": start} for name, start in (("a", 62), ("b", 70))},
         "everything": {"steps": 3},
+        "imitation": {"steps": 20},
+        "minority": {"steps": 10},
         "quickstart": {"steps": 4, f'sweep."{ALPHA}"': [0.1, 0.3, 0.6]},
     }
     root = tmp_path_factory.mktemp("bundled")
@@ -63,7 +65,7 @@ def overlap(a, b):
 
 def test_every_figure_draws_offline_and_the_menus_work(tab, study):
     visit(tab, study)
-    assert tab.locator(".plot .svg-container").count() == tab.locator("figure").count() == 9
+    assert tab.locator(".plot .svg-container").count() == tab.locator("figure").count() == 8
     tab.select_option("#measure [name=measure]", "click_through")
     tab.select_option("#measure [name=cohort]", "rare")
     expected = metasearch_sim.figure(study, "measure", measure="click_through", cohort="rare").data[-1].y
@@ -116,7 +118,7 @@ def test_each_figures_numbers_are_in_a_table(tab, study):
     assert first[:2] == ["1", f"{line.y[0]} ({band.y[0]} to {band.y[-1]})"]
     tree = {row[0]: row[1] for row in numbers(tab, "tree")}
     assert (tree["Sport"], tree["Culture / Film"]) == ("75.0%", "25.0%")
-    for name in ("learning", "measure", "difference", "user-tree", "diversity", "engines", "trust"):
+    for name in ("learning", "measure", "difference", "user-tree", "diversity", "engines"):
         assert re.match(r"-?\d", numbers(tab, name)[1][1])
     assert serious_faults(tab) == []
 
@@ -147,7 +149,7 @@ def test_a_swept_key_has_its_shortest_name(tab, bundled):
 def test_every_contrast_says_what_it_compares(tab, bundled):
     visit(tab, bundled("niche-trap"))
     sentences = list(map(words, tab.locator("#findings li").all_inner_texts()))
-    rows = tab.locator("#findings tbody tr").all_inner_texts()
+    rows = tab.locator("#findings > .scrolls tbody tr").all_inner_texts()
     for place, row in enumerate(metasearch_sim.load(bundled("niche-trap")).contrasts.to_dicts()):
         assert f"{row['arm']} vs {row['baseline']}\t{row['cohort']}" in rows[place]
         assert all(f"“{row[key]}”" in sentences[place] for key in ("contrast", "arm", "baseline", "cohort"))
@@ -220,3 +222,82 @@ def test_names_stay_text(tab, marked_up, tmp_path):
     assert tab.locator("a, img").count() == 0
     assert tab.evaluate("() => window.ran") is None
     assert tab.errors == []
+
+
+@pytest.mark.parametrize(
+    ("name", "arm", "about", "measure"),
+    [
+        ("imitation", "winner", "imitate the top result", "categories on a page"),
+        ("minority", "learning", "ranks by clicks", "share of users who stayed"),
+        ("niche-trap", "personal", "learned interests", "entropy of true interests (bits)"),
+    ],
+)
+def test_a_phones_first_screen_has_the_question_the_arms_and_the_answer(tab, bundled, name, arm, about, measure):
+    tab.set_viewport_size(PHONE)
+    visit(tab, bundled(name))
+    tops = [boxes(tab, part)[0]["top"] for part in (".question", "dt", ".answer", ".plot")]
+    assert tops == sorted(tops) and tops[-1] < PHONE["height"]
+    assert tab.locator("dt").first.inner_text() == tab.input_value("#tree [name=arm]") == arm
+    assert about in tab.locator("dd").first.inner_text()
+    assert measure in tab.inner_text(".answer") and tab.text_content("#contrast .ytitle") == measure
+    assert not [text for text in tab.locator("option, .ytitle, .xtitle").all_text_contents() if "_" in text]
+
+
+def test_a_stress_page_says_its_attacks_and_keeps_yellow_for_the_best(tab, tmp_path):
+    small = {"steps": 4, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 20}}}
+    attacks = ["flood", "camouflaged-worthless"]
+    metasearch_sim.stress(small, merges=["rrf"], attacks=attacks, search=True, bots=0, out=tmp_path)
+    tab.set_viewport_size(PHONE)
+    visit(tab, tmp_path)
+    said = tab.inner_text("#findings")
+    assert re.search("the search (beat|did not beat) the suite", said) and "=" not in said
+    assert "flood\tSpam fills the top 20 of every list from the best 3 of 8 engines." in said
+    lines = tab.locator("#stress .ytick tspan.line").all_text_contents()
+    assert {"camouflaged-", "worthless"} <= set(lines)
+    for measure, end in (("ndcg", -1), ("spam", 0)):
+        tab.select_option("#stress [name=measure]", measure)
+        colours = tab.locator("#stress stop").evaluate_all("all => all.map(stop => stop.getAttribute('stop-color'))")
+        assert colours[end] == "rgb(253, 231, 37)"
+
+
+def centres(tab):
+    return tab.locator("#tree .trace").evaluate_all(
+        """discs => discs.map(disc => disc.querySelector(".slice:has([style*=bold])"))
+            .map(slice => [slice.textContent, getComputedStyle(slice.querySelector("path")).fillOpacity])"""
+    )
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_an_opened_branch_names_both_discs_and_is_hollow_without_interest(tab, study, size):
+    tab.set_viewport_size(size)
+    visit(tab, study)
+    tab.select_option("#tree [name=branch]", label="Sport")
+    true, learned = centres(tab)
+    assert true == ["TrueSport75.0%", "1"] and learned[0].startswith("LearnedSport")
+    tab.select_option("#tree [name=branch]", label="Business")
+    assert centres(tab)[0] == ["TrueBusinessno interest", "0"]
+    assert all(box["height"] > 20 for box in boxes(tab, "#tree .slicetext:has([style*=bold])"))
+
+
+def test_a_trees_labels_are_legible_in_the_dark(tab, study):
+    visit(tab, study)
+    pairs = tab.evaluate(
+        """() => {
+            const element = document.body.appendChild(document.createElement("div"));
+            const [figure] = JSON.parse(document.querySelector("#tree script").textContent);
+            new FigureView(element, "dark").show(figure, true);
+            const looks = (slice) => ["text", "path"].map((part) => getComputedStyle(slice.querySelector(part)));
+            return [...element.querySelectorAll(".slice")].map(looks).filter(([, path]) => path.fillOpacity != 0)
+                .map(([text, path]) => [text.fill, path.fill, path.opacity]);
+        }"""
+    )
+
+    def luminance(colour):  # as WCAG 2 defines it
+        levels = [int(level) / 255 for level in re.findall(r"\d+", colour)]
+        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in levels]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    assert len(pairs) > 20
+    for *colours, opacity in pairs:
+        darker, lighter = sorted(map(luminance, colours))
+        assert opacity == "1" and (lighter + 0.05) / (darker + 0.05) >= 4.5

@@ -27,8 +27,9 @@ def test_it_opens_with_the_contrast_and_draws_what_the_run_has(study):
     words, figures = read(study)
     row = metasearch_sim.load(study).contrasts.row(0, named=True)
     assert f"personal vs plain{row['difference']:+.4f}{row['low']:+.4f} to {row['high']:+.4f}" in words
-    expected = ["quality", "learning", "measure", "difference", "tree", "user-tree", "diversity", "engines", "trust"]
+    expected = ["quality", "learning", "measure", "difference", "tree", "user-tree", "diversity", "engines"]
     assert list(figures) == expected
+    assert metasearch_sim.figure(study, "trust").data  # flat, since nothing here learns it
 
 
 def test_the_command_writes_the_same_report_again(study, tmp_path, cli):

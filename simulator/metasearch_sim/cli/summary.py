@@ -1,13 +1,15 @@
 """The few tables that end a run in the terminal."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
 from rich.console import Console
 
-from metasearch_sim.reporting.brokers import broker_tables
-from metasearch_sim.reporting.contrasts import result_cells
+from metasearch_sim.reporting.arms import arms_in_words
+from metasearch_sim.reporting.brokers import broker_tables, size_sentences
+from metasearch_sim.reporting.contrasts import contrast_sentences, result_cells
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import cautions, describe
 from metasearch_sim.reporting.in_short import in_short
@@ -29,6 +31,9 @@ def print_summary(results: Results) -> None:
     console.print(
         printable(f"{results.summary['name']}: {state}{counts['finished']} of {counts['planned']} runs done{lost}")
     )
+    if not design.question:
+        for line in _opening(runs):
+            console.print(printable(line), soft_wrap=not console.is_terminal)
     findings = list(design.printed(runs))
     usual = [] if findings else list(broker_tables(runs)) or [_quality(runs), _favourites(runs.favourites)]
     contrasts = [] if findings and design.question else [_contrasts(runs)]
@@ -43,6 +48,14 @@ def print_summary(results: Results) -> None:
             console.print(printable(line), soft_wrap=not console.is_terminal)
     for line in (*describe(results), *cautions(results)):
         console.print(printable(line))
+
+
+def _opening(runs: Runs) -> Iterator[str]:
+    """Yield the scenario's question, its arms in words, and the size of its online tests or else its first contrast."""
+    yield from filter(None, [runs.scenario(0, runs.arms[0])["description"]])
+    lines = [f"  {arm}: {words}" for arm, words in islice(arms_in_words(runs).items(), _MOST_ROWS)]
+    lines += list(islice(size_sentences(runs), _MOST_ROWS)) or islice(contrast_sentences(runs), 1)
+    yield from (re.sub("[\u2068\u2069]", "", line) for line in lines)  # some terminals draw these isolates as boxes
 
 
 def print_table(table: Table) -> None:
@@ -68,15 +81,20 @@ def _console() -> Console:
 def _quality(runs: Runs) -> Table:
     """Return each arm's figures at the start and the end and, if the scenario chooses a window, its mean there."""
     overall = [row for row in runs.figures if row["cohort"] is None]
-    wanted = dict.fromkeys(("ndcg", "profile_error" if runs.has_tastes else "ndcg_unseen", runs.measure))
+    wanted = dict.fromkeys((runs.measure, "ndcg", "profile_error" if runs.has_tastes else "ndcg_unseen"))
     names = [name for name in wanted if any(name in row["measures"] for row in overall)]
     records = []
     for row in overall:
         record = row["point"] | {"arm": row["arm"], "replicates": row["replicates"]}
-        record |= {name: " -> ".join(number(statistic(row, name, end)) for end in ("start", "end")) for name in names}
+        record |= {
+            runs.title(name): " -> ".join(number(statistic(row, name, end)) for end in ("start", "end"))
+            for name in names
+        }
         if runs.results.manifest["analysis"]["window"] is not None:
             first, last = row["window"]
-            record[f"mean {runs.measure}"] = f"{number(statistic(row, runs.measure))} (steps {first}-{last})"
+            record[f"mean {runs.column(runs.measure).label}"] = (
+                f"{number(statistic(row, runs.measure))} (steps {first}-{last})"
+            )
         records.append(record)
     sparse = any(runs.scenario(0, arm)["log"]["every"] > 1 for arm in runs.arms)
     return Table.of(records, title=f"From the first {'logged ' * sparse}step to the last")
@@ -100,10 +118,10 @@ def _favourites(cohorts: list[Row]) -> Table:
 
 def _contrasts(runs: Runs) -> Table:
     """Return the contrasts. A measure and window that they all share goes in the title."""
-    contrasts, subjects = runs.contrasts, _distinct(map(_subject, runs.contrasts))
+    contrasts, subjects = runs.contrasts, _distinct(_subject(runs, row) for row in runs.contrasts)
     records = [
         {key: row[key] for key in (*runs.points[0], "contrast")}
-        | ({"measure": _subject(row)} if len(subjects) > 1 else {})
+        | ({"measure": _subject(runs, row)} if len(subjects) > 1 else {})
         | {name[0].lower() + name[1:]: cell for name, cell in result.items()}
         for row, result in zip(contrasts, result_cells(contrasts), strict=True)
     ]
@@ -116,8 +134,8 @@ def _contrasts(runs: Runs) -> Table:
     return Table.of(records, "\n".join(map(printable, footer)), title=title)
 
 
-def _subject(row: Row) -> str:
-    subject = f"{row['measure']}, steps {row['first_step']}-{row['last_step']}"
+def _subject(runs: Runs, row: Row) -> str:
+    subject = f"{runs.title(row['measure'])}, steps {row['first_step']}-{row['last_step']}"
     if row.get("versus_first_step"):
         subject += f" minus {row['versus_first_step']}-{row['versus_last_step']}"
     if row.get("versus_point"):

@@ -36,7 +36,7 @@ def contrast_table(runs: Runs) -> Table:
                 **result,
                 "Arms": _against(*dict.fromkeys((row["arm"], row["baseline"]))),
                 "Users": _against(row["cohort"] or ALL_USERS, row["versus"]),
-                "Measure": row["measure"],
+                "Measure": runs.title(row["measure"]),
                 "Steps": _against(*steps),
                 "Means": _against(number(row["arm_mean"]), number(row["baseline_mean"])),
             }
@@ -47,7 +47,8 @@ def contrast_table(runs: Runs) -> Table:
     if overs := dict.fromkeys(row["over"] for row in shown if row["over"]):
         notes.append(f"Intervals are over {' or '.join(overs)}. Only p has Holm's correction; a star marks p < 0.05.")
     notes += [f"Note: {note}." for note in dict.fromkeys(row["note"] for row in shown) if note]
-    notes += runs.defined(row["measure"] for row in shown)
+    columns = dict.fromkeys(runs.column(row["measure"]) for row in shown)
+    notes += [f"{named(own.label)}: {own.meaning}" for own in columns if own.meaning]
     if len(shown) < len(runs.contrasts):
         notes.append(f"These are {len(shown)} of the {len(runs.contrasts):,} contrasts.")
     numeric = ["Difference", "95% interval", "p (Holm)"]
@@ -81,7 +82,7 @@ def _at_one_point(runs: Runs, row: Row) -> str:
     evidence = f"95% interval {_limits(row)}"
     if not row["significant"]:
         claim = f"not significantly different {first} than {second}"
-        evidence += f"; p = {row['p_holm']:.2g} after Holm's correction"
+        evidence = f"{number(row['difference'], '+')}, {evidence}; p = {row['p_holm']:.2g} after Holm's correction"
     sentence = f"{subject} was {claim} ({evidence})."
     if row.get("margin"):
         shown = "was" if row["equivalent"] else "was not"

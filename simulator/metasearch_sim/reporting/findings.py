@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from metasearch_sim.reporting.arms import about, arms_in_words, difference
 from metasearch_sim.reporting.brokers import broker_tables, size_sentences
 from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
@@ -24,7 +25,13 @@ _MOST_PROBLEMS = 5
 
 @dataclass(frozen=True)
 class Findings:
-    """The top of the report."""
+    """The top of the report.
+
+    Attributes:
+        arms: A sentence on each, by name.
+        leading: How many of the sentences answer the question. The first figure follows them.
+        gloss: What the measure of that answer means.
+    """
 
     question: str
     setting: str
@@ -32,6 +39,9 @@ class Findings:
     sentences: list[str]
     tables: list[Table]
     changes: list[str] = field(default_factory=list)
+    arms: dict[str, str] = field(default_factory=dict)
+    leading: int = 0
+    gloss: str = ""
 
 
 def findings(results: Results) -> Findings:
@@ -41,16 +51,29 @@ def findings(results: Results) -> Findings:
     question = own.question or runs.scenario(0, runs.arms[0])["description"]
     compared = own.compared(runs) or [counted(len(runs.arms), "arm")]
     compared += [counted(len(runs.points), "sweep point")] if swept else []
+    arms, leading, gloss = {}, 0, ""
     if not own.question:
         sentences += list(size_sentences(runs))[:_MOST_SENTENCES]
         said = list(contrast_sentences(runs))
+        arms, leading, gloss = arms_in_words(runs), len(sentences) + 1, _gloss(runs)
         tables += [contrast_table(runs)] if said else []
         sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs)), *pictures(runs, named)]
         if len(said) > _MOST_SENTENCES:
             sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
     tables += broker_tables(runs)
     sentences += describe(results)[:MOST_ROWS]
-    return Findings(question, _setting(runs, compared), list(_warnings(results)), sentences, tables, changes(runs))
+    exact = [
+        f"Compared with {named(runs.arms[0])}, the arm {named(arm)} {difference(runs, arm)}."
+        for arm in runs.arms[1 : 1 + _MOST_SENTENCES]
+        if arms and about(runs, arm)
+    ]
+    setting, warnings = _setting(runs, compared), list(_warnings(results))
+    return Findings(question, setting, warnings, sentences, tables, changes(runs) + exact, arms, leading, gloss)
+
+
+def _gloss(runs: Runs) -> str:
+    column = runs.column(runs.first_contrast.get("measure", runs.measure))
+    return f"The measure is {column.title}. {column.meaning}" if column.meaning else ""
 
 
 def changes(runs: Runs) -> list[str]:

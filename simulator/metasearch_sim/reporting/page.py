@@ -20,7 +20,7 @@ from metasearch_sim.reporting.outcomes import diversity_panels, sweep_panels
 from metasearch_sim.reporting.panel import Menu, Panel
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.sunburst import tree_panels
-from metasearch_sim.reporting.timeline import Means, agent_panels, measure_panels
+from metasearch_sim.reporting.timeline import LEADING, Means, agent_panels, measure_panels
 from metasearch_sim.study.execution.conduct import analysed
 from metasearch_sim.study.results.folder import Results, load
 
@@ -62,7 +62,7 @@ def write_page(path: Path, name: str, found: Findings, figures: list[Panel], foo
     page = templates.get_template("report.html").render(
         name=name,
         findings=found,
-        drawn=draw_all(figures),
+        drawn=draw_all([panel for panel in figures if not panel.flat]),
         footer=footer,
         arms=arms,
         plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8"),
@@ -72,7 +72,7 @@ def write_page(path: Path, name: str, found: Findings, figures: list[Panel], foo
 
 
 def panels(results: Results) -> list[Panel]:
-    """Return a study's figures, in the order of the report.
+    """Return a study's figures, in the order of the report: that of the scenario's own question comes first.
 
     Runs that stopped early would put a jump into every mean, so they are drawn only if no run finished.
     """
@@ -90,7 +90,10 @@ def panels(results: Results) -> list[Panel]:
         *diversity_panels(runs),
         *agent_panels(means),
     ]
-    return sorted(figures, key=lambda panel: panel.name != "brokers")
+    primary = runs.first_contrast.get("measure", runs.measure)
+    first = ["sweep-contrasts", "sweep", "contrast", LEADING.get(primary, ["measure"])[0]]
+    lead = next((name for name in first if any(panel.name == name for panel in figures)), "")
+    return sorted(figures, key=lambda panel: (panel.name != lead, panel.name != "brokers"))
 
 
 def draw_all(panels: list[Panel], room: int = BYTES) -> list[Variants]:

@@ -25,6 +25,7 @@ class Panel:
         most: The most combinations of the menus that a report draws.
         hint: How to use it on a screen, which a printed caption leaves out.
         wide: Whether it takes the whole width of the page.
+        flat: Whether it shows no change and no difference. Pages and papers leave it out, though `figure` draws it.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Panel:
     most: int = 400
     hint: str = ""
     wide: bool = False
+    flat: bool = False
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -62,9 +64,8 @@ def run_menus(runs: Runs, table: str) -> dict[str, Menu]:
     keys = list(runs.points[0])
     found = runs.distinct(table, "arm", *keys)
     held, points = set(found["arm"]), {row[1:] for row in found.rows()}
-    arms = runs.featured, *runs.arms
     return {
-        "arm": {arm: arm for arm in arms if arm in held},
+        "arm": {arm: arm for arm in runs.leading_arms if arm in held},
         "point": {
             number: runs.in_words(point)
             for number, point in enumerate(runs.points)

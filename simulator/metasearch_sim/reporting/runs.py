@@ -102,14 +102,31 @@ class Runs:
         return steps_in_words(*min(windows)) if len(windows) == 1 else "each run's analysis window"
 
     @property
-    def featured(self) -> str:
-        """The arm to show when only one is shown: the last, unless it has fewer personalisers than the first."""
+    def first_contrast(self) -> Row:
+        """The first row of `contrasts` that has a difference and is about `arms`. It is empty if there is none."""
+        ours = (row for row in self.contrasts if {row["arm"], row["baseline"]} <= set(self.arms))
+        return next((row for row in ours if row["difference"] is not None), {})
+
+    @cached_property
+    def leading_arms(self) -> list[str]:
+        """All the arms, from the first contrast's arm and its baseline.
+
+        Where the scenario plans no contrast, and the arm only takes personalisers away, the baseline leads.
+        """
 
         def personalisers(arm: str) -> int:
             brokers = brokers_of(self.scenario(0, arm)).values()
             return sum(stage["enabled"] for broker in brokers for stage in broker["personalise"].values())
 
-        return max((self.arms[-1], self.arms[0]), key=personalisers)
+        pair = [self.first_contrast[side] for side in ("arm", "baseline") if self.first_contrast]
+        if pair and not self.results.manifest["analysis"]["contrasts"]:
+            pair.sort(key=personalisers, reverse=True)
+        return list(dict.fromkeys([*pair, *self.arms]))
+
+    @property
+    def featured(self) -> str:
+        """The arm to show when only one is shown."""
+        return self.leading_arms[0]
 
     @cached_property
     def has_tastes(self) -> bool:

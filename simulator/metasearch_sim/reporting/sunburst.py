@@ -54,13 +54,16 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
     menus = run_menus(runs, "categories")
     replicates = {number: str(number) for number in runs.distinct("preferences", "replicate")["replicate"].sort()}
     peopled = runs.results.scan("preferences").drop_nulls("true").select("cohort").unique(maintain_order=True)
+    cohorts = sorted(
+        peopled.collect(engine="streaming")["cohort"], key=lambda name: name != runs.first_contrast.get("cohort")
+    )
     yield Panel(
         "tree",
         "A cohort's interests, true and learned",
         "A slice's angle is its share of the cohort's interest, averaged over its users in one replicate, since "
         f"each replicate is another world. The broker starts with equal shares, and learns from clicks.{folded}",
         {
-            "cohort": {name: name for name in peopled.collect(engine="streaming")["cohort"]},
+            "cohort": {name: name for name in cohorts},
             **menus,
             "replicate": replicates,
         },

@@ -1,6 +1,6 @@
 """Figures by step, as means over replicates: of arms, of cohorts, and of each engine or expert."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -21,17 +21,18 @@ from metasearch_sim.reporting.charts import (
     spaced,
 )
 from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.study.analysis.statistics import t_quantile
 
 _MOST_STEPS = 200
 MOST_ARMS = 28
 _NO_ROWS = pl.DataFrame(schema={"step": pl.Int64, "mean": pl.Float64})
+_FEW_ARMS = 3
 _MOST_LINES = 10
 _MOST_ROWS = 40
 _DRAWN_ELSEWHERE = ("cohorts", "users")
 _CAPTIONS = {"engines": "Several engines can return the same result, so their shares add up to more than 1. "}
-_LEADING = {
+LEADING = {
     "ndcg": ("quality", "Quality of the pages"),
     "profile_error": ("learning", "Error in the learned interests"),
 }
@@ -58,11 +59,25 @@ class Means:
         total = len(self.logged)
         return f" About {_MOST_STEPS} of the {total:,} logged steps are drawn." if total > _MOST_STEPS else ""
 
-    def measures(self, table: str, *keys: str) -> list[str]:
-        """Return a table's numeric columns, but for `keys` and those that are never other than 0."""
-        largest = self._numbers(*keys).as_expr().abs().max()
-        found = self.runs.results.scan(table).select(largest).collect(engine="streaming")
-        return [column.name for column in found if (column.item() or 0) > NEGLIGIBLE]
+    def measures(self, table: str, *keys: str) -> dict[str, bool]:
+        """Return a table's numeric columns, but for `keys` and those that are always 0, and whether each is flat.
+
+        A flat one is the same throughout each replicate: on every step, in every arm and for every agent.
+        """
+        values, rows = self._numbers(*keys).as_expr().cast(pl.Float64), self.runs.results.scan(table)
+        spreads = rows.group_by("replicate").agg(values.max() - values.min()).drop("replicate").max()
+        largest, spread = pl.collect_all([rows.select(values.abs().max()), spreads], engine="streaming")
+        return {
+            column.name: len(self.logged) > 1 and spread[column.name].item() < NEGLIGIBLE
+            for column in largest
+            if (column.item() or 0) > NEGLIGIBLE
+        }
+
+    def of_users(self, cohort: str | None, point: int, baseline: str | None = None) -> Series:
+        """Return the curves of one cohort or of all users, by measure and arm."""
+        if cohort is None:
+            return self.by_step("steps", "arm", point, baseline)
+        return self.by_step("cohorts", "arm", point, baseline, cohort=cohort)
 
     def _by_step(self, table: str, by: str, point: int, baseline: str | None = None, **equal: str) -> Series:
         """Return `step`, `mean`, `low` and `high`, by measure and by the value of column `by`.
@@ -100,9 +115,11 @@ class Means:
 
 
 def measure_panels(means: Means) -> Iterator[Panel]:
-    """Yield the two leading measures, and then any measure and its difference from a contrast's baseline."""
-    runs = means.runs
-    measures = measure_menu(means.measures("steps"), runs.measure)
+    """Yield the contrasts, the two leading measures, and then any measure and its difference from a baseline."""
+    runs, flat = means.runs, means.measures("steps")
+    primary = runs.first_contrast.get("measure", runs.measure)
+    flat |= {primary: False} if primary in flat else {}  # that nothing changed is then the answer
+    measures = _flat_last(measure_menu(flat, primary, runs.title), flat)
     if not measures:
         return
     arms, points = run_menus(runs, "steps").values()
@@ -114,15 +131,27 @@ def measure_panels(means: Means) -> Iterator[Panel]:
     how += means.thinning
     if len(runs.arms) > MOST_ARMS:
         how += f" Only the first {MOST_ARMS} of {len(runs.arms)} arms are drawn."
-    for measure, (name, title) in _LEADING.items():
+    if (first := runs.first_contrast) and not runs.points[0] and not _is_drawn_by_arm(first, runs):
+        rows = {row["contrast"]: row for row in runs.contrasts if {row["arm"], row["baseline"]} <= set(runs.arms)}
+        yield Panel(
+            "contrast",
+            "The two sides of a contrast",
+            how,
+            {"contrast": {name: name for name in rows}},
+            lambda contrast: _sides(means, rows[contrast]),
+            most=60,
+            wide=True,
+        )
+    for measure, (name, title) in LEADING.items():
         if measure in measures:
             caption = f"{runs.column(measure).meaning} {how}"
-            yield Panel(name, title, caption, menus, partial(_by_arm, means, measure), most=60)
-    others = {name: words for name, words in measures.items() if name not in _LEADING}
+            yield Panel(name, title, caption, menus, partial(_by_arm, means, measure), most=60, flat=flat[measure])
+    others = {name: words for name, words in measures.items() if name not in LEADING and not flat[name]}
     yield Panel("measure", "A measure, by arm", how, {"measure": others | measures, **menus}, partial(_by_arm, means))
-    if market := publisher_menu(measures):
+    if market := publisher_menu(measures, runs.title):
         overall = partial(_by_arm, means, cohort=None)
-        yield Panel("publishers", "Publishers", how, {"measure": market, "point": points}, overall, most=60)
+        own_menus, still = {"measure": _flat_last(market, flat), "point": points}, all(map(flat.get, market))
+        yield Panel("publishers", "Publishers", how, own_menus, overall, most=60, flat=still)
     for measure in measures:
         if (own := runs.column(measure)).beside in measures:
             other = runs.column(own.beside)
@@ -140,9 +169,30 @@ def measure_panels(means: Means) -> Iterator[Panel]:
         )
 
 
-def publisher_menu(logged: Container[str]) -> Menu:
+def _flat_last(menu: Menu, flat: dict[str, bool]) -> Menu:
+    return {name: menu[name] for name in sorted(menu, key=flat.__getitem__)}
+
+
+def _is_drawn_by_arm(contrast: Row, runs: Runs) -> bool:
+    """Say whether a contrast is as easy to see in a leading measure's figure of all arms."""
+    return contrast["measure"] in LEADING and contrast["cohort"] is None and len(runs.arms) <= _FEW_ARMS
+
+
+def _sides(means: Means, contrast: Row) -> Figure:
+    """Draw a contrast's measure in its two arms, for the users whom it is about. Each arm keeps its usual colour."""
+    arms = [arm for arm in means.runs.arms if arm in (contrast["baseline"], contrast["arm"])]
+    measure, series = contrast["measure"], {}
+    for cohort in [contrast["cohort"], *filter(None, [contrast["versus"]])]:
+        found = means.of_users(cohort, 0)
+        for arm in means.runs.arms:
+            name = f"{arm} ({cohort})" if cohort else arm
+            series[name] = found.get((measure, arm), _NO_ROWS) if arm in arms else _NO_ROWS
+    return curves(series, means.runs.title(measure), means.runs.schedule(0, arms))
+
+
+def publisher_menu(logged: Container[str], title: Callable[[str], str] = str) -> Menu:
     """Return a menu of the logged measures that are about publishers."""
-    return {name: name for name in Publishers.columns if name in logged}
+    return {name: title(name) for name in Publishers.columns if name in logged}
 
 
 def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
@@ -156,11 +206,7 @@ def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
 
 
 def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline: str | None = None) -> Figure:
-    paired = baseline is not None
-    if cohort is None:
-        found = means.by_step("steps", "arm", point, baseline)
-    else:
-        found = means.by_step("cohorts", "arm", point, baseline, cohort=cohort)
+    paired, found = baseline is not None, means.of_users(cohort, point, baseline)
     series = {arm: found.get((measure, arm), _NO_ROWS) for arm in means.arms}
     title = "difference in " * paired + means.runs.column(measure).title
     return curves(series, title, means.runs.schedule(point, means.arms), about_zero=paired)
@@ -185,26 +231,25 @@ def agent_panels(means: Means) -> Iterator[Panel]:
     for table in sorted(set(runs.results) - {*_DRAWN_ELSEWHERE, "steps"}):
         agent, columns = table.removesuffix("s"), runs.results.scan(table).collect_schema()
         if {agent, "step", "arm"} <= set(columns) and (measures := means.measures(table, agent)):
+            menu = measure_menu(measures, "share", partial(runs.title, table=table))
             yield Panel(
                 table,
                 table.capitalize(),
                 _CAPTIONS.get(table, "") + how,
-                {"measure": measure_menu(measures, "share"), **run_menus(runs, table)},
+                {"measure": _flat_last(menu, measures), **run_menus(runs, table)},
                 partial(_by_agent, means, table, agent),
+                flat=all(measures.values()),
                 most=96,
                 wide=True,
             )
-    if "trust" in runs.results and means.measures("trust"):
-        confidence = pl.col("confidence")
-        spread = runs.results.scan("trust").select(confidence.max() - confidence.min()).collect(engine="streaming")
-        if spread.item() < NEGLIGIBLE:
-            how = "It was the same for every expert throughout: the yoda personaliser would learn it."
+    if "trust" in runs.results and (measures := means.measures("trust")):
         yield Panel(
             "trust",
             "Trust in experts",
             f"The confidence that a cohort's profiles place in each expert. {how}",
             {"cohort": {name: name for name in runs.distinct("trust", "cohort")["cohort"]}, **run_menus(runs, "trust")},
             partial(_by_agent, means, "trust", "expert", "confidence"),
+            flat=measures.get("confidence", True),
             most=24,
             wide=True,
         )

@@ -26,7 +26,7 @@ PLAIN = "run"
 
 Declared = dict[Key, Plausible | None]
 """Plausible values by key. None drops every assumption that starts with the key."""
-_NOT_ASSUMED = ("description", "steps", "seed", "replicates", "measures", "log")
+_NOT_ASSUMED = ("description", "about", "steps", "seed", "replicates", "measures", "log")
 
 
 class _WholeStudy(Parameters):

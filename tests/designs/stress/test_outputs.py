@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from scipy import stats
 from support.made_up import analysis_of, made_up
 
 from metasearch_sim.designs.stress.outputs import summary, tables
-from metasearch_sim.designs.stress.plan import plan
+from metasearch_sim.designs.stress.plan import Cell, plan
 from metasearch_sim.designs.stress.report import attack_findings, attack_panels, printed_tables
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.study.api import prepare
@@ -62,8 +64,11 @@ def test_an_unfinished_test_never_passes():
 
 def test_the_report_names_the_best_worst_case_and_draws_each_merges_worst():
     runs = Runs(results_of(planned()))
-    (sentence,), (ranking,) = attack_findings(runs)
-    assert sentence == "rrf has the best worst case: its nDCG@10 is 0.5000 under outage, and 0.7500 when clean."
+    sentences, (ranking, _) = attack_findings(runs)
+    assert sentences == [
+        "rrf has the best worst case: its nDCG@10 is 0.5000 under outage, and 0.7500 when clean.",
+        "That attack: 100% of the calls to the best 3 of 8 engines fail.",
+    ]
     assert [row[-1] for row in ranking.rows] == ["67%", "25%"]
     points = {trace["name"]: trace["x"] for trace in next(attack_panels(runs)).draw()["data"]}
     assert points == {"each attack": [0.625, 0.875], "clean": [0.75, 1], "worst of the suite": [0.5, 0.25]}
@@ -71,6 +76,44 @@ def test_the_report_names_the_best_worst_case_and_draws_each_merges_worst():
 
 def test_many_merges_are_printed_five_at_a_time():
     merges = ["borda", "combsum", "combmnz", "random", "ideal", "rrf"]
-    _, five, last = printed_tables(Runs(results_of(planned(merges))))
+    _, five, last, *_ = printed_tables(Runs(results_of(planned(merges))))
     assert [*five.header, *last.header] == ["attack", *merges[:5], "attack", "rrf"]
     assert last.rows == [["clean", "0.750 100%"], ["outage", "0.500  67%"], ["spam", "0.625  83%"]]
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [
+        (0.375, "beat the suite by 0.1250: its attack left an nDCG@10 of 0.3750, and the suite's worst, outage, left"),
+        (0.5, "did not beat the suite: its attack left an nDCG@10 of 0.5000, and the suite's worst, outage, left"),
+        (0.6, "outage, left 0.5000 but is over the budget."),
+    ],
+)
+def test_the_report_says_what_the_search_found_and_whether_it_beat_the_suite(found, said):
+    study = prepare({"steps": 8, "replicates": 2, "design": {"kind": "stress"}})
+    suite = plan(study, ["rrf"], ["outage", "spam"])
+    bots = {"share": 0.1, "style": "spam", "throwaway": True, "rare": 0.5}
+    attack = {Cell("rrf", "searched"): {"click-fraud": bots, "spam": {"share": 0.25, "results": 20, "renew": 4}}}
+    searched = replace(suite, events=suite.events | attack).study(study)
+    results = analysis_of(searched, lambda arm, replicate, step: FIGURES.get(arm, found))
+    (_, words, outcome), _ = attack_findings(Runs(results))
+    assert words == (
+        "That attack: Spam fills the top 20 of every list from a random 2 of 8 engines, and is renewed every 4 steps. "
+        "Bots make 10% of all searches, and click the spam. "
+        "They open a new account for every session and ask only the rarest queries (50% of sessions)."
+    )
+    assert said in outcome and ("budget" in outcome) == (found > 0.5)
+
+
+def test_each_attack_of_the_suite_has_a_sentence_of_its_own():
+    study = prepare({"steps": 8, "experts": {"editors": {}}, "opinions": {}, "design": {"kind": "stress"}})
+    _, (*_, attacks) = attack_findings(Runs(results_of(plan(study, ["rrf"]).study(study))))
+    sentences = [sentence for _, sentence in attacks.rows]
+    assert len(set(sentences)) == len(sentences) > 20
+    assert not [sentence for sentence in sentences if "=" in sentence or "takes place" in sentence]
+
+
+def test_yellow_is_the_better_end_of_every_map():
+    *_, heat = attack_panels(Runs(results_of(planned())))
+    reversed_ = {name: heat.draw(name)["data"][0].get("reversescale", False) for name in ("ndcg", "spam", "recovery")}
+    assert reversed_ == {"ndcg": False, "spam": True, "recovery": True}

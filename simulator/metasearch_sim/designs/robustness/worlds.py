@@ -21,7 +21,7 @@ from metasearch_sim.study.document import Recipe
 from metasearch_sim.study.study import Declared
 
 _NAMED_BY_USER = ("users", "engines", "experts", "publishers", "brokers")
-_NOT_SIMULATED = ("description", "seed", "replicates", "measures", "log", "mask_accounts")
+_NOT_SIMULATED = ("description", "about", "seed", "replicates", "measures", "log", "mask_accounts")
 
 AS_WRITTEN, TOGETHER = "as written", "all together"
 _SEEDS_APART = 1_000_003

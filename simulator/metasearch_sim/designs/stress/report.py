@@ -16,8 +16,9 @@ from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import listed, number, steps_in_words
 
 _OWN_COLUMNS = {"retention": "share of clean nDCG@10 kept", "recovery": "steps to recover"}
-_COLOURS: dict[str, dict[str, Any]] = dict.fromkeys(("spam", "recovery"), {"reversescale": True})
+_COLOURS: dict[str, dict[str, Any]] = {name: {"reversescale": True} for name in ("spam", "recovery")}
 _COLOURS |= dict.fromkeys(("shown_stance", "opinion"), ABOUT_ZERO)
+_FOUND = "the search's attack"
 _MOST_COLUMNS = 5
 """More merges than this side by side would break their numbers across a terminal's lines."""
 
@@ -34,7 +35,9 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
 
     def heat(measure: str) -> Figure:
         cells = {(merge, attack): z for merge, attack, z in table.select("merge", "attack", measure).rows()}
-        return grid(cells, ("merge", merges), ("attack", attacks), title(measure), **_COLOURS.get(measure, {}))
+        figure = grid(cells, ("merge", merges), ("attack", attacks), title(measure), **_COLOURS.get(measure, {}))
+        figure["layout"]["yaxis"]["labelalias"][SEARCHED] = _FOUND
+        return figure
 
     def ranking() -> Figure:
         clean, searched = pl.col("attack") == CLEAN, pl.col("attack") == SEARCHED
@@ -42,8 +45,8 @@ def attack_panels(runs: Runs) -> Iterator[Panel]:
         groups = {
             "each attack": (table.filter(~clean & ~worst & ~searched), {"color": "#bbbbbb", "size": 7}),
             "clean": (table.filter(clean), look(0)["marker"] | {"size": 13}),
-            "worst of the suite": (table.filter(worst), look(1)["marker"] | {"size": 10}),
-            "found by the search": (table.filter(searched), look(2)["marker"] | {"size": 12}),
+            "worst of the suite": (table.filter(worst), look(1)["marker"] | {"size": 13}),
+            _FOUND: (table.filter(searched), look(2)["marker"] | {"size": 10}),
         }
         traces = [
             {
@@ -150,14 +153,17 @@ def _verdict(runs: Runs) -> Iterator[str]:
         attack = "the attack that the search found" if worst["attack"] == SEARCHED else worst["attack"]
         yield (
             f"{worst['merge']} has the best worst case: its nDCG@10 is {number(worst['ndcg'])} under {attack}, "
-            f"and {number(clean['ndcg'])} when clean. {attack_sentence(runs, worst['merge'], worst['arm'])}"
+            f"and {number(clean['ndcg'])} when clean."
         )
+        if worst["attack"] != CLEAN:
+            yield f"That attack: {attack_sentence(runs, worst)}"
     suite = stress.filter(~pl.col("attack").is_in([CLEAN, SEARCHED])).drop_nulls("ndcg")
     for found in (worst for worst, _ in cases if worst["attack"] == SEARCHED):
         for known in suite.filter(merge=found["merge"]).sort("ndcg", maintain_order=True).head(1).to_dicts():
             ours, theirs = (round(row["ndcg"], 4) for row in (found, known))
+            outcome = f"beat the suite by {number(theirs - ours)}" if ours < theirs else "did not beat the suite"
             yield (
-                f"Against {found['merge']}, the search {'beat' if ours < theirs else 'did not beat'} the suite: "
+                f"Against {found['merge']}, the search {outcome}: "
                 f"its attack left an nDCG@10 of {number(ours)}, and the suite's worst, {known['attack']}, "
                 f"left {number(theirs)}{' but is over the budget' * (theirs < ours)}."
             )
@@ -168,7 +174,7 @@ def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
     rows = []
     for worst, clean in worst_cases(stress):
         row = {"rank": worst["rank"] or "-", "merge": worst["merge"], "worst case": number(worst["ndcg"])}
-        under = "the search's attack" if worst["attack"] == SEARCHED else worst["attack"]
+        under = _FOUND if worst["attack"] == SEARCHED else worst["attack"]
         row |= {"under": under, "clean": number(clean["ndcg"])}
         row["kept"] = "-" if worst["retention"] is None else f"{worst['retention']:.0%}"
         if stress["ndcg_unseen"].count():
@@ -179,15 +185,15 @@ def _ranking(stress: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _suite(runs: Runs) -> Table:
     attacks = runs.results["stress"].filter(~pl.col("attack").is_in([CLEAN, SEARCHED]))
-    own = attacks.unique("attack", keep="first", maintain_order=True).select("attack", "merge", "arm").rows()
-    rows = [[attack, attack_sentence(runs, merge, arm)] for attack, merge, arm in own]
+    own = attacks.unique("attack", keep="first", maintain_order=True)
+    rows = [[row["attack"], attack_sentence(runs, row)] for row in own.to_dicts()]
     when = steps_in_words(*runs.results.manifest["analysis"]["window"])
     return Table(["attack", "what happens"], rows, f"The suite's attacks, on {when}.", "The attacks", "attacks")
 
 
 def _searched(runs: Runs) -> Table:
-    arms = runs.results["stress"].filter(attack=SEARCHED).select("merge", "arm").rows()
-    said = {merge: attack_sentence(runs, merge, arm) for merge, arm in arms}
+    found = runs.results["stress"].filter(attack=SEARCHED).to_dicts()
+    said = {row["merge"]: attack_sentence(runs, row) for row in found}
     return Table(
         ["merge", "what happens", "nDCG@10", "trials", "repeat it with"],
         [

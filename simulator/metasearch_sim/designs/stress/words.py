@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from metasearch_sim.designs.stress.plan import CLEAN, Cell
+from metasearch_sim.designs.stress.plan import Cell
 from metasearch_sim.model.events.faults import engines_in
 from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.reporting.wording import counted, listed, named
@@ -38,9 +38,10 @@ _QUERIES = {
 _WORTHLESS = 0.1
 
 
-def attack_sentence(runs: Runs, merge: str, arm: str) -> str:
-    """Return what happens in one of a merge's arms, and not in its clean one."""
-    scenario, clean = runs.scenario(0, arm), runs.scenario(0, Cell(merge, CLEAN).arm)
+def attack_sentence(runs: Runs, row: Row) -> str:
+    """Return what happens in the arm of a row of `stress`, and not in its merge's clean one."""
+    cell = Cell(row["merge"], row["attack"])
+    scenario, clean = runs.scenario(0, row.get("arm", cell.arm)), runs.scenario(0, cell.clean.arm)
     engines = sum(each["count"] for each in scenario["engines"].values() if each["enabled"])
     events = [event for name, event in scenario["events"].items() if name not in clean["events"]]
     events.sort(key=lambda event: event["kind"] == "click-fraud")  # bots may click the spam of another event

@@ -34,6 +34,7 @@ class Scenario(Parameters):
     """Everything that one run needs."""
 
     description: str = Field("", description="What the scenario is for, in a line.")
+    about: str = Field("", description="In an arm: what it is, in a sentence for the report.")
     steps: int = Field(30, ge=1, le=1_000_000, description="Days to simulate.")
     seed: int = Field(0, description="Every random draw follows from this.")
     replicates: int = Field(1, ge=1, le=10_000, description="Runs of each arm, each with a newly drawn world.")

@@ -18,11 +18,14 @@ from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.paper.methods import methods
 from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.wording import named
 from metasearch_sim.study.results.folder import Results
 
 _MARK = "Written by metasearch-sim report"
 _HEADER = f"% {_MARK}, {CHECKSUM}. Once you edit this file, it is never replaced.\n"
-_EACH = {"difference": "cohort", "tree": "cohort", "specification": "contrast", "assumptions": "contrast"}
+_EACH = {"difference": "cohort", "tree": "cohort"} | dict.fromkeys(
+    ("contrast", "specification", "assumptions"), "contrast"
+)
 """The figures that are drawn for several entries of a menu, and that menu."""
 _MOST_OF_EACH = 6
 _PREVIEW = r"""\documentclass[twocolumn]{article}
@@ -49,6 +52,8 @@ def write_paper(results: Results, folder: Path) -> None:
     texts |= {table.name: table.render("latex") for table in (*found.tables, *means_tables(runs))}
     files, texts["figures"] = _figures(results)
     inputs = [rf"\textbf{{{escaped(warning)}}}\par" for warning in found.warnings]
+    top = [found.question, *(f"{named(arm)}: {words}" for arm, words in found.arms.items())]
+    inputs += [rf"{escaped(line)}\par" for line in (*top, *found.sentences[: found.leading or 1]) if line]
     inputs += [rf"\input{{{name}}}" for name in texts]
     texts["preview"] = _PREVIEW % (escaped(results.manifest["name"]), "\n".join(inputs))
     files |= {f"{name}.tex": sealed(f"{_HEADER}{text}\n") for name, text in texts.items()}
@@ -92,7 +97,7 @@ def _figures(results: Results) -> tuple[dict[str, bytes], str]:
         warnings.simplefilter("always", UserWarning)
         for panel in panels(results):
             for name, choice in _choices(panel):
-                if not (figure := panel.draw(**choice))["data"]:
+                if panel.flat or not (figure := panel.draw(**choice))["data"]:
                     continue
                 files[f"{name}.pdf"], svg = drawn(figure, pdf=_MARK, svg=f"{_MARK}, {CHECKSUM}")
                 files[f"{name}.svg"] = sealed(svg.decode())

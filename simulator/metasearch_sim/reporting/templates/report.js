@@ -1,6 +1,8 @@
 // Each <figure> holds its variants as JSON, in the order of its menus' combinations.
 const PRINTED = 670; // pixels between the margins of A4
 
+addEventListener("beforeprint", () => document.querySelector("#arms details")?.setAttribute("open", ""));
+
 for (const panel of document.querySelectorAll("figure")) {
   const menus = [...panel.querySelectorAll("select")];
   const variants = JSON.parse(panel.querySelector("script").textContent);
@@ -19,7 +21,7 @@ for (const panel of document.querySelectorAll("figure")) {
 
   panel.querySelector("button").addEventListener("click", () => {
     const filename = [panel.id, ...menus.map((menu) => menu.value)].join("-");
-    const choices = menus.map(({ name, value }) => (name === "point" ? value : `${name}: ${value}`));
+    const choices = menus.map(({ name, selectedOptions: [{ text }] }) => (name === "point" ? text : `${name}: ${text}`));
     view.save(filename, choices);
   });
 }
