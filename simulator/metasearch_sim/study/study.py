@@ -48,6 +48,11 @@ class Run:
         """The columns that tell this run's rows from the others'."""
         return {"arm": self.arm, "replicate": self.replicate, **self.point}
 
+    @property
+    def seeding(self) -> tuple[int, int]:
+        """The seed and the replicate. Runs that have the same ones use common random numbers."""
+        return self.scenario.seed, self.replicate
+
 
 @dataclass(frozen=True)
 class Study:

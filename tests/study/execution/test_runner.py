@@ -10,7 +10,7 @@ import pytest
 import metasearch_sim as sim
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.study.api import prepare
-from metasearch_sim.study.execution import job
+from metasearch_sim.study.execution import job, runner
 from metasearch_sim.study.execution.runner import Execution, RunFailed, Runner
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
@@ -192,3 +192,12 @@ print(here.equals(there), there["doubled"].to_list())
 """)
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("started\nTrue [3, 6, 3, 6]\n", "")
+
+
+def test_runs_that_share_a_world_are_done_together_and_stored_in_the_studys_order(monkeypatch):
+    done = []
+    monkeypatch.setattr(runner, "perform", lambda each, *rest: done.append(each.run.arm) or job.perform(each, *rest))
+    arms = {"a": {"seed": 1}, "b": {"seed": 2}, "c": {"seed": 1, "broker": {"merge": "borda"}}}
+    scenario = {"steps": 1, "replicates": 1, "world": {"documents": 300, "queries": 30}, "arms": arms}
+    steps = sim.run(scenario | {"users": {"all": {"count": 10}}}, workers=1).steps
+    assert (done, steps["arm"].to_list()) == (["a", "c", "b"], ["a", "b", "c"])

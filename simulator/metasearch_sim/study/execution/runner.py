@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -25,6 +26,7 @@ from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Run, Study
 
 _POLLING_SECONDS = 0.5
+_LOOK_AHEAD = 8
 
 
 class RunFailed(RuntimeError):
@@ -167,6 +169,7 @@ class _Dispatcher:
         self._on_steps, self._check_inputs = on_steps, check_inputs
         self._under_way: dict[Future[RunOutcome], Job] = {}
         self._failures: list[tuple[Run, RunOutcome]] = []
+        self._own: Job | None = None
 
     def run(self) -> RunFailed | Interrupted | None:
         """Do the jobs, and return what went wrong."""
@@ -175,7 +178,7 @@ class _Dispatcher:
             with _stopping_gently(permit):
                 while self._under_way or (self._waiting and permit.exists()):
                     if self._executor.assists and self._waiting and permit.exists():
-                        job = self._next_job()
+                        job = self._own = self._next_job(self._own)
                         self._attend()
                         self._settle(job, perform(job, self._after_step))
                     else:
@@ -190,6 +193,7 @@ class _Dispatcher:
     def _attend(self) -> None:
         """Settle the executor's finished jobs, and give it as many as it has room for."""
         self._executor.report_progress()
+        job = None
         for future in [future for future in self._under_way if future.done()]:
             job = self._under_way.pop(future)
             self._settle(job, self._executor.outcome(job, future))
@@ -197,8 +201,8 @@ class _Dispatcher:
             self._executor.interrupt()
             return
         for _ in range(min(self._executor.capacity() - len(self._under_way), len(self._waiting))):
-            job = self._next_job()
-            self._under_way[self._executor.submit(job)] = job
+            new, job = self._next_job(job), None  # the worker that finished last is the first to be given one
+            self._under_way[self._executor.submit(new)] = new
 
     def _after_step(self) -> None:
         self._on_steps(1)
@@ -207,8 +211,14 @@ class _Dispatcher:
         except (InputError, OSError) as error:  # which is no failure of the run that is being done here
             raise StudyError(str(error)) from None
 
-    def _next_job(self) -> Job:
-        job = self._waiting.popleft()
+    def _next_job(self, after: Job | None) -> Job:
+        """Begin one of the next few jobs: at best, one that can reuse the world of `after`, or else no other's."""
+        last = after and after.run.seeding
+        taken = {each.run.seeding for each in (self._own, *self._under_way.values()) if each}
+        ahead = [each.run.seeding for each in islice(self._waiting, _LOOK_AHEAD)]
+        place = ahead.index(min(ahead, key=lambda each: (each != last, each in taken)))
+        job = self._waiting[place]
+        del self._waiting[place]
         job.parts.begin()
         return job
 
