@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC, Reply
 from metasearch_agents.world.agent import EventAgent
@@ -41,10 +41,31 @@ def insert(reply: Reply, docs: Ints, places: Ints) -> Reply:
 
     Whatever is pushed past the end is lost. Scores stay with their places, so they give nothing away.
     """
-    depth = reply.docs.shape[1]
-    joined = np.hstack([docs, reply.docs])
-    keys = np.hstack([np.broadcast_to(places, docs.shape), np.broadcast_to(np.arange(depth), reply.docs.shape)])
-    order = np.argsort(np.where(joined == NO_DOC, depth + 1, keys), axis=1, kind="stable")[:, :depth]
-    last = np.maximum((reply.docs != NO_DOC).sum(axis=1, keepdims=True) - 1, 0)
-    scores = np.take_along_axis(reply.scores, np.minimum(np.arange(depth), last), axis=1)
-    return Reply(np.take_along_axis(joined, order, axis=1), scores, reply.status, reply.elapsed)
+    places = np.ascontiguousarray(np.broadcast_to(places.clip(0, reply.docs.shape[1]), docs.shape), np.int32)
+    lists, added = (np.ascontiguousarray(each, np.int32) for each in (reply.docs, docs))
+    joined, scores = _joined(lists, np.ascontiguousarray(reply.scores, float), added, places)
+    return Reply(joined, scores, reply.status, reply.elapsed)
+
+
+@kernel
+def _joined(lists: Ints, scores: Floats, added: Ints, places: Ints) -> tuple[Ints, Floats]:
+    """Merge by a counting sort. Places past a list's end take its last score."""
+    depth = lists.shape[1]
+    joined, scores = np.full((len(lists), depth + added.shape[1]), NO_DOC, np.int32), scores.copy()
+    ahead = np.empty(depth + 1, np.int32)
+    for row in range(len(lists)):
+        ahead[:] = 0
+        for i, doc in enumerate(added[row]):
+            ahead[places[row, i]] += doc != NO_DOC
+        size = own = 0
+        for place, doc in enumerate(lists[row]):
+            ahead[place], size = size, size + ahead[place]
+            joined[row, size] = doc
+            size, own = size + (doc != NO_DOC), own + (doc != NO_DOC)
+        ahead[depth] = size
+        for i, doc in enumerate(added[row]):
+            if doc != NO_DOC:
+                joined[row, ahead[places[row, i]]] = doc
+                ahead[places[row, i]] += 1
+        scores[row, own:] = scores[row, max(own - 1, 0)]
+    return joined[:, :depth], scores

@@ -124,7 +124,7 @@ class EngineAgent(ScenarioAgent):
             elapsed = self.params.latency * np.exp(spread)
         if self.params.failure_rate:
             failed = self.draws.stream("failure", batch.step).uniform(batch.queries) < self.params.failure_rate
-            status[failed] = Status.FAILED
+            status[failed] = int(Status.FAILED)
         unranked = None if self.unranked is None else self.unranked.take(batch.queries)
         return Reply(docs.take(batch.queries, axis=0), scores.take(batch.queries, axis=0), status, elapsed, unranked)
 

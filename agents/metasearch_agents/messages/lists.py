@@ -104,12 +104,12 @@ class Lists:
     @property
     def answered(self) -> Bools:
         """Which engines answered each query in time, with results or without."""
-        return self.status <= Status.EMPTY
+        return self.status <= int(Status.EMPTY)  # NumPy is slow to make sense of an enum
 
     @property
     def asked(self) -> Bools:
         """Which engines were called for each query."""
-        return self.status <= Status.FAILED
+        return self.status <= int(Status.FAILED)
 
     def take(self, rows: Ints) -> "Lists":
         """Return the lists of some of the queries."""

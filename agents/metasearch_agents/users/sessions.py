@@ -53,20 +53,40 @@ def plan(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Sear
     if not (habits.fresh or habits.reword):
         return first
     willing = draws.stream("again").uniform(user_keys.take(first.users), MOST_TURNS) < habits.reword * max(habits.again)
-    willing[:, -1] = False
-    lengths = willing.argmin(axis=1) + 1
-    sessions = np.repeat(np.arange(len(first)), lengths)
-    rows, starts = np.arange(len(sessions)), (lengths.cumsum() - lengths).take(sessions)
-    searches = Searches.plain(first.users.take(sessions), first.needs.take(sessions))
-    searches.turns[:] = rows - starts + 1
-    turning, novelty = draws.stream("wording").uniform(searches.keys(user_keys), 2).T
-    paging = (turning < habits.next_page) & (rows > starts)
-    paging[1:] &= ~paging[:-1]  # nobody goes past the second page
-    wordings = np.cumsum(~paging)
-    forms = (wordings - wordings.take(starts)) % VARIANTS + VARIANTS * (novelty < habits.fresh)
-    return Searches(
-        searches.users, searches.needs, searches.turns, forms.take(rows - paging).astype(np.int8), paging.view(np.int8)
-    )
+    sessions, turns = _turns(willing)
+    searches = Searches(first.users.take(sessions), first.needs.take(sessions), turns, *np.zeros((2, len(turns)), "i1"))
+    chances = draws.stream("wording").uniform(searches.keys(user_keys), 2)
+    _word(turns, chances, float(habits.next_page), float(habits.fresh), VARIANTS, searches.forms, searches.pages)
+    return searches
+
+
+@kernel
+def _turns(willing: Bools) -> tuple[Ints, Ints]:
+    """Return each search's session and turn. A session ends with the first turn after which it is not `willing`."""
+    sessions, turns, size = np.empty(willing.size, np.int32), np.empty(willing.size, np.int8), 0
+    for session in range(len(willing)):
+        for turn in range(willing.shape[1]):
+            sessions[size], turns[size] = session, turn + 1
+            size += 1
+            if not willing[session, turn]:
+                break
+    return sessions[:size], turns[:size].copy()
+
+
+@kernel
+def _word(
+    turns: Ints, chances: Floats, next_page: float, fresh: float, variants: int, forms: Ints, pages: Ints
+) -> None:
+    """Fill in whether each search turns the page, or else takes the next wording. Nobody goes past the second page."""
+    wordings, wanted_before = 0, False
+    for i, turn in enumerate(turns):
+        wanted = turn > 1 and chances[i, 0] < next_page
+        if wanted and not wanted_before:
+            forms[i], pages[i] = forms[i - 1], 1
+        else:
+            wordings = wordings + 1 if turn > 1 else 0
+            forms[i] = wordings % variants + variants * (chances[i, 1] < fresh)
+        wanted_before = wanted
 
 
 def without(searches: Searches, absent: Bools) -> Searches:

@@ -26,7 +26,7 @@ async def gather(
         queries=batch.queries,
         docs=np.empty(shape, np.int32),
         scores=np.empty(shape),
-        status=np.full(chosen.shape, Status.NOT_ASKED, np.int8),
+        status=np.full(chosen.shape, int(Status.NOT_ASKED), np.int8),
         elapsed=np.zeros(chosen.shape),
     )
     unranked, size = np.zeros(chosen.shape, bool), len(batch.queries)
@@ -52,12 +52,12 @@ async def gather(
     else:
         for number, engine in enumerate(engines):
             await ask(number, engine)
-    lists.status[lists.elapsed > batch.deadline] = Status.TIMED_OUT
+    lists.status[lists.elapsed > batch.deadline] = int(Status.TIMED_OUT)
     np.minimum(lists.elapsed, batch.deadline, out=lists.elapsed)
-    lost = lists.status != Status.OK
+    lost = lists.status != int(Status.OK)
     lists.docs[lost], lists.scores[lost] = NO_DOC, 0
-    suspects = ~lost & (lists.docs[..., 0] == NO_DOC)
-    lists.status[suspects] = np.where((lists.docs[suspects] == NO_DOC).all(axis=1), Status.EMPTY, Status.OK)
+    if (suspects := ~lost & (lists.docs[..., 0] == NO_DOC)).any():
+        lists.status[suspects] = np.where((lists.docs[suspects] == NO_DOC).all(axis=1), Status.EMPTY, Status.OK)
     return replace(lists, unranked=unranked) if unranked.any() else lists
 
 
