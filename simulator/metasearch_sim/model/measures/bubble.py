@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import CUTOFF
@@ -55,14 +55,10 @@ class Bubble(PanelMeasure):
         self._pages[places] += 1
 
     def record(self, day: Day, log: Log) -> None:
-        shown = self._shown.shares()
-        self.put_means(
-            log,
-            self._pages >= self.params.window,
-            shown_entropy=entropy(shown),
-            sought_entropy=entropy(self._sought.shares()),
-            calibration_error=distance(shown, self.view.population.current[self.users]),
-        )
+        full, values = self._pages >= self.params.window, np.zeros((3, len(self.users)))
+        shown, sought, true = self._shown.shares(full), self._sought.shares(full), self.view.population.current
+        values[:, full] = entropy(shown), entropy(sought), distance(shown, true[self.users[full]])
+        self.put_means(log, full, shown_entropy=values[0], sought_entropy=values[1], calibration_error=values[2])
 
 
 class _Windows:
@@ -76,9 +72,9 @@ class _Windows:
         """Write over one page of each of some users. -1 is a gap."""
         _overwrite(self._categories, self._counts, self._totals, users, pages, categories.astype(np.int16))
 
-    def shares(self) -> Floats:
-        """Return each category's share of each user's window."""
-        return self._counts / np.maximum(self._totals, 1)
+    def shares(self, users: Bools) -> Floats:
+        """Return each category's share of some users' windows."""
+        return self._counts[users] / np.maximum(self._totals[users], 1)
 
 
 @kernel
@@ -113,11 +109,17 @@ class Interests(PanelMeasure):
         ),
     }
 
+    def setup(self) -> None:
+        super().setup()
+        self._figures: tuple[Floats, ...] = ()
+
     def observe(self, day: Day, logged: bool) -> None:
         if not logged:
             return
         population = self.view.population
         self._change = np.zeros(len(day.cohorts))
+        if population.current is population.initial:
+            return
         first = day.sessions
         rows = first_of_each(first.cohorts, self.params.users)
         users = first.searches.users[rows]
@@ -140,5 +142,7 @@ class Interests(PanelMeasure):
         change = self._change * np.maximum(searches / self.params.users, 1)
         log.ratio("ndcg_initial", change + by_cohort(sessions.ndcg, sessions.cohorts), searches)
         population = self.view.population
-        now, first = population.current[self.users], population.initial[self.users]
-        self.put_means(log, interest_entropy=entropy(now), interest_drift=distance(now, first))
+        if not self._figures or population.current is not population.initial:
+            now, first = population.current[self.users], population.initial[self.users]
+            self._figures = entropy(now), distance(now, first)
+        self.put_means(log, interest_entropy=self._figures[0], interest_drift=self._figures[1])

@@ -47,7 +47,7 @@ class Engines(Measure):
                 step=day.step,
                 engine=np.array(lists.engines, object),
                 calls=calls,
-                **{status.name.lower(): ((lists.status == status) * times).sum(axis=1) for status in outcomes},
+                **{status.name.lower(): ((lists.status == int(status)) * times).sum(axis=1) for status in outcomes},
                 latency=(lists.elapsed * times).sum(axis=1) / calls,
                 share=_shares(day),
                 score=scores[-1] if scores else np.nan,

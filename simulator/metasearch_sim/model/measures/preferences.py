@@ -38,8 +38,7 @@ class Preferences(Measure):
         true, learned, gap = sums.transpose(1, 0, 2)
         log.ratio("profile_error", gap.sum(axis=1) / 2, sizes)
 
-        categories = view.world.documents.categories.take(day.ranking.docs.ravel())
-        shown = np.array([np.bincount(categories, views.ravel(), true.shape[1]) for views in day.cohort_views])
+        shown = _by_category(day.cohort_views, day.ranking.docs, view.world.documents.categories, true.shape[1])
         kept = view.brokers.public.trees.filled | view.world.askable | self._stocked
         with np.errstate(invalid="ignore"):
             log.rows(
@@ -61,6 +60,17 @@ class Preferences(Measure):
 
     def _sums(self, users: Ints, block: slice) -> Floats:
         return _compare(self.view.population.current[users[block]], self.view.learned_shares(users[block]))
+
+
+@kernel
+def _by_category(views: Ints, docs: Ints, categories: Ints, size: int) -> Floats:
+    """Return (cohorts, categories): the sums of each cohort's `views` of `docs`."""
+    sums, flat_docs = np.zeros((len(views), size)), docs.ravel()
+    for cohort in range(len(views)):
+        for place, count in enumerate(views[cohort].ravel()):
+            if count:
+                sums[cohort, categories[flat_docs[place]]] += count
+    return sums
 
 
 @kernel
