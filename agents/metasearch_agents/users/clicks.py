@@ -170,13 +170,13 @@ class UserBrowsing(Fittable):
 
 @kernel
 def _browse(table: Floats, attracted: Bools, uniforms: Floats) -> Bools:
-    examined = np.empty(attracted.shape, np.bool_)
-    for page in range(len(examined)):
-        last = 0
-        for place in range(attracted.shape[1]):
-            seen = uniforms[page, place] < table[place, np.uint32(last)]
+    """Go down all the pages side by side, since each place of one page must wait for the place above."""
+    examined, last = np.empty(attracted.shape, np.bool_), np.zeros(len(attracted), np.uint32)
+    for place in range(attracted.shape[1]):
+        for page in range(len(examined)):
+            seen = uniforms[page, place] < table[place, last[page]]
             examined[page, place] = seen
-            last = max(last, (place + 1) * (seen & attracted[page, place]))
+            last[page] += (place + 1 - last[page]) * (seen & attracted[page, place])
     return examined
 
 
