@@ -76,7 +76,8 @@ def map_blocks(work: Callable[[slice], T], rows: int, block: int = BLOCK) -> lis
     if rows <= block:
         return [work(slice(0, rows))]
     blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
-    if threading.current_thread().name.startswith(_THREAD_NAME):  # waiting for the pool from inside it never ends
+    inside = threading.current_thread().name.startswith(_THREAD_NAME)  # waiting for the pool from there never ends
+    if inside or numba.config.NUMBA_NUM_THREADS == 1:  # type: ignore[attr-defined]
         return list(map(work, blocks))
     return list(_threads(os.getpid()).map(work, blocks))
 

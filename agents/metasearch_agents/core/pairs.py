@@ -14,10 +14,10 @@ class PairTable:
     """
 
     def __init__(self, columns: int = 1) -> None:
-        self._size = 0
+        self._size, self._largest_first = 0, -(2**31)
         self._buckets = np.full(16, -1, np.int32)
         self._keys = np.empty(4, np.int64)
-        self._values = np.zeros((5, columns))  # the last row stays zero, for pairs that are absent
+        self._values = np.zeros((5, columns))  # the first row stays zero, for pairs that are absent
 
     def __len__(self) -> int:
         return self._size
@@ -25,7 +25,7 @@ class PairTable:
     @property
     def values(self) -> Floats:
         """(pairs, columns). Writes reach the table, until the next pair is added."""
-        return self._values[: self._size]
+        return self._values[1 : self._size + 1]
 
     @property
     def firsts(self) -> Ints:
@@ -42,20 +42,20 @@ class PairTable:
         firsts, seconds = np.broadcast_arrays(firsts, seconds)
         a, b = _flat(firsts), _flat(seconds)
         found = np.empty(len(a), np.int32)
-        map_blocks(
-            lambda part: _find(self._buckets, self._keys, a[part], b[part], found[part]), len(a), _LOOKUPS_PER_BLOCK
-        )
+        table = self._buckets, self._keys, self._largest_first
+        map_blocks(lambda part: _find(*table, a[part], b[part], found[part]), len(a), _LOOKUPS_PER_BLOCK)
         return found.reshape(firsts.shape)
 
     def get(self, firsts: Ints, seconds: Ints) -> Floats:
         """Return each pair's row, with zeros for an absent pair. The columns are the last axis."""
-        return self._values.take(self.find(firsts, seconds), axis=0)
+        return self._values.take(np.add(self.find(firsts, seconds), 1, dtype=np.intp), axis=0)
 
     def insert(self, firsts: Ints, seconds: Ints) -> Ints:
         """Return each pair's number, giving new pairs a row of zeros."""
         found = self.find(firsts, seconds)
         new = np.flatnonzero(found < 0)
         while len(new):
+            self._largest_first = max(self._largest_first, int(_flat(firsts).max()))
             if self._size == len(self._keys):
                 self._grow()
             self._size, done = _insert(self._buckets, self._keys, self._size, _flat(firsts), _flat(seconds), new, found)
@@ -67,14 +67,14 @@ class PairTable:
         found = self.insert(firsts, seconds)
         amounts = np.broadcast_to(np.asarray(amounts, np.float64), (len(found), self._values.shape[1]))
         for column in range(self._values.shape[1]):
-            np.add.at(self._values[:, column], found, amounts[:, column])
+            np.add.at(self.values[:, column], found, amounts[:, column])
 
     def _grow(self) -> None:
         firsts, seconds, values = self.firsts, self.seconds, self.values
         self._buckets = np.full(8 * self._size, -1, np.int32)
         self._keys = np.empty(2 * self._size, np.int64)
         self._values = np.zeros((2 * self._size + 1, values.shape[1]))
-        self._values[: self._size] = values
+        self.values[:] = values
         _insert(self._buckets, self._keys, 0, firsts, seconds, np.arange(self._size), np.empty_like(firsts))
 
 
@@ -96,9 +96,9 @@ def _probe(buckets: Ints, keys: Ints, first: int, second: int) -> tuple[np.uint6
 
 
 @kernel
-def _find(buckets: Ints, keys: Ints, firsts: Ints, seconds: Ints, found: Ints) -> None:
+def _find(buckets: Ints, keys: Ints, largest_first: int, firsts: Ints, seconds: Ints, found: Ints) -> None:
     for i in range(len(firsts)):
-        found[i] = buckets[_probe(buckets, keys, firsts[i], seconds[i])[0]]
+        found[i] = buckets[_probe(buckets, keys, firsts[i], seconds[i])[0]] if firsts[i] <= largest_first else -1
 
 
 @kernel
