@@ -94,7 +94,7 @@ class Broker:
             for stage in self.personalisers.values():
                 candidates = _rescored(stage, candidates)
                 blocks.append(stage.recommend(candidates))
-            cut(candidates, requests.offsets[block], docs[block], slots[block])
+            cut(candidates, requests.offsets[block], docs[block], slots[block], bool(self.personalisers))
             return np.concatenate(blocks, axis=1, dtype=np.int32)
 
         recommended = np.concatenate(map_blocks(personalise, len(requests), BLOCK // 2))

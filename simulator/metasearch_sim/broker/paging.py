@@ -9,14 +9,14 @@ _LANES = 64
 _SLOTS = 2**20
 
 
-def cut(candidates: Candidates, offsets: Ints, docs: Ints, slots: Ints) -> None:
+def cut(candidates: Candidates, offsets: Ints, docs: Ints, slots: Ints, rescored: bool = True) -> None:
     """Fill (searches, page) `docs` and `slots` with the best candidates after each offset.
 
-    Ties keep the merged order.
+    Ties keep the merged order. Candidates that were not `rescored` are still in it, so the rest are not looked at.
     """
     ranking = candidates.ranking
     depth = min(int(offsets.max(initial=0)) + docs.shape[1], ranking.docs.shape[1])
-    bits = candidates.scores.view(np.int32)
+    bits = np.ascontiguousarray(candidates.scores[:, : None if rescored else depth]).view(np.int32)
     _cut(bits, candidates.rows, ranking.sizes, ranking.docs, offsets, depth, docs, slots)
 
 
