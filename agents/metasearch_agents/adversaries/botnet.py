@@ -147,7 +147,7 @@ class Botnet(EventAgent):
         played = pick(honest, uniforms[:, 0])
         if tactics.sleepers:
             played = np.where(self._played[bots] < 0, played, self._played[bots])
-        intents = draw_intents(users.interests, played, world.askable, users.stray, uniforms[:, 1:3].copy())
+        intents = draw_intents(users.current, played, world.askable, users.stray, uniforms[:, 1:3].copy())
         needs = world.draw_needs(intents, uniforms[:, 3].copy())
         if self.active and len(bots):
             if tactics.rare < 1:

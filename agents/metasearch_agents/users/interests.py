@@ -22,6 +22,11 @@ class DrawnInterests:
     Args:
         cohort_of: Each user's place in `cohorts`.
         traits: If given, loyalty is drawn from it, so that users can get new favourites and stay as loyal as they were.
+
+    Attributes:
+        favourites: (users, k) categories in ascending order, padded with -1.
+        shares: The user's whole share of each. A favourite that comes more than once has it in its last place.
+        only_favourites: Whether nobody has any other interest.
     """
 
     def __init__(
@@ -35,7 +40,7 @@ class DrawnInterests:
     ) -> None:
         cohorts, self._cohort_of = list(cohorts), cohort_of
         shape = len(keys), max(cohort.favourites * cohort.has_favourites for cohort in cohorts)
-        self._favourites, self._amounts = np.zeros(shape, np.int32), np.zeros(shape)
+        self.favourites, self.shares = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
         self._common = np.empty((len(cohorts), len(world.taxonomy)), np.float32)
         self._rest = np.ones(len(keys), np.float32)
         for number, cohort in enumerate(cohorts):
@@ -47,29 +52,44 @@ class DrawnInterests:
             if cohort.has_favourites:
                 chances = _niche_chances(demand, world) if cohort.interests == "niche" else demand
                 loyalties = draw_loyalties(cohort.loyalty, cohort.loyalty_spread, keys[own], traits or draws)
-                cells = own, slice(cohort.favourites)
-                self._favourites[cells], weights = draw_favourites(chances, cohort.favourites, keys[own], draws)
-                self._amounts[cells], self._rest[own] = weights * loyalties[:, None], 1 - loyalties
+                favourites, weights = draw_favourites(chances, cohort.favourites, keys[own], draws)
+                self._rest[own], cells = 1 - loyalties, (own, slice(cohort.favourites))
+                others = self._rest[own, None] * self._common[number].take(favourites)
+                self.favourites[cells], self.shares[cells] = _summed(favourites, others, weights * loyalties[:, None])
+        self.only_favourites = bool(shape[1]) and not self._rest.any()
 
     def __getitem__(self, users: Ints | slice | int) -> Floats:
         own = np.arange(*users.indices(len(self._rest))) if isinstance(users, slice) else np.asarray(users, np.int64)
         if own.size and not -len(self._rest) <= own.min() <= own.max() < len(self._rest):
             raise IndexError(f"there are only {len(self._rest):,} users")
         shares = np.empty((own.size, self._common.shape[1]), np.float32)
-        _fill(shares, own.ravel(), self._cohort_of, self._common, self._rest, self._favourites, self._amounts)
+        _fill(shares, own.ravel(), self._cohort_of, self._common, self._rest, self.favourites, self.shares)
         return shares.reshape(*own.shape, shares.shape[1])
+
+
+def _summed(favourites: Ints, others: Floats, amounts: Floats) -> tuple[Ints, Floats]:
+    """Return each row's favourites in order, and their shares: what they have as `others` do, plus their `amounts`."""
+    order = np.argsort(favourites, axis=1, kind="stable")
+    favourites, shares, amounts = (np.take_along_axis(each, order, axis=1) for each in (favourites, others, amounts))
+    shares[:, 0] += amounts[:, 0]
+    for place in range(1, shares.shape[1]):
+        again = favourites[:, place] == favourites[:, place - 1]
+        shares[:, place] = np.where(again, shares[:, place - 1], shares[:, place]) + amounts[:, place]
+        shares[again, place - 1] = 0
+    return favourites, shares
 
 
 @kernel
 def _fill(
-    shares: Floats, users: Ints, cohort_of: Ints, common: Floats, rest: Floats, favourites: Ints, amounts: Floats
+    shares: Floats, users: Ints, cohort_of: Ints, common: Floats, rest: Floats, favourites: Ints, favoured: Floats
 ) -> None:
     for i, user in enumerate(users):
         cohort, scale = np.uint32(cohort_of[user]), rest[user]
         for category in range(shares.shape[1]):
             shares[i, category] = scale * common[cohort, category]
         for place in range(favourites.shape[1]):
-            shares[i, np.uint32(favourites[user, place])] += amounts[user, place]
+            if favourites[user, place] >= 0:
+                shares[i, np.uint32(favourites[user, place])] = favoured[user, place]
 
 
 def draw_favourites(chances: Floats, count: int, keys: Ints, draws: Draws) -> tuple[Ints, Floats]:
@@ -122,21 +142,34 @@ def _niche_chances(chances: Floats, world: World) -> Floats:
     return np.divide(1, chances, out=np.zeros(len(chances)), where=servable & (chances > 0))
 
 
-def draw_intents(interests: Floats, users: Ints, askable: Bools, stray: Floats, uniforms: Floats) -> Ints:
+def draw_intents(
+    interests: Floats | DrawnInterests, users: Ints, askable: Bools, stray: Floats, uniforms: Floats
+) -> Ints:
     """Return a category for each user: by interest, or with the chance `stray` any that can be asked about.
 
     `uniforms` has two columns. Someone with no interest in anything askable always strays.
     """
-    scale = (askable * 2.0**24).astype(np.float32)
-    return _draw_intents(interests, users, scale, np.flatnonzero(askable), stray, uniforms)
+    anything, categories = np.flatnonzero(askable), np.arange(len(askable), dtype=np.int32)[None]
+    if isinstance(interests, DrawnInterests) and interests.only_favourites:
+        interests, categories, askable = (
+            interests.shares,
+            interests.favourites,
+            np.ones(interests.shares.shape[1], bool),
+        )
+    elif isinstance(interests, DrawnInterests):
+        interests, users, stray = interests[users], np.arange(len(users), dtype=np.int32), stray.take(users)
+    return _draw_intents(
+        interests, categories, users, (askable * 2.0**24).astype(np.float32), anything, stray, uniforms
+    )
 
 
 @kernel
 def _draw_intents(
-    interests: Floats, users: Ints, scale: Floats, anything: Ints, stray: Floats, uniforms: Floats
+    interests: Floats, categories: Ints, users: Ints, scale: Floats, anything: Ints, stray: Floats, uniforms: Floats
 ) -> Ints:
     """Return each user's intent, by finding first a group of categories and then its member.
 
+    `categories` names the columns of `interests`, in a row for each user or one for all.
     Weights are whole numbers, which add up in any order, and so in SIMD.
     """
     intents = np.empty(len(users), np.int32)
@@ -161,5 +194,5 @@ def _draw_intents(
         for member in range(_GROUP):
             left -= weights[np.uint32(group * _GROUP + member)]
             intent += left >= 0
-        intents[i] = intent
+        intents[i] = categories[user if len(categories) > 1 else np.uint32(0), np.uint32(intent)]
     return intents

@@ -150,6 +150,8 @@ class Population:
                 passing = 1 - uniforms[:, 0] < self.setting("passing", own) * (1 - self.stray.take(own))
                 uniforms[:, 1] = np.where(passing, self._topics.take(own), uniforms[:, 1])
             factors = [factor for part in self.dynamics if (factor := part.appetite(own)) is not None]
+            if not factors:
+                return draw_intents(interests, own, askable, self.stray, uniforms)
             appetite = math.prod(factors, start=interests[own])
             return draw_intents(appetite, np.arange(len(own), dtype=np.int32), askable, self.stray[own], uniforms)
 

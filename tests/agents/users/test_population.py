@@ -32,6 +32,18 @@ def test_an_intent_is_the_inverse_of_the_cumulative_interests(categories):
     assert found.tolist() == expected
 
 
+@pytest.mark.parametrize("loyalty", [1, 0.4])
+def test_drawn_interests_give_the_intents_of_their_array_though_favourites_repeat(small, loyalty):
+    cohorts = {
+        f"users.{name}": {"count": 300, "favourites": n, "loyalty": loyalty} for name, n in (("a", 20), ("b", 2))
+    }
+    users = small(cohorts | {"users.everyone.loyalty": loyalty}).population
+    everyone = np.arange(len(users), dtype=np.int32)
+    assert users.current.only_favourites == (loyalty == 1)
+    assert np.array_equal(users.intents(1, everyone, users.current), users.intents(1, everyone, users.interests))
+    assert users.interests.sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
 def test_popular_users_follow_the_demand_and_niche_users_its_inverse(small):
     users = {"everyone.count": 5000, "rare": {"count": 5000, "interests": "niche", "loyalty": 1}}
     world = {"world.branching": [2], "world.demand": {"c1": 0.8, "c2": 0.2}}
