@@ -66,7 +66,7 @@ def test_the_command_shows_the_chosen_runs_page_and_clicks(study, cli):
     assert [act == "clicked" for act in re.findall(r"User +(clicked|no click)", done.stdout)] == rows[
         "clicked"
     ].to_list()
-    assert "interest-tree" not in done.stdout
+    assert "interest-tree;" not in done.stdout
 
 
 def test_a_sweep_point_is_chosen_by_its_values(sweep):

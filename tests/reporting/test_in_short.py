@@ -6,7 +6,7 @@ from metasearch_sim.reporting.runs import Runs
 
 STUDY = {
     "steps": 8,
-    "replicates": 3,
+    "replicates": 6,
     "world": {"documents": 1500, "queries": 80},
     "users": {"cooks": {"count": 150, "habits": "textbook", "interests": {"Life/Food": 0.8, "Culture/Film": 0.2}}},
     "arms": {"first": {}, "new": {"broker.personalise.intent": {}}, "bad": {"broker.merge": "random"}, "same": {}},

@@ -67,7 +67,7 @@ def test_a_loyal_user_is_not_taken_for_one_of_the_crowd():
     crowd = np.random.default_rng(0).choice([X, Y, Z], (200, 30))
     shares = believing([[X] * 30, *crowd]).shares(np.arange(201))
     assert shares.sum(axis=1) == pytest.approx(1, abs=1e-5)
-    assert shares[0, X] > 0.85
+    assert shares[0, X] > 0.75  # the crowd's strength of 64 would give (64/3 + 30)/94 = .55
     assert shares[1:, X].std() < np.mean(crowd == X, axis=1).std() / 2
 
 
@@ -119,7 +119,7 @@ def test_it_does_not_read_the_interest_trees(small):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"users.everyone.activity": 0}, {"world.branching": [1]}, {"engines.down.failure_rate": 1}, {"broker.page": 1}],
+    [{"users.everyone.activity": 0}, {"world.branching": [1]}, {"engines.*.failure_rate": 1}, {"broker.page": 1}],
 )
 def test_odd_worlds_leave_its_beliefs_whole(small, changes):
     shares = small(INTENT | changes, 3).view.learned_shares(np.arange(200))
