@@ -55,7 +55,8 @@ def levelled(habits, clicks_per_search):
     def excess(shift):
         own = habits | {"clicks": habits["clicks"] | {"pull": moved(shift)}}
         changes = {f"users.{cohort}.{key}": value for cohort in cohorts for key, value in own.items()}
-        return metasearch_sim.run("quickstart", changes).steps["click_through"].mean() - clicks_per_search
+        steps = metasearch_sim.run("quickstart", changes).steps
+        return steps.filter(steps["arm"] != "intent")["click_through"].mean() - clicks_per_search
 
     return moved(brentq(excess, -1.5, 0, xtol=0.01))
 

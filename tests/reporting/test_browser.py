@@ -140,8 +140,9 @@ def test_choices_outlast_a_change_of_menu(tab, study):
 
 def test_a_swept_key_has_its_shortest_name(tab, bundled):
     visit(tab, bundled("quickstart"))
-    assert tab.text_content("#sweep .xtitle") == "alpha"
-    assert tab.locator("#quality [name=point] option").all_text_contents() == [f"alpha = {a}" for a in (0.1, 0.3, 0.6)]
+    assert tab.text_content("#sweep .xtitle") == "interest-tree.alpha"  # `intent` has an alpha too
+    options = tab.locator("#quality [name=point] option").all_text_contents()
+    assert options == [f"interest-tree.alpha = {a}" for a in (0.1, 0.3, 0.6)]
     assert ALPHA in tab.inner_text("#design")
     assert numbers(tab, "sweep")[0][1:] == ["0.1", "0.3", "0.6"]
 

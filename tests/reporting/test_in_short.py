@@ -23,8 +23,9 @@ def test_the_closing_lines_follow_the_tables(results):
     assert new.startswith("Pages in new were better than in first")
     assert bad.startswith("Pages in bad were worse than in first")
     assert same.startswith("Pages in same were not shown to differ")
-    error = results.cohorts.filter(arm="new", step=8)["profile_error"].mean()
-    assert f"new has the truest picture: its error per user is {error:.2f}" in picture
+    errors = ((results.cohorts.filter(arm=arm, step=8)["profile_error"].mean(), arm) for arm in ("new", "same"))
+    (least, best), (most, other) = sorted(errors)
+    assert f"{best} has the truest picture: its error per user is {least:.2f}, against {most:.2f} in {other}" in picture
     share = results.preferences.filter(arm="new", step=8, replicate=1)["learned"].max()
     assert "is Life/Food (80%)" in top
     assert f"new says Life/Food ({share:.0%})" in top

@@ -16,8 +16,8 @@ WEB = {"users.everyone.habits": "web"}
 
 def test_default_users_behave_as_real_logs_do():
     results = metasearch_sim.run("quickstart", {"replicates": 1, "steps": 10, "log.sample": "all"})
-    steps = results.steps
     steady = metasearch_sim.run("quickstart", {"replicates": 1, "steps": 10, "users.*": STEADY}).steps
+    steps, steady = (each.filter(pl.col("arm") != "intent") for each in (results.steps, steady))  # as calibrated
     assert steady["click_through"].is_between(1, 1.5).all()
     assert steps["click_through"].mean() == pytest.approx(steady["click_through"].mean(), rel=0.05)
     assert 0.25 < steps["abandonment"].mean() < 0.4
