@@ -44,7 +44,7 @@ CLAIMS = {
         Claim("only-popular", UP, "Good new documents go unfound for longer under popularity alone than under RRF"),
     ],
     ("minority", "Hashimoto et al. 2018"): [
-        Claim("minority-pages", DOWN, "A minority gets worse pages under ranking by popularity than under RRF"),
+        Claim("minority-pages", DOWN, "A minority that shares its queries gets worse pages by popularity than by RRF"),
         Claim("minority-stays", DOWN, "Fewer of a minority stay under ranking by popularity than under RRF"),
         Claim("spiral", DOWN, "A minority's pages are worse if poor pages drive users away than if users leave by lot"),
     ],
@@ -65,6 +65,7 @@ CLAIMS = {
 
 CHANGES = {
     "homogenisation": {"sweep": {}},
+    "minority": {"assumptions": {"world.ambiguous": False}},
     "position-bias": {"sweep": {}, "steps": 11, "users": {"everyone": {"count": 500, "clicks": "position"}}},
 }
-"""One point of a sweep, in place of the sweep."""
+"""One point of a sweep in place of the sweep, and the premise of `minority` kept: all queries are shared."""
