@@ -21,7 +21,7 @@ RESULTS = [
     {"url": "javascript:alert(1)", "title": MARKUP, "content": MARKUP},
     {"url": " JavaScript://a.example/%0aalert(1)"},
     {"url": "data:text/html,x", "title": "w" * 300},
-    {"url": 'https://a.example/" onfocus="alert(1)', "title": "A page"},
+    {"url": 'https://a.example/" onfocus="alert(1)', "title": "A page", "content": "seventeen " * 29 + "and eighteen"},
 ]
 
 
@@ -72,7 +72,7 @@ def test_a_search_by_keyboard_shows_each_engines_rank_and_share(tab, site):
         assert sum(added) == pytest.approx(float(score), abs=1e-9)
     assert "failed" in tab.locator(".engines").inner_text() and serious_faults(tab) == []
 
-    for _ in range(4):  # the heading, the box, the button, the next page
+    for _ in range(5):  # the heading, the box, the menu, the button, the next page
         tab.keyboard.press("Tab")
     tab.keyboard.press("Enter")
     tab.wait_for_selector("ol[start='11']")
@@ -89,6 +89,48 @@ def test_text_from_queries_and_engines_stays_text(tab, site, marked_up_engine):
     assert tab.title().startswith(MARKUP) and tab.locator("img, script, [onfocus]").count() == 0
     assert [link.get_attribute("href") for link in tab.locator("ol a").all()] == [RESULTS[3]["url"]]
     assert tab.errors == [] and all(each.startswith((url, "data:,")) for each in tab.requests)
+
+
+def test_a_long_query_gets_the_usual_error_page_and_is_kept(tab, site):
+    tab.goto(site({"web": {}}))
+    tab.locator("input[name=q]").evaluate("(box, text) => box.value = text", "猫 " * 5000)  # Firefox would type it
+    tab.click("button")
+    assert "too long" in tab.inner_text("[role=alert]") and tab.input_value("input[name=q]") == "猫 " * 5000
+
+
+def test_an_unknown_word_gets_the_reason_and_every_query_of_the_world(tab, site):
+    tab.goto(site({"web": {}}) + "/search?q=zzz")
+    assert "Simulated engines know only the world's queries" in tab.inner_text("main")
+    assert tab.locator("main li a").count() == SMALL["world"]["queries"]
+    tab.click("summary")
+    assert serious_faults(tab) == []
+    tab.locator("details a").last.click()
+    tab.wait_for_selector("ol")
+    assert "nearest" not in tab.inner_text("main")
+
+
+def test_a_snippet_that_was_cut_ends_at_a_word(tab, site, marked_up_engine):
+    tab.goto(site({"mine": marked_up_engine}) + "/search?q=a")
+    assert tab.locator("article p[dir]").last.inner_text() == "seventeen " * 29 + "and…"
+
+
+def test_the_menu_changes_the_merge_and_later_pages_keep_it(tab, site):
+    tab.goto(site({"web": {"count": 3}}))
+    tab.locator("main li a").first.click()
+    tab.get_by_text("merged by rrf").wait_for()
+    tab.select_option("[name=merge]", "isr")
+    tab.click("button")
+    tab.get_by_text("merged by isr").wait_for()
+    isr, scores = [], []
+    for first in (1, 11):
+        tab.wait_for_selector(f"ol[start='{first}'] ~ .engines")
+        assert tab.input_value("[name=merge]") == "isr"
+        for table in tab.locator("ol table").all():
+            ranks = [int(rank) for rank in table.locator("tbody td:nth-child(2)").all_inner_texts()]
+            isr.append(len(ranks) * sum(1 / rank**2 for rank in ranks))
+            scores.append(float(table.locator("tfoot td").inner_text()))
+        tab.click("[rel=next]")
+    assert scores == pytest.approx([each / isr[0] for each in isr], abs=1e-4)
 
 
 @pytest.mark.parametrize(("scheme", "paper"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(22, 24, 27)")])

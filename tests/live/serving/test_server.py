@@ -105,7 +105,32 @@ async def test_bad_requests(served, caplog):
     status, reply = await own.get("/engines/web1/search", q="a")
     assert status == 404 and "web-1" in reply["error"]
     async with own.session.get("/search", params={"q": "a" * 17_000}) as response:
-        assert response.status == 400 and not caplog.records
+        assert response.status == 400 and "too long" in (await response.json())["error"] and not caplog.records
+    async with own.session.post("/search", data={"q": "a" * 17_000}, headers={"Accept": "text/html"}) as response:
+        assert (response.status, response.content_type) == (413, "text/html") and "too long" in await response.text()
+
+
+async def test_only_the_merges_that_are_offered_can_be_chosen(served):
+    own = await served(WEB)
+    for merge in ("ideal", "tuned.json", "<b>"):
+        async with own.session.get("/search", params={"q": "a", "merge": merge, "format": "html"}) as response:
+            text = await response.text()
+            assert response.status == 400 and "not among the merges" in text and "<b>" not in text
+
+
+async def test_a_chosen_merge_is_that_of_a_scenario_which_sets_it_and_changes_no_other_search(served):
+    own, other = await served(WEB, broker={"merge": "rrf"}), await served(WEB, broker={"merge": "combsum"})
+    text = await known_query(own)
+    for page in (1, 2):
+        usual = await own.get(q=text, pageno=page)
+        together = await asyncio.gather(*(own.get(q=text, pageno=page, merge=merge) for merge in ("", "combsum")))
+        assert together == [usual, await other.get(q=text, pageno=page)] and together[0] != together[1]
+
+
+async def test_engines_that_read_text_are_not_said_to_know_only_some_queries(served, corpus):
+    own = await served(WEB, world=corpus)
+    async with own.session.get("/search", params={"q": "zzz", "format": "html"}) as response:
+        assert "found nothing for these words" in await response.text()
 
 
 async def test_latency_is_slept_up_to_the_deadline(served):

@@ -69,6 +69,7 @@ class Answer:
 
     Attributes:
         nearest_query: The world's query that simulated engines answered in place of the text, if any.
+        unknown: Whether simulated engines had no query to answer, since none shares a word with the text.
     """
 
     ranked: RankedList
@@ -77,6 +78,7 @@ class Answer:
     problems: Mapping[str, str]
     hits: Mapping[int, Hit]
     nearest_query: str | None
+    unknown: bool
 
     @property
     def total(self) -> int:
@@ -87,6 +89,13 @@ class Answer:
     def answered(self) -> bool:
         """Whether any engine answered, with results or without."""
         return min(self.status) <= Status.EMPTY
+
+    @property
+    def why_empty(self) -> str:
+        """The reason for having no results, although some engine answered."""
+        if self.unknown:
+            return "Simulated engines know only the world's queries, and none of them has any of these words."
+        return "The engines that answered found nothing for these words."
 
 
 class EngineReport(NamedTuple):

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -11,8 +12,10 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Ints
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists
+from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.gather import gather
 from metasearch_sim.fusion.merge import Contributions, attribute
 from metasearch_sim.live.remote.catalogue import Catalogue
@@ -28,6 +31,9 @@ from metasearch_sim.study.servers import grant
 LONGEST_HANG = 60.0
 """Seconds after which a simulated engine, asked alone, gives up. Until then the caller's deadline decides."""
 
+OTHER_MERGES = ("rrf", "isr", "borda", "combsum", "combmnz", "combmax")
+"""What a search may choose in place of the scenario's merge. They need neither clicks nor the truth."""
+
 _MOST_AT_ONCE = 256
 _DEEPEST = 1000
 
@@ -37,6 +43,7 @@ class _Route(NamedTuple):
 
     alone: int | None
     among: frozenset[int] | None
+    merge: str
 
 
 class SearchService:
@@ -61,6 +68,7 @@ class SearchService:
         whole = min(len(model.engines) * model.broker.settings.depth, _DEEPEST)
         model.configure(model.broker.settings.model_copy(update={"candidates": whole}))
         self.settings, self.engines = model.broker.settings, [engine.name for engine in model.engines]
+        self._rankers = {"": model.broker} | {kind: _merging_by(kind, model.broker) for kind in OTHER_MERGES}
         self._catalogue, self._known = Catalogue.of(model), KnownQueries(model.world.queries.texts)
         sources = [source_of(engine) for engine in model.engines]
         self._remote = np.array([isinstance(each, HttpEngine) for each in sources])
@@ -71,19 +79,27 @@ class SearchService:
         wait_for(self._warm_up())
 
     @property
-    def examples(self) -> list[str]:
-        """A few of the world's queries."""
-        return list(self._model.world.queries.texts[:3])
+    def queries(self) -> Sequence[str]:
+        """The world's queries."""
+        return self._model.world.queries.texts
 
-    async def search(self, text: str, engine: int | None = None, among: frozenset[int] | None = None) -> Answer:
+    @property
+    def examples(self) -> list[str]:
+        """A few of them."""
+        return list(self.queries[:3])
+
+    async def search(
+        self, text: str, engine: int | None = None, among: frozenset[int] | None = None, merge: str = ""
+    ) -> Answer:
         """Return the merged answer to some text, when its slowest engine would.
 
         Args:
             text: Any query.
             engine: Return this engine's own list and scores, unmerged.
             among: Merge only these engines, whatever the selector would choose.
+            merge: One of `OTHER_MERGES`, with its default parameters, in place of the scenario's.
         """
-        arrived, route = time.perf_counter(), _Route(engine, among)
+        arrived, route = time.perf_counter(), _Route(engine, among, merge)
         texts, task = self._open.get(route, ({}, None))
         if task is None or len(texts) == (1 if self._remote.any() else _MOST_AT_ONCE):
             texts = {}
@@ -121,7 +137,8 @@ class SearchService:
         if not answer.answered:
             yield "No engine answered."
         elif answer.total <= first:
-            yield f"No results on page {page}. The world's queries are like: {'; '.join(self.examples)}"
+            yield f"No results on page {page}." if answer.total else f"No results. {answer.why_empty}"
+            yield f"The world's queries are like: {'; '.join(self.examples)}"
         yield ""
         width = max(map(len, self.engines))
         for engine in engine_reports(self.engines, answer):
@@ -136,7 +153,9 @@ class SearchService:
         """Rank and compile now, and not at the first request. No server is asked."""
         asked = QueryBatch(self._model, self._known, [self.examples[0], "?"], 0, self._wait_for_hosts)
         chosen = np.repeat(~self._remote[:, None], 2, axis=1)
-        self._model.broker.rank(await self._gather(asked, chosen, np.zeros_like(self._remote), LONGEST_HANG))
+        lists = await self._gather(asked, chosen, np.zeros_like(self._remote), LONGEST_HANG)
+        for ranker in self._rankers.values():
+            ranker.rank(lists)
 
     async def _gather(self, asked: QueryBatch, chosen: Bools, suspended: Bools, deadline: float) -> Lists:
         texts = self._model.broker.context.query_texts
@@ -148,26 +167,29 @@ class SearchService:
     async def _answer(self, texts: dict[str, None], route: _Route) -> dict[str, Answer]:
         self._open.pop(route, None)
         asked = QueryBatch(self._model, self._known, list(texts), next(self._serials), self._wait_for_hosts)
-        alone, among = route
-        lists, rows = await (self._merged(asked, among) if alone is None else self._alone(asked, alone))
+        alone, among, merge = route
+        lists, rows = await (self._merged(asked, among, merge) if alone is None else self._alone(asked, alone))
         answers = {}
         for query, own, status, elapsed in zip(
             asked.queries.tolist(), rows, lists.status.T.tolist(), lists.elapsed.T.tolist(), strict=True
         ):
-            near = asked.nearest.get(query) if self._needs_known_queries else None
-            nearest_query = None if near is None else self._model.world.queries.texts[near]
-            answers[asked.texts[query]] = Answer(own, status, elapsed, asked.problems, asked.hits, nearest_query)
+            outside = self._needs_known_queries and query in asked.nearest
+            near = asked.nearest[query] if outside else None
+            nearest, unknown = None if near is None else self.queries[near], outside and near is None
+            answers[asked.texts[query]] = Answer(own, status, elapsed, asked.problems, asked.hits, nearest, unknown)
         return answers
 
-    async def _merged(self, asked: QueryBatch, among: frozenset[int] | None) -> tuple[Lists, list[RankedList]]:
-        broker = self._model.broker
+    async def _merged(
+        self, asked: QueryBatch, among: frozenset[int] | None, merge: str
+    ) -> tuple[Lists, list[RankedList]]:
+        broker, ranker = self._model.broker, self._rankers[merge]
         chosen = self._only(among, asked) if among else broker.choose(self._model.steps, asked.queries)
         lists = await self._gather(asked, chosen, self._suspended(), self.settings.deadline)
         self._statuses.append(lists.status)
-        ranking = broker.rank(lists)
+        ranking = ranker.rank(lists)
         listed = ranking.entries >= 0
         docs, scores, entries = ranking.docs[listed], ranking.scores[listed], ranking.entries[listed]
-        ranks, terms = ranking.pool.ranks[entries], attribute(broker.merge, ranking.pool, entries, scores)
+        ranks, terms = ranking.pool.ranks[entries], attribute(ranker.merge, ranking.pool, entries, scores)
         # Indexing by arrays copies, so that an answer kept for paging does not keep its whole batch.
         places = np.split(np.arange(len(docs)), ranking.sizes.cumsum()[:-1])
         return lists, [RankedList(docs[own], scores[own], ranks[own], terms.take(own)) for own in places]
@@ -200,3 +222,10 @@ class SearchService:
             self._statuses.clear()
         self._second = second
         return health.suspended(second)
+
+
+def _merging_by(kind: str, broker: Broker) -> Broker:
+    """Return a broker that ranks with another merge, and shares all else."""
+    other = copy(broker)
+    other.merge = create("merge", resolve("merge", kind), broker.context)
+    return other
