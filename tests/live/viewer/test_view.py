@@ -13,6 +13,9 @@ import pytest
 from support.browser import PHONE, serious_faults
 
 import metasearch_sim
+from metasearch_sim.model.model import MetaSearchModel
+from metasearch_sim.model.scenario.schema import Logging
+from metasearch_sim.study.api import prepare
 
 pytestmark = pytest.mark.slow
 
@@ -80,7 +83,7 @@ def test_it_draws_the_scenarios_own_measure_by_cohort_and_stops_at_the_end(tab, 
     tab.fill("[name=interval]", "7")
     press(tab, "Step", "Step 7 of 30")
     assert "merge rank-secount; personalisers yoda, interest-tree (alpha 0.33)" in tab.inner_text(".status")
-    press(tab, "▶", "Step 30 of 30. The run has ended.")
+    press(tab, "▶", "Step 30 of 30, in one replicate. The run has ended.")
     assert "merge borda; personalisers none; drift 0.004; events switch" in tab.inner_text(".status")
 
     drawn, results = curves(tab, 30), metasearch_sim.run(scenario)
@@ -92,6 +95,52 @@ def test_it_draws_the_scenarios_own_measure_by_cohort_and_stops_at_the_end(tab, 
     assert serious_faults(tab) == []
     assert tab.errors == []
     assert all(url.startswith((address, "blob:", "data:")) for url in tab.requests)
+
+
+def test_niche_trap_opens_on_the_trap_beside_its_baseline_and_offers_the_other_arms(tab):
+    smaller = {"users.*.count": 30, "world.documents": 1000, "world.queries": 60}
+    study = prepare("niche-trap", smaller)
+
+    def entropy(arm):
+        model = MetaSearchModel(study.arms[arm].model_copy(update={"log": Logging(every=1)}))
+        for _ in range(5):
+            model.step()
+        return pytest.approx(model.log.take()["cohorts"].filter(cohort="niche")["interest_entropy"].to_list(), rel=1e-3)
+
+    with viewing("niche-trap", *(f"--set={key}={value}" for key, value in smaller.items())) as address:
+        tab.set_viewport_size(PHONE)
+        tab.goto(address)
+        assert tab.inner_text(".description") == study.arms["plain"].description
+        assert tab.locator("[name=watched] option").all_text_contents()[:3] == ["personal", "plain", "lower"]
+        tab.fill("[name=interval]", "5")
+        tab.fill("[name=drift]", "0.9")  # another arm starts from its own settings
+        for arm, baseline, alpha in (("personal", "plain", "0.6"), ("lower", "plain", "0.3")):
+            if arm != "personal":
+                tab.select_option("[name=watched]", arm)
+                tab.get_by_text("Step 0 of 90").wait_for()
+                assert tab.input_value("[name=drift]") == "0.05"
+                press(tab, "Reset", "Step 0 of 90")
+            press(tab, "Step", "Step 5 of 90")
+            drawn = curves(tab, 5)
+            assert tab.inner_text("h1") == tab.title() == f"niche-trap: {arm} beside {baseline}"
+            assert tab.input_value("[name=alpha]") == alpha
+            assert drawn[f"niche, {arm}"] == entropy(arm) != drawn[f"niche, {baseline}"] == entropy(baseline)
+        tab.locator("#engines .plot").scroll_into_view_if_needed()
+        assert 0 <= tab.get_by_role("button", name="Step").bounding_box()["y"] < 100
+        assert tab.errors == []
+
+
+def test_whatever_the_keyboard_reaches_has_a_ring(tab, address):
+    tab.goto(address)
+    press(tab, "Step", "Step 1 of")
+    curves(tab, 1)
+    tab.get_by_role("button", name="Reset").focus()
+    ringed = set()
+    for _ in range(11):
+        tab.keyboard.press("Tab")
+        style = "each => [each.tagName, getComputedStyle(each).outlineStyle, getComputedStyle(each).outlineWidth]"
+        ringed.add(tuple(tab.locator(":focus").evaluate(style)))
+    assert ringed == {(tag, "solid", "2px") for tag in ("BUTTON", "INPUT", "SELECT", "SUMMARY")}
 
 
 def test_reset_applies_only_the_controls_that_were_moved(tab, address, scenario):
@@ -115,8 +164,11 @@ def test_a_second_view_in_the_same_tab_has_charts_and_its_names_stay_text(tab, a
             tab.goto(each)
             press(tab, "Step", "Step 1 of")
             drawn = curves(tab, 1)
-        assert len(drawn) == 3
-        assert "<img src=x onerror='window.ran=true'>" in tab.locator("#primary .series").all_text_contents()
+        assert len(drawn) == 6
+        series = tab.locator("#primary .series").all_text_contents()
+        assert any(name.startswith("<img src=x onerror") for name in series)
+        assert tab.inner_text("h1") == "names: <a href='/y'>个性</a> beside <i>plain</i>"
+        assert tab.inner_text(".description") == "</script><script>window.ran = true</script>"
         assert "<script>" in tab.locator(".legendtext").all_text_contents()
         assert tab.evaluate("() => window.ran") is None
 

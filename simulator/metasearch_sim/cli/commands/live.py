@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from metasearch_agents.core.errors import InputError, unknown
+from metasearch_agents.core.errors import InputError
 from metasearch_sim.cli.options import Download, Force, Live, Plugins, ScenarioName, Seed, Settings, study_of
 
 
@@ -87,7 +87,7 @@ def serve_command(
 
 def view_command(
     scenario: ScenarioName,
-    arm: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: the last arm.")] = None,
+    arm: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: the first contrast's.")] = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8765,
     live: Live = False,
     download: Download = False,
@@ -95,20 +95,19 @@ def view_command(
     settings: Settings = None,
     plugins: Plugins = None,
 ) -> None:
-    """Watch a scenario run in the browser, a day at a time. Needs the viz extra."""
+    """Watch an arm beside its baseline in the browser, a day at a time. Needs the viz extra."""
     from metasearch_sim.live.viewer import server as view_server
 
     view_server.configure()
 
     from metasearch_sim.live.viewer.page import page
+    from metasearch_sim.live.viewer.pairs import pairs_of
     from metasearch_sim.study.servers import grant
 
     study = study_of(scenario, seed, settings, plugins, download)
-    arm = list(study.arms)[-1] if arm is None else arm
-    if arm not in study.arms:
-        raise unknown("arm", arm, study.arms)
+    pairs = pairs_of(study, arm, live)
     view_server.serve(
-        page(study.arms[arm], grant([study.arms[arm]], live), f"{study.name}: {arm}", study.analysis.measure),
+        page(study.name, pairs, grant((side for pair in pairs.values() for side in pair.sides.values()), live)),
         port,
         lambda address: typer.echo(f"Open {address} in a browser. Ctrl-C stops it."),
     )

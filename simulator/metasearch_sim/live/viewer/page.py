@@ -9,36 +9,49 @@ from mesa.visualization.utils import update_counter
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import REGISTRY
-from metasearch_sim.live.viewer.watched import WatchedModel, adjusted, in_force, panels, settings
+from metasearch_sim.live.viewer.pairs import Pair
+from metasearch_sim.live.viewer.watched import Watched, adjusted, in_force, panels, settings
 from metasearch_sim.model.access import Access
-from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.reporting.panel import Panel
+from metasearch_sim.reporting.runs import in_words
 
 _PAUSE = 300
 """Milliseconds between drawings while it plays."""
 
 
-def page(config: Scenario, access: Access, title: str, measure: str) -> Any:
-    """Return the Solara component that plays a scenario, with `measure` first. Each tab gets a model of its own."""
+def page(name: str, pairs: dict[str, Pair], access: Access) -> Any:
+    """Return the Solara component that plays a study's arms, opening on the first. Each tab gets its own models."""
 
     @solara.component
     def Page() -> None:
-        controls, interval = solara.use_reactive(settings(config)), solara.use_reactive(1)
+        arm, interval = solara.use_reactive(next(iter(pairs))), solara.use_reactive(1)
         pause, threads = solara.use_reactive(_PAUSE), solara.use_reactive(False)
-        arguments = {"config": config, "access": access, "controls": controls.value}
-        model: solara.Reactive[WatchedModel] = solara.use_reactive(
-            solara.use_memo(lambda: WatchedModel(config, access, {}), [])
-        )
+        sides, measure, point = pairs[arm.value]
+        config = next(iter(sides.values()))
+        controls = solara.use_reactive(dict[str, Any]())
+        model = solara.use_memo(lambda: solara.reactive(Watched(sides, access, {})), [arm.value])
+        arguments = {"sides": sides, "access": access, "controls": controls.value}
         try:
             adjusted(config, controls.value)
             problem = ""
         except InputError as error:
             arguments["controls"], problem = {}, f"{error} Until that is mended, Reset uses the scenario's settings."
+
+        def choose_arm(chosen: str) -> None:
+            if chosen in pairs:
+                arm.set(chosen)
+                controls.set({})
+
+        title = f"{name}: {' beside '.join(sides)}"
         Frame(
             title=title,
-            controls=controls.value,
+            description=config.description + f" Shown at {in_words(point)}." * bool(point),
+            arm=arm.value,
+            arms=list(pairs),
+            controls=settings(config),
             merges=sorted(REGISTRY["merge"]),
             problem=problem,
+            event_choose_arm=choose_arm,
             event_set_control=lambda change: controls.set(controls.value | change),
             event_set_interval=interval.set,
             children=[
@@ -48,8 +61,9 @@ def page(config: Scenario, access: Access, title: str, measure: str) -> Any:
                     play_interval=pause,
                     render_interval=interval,
                     use_threads=threads,
-                ),
-                Pictures(model.value, measure),
+                ).key(f"buttons of {arm.value}"),
+                Pictures(model.value, measure).key(f"pictures of {arm.value}"),
+                solara.Title(title),
             ],
         )
 
@@ -57,10 +71,11 @@ def page(config: Scenario, access: Access, title: str, measure: str) -> Any:
 
 
 @solara.component
-def Pictures(model: WatchedModel, measure: str) -> None:
+def Pictures(watched: Watched, measure: str) -> None:
     """Where the run stands, and its figures."""
     update_counter.get()
-    solara.use_effect(lambda: model.close, [model])
+    solara.use_effect(lambda: watched.close, [watched])
+    model = watched.models[watched.arm]
     chosen: solara.Reactive[dict[str, dict[str, str]]] = solara.use_reactive({})
 
     def choose(choice: dict[str, str]) -> None:
@@ -71,9 +86,9 @@ def Pictures(model: WatchedModel, measure: str) -> None:
         "Press Step for one day, or ▶ to play." if not model.steps else "" if model.running else "The run has ended."
     )
     Figures(
-        status=f"Step {model.steps} of {model.config.steps}. {state}",
-        settings=in_force(model),
-        panels=[_shown(panel, chosen.value.get(panel.name, {})) for panel in panels(model, measure)],
+        status=f"Step {model.steps} of {model.config.steps}, in one replicate. {state}",
+        settings=[f"In {arm}: {in_force(each)}" for arm, each in watched.models.items()],
+        panels=[_shown(panel, chosen.value.get(panel.name, {})) for panel in panels(watched, measure)],
         event_choose=choose,
     )
 
@@ -82,7 +97,9 @@ def _shown(panel: Panel, chosen: dict[str, str]) -> dict[str, Any]:
     """Return a panel's figure for the reader's choices, and its menus that offer a choice."""
     choice = panel.defaults | {name: value for name, value in chosen.items() if value in panel.menus[name]}
     menus = {
-        name: {"values": list(menu), "chosen": choice[name]} for name, menu in panel.menus.items() if len(menu) > 1
+        name: {"values": list(menu.items()), "chosen": choice[name]}
+        for name, menu in panel.menus.items()
+        if len(menu) > 1
     }
     return {"name": panel.name, "title": panel.title, "menus": menus, "figure": panel.draw(**choice)}
 
@@ -90,18 +107,22 @@ def _shown(panel: Panel, chosen: dict[str, str]) -> dict[str, Any]:
 @solara.component_vue("templates/frame.vue")
 def Frame(
     title: str,
+    description: str,
+    arm: str,
+    arms: list[str],
     controls: dict[str, Any],
     merges: list[str],
     problem: str,
+    event_choose_arm: Callable[[str], None],
     event_set_control: Callable[[dict[str, Any]], None],
     event_set_interval: Callable[[int], None],
     children: list[Any],
 ) -> None:
-    """The title and the controls, with two children: the buttons and the pictures."""
+    """The title and the controls, with three children: the buttons, the pictures and the tab's title."""
 
 
 @solara.component_vue("templates/figures.vue")
 def Figures(
-    status: str, settings: str, panels: list[dict[str, Any]], event_choose: Callable[[dict[str, str]], None]
+    status: str, settings: list[str], panels: list[dict[str, Any]], event_choose: Callable[[dict[str, str]], None]
 ) -> None:
     """Figures that are redrawn in place. Solara's own FigurePlotly sends all of Plotly with each one, and lags."""

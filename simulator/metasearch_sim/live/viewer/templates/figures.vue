@@ -1,6 +1,9 @@
 <template>
   <div>
-    <p class="status"><b role="status">{{ status }}</b> {{ settings }}</p>
+    <p class="status">
+      <b role="status">{{ status }}</b>
+      <span v-for="line in settings" :key="line">{{ line }}</span>
+    </p>
     <div class="figures">
       <figure v-for="panel in panels" :key="panel.name" :id="panel.name">
         <div class="controls">
@@ -9,7 +12,7 @@
             {{ name }}
             <select :name="name" :value="menu.chosen"
                     @change="choose({ panel: panel.name, menu: name, value: $event.target.value })">
-              <option v-for="value in menu.values" :key="value" :value="value">{{ value }}</option>
+              <option v-for="[value, words] in menu.values" :key="value" :value="value">{{ words }}</option>
             </select>
           </label>
         </div>

@@ -4,7 +4,14 @@
       <h1>{{ title }}</h1>
       <jupyter-widget :widget="children[0]"></jupyter-widget>
     </div>
+    <p v-if="description" class="description">{{ description }}</p>
     <div class="controls">
+      <label v-if="arms.length > 1">
+        arm
+        <select name="watched" :value="arm" @change="choose_arm($event.target.value)">
+          <option v-for="name in arms" :key="name" :value="name">{{ name }}</option>
+        </select>
+      </label>
       <label>Render interval (steps) <input type="number" name="interval" min="1" value="1" @input="interval" /></label>
       <label v-for="name in ['alpha', 'drift']" :key="name">
         {{ name }}
@@ -20,6 +27,7 @@
       <label role="status">{{ problem || "Reset applies alpha, drift and merge." }}</label>
     </div>
     <jupyter-widget :widget="children[1]"></jupyter-widget>
+    <jupyter-widget :widget="children[2]"></jupyter-widget>
   </div>
 </template>
 
@@ -29,8 +37,8 @@ module.exports = {
     return { shown: {} };
   },
   created() {
-    this.shown = { ...this.controls };
-    document.title = this.title;
+    const refill = () => (this.shown = { ...this.controls });
+    this.$watch(() => JSON.stringify([this.arm, this.controls]), refill, { immediate: true });
     document.documentElement.lang = "en";
     document.querySelector("meta[name=viewport]").content = "width=device-width, initial-scale=1"; // allows zooming
   },
