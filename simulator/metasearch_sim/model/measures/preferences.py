@@ -59,7 +59,11 @@ class Preferences(Measure):
         log.rows("categories", category=names[1:], parent=parents[1:], label=np.array(taxonomy.labels[1:], object))
 
     def _sums(self, users: Ints, block: slice) -> Floats:
-        return _compare(self.view.population.current[users[block]], self.view.learned_shares(users[block]))
+        view, sums = self.view, np.zeros((3, len(self.view.world.taxonomy)))
+        step = 32 * max(2**14 // sums.shape[1], 1)  # so that a large tree takes no more memory than a small one
+        for some in np.split(users[block], range(step, block.stop - block.start, step)):
+            _compare(view.population.current[some], view.learned_shares(some), sums)
+        return sums
 
 
 @kernel
@@ -74,9 +78,9 @@ def _by_category(views: Ints, docs: Ints, categories: Ints, size: int) -> Floats
 
 
 @kernel
-def _compare(interests: Floats, learned: Floats) -> Floats:
-    """Sum the true shares, the learned shares and their absolute difference, by category."""
-    sums, recent = np.zeros((3, interests.shape[1])), np.zeros((3, interests.shape[1]), np.float32)
+def _compare(interests: Floats, learned: Floats, sums: Floats) -> None:
+    """Add to `sums` the true shares, the learned shares and their absolute difference, by category."""
+    recent = np.zeros(sums.shape, np.float32)
     true_sum, learned_sum, gap_sum = recent[0], recent[1], recent[2]
     for first in range(0, len(learned), 32):  # single precision is twice as quick, and enough for so few
         for i in range(first, min(first + 32, len(learned))):
@@ -88,4 +92,3 @@ def _compare(interests: Floats, learned: Floats) -> Floats:
                 gap_sum[category] += abs(own - guess)
         sums += recent
         recent[:] = 0
-    return sums
