@@ -33,7 +33,7 @@ def test_new_writes_a_scenario_that_passes_check_and_overwrites_nothing(call, tm
 def test_a_run_that_cannot_fit_is_refused(call, command):
     huge = ["users.*.count=5_000_000", "users.*.interests=popular", "world.branching=[60, 60]", "users.*.boredom=0.1"]
     huge.append("users.*.habits=textbook")
-    with pytest.raises(InputError, match=r"needs about 5\d\d\.\d GB"):
+    with pytest.raises(InputError, match=r"needs about 29\d\.\d GB"):  # 10 million × 3,661 nodes × 4 bytes × 2
         call(command, "quickstart", *(f"--set={each}" for each in huge))
 
 

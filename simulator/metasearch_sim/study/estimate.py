@@ -12,11 +12,11 @@ from metasearch_agents.world.generator import Blueprint
 from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 _LIBRARIES = 350e6
-_PER_USER, _PER_AGENT = 300, 450  # agents are made if any cohort has a behaviour of its own
-_PER_SEARCH, _PER_RESULT_SHOWN = 100, 45  # today's and yesterday's
-_FURTHER_SEARCH = 0.75  # of a first search's memory, as those that are not made are dropped within the day
+_PER_USER, _PER_AGENT = 170, 450  # agents are made if any cohort has a behaviour of its own
+_PER_SEARCH, _PER_RESULT_SHOWN = 60, 22
+_FURTHER_SEARCH = 0.75  # of a first search's memory, as many get no page
 _PER_DOCUMENT, _PER_CANDIDATE = 220, 90
-_PER_RESULT_LISTED = 70
+_PER_RESULT_LISTED = 33
 _PER_PAIR_OF_NODES = 14
 
 
@@ -24,10 +24,11 @@ def memory(scenario: Scenario, nodes: int) -> float:
     """Return roughly the peak bytes of one run on a tree of `nodes` categories, apart from input files."""
     cohorts = scenario.users.values()
     brokers = scenario.all_brokers.values()
-    trees = 2 + len(brokers) + any(cohort.boredom for cohort in cohorts)  # true, initial and learned interests; fatigue
+    trees = len(brokers) + _interests_may_change(scenario) + any(cohort.boredom for cohort in cohorts)
     page = max(broker.page for broker in brokers) * (1 + bool(scenario.brokers))  # several copy their rows
     users = sum(cohort.count for cohort in cohorts)
     per_user = _PER_USER + _PER_AGENT * any(cohort.behaviour.kind != "standard" for cohort in cohorts)
+    per_user += 8 * max(cohort.favourites for cohort in cohorts)
     sessions = sum(cohort.count * cohort.mean_activity for cohort in cohorts)
     further = sum(cohort.count * cohort.mean_activity * _further_searches(cohort) for cohort in cohorts)
     total = _LIBRARIES + _PER_PAIR_OF_NODES * nodes**2 + users * (per_user + 4 * nodes * trees)
@@ -39,6 +40,13 @@ def memory(scenario: Scenario, nodes: int) -> float:
         distinct = -wordings * math.expm1(-(sessions + further) / wordings)  # if all were equally popular
         total += results * (12 * world.queries + _PER_RESULT_LISTED * distinct)
     return total
+
+
+def _interests_may_change(scenario: Scenario) -> bool:
+    """Return whether true interests are likely to need an array of users by categories, as learned ones always do."""
+    changing = (each.drift or each.anchor or each.behaviour.kind != "standard" for each in scenario.users.values())
+    moves = (event.enabled and event.kind in ("shift", "trend") for event in scenario.events.values())
+    return any((*changing, *moves, scenario.dynamics))
 
 
 def _further_searches(habits: Habits) -> float:
