@@ -67,7 +67,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     checkout, replicates = Path(sys.argv[1]).resolve(), sys.argv[2] if sys.argv[2:] else 100
     compare(
-        checkout, "stress", "--search", "--merge=rrf", "--set=steps=2", "--set=replicates=1"
+        checkout, "stress", "--search", "--merge=rrf", "--set=steps=4", "--set=replicates=1"
     )  # compiles the kernels
     print("| Command | 0.2.0, s | Now, s | Times as fast | Tables that differ |\n|---|---|---|---|---|")
     for own in ["run"], ["run", f"--set=replicates={replicates}"], ["robust"], ["stress", "--search", "--merge=rrf"]:
