@@ -167,7 +167,8 @@ def test_events_are_stated_and_their_labels_stay_apart(tab, bundled):
 
 def test_the_baseline_is_always_offered(tab, bundled):
     visit(tab, bundled("everything"))
-    assert tab.input_value("#user-tree [name=arm]") == tab.input_value("#tree [name=arm]") == "everything"
+    for figure in ("tree", "user-tree"):
+        assert tab.locator(f"#{figure} [name=arm] option").all_text_contents()[:2] == ["no-collaborative", "everything"]
 
 
 def test_two_replicates_on_a_phone_are_legible(tab, bundled):
@@ -255,10 +256,18 @@ def test_a_stress_page_says_its_attacks_and_keeps_yellow_for_the_best(tab, tmp_p
     assert "flood\tSpam fills the top 20 of every list from the best 3 of 8 engines." in said
     lines = tab.locator("#stress .ytick tspan.line").all_text_contents()
     assert {"camouflaged-", "worthless"} <= set(lines)
-    for measure, end in (("ndcg", -1), ("spam", 0)):
+    for measure, best in (("ndcg", max), ("spam", min)):
         tab.select_option("#stress [name=measure]", measure)
-        colours = tab.locator("#stress stop").evaluate_all("all => all.map(stop => stop.getAttribute('stop-color'))")
-        assert colours[end] == "rgb(253, 231, 37)"
+        cells = [cell for (cell,) in tab.locator("#stress .plot").evaluate("plot => plot.data[0].z")]
+        row = cells.index(best(cell for cell in cells if cell is not None))
+        pixel = """async (map, down) => {
+            const image = Object.assign(new Image(), { src: map.href.baseVal });
+            await image.decode();
+            const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+            canvas.drawImage(image, 0, 0);
+            return [...canvas.getImageData(image.width / 2, image.height * down, 1, 1).data];
+        }"""
+        assert tab.locator("#stress .hm image").evaluate(pixel, (row + 0.5) / len(cells)) == [253, 231, 37, 255]
 
 
 def centres(tab):
@@ -276,8 +285,13 @@ def test_an_opened_branch_names_both_discs_and_is_hollow_without_interest(tab, s
     true, learned = centres(tab)
     assert true == ["TrueSport75.0%", "1"] and learned[0].startswith("LearnedSport")
     tab.select_option("#tree [name=branch]", label="Business")
-    assert centres(tab)[0] == ["TrueBusinessno interest", "0"]
+    true, learned = centres(tab)
+    assert true == ["TrueBusinessno interest", "0"] and learned[1] == "1"
     assert all(box["height"] > 20 for box in boxes(tab, "#tree .slicetext:has([style*=bold])"))
+    hollow = tab.locator("#tree .slicetext", has_text="no interest").first
+    hollow.hover(force=True)
+    hollow.click(force=True)
+    assert tab.inner_text("#tree [name=branch] :checked") == "all"
 
 
 def test_a_trees_labels_are_legible_in_the_dark(tab, study):

@@ -130,6 +130,7 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
     whose = (
         f"Learned by {inert(' then '.join(dict.fromkeys(map(learner, shares.sort('step').partition_by('step')))), 60)}"
     )
+    paper = {"xref": "paper", "yref": "paper"}
     slider = {
         "active": len(steps) - 1,
         "currentvalue": {"prefix": "Step "},
@@ -144,7 +145,8 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
         height=580,
         grid={"rows": 1, "columns": 2, "xgap": 0.04, "ygap": 0.04},
         shapes=_key(taxonomy),
-        annotations=[{"text": whose, "xref": "paper", "yref": "paper", "x": 1, "y": 0, "showarrow": False}],
+        annotations=[{"text": whose, "x": 1, "y": 0, "yanchor": "top", "showarrow": False, **paper}],
+        margin={"l": 10, "r": 10, "t": 10, "b": 24},
         showlegend=True,
         meta={"step": int(steps[-1])},
         sunburstcolorway=_FILLS,

@@ -179,12 +179,12 @@ def _is_drawn_by_arm(contrast: Row, runs: Runs) -> bool:
 
 
 def _sides(means: Means, contrast: Row) -> Figure:
-    """Draw a contrast's measure in its two arms, for the users whom it is about. Each arm keeps its usual colour."""
+    """Draw a contrast's measure in its two arms, for the users whom it is about."""
     arms = [arm for arm in means.runs.arms if arm in (contrast["baseline"], contrast["arm"])]
     measure, series = contrast["measure"], {}
     for cohort in [contrast["cohort"], *filter(None, [contrast["versus"]])]:
         found = means.of_users(cohort, 0)
-        for arm in means.runs.arms:
+        for arm in arms if contrast["versus"] else means.runs.arms:  # an empty series keeps the next one's colour
             name = f"{arm} ({cohort})" if cohort else arm
             series[name] = found.get((measure, arm), _NO_ROWS) if arm in arms else _NO_ROWS
     return curves(series, means.runs.title(measure), means.runs.schedule(0, arms))

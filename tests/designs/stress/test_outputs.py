@@ -84,8 +84,8 @@ def test_many_merges_are_printed_five_at_a_time():
 @pytest.mark.parametrize(
     ("found", "said"),
     [
-        (0.375, "beat the suite by 0.1250: its attack left an nDCG@10 of 0.3750, and the suite's worst, outage, left"),
-        (0.5, "did not beat the suite: its attack left an nDCG@10 of 0.5000, and the suite's worst, outage, left"),
+        (0.375, "beat the suite by 0.1250: its attack left an nDCG@10 of 0.3750, and the worst that was run"),
+        (0.5, "did not beat the suite: its attack left an nDCG@10 of 0.5000, and the worst that was run"),
         (0.6, "outage, left 0.5000 but is over the budget."),
     ],
 )

@@ -164,8 +164,8 @@ def _verdict(runs: Runs) -> Iterator[str]:
             outcome = f"beat the suite by {number(theirs - ours)}" if ours < theirs else "did not beat the suite"
             yield (
                 f"Against {found['merge']}, the search {outcome}: "
-                f"its attack left an nDCG@10 of {number(ours)}, and the suite's worst, {known['attack']}, "
-                f"left {number(theirs)}{' but is over the budget' * (theirs < ours)}."
+                f"its attack left an nDCG@10 of {number(ours)}, and the worst that was run from the suite, "
+                f"{known['attack']}, left {number(theirs)}{' but is over the budget' * (theirs < ours)}."
             )
 
 

@@ -28,6 +28,10 @@ class Engines(Measure):
             "share": Column("share of the results shown", "Share of the results shown that the engine had returned."),
             "latency": Column("engine's latency", "Mean time of a call to the engine.", "s"),
             "score": Column("learned score", "What a lone broker's last stage to keep any scores gives the engine."),
+            "empty": Column("calls with no results"),
+            "timed_out": Column("calls that timed out"),
+            "failed": Column("calls that failed"),
+            "suspended": Column("calls while suspended"),
         }
     }
 

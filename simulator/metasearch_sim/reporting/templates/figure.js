@@ -64,16 +64,20 @@ function totalsOf({ ids, parents, values }) {
 
 // An opened branch fills its disc, so the centre names the side and the share. With no share, the disc is hollow.
 function nameCentre(trace, ink) {
-  const node = trace.ids.indexOf(trace.level);
-  const share = totalsOf(trace)[node];
-  const amount = share ? `${share < 0.001 ? "under 0.1" : (100 * share).toFixed(1)}%` : "no interest";
-  if (node) trace.labels[node] = `${trace.labels[0]}<br>${trace.labels[node]}`;
-  if (node || !share) trace.labels[node] += `<br>${amount}`;
-  if (node) trace.hovertemplate = trace.ids.map((_, each) => (each === node ? "%{label}<extra></extra>" : trace.hovertemplate));
-  if (share) return;
-  trace.marker = { colors: trace.ids.map(() => "rgba(0,0,0,0)"), line: { color: "#888888", width: 1 } };
-  trace.insidetextfont.color = ink;
-  trace.values = trace.ids.map((_, each) => Number(each === node));
+  const [node, totals] = [trace.ids.indexOf(trace.level), totalsOf(trace)];
+  const share = totals[node];
+  const name = node ? `${trace.labels[0]}<br>${trace.labels[node]}` : trace.labels[0];
+  trace.marker.line.width = totals.map((total) => Number(total > 0)); // an empty slice would leave a spike
+  if (!share) {
+    // Discs share their colours by id, so the hollow one has an id of its own. Its parent is where a click leads.
+    const parent = node ? trace.parents[node] : trace.ids[0];
+    const marker = { colors: [null, "rgba(0,0,0,0)"], line: { color: "#888888", width: 1 } };
+    const hollow = { ids: [parent, "empty"], parents: ["", parent], labels: ["", `${name}<br>no interest`], values: [0, 1] };
+    Object.assign(trace, hollow, { level: "empty", marker, insidetextfont: { color: ink }, hovertemplate: "", hoverinfo: "none" });
+  } else if (node) {
+    trace.labels[node] = `${name}<br>${share < 0.001 ? "under 0.1" : (100 * share).toFixed(1)}%`;
+    trace.hovertemplate = trace.ids.map((_, each) => (each === node ? "%{label}<extra></extra>" : trace.hovertemplate));
+  }
 }
 
 // A figure's numbers, as a header and rows.
