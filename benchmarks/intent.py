@@ -1,4 +1,4 @@
-"""Write the tables on `intent` in docs/evidence/judged.md, in about six minutes of one core.
+"""Write the tables on `intent` in docs/evidence/judged.md, in about ten minutes of one core.
 
     python benchmarks/intent.py DATA [gains] [harm] [fans] [travel] [narrowing] [speed]
 
@@ -105,6 +105,11 @@ def travel(data: Path) -> str:
 
 def narrowing(data: Path) -> str:
     """Ask whether `intent`, turned down until its mean nDCG is the tree's, narrows interests less."""
+    return narrowed("Steady users", {"users.*": STEADY}, 12) + "\n" + narrowed("Default users", {}, 20)
+
+
+def narrowed(title: str, keys: dict, worlds: int) -> str:
+    """Return the table for some users. If the tree gains nothing, there is no nDCG to match."""
     alphas = (0.15, 0.4, 1)
     arms = {"tree": {"broker.personalise.interest-tree.alpha": 0.3}}
     arms |= {f"intent-{number}": {"broker.personalise.intent.alpha": each} for number, each in enumerate(alphas)}
@@ -112,8 +117,9 @@ def narrowing(data: Path) -> str:
     contrasts = {f"{arm} {m}": {"arm": arm, "measure": m, "window": own} for m, own in windows.items() for arm in arms}
     users = {"mainstream": {"count": 150, "drift": 0.05}, "niche": {"count": 150, "drift": 0.05, "interests": "niche"}}
     study = SMALL | {"steps": 60, "replicates": 2, "users": users, "log": {"every": 10, "sample": 0}}
-    study |= {"arms": {"plain": {}} | arms, "analysis": {"contrasts": contrasts}}
-    found = metasearch_sim.robust(study, worlds=20, workers=1).robust.filter(assumption="all together")
+    study |= {"arms": {"plain": keys} | {arm: own | keys for arm, own in arms.items()}}
+    study |= {"analysis": {"contrasts": contrasts}}
+    found = metasearch_sim.robust(study, worlds=worlds, workers=1).robust.filter(assumption="all together")
     quality, breadth = (np.array([found.filter(contrast=f"{arm} {m}")["difference"] for arm in arms]) for m in windows)
 
     # Between its own alphas, and the plain arm's 0, it is interpolated to the tree's mean gain.
@@ -126,10 +132,10 @@ def narrowing(data: Path) -> str:
         "That minus the tree": (equal[0] - quality[0], equal[1] - breadth[0]),
     }
     rows = [
-        [title, *(estimate(each.mean(), *ttest_1samp(each, 0).confidence_interval()) for each in own)]
-        for title, own in lines.items()
+        [line, *(estimate(each.mean(), *ttest_1samp(each, 0).confidence_interval()) for each in own)]
+        for line, own in list(lines.items())[: 4 if quality[0].mean() > 0 else 2]
     ]
-    return table([f"Mean of {quality.shape[1]} worlds", "nDCG", "Entropy of true interests, bits"], rows)
+    return table([f"{title}, {quality.shape[1]} worlds", "nDCG", "Entropy of true interests, bits"], rows)
 
 
 def speed(data: Path) -> str:

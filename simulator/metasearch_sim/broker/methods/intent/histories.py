@@ -71,7 +71,8 @@ class Histories(NamedTuple):
         _move(new, movers, rooms, end)
 
         def add(block: slice) -> None:  # by account, so that no two threads share one
-            _add(new, day, *np.searchsorted(day.accounts, (block.start, block.stop)), everyone)
+            first, last = np.searchsorted(day.accounts, (block.start, block.stop))
+            _add(new, day, first, last, everyone)
 
         map_blocks(add, len(self.sizes))
         return new
@@ -145,7 +146,7 @@ def _add(histories: Histories, day: Inferred, first: int, last: int, everyone: F
                 best[place], merits[place] = best[place - 1], merits[place - 1]
                 place -= 1
             best[place], merits[place] = m, merit
-        sizes[account] = count = np.int64(end - start)
+        sizes[account] = count = int(np.int64(end - start))
         if found > 1 and merits[1] >= _DOUBTFUL:
             slot = doubts[account] % _DOUBTS
             doubts[account] += 1

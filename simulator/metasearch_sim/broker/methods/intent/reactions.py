@@ -37,7 +37,8 @@ class Visits(NamedTuple):
 
     def some(self, sessions: slice) -> "Visits":
         """Return some of the sessions."""
-        return Visits(*(each[sessions].copy() for each in self[:3]), *self[3:])
+        starts, stops, rows = (each[sessions].copy() for each in self[:3])
+        return self._replace(starts=starts, stops=stops, rows=rows)
 
 
 class Reactions:
