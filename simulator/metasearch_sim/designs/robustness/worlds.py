@@ -93,7 +93,8 @@ def held_fixed(arms: Iterable[tuple[Scenario, Sequence[Scenario]]]) -> list[str]
 
     A table is named in place of its keys if none of them changes.
     """
-    keys, moved = {}, set()
+    keys: dict[Key, Any] = {}
+    moved: set[Key] = set()
     for written, others in arms:
         own = {key: value for key, value, _ in _parameters(written) if key[0] not in _NOT_SIMULATED}
         keys |= own
