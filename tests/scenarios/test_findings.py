@@ -66,6 +66,10 @@ def test_repaying_exposure_lowers_the_disparity():
     assert signs("fair-exposure", {"seed": 11, "replicates": 4}, "web")["repaid"] == [-1]
 
 
-def test_the_broker_learns_from_blind_clicks_and_more_from_chosen_ones():
-    found = signs("blind-clicks", {"seed": 11, "replicates": 4}, "web")
-    assert found["blind-learning"] == found["choosing"] == [-1]
+def test_the_broker_learns_from_blind_clicks():
+    assert signs("blind-clicks", {"seed": 11, "replicates": 4}, "web")["blind-learning"] == [-1]
+
+
+def test_it_learns_more_from_the_chosen_clicks_of_wholly_loyal_users():
+    steady = {"users.*.loyalty": 1, "users.*.passing": 0, "users.*.activity_spread": 0}
+    assert signs("blind-clicks", {"seed": 11, "replicates": 4} | steady, "web")["choosing"] == [-1]

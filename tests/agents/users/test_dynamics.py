@@ -144,3 +144,8 @@ def test_state_that_would_hide_other_state_or_not_fit_is_refused(under, declare,
 def test_a_hook_that_would_never_be_called_is_refused(name):
     with pytest.raises(InputError, match=f"Mine.{name} would never be used"):
         type("Mine", (Dynamics,), {name: lambda self: None})
+
+
+def test_a_drift_rule_is_refused_where_another_part_replaces_drift(small):
+    with pytest.raises(InputError, match="drift_rule would be ignored"):
+        small({"users.everyone.drift_rule": "satiate", "dynamics.drift.kind": "boredom"})

@@ -144,6 +144,9 @@ class Scenario(Parameters):
         tables |= {"network": self.network, "opinions": self.opinions}
         if self.opinions and "opinions" in self.dynamics:
             raise InputError("[opinions] and [dynamics.opinions] are the same table. Keep one of the two.")
+        ruled = [name for name, cohort in self.users.items() if cohort.drift_rule.kind != "reinforce"]
+        if ruled and "drift" in self.dynamics and (kind := self.dynamics["drift"].kind) != "drift":
+            raise InputError(f"users.{ruled[0]}.drift_rule would be ignored, as '{kind}' replaces drift. Remove one.")
         for key in ("dynamics", "engines", "experts", "publishers", "events", "measures"):
             tables |= {f"{key}.{name}": spec for name, spec in getattr(self, key).items()}
         self._check_each(tables)
