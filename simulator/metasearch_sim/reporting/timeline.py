@@ -20,7 +20,7 @@ from metasearch_sim.reporting.charts import (
     over_time,
     spaced,
 )
-from metasearch_sim.reporting.panel import ALL_USERS, Menu, Panel, cohort_menu, measure_menu, run_menus
+from metasearch_sim.reporting.panel import Menu, Panel, cohort_menu, measure_menu, run_menus
 from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.study.analysis.statistics import t_quantile
 
@@ -193,16 +193,6 @@ def _sides(means: Means, contrast: Row) -> Figure:
 def publisher_menu(logged: Container[str], title: Callable[[str], str] = str) -> Menu:
     """Return a menu of the logged measures that are about publishers."""
     return {name: title(name) for name in Publishers.columns if name in logged}
-
-
-def by_cohort(means: Means, measure: str, arm: str, point: int = 0) -> Figure:
-    """Draw one arm's measure for all users and, if there are several, for each cohort."""
-    series = {ALL_USERS: means.by_step("steps", "arm", point).get((measure, arm), _NO_ROWS)}
-    cohorts = means.runs.distinct("cohorts", "cohort")["cohort"]
-    if len(cohorts) > 1:
-        found = means.by_step("cohorts", "cohort", point, arm=arm)
-        series |= {cohort: found.get((measure, cohort), _NO_ROWS) for cohort in cohorts}
-    return curves(series, means.runs.column(measure).title, means.runs.schedule(point, [arm]))
 
 
 def _by_arm(means: Means, measure: str, cohort: str | None, point: int, baseline: str | None = None) -> Figure:

@@ -213,7 +213,8 @@ class FigureView {
     this.plot.style.height = `${figure.layout.height}px`;
     Plotly.react(this.plot, figure.data, figure.layout, { displayModeBar: false });
     this.plot.removeAllListeners("plotly_sunburstclick");
-    this.plot.on("plotly_sunburstclick", ({ nextLevel }) => {
+    this.plot.on("plotly_sunburstclick", ({ nextLevel, points: [{ data }] }) => {
+      if (data.level === "empty") nextLevel = data.ids[0]; // Plotly leads nowhere from a leaf
       const menu = this.controls.querySelector("select");
       const option = [...menu.options].find(({ value }) => value === nextLevel);
       if (option) option.selected = true;
