@@ -49,7 +49,8 @@ def pairs_of(study: Study, first: str | None, live: bool) -> dict[str, Pair]:
         places, measure = [(arm, start), (next(iter(study.arms)), start)], study.analysis.measure
         if own := next((each for each in planned if each.arm == arm), None):
             places, measure = [(side[0].arm, side[0].point) for side in own.sides()], own.measure
-        sides, common = {}, {key: value for key, value in places[0][1].items() if value == places[1][1][key]}
+        sides: dict[str, Scenario] = {}
+        common = {key: value for key, value in places[0][1].items() if value == places[1][1][key]}
         for name, values in places:
             scenario = next(point.arms[name] for point in study.points if point.values == values)
             apart = in_words({key: value for key, value in values.items() if key not in common})
