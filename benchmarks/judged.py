@@ -17,6 +17,7 @@ import polars as pl
 from evidence import write_section
 
 import metasearch_sim
+from metasearch_agents.users.habits import STEADY
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.model.truth import engine_ndcg
 
@@ -100,14 +101,14 @@ def ambient_world(data: Path, habits: str = "web") -> dict:
     }
     world = {"kind": "judged"} | {key: str(data / "ambient" / name) for key, name in files.items()}
     broker = {"merge": "rrf", "depth": 100, "candidates": 100}
-    return {"world": world, "users": {"everyone": {"habits": habits}}, "broker": broker}
+    return {"world": world, "users": {"everyone": {"habits": habits, **STEADY}}, "broker": broker}
 
 
 def ambient(data: Path) -> str:
     """Compare the personalisers for two kinds of user."""
     web, textbook = (gains(ambient_world(data, habits), model=MODEL) for habits in ("web", "textbook"))
     assert set(web["over"]) == set(textbook["over"]) != {"replicates"}, "the intervals must be over queries too"
-    columns = {"Default users": cells(web), "Default users, new queries": cells(web, "ndcg_new")}
+    columns = {"Steady users": cells(web), "Steady users, new queries": cells(web, "ndcg_new")}
     columns |= {"Textbook users": cells(textbook), "Textbook users, new queries": cells(textbook, "ndcg_new")}
     model = metasearch_sim.build(ambient_world(data))
     labelled, guessed = model.world.text.categories, model.world.text.guessed_categories
@@ -127,15 +128,18 @@ def arxiv(data: Path) -> str:
     names, columns = list(PERSONALISERS)[:2], {}
     files = {"documents": "papers.jsonl.xz", "taxonomy": "taxonomy.csv"}
     world = {"kind": "corpus"} | {key: str(data / "arxiv" / name) for key, name in files.items()}
-    for title, habits in (("Default users", "web"), ("Textbook users", "textbook")):
-        columns[title] = cells(gains({"world": world, "users": {"everyone": {"habits": habits}}}, names=names))
+    for title, habits in (("Steady users", "web"), ("Textbook users", "textbook")):
+        columns[title] = cells(
+            gains({"world": world, "users": {"everyone": {"habits": habits, **STEADY}}}, names=names)
+        )
     return by_personaliser(columns, names)
 
 
 def tastes(data: Path) -> str:
     """Compare the personalisers in a generated world, as tastes come to matter."""
     worlds = {"No tastes": {}, **{f"Strength {each}": {"tastes": 4, "taste_strength": each} for each in (0.5, 1)}}
-    columns = {title: cells(gains({"world": world, "broker": {"merge": "rrf"}})) for title, world in worlds.items()}
+    steady = {"broker": {"merge": "rrf"}, "users": {"everyone": STEADY}}
+    columns = {title: cells(gains({"world": world, **steady})) for title, world in worlds.items()}
     textbook = {
         "world": worlds["Strength 1"],
         "broker": {"merge": "rrf"},

@@ -51,7 +51,10 @@ def _pages(runs: Runs, row: Row) -> str:
         ours, theirs = (_figure(runs, each, cohort, "ndcg") for each in (arm, baseline))
         gains += [] if ours is None or theirs is None else [f"{cohort} {ours - theirs:+.3f}"]
     verdict = f"{'better' if row['difference'] > 0 else 'worse'} than in"
-    verdict = verdict if row["significant"] else "not shown to differ from those in"
+    if row["p"] is None and row["difference"]:
+        verdict = f"in this one replicate {verdict}"
+    elif not row["significant"]:
+        verdict = "not shown to differ from those in"
     split = f" ({', '.join(gains)})" if 1 < len(gains) <= _MOST_COHORTS else ""
     means = f"nDCG {row['arm_mean']:.3f} against {row['baseline_mean']:.3f}"
     return f"Pages in {arm} were {verdict} {baseline}: {means}{split}."
