@@ -18,7 +18,7 @@ def first_sentence(results, rows):
     ("changes", "said"),
     [
         ({}, "Over steps 10–12, nDCG@10 was 0.0200 lower in “personal” than in “plain” (95% interval -0.0300 to"),
-        ({"p_holm": 0.08, "significant": False}, "was not significantly different in “personal” than in “plain”"),
+        ({"p_holm": 0.08, "significant": False}, "was not significantly higher or lower in “personal” than in “plain”"),
         ({"difference": 0.02, "p": None, "significant": None}, "0.0200 higher in “personal” than in “plain”. With one"),
         (
             {"cohort": "a", "versus": "b"},

@@ -81,7 +81,7 @@ def _at_one_point(runs: Runs, row: Row) -> str:
         return f"{subject} was {claim}. {_ONE_REPLICATE}"
     evidence = f"95% interval {_limits(row)}"
     if not row["significant"]:
-        claim = f"not significantly different {first} than {second}"
+        claim = f"not significantly higher or lower {first} than {second}"
         evidence = f"{number(row['difference'], '+')}, {evidence}; p = {row['p_holm']:.2g} after Holm's correction"
     sentence = f"{subject} was {claim} ({evidence})."
     if row.get("margin"):
