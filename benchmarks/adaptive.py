@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/adaptive.md.
+"""Write the tables of benchmarks/adaptive.md.
 
     python benchmarks/adaptive.py DATA [clean] [safety] [unseen] [users] [attacks] [logs] [time]
 

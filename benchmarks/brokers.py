@@ -1,4 +1,4 @@
-"""Write the measured tables of docs/guides/brokers.md.
+"""Write the measured tables of benchmarks/brokers.md.
 
     python benchmarks/brokers.py FOLDER [sizes] [tipping] ["false positives"] [speed]
 
@@ -18,7 +18,7 @@ from metasearch_sim import build
 from metasearch_sim.model.measures.brokers import ByBroker, Difference
 from metasearch_sim.study.analysis.online_power import days_needed
 
-PAGE = "../guides/brokers.md"
+PAGE = "brokers.md"
 TESTS = "split", "interleave"
 
 

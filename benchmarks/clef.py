@@ -1,4 +1,4 @@
-"""Write docs/evidence/clef.md: the classic merges and the controls on the runs of CLEF eHealth 2015 task 2.
+"""Write benchmarks/clef.md: the classic merges and the controls on the runs of CLEF eHealth 2015 task 2.
 
 python benchmarks/clef.py FOLDER       which holds runs/ and qrels.txt
 """
@@ -33,7 +33,7 @@ Where one system is far ahead of the rest, a merge with equal weights cannot kno
 
 ## The controls of a `trec` world
 
-Each figure is `ndcg` at step {steps} with {users:,} users of these habits, and lists of 50. It is the mean of
+Each figure is `ndcg` at step {steps} with {users:,} steady users of these habits, and lists of 50. It is the mean of
 {seeds} seeds.
 
 {controls}
@@ -78,4 +78,4 @@ def controls(folder):
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     page = PAGE.format(fused=fused(data), controls=controls(data), seeds=SEEDS, steps=STEPS, users=USERS, depth=DEPTH)
-    (Path(__file__).parents[1] / "docs/evidence/clef.md").write_text(page, encoding="utf-8")
+    Path(__file__).with_suffix(".md").write_text(page, encoding="utf-8")

@@ -1,8 +1,8 @@
-"""Writing measured tables into the pages of docs/evidence."""
+"""Writing measured tables into the pages beside the scripts."""
 
 from pathlib import Path
 
-PAGES = Path(__file__).parents[1] / "docs" / "evidence"
+PAGES = Path(__file__).parent
 
 
 def write_section(page, name, text):

@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/findings.md, in about ten minutes of one core."""
+"""Write the tables of benchmarks/findings.md, in about ten minutes of one core."""
 
 import numpy as np
 import polars as pl

@@ -1,4 +1,4 @@
-"""The rows of docs/evidence/findings.md: each claim in words, and the contrast of a scenario that tests it."""
+"""The rows of benchmarks/findings.md: each claim in words, and the contrast of a scenario that tests it."""
 
 from typing import NamedTuple
 

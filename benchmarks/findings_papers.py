@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/papers.md, in about ten minutes of one core.
+"""Write the tables of benchmarks/papers.md, in about ten minutes of one core.
 
 The sections `clef` and `arxiv` read `clef2015` and `arxiv` from the folder that the variable DATA names.
 """

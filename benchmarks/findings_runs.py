@@ -1,4 +1,4 @@
-"""What the scripts behind docs/evidence/findings.md and papers.md share: running a study once, and writing tables."""
+"""What the scripts behind benchmarks/findings.md and papers.md share: running a study once, and writing tables."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/fitting.md.
+"""Write the tables of benchmarks/fitting.md.
 
 python benchmarks/fitting.py scores DATA        each model's held-out score on the public logs in DATA/clicks
 python benchmarks/fitting.py recovery [SEEDS]   whether the intervals hold known habits (left out: 10 seeds)

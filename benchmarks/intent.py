@@ -1,4 +1,4 @@
-"""Write the tables on `intent` in docs/evidence/judged.md, in about ten minutes of one core.
+"""Write the tables on `intent` in benchmarks/judged.md, in about ten minutes of one core.
 
     python benchmarks/intent.py DATA [gains] [harm] [fans] [travel] [narrowing] [speed]
 

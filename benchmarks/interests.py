@@ -1,4 +1,4 @@
-"""Write the tables on interests in docs/evidence/fitting.md.
+"""Write the tables on interests in benchmarks/fitting.md.
 
 python benchmarks/interests.py noise             how far clicks stray from interests in the default world
 python benchmarks/interests.py realism DATA      AUC and replay, on DATA/travel and on a made-up news portal

@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/judged.md.
+"""Write the tables of benchmarks/judged.md.
 
     python benchmarks/judged.py DATA [scifact] [ambient] [weights] [arxiv] [tastes] [start]
 

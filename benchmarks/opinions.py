@@ -1,4 +1,4 @@
-"""The figures of docs/concepts/opinions.md.
+"""The figures of benchmarks/opinions.md.
 
 python benchmarks/opinions.py [speed] [slant] [answers]
 
@@ -77,7 +77,7 @@ def findings(name):
         mean, spread = "{mean:+.3f} ({mean_low:+.3f}, {mean_high:+.3f})", "{predicted_low:+.2f}, {predicted_high:+.2f}"
         lines.append(f"| `{{contrast}}` | `{{measure}}` | {mean} | {spread} |".format(**row))
     print("\n".join(lines))
-    write_section("../concepts/opinions.md", name, "\n".join(lines))
+    write_section("opinions.md", name, "\n".join(lines))
     return results
 
 

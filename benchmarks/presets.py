@@ -2,7 +2,7 @@
 
     python benchmarks/presets.py DATA
 
-DATA/clicks holds yandex-train, session-2013 and session-2014 (each .csv.xz), as docs/evidence/fitting.md describes.
+DATA/clicks holds yandex-train, session-2013 and session-2014 (each .csv.xz), as benchmarks/fitting.md describes.
 """
 
 import sys
@@ -30,7 +30,7 @@ INTERESTS = {
     "passing_half_life": (1.5, THREE_LOGS),
     "activity_spread": (1.0, THREE_LOGS),
 }
-"""These logs are not in DATA. docs/evidence/fitting.md gives the fit to each."""
+"""These logs are not in DATA. benchmarks/fitting.md gives the fit to each."""
 
 
 def rounded(value):

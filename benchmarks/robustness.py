@@ -1,4 +1,4 @@
-"""Are intervals, `robust` and `power` right? Rewrites docs/evidence/robustness.md, in about ten minutes of one core.
+"""Are intervals, `robust` and `power` right? Rewrites benchmarks/robustness.md, in about ten minutes of one core.
 
 python benchmarks/robustness.py [intervals] [predictions] [nothing] [naming] [power]      (left out: all)
 """

@@ -1,4 +1,4 @@
-"""Write the tables of docs/evidence/stress.md: what the search for an attack finds, and two published results.
+"""Write the tables of benchmarks/stress.md: what the search for an attack finds, and two published results.
 
 python benchmarks/stress.py DATA            which holds clef2015/runs/ and clef2015/qrels.txt
 python benchmarks/stress.py --time [TIMES]  only time a search of each merge on quickstart, with TIMES its users

@@ -1,4 +1,4 @@
-"""Measure `tune`, and write the tables of docs/evidence/tuning.md.
+"""Measure `tune`, and write the tables of benchmarks/tuning.md.
 
     python benchmarks/tuning.py speed       beside ranx's optimize_fusion, and at ten times the size
     python benchmarks/tuning.py quality     held-out nDCG@10 beside ranx's weighted sum

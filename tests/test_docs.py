@@ -9,7 +9,11 @@ from support.manual import FENCED, ROOT, blocks, read
 import metasearch_sim
 from metasearch_sim.study.api import prepare
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmarks/*.md")]),
+]
 
 
 def anchors(page):
@@ -24,7 +28,7 @@ def test_python_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize(("page", "runs"), [("README.md", 10), ("docs/reference/scenarios.md", 30)])
+@pytest.mark.parametrize(("page", "runs"), [("README.md", 10), ("docs/guides/experiments.md", 30)])
 def test_example_scenarios_are_valid(page, runs):
     assert len(prepare(tomllib.loads(blocks(page, "toml")[0])).runs) == runs
 
@@ -44,11 +48,13 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
-def test_the_index_lists_every_page():
-    names = [page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]]
-    assert [name for name in names if f"]({name})" not in read("docs/README.md")] == ["README.md"]
+@pytest.mark.parametrize(("index", "pages"), [("README.md", "docs/**/*.md"), ("benchmarks/README.md", "*.md")])
+def test_the_index_lists_every_page(index, pages):
+    folder = (ROOT / index).parent
+    names = {page.relative_to(folder).as_posix() for page in folder.glob(pages)} - {"README.md"}
+    assert names and [name for name in names if f"]({name})" not in read(index)] == []
 
 
 def test_every_public_name_is_in_the_python_reference():
-    page = read("docs/reference/python.md")
+    page = read("docs/guides/extending.md")
     assert [name for name in metasearch_sim.__all__ if not re.search(f"`{name}[`(]", page)] == []

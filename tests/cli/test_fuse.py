@@ -114,7 +114,7 @@ def test_the_hash_seed_changes_nothing():
 
 
 def test_the_examples_in_the_manual(cli, tmp_path):
-    (tmp_path / "my_merges.py").write_text("\n".join(blocks("docs/guides/own-merge.md", "python")))
+    (tmp_path / "my_merges.py").write_text("\n".join(blocks("docs/guides/extending.md", "python")[:3]))
     options = "--plugin", "my_merges.py", "--method", "top-votes", "--set", "top=1", "--out", "out"
     done = cli("fuse", "a.1.run", "b.run", *options)
     assert done.returncode == 0, done.stderr

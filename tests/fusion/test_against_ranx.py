@@ -39,7 +39,7 @@ def by_ranx(runs, cases):
 
 
 def shared_cases(count, negative):
-    """Yield our method and parameters, and ranx's arguments, leaving out the differences in docs/guides/fusion.md."""
+    """Yield our method and parameters, and ranx's arguments, leaving out the differences in docs/guides/merging.md."""
     weights = np.linspace(0.5, 2, count).tolist()
     for method, parameters, theirs in BY_RANK:
         yield method, parameters, [None, theirs, parameters]

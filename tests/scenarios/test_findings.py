@@ -1,4 +1,4 @@
-"""The directions that docs/evidence/findings.md reports, and the controls that could refute them."""
+"""The directions that benchmarks/findings.md reports, and the controls that could refute them."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Each paper's experiment, against its control, on a seed other than the one in docs/evidence/papers.md."""
+"""Each paper's experiment, against its control, on a seed other than the one in benchmarks/papers.md."""
 
 import numpy as np
 import polars as pl

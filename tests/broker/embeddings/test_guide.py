@@ -10,7 +10,7 @@ from support.manual import blocks, read
 
 import metasearch_sim
 
-GUIDE = "docs/guides/judged.md"
+GUIDE = "docs/guides/worlds.md"
 SCENARIO = blocks(GUIDE, "toml")[0]
 (COMMAND,) = re.findall(r"^metasearch-sim (stress .*)$", read(GUIDE), re.M)
 

@@ -25,7 +25,7 @@ import metasearch_sim
 
 ROOT = Path(__file__).parents[3]
 launch = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "serving.py")))
-GUIDE = "docs/guides/meilisearch.md"
+GUIDE = "docs/guides/http.md"
 KEY = "a-key-for-this-test-only"
 
 pytestmark = pytest.mark.slow
@@ -56,9 +56,9 @@ def some_papers():
 
 @pytest.fixture
 def meilisearch(tmp_path, monkeypatch):
-    """Return a function that follows docs/guides/meilisearch.md to index some papers and write the scenario."""
+    """Return a function that follows docs/guides/http.md to index some papers and write the scenario."""
     port = launch.free_port()
-    page = read(GUIDE).replace("7700", str(port))
+    page = read(GUIDE).partition("## Presets")[0].replace("7700", str(port))
     monkeypatch.setenv("METASEARCH_SIM_MEILI_KEY", KEY)
     command = ["meilisearch", "--http-addr", f"127.0.0.1:{port}", "--no-analytics"]
 
