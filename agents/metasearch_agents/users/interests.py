@@ -70,7 +70,8 @@ class DrawnInterests:
 def _summed(favourites: Ints, others: Floats, amounts: Floats) -> tuple[Ints, Floats]:
     """Return each row's favourites in order, and their shares: what they have as `others` do, plus their `amounts`."""
     order = np.argsort(favourites, axis=1, kind="stable")
-    favourites, shares, amounts = (np.take_along_axis(each, order, axis=1) for each in (favourites, others, amounts))
+    favourites = np.take_along_axis(favourites, order, axis=1)
+    shares, amounts = (np.take_along_axis(each, order, axis=1) for each in (others, amounts))
     shares[:, 0] += amounts[:, 0]
     for place in range(1, shares.shape[1]):
         again = favourites[:, place] == favourites[:, place - 1]
@@ -149,18 +150,14 @@ def draw_intents(
 
     `uniforms` has two columns. Someone with no interest in anything askable always strays.
     """
-    anything, categories = np.flatnonzero(askable), np.arange(len(askable), dtype=np.int32)[None]
-    if isinstance(interests, DrawnInterests) and interests.only_favourites:
-        interests, categories, askable = (
-            interests.shares,
-            interests.favourites,
-            np.ones(interests.shares.shape[1], bool),
-        )
-    elif isinstance(interests, DrawnInterests):
+    anything, scale = np.flatnonzero(askable), (askable * 2.0**24).astype(np.float32)
+    if isinstance(interests, DrawnInterests):
+        if interests.only_favourites:
+            scale = np.full(interests.shares.shape[1], 2.0**24, np.float32)
+            return _draw_intents(interests.shares, interests.favourites, users, scale, anything, stray, uniforms)
         interests, users, stray = interests[users], np.arange(len(users), dtype=np.int32), stray.take(users)
-    return _draw_intents(
-        interests, categories, users, (askable * 2.0**24).astype(np.float32), anything, stray, uniforms
-    )
+    categories = np.arange(len(askable), dtype=np.int32)[None]
+    return _draw_intents(interests, categories, users, scale, anything, stray, uniforms)
 
 
 @kernel

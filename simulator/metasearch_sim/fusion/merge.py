@@ -186,7 +186,9 @@ def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contri
     lists, rows = pool.lists, pool.starts.searchsorted(entries, side="right") - 1
     wanted, row_in_part = np.unique(rows, return_inverse=True)
     if max(len(wanted), 1) < len(lists.queries):
-        fullest = np.diff(pool.starts).argmax(keepdims=True)  # with no entries, any query gives the terms' names
+        fullest = np.diff(pool.starts).argmax(
+            axis=0, keepdims=True
+        )  # with no entries, any query gives the terms' names
         part = Pool(lists.take(wanted if len(wanted) else fullest))
         pool, entries = part, entries - pool.starts[rows] + part.starts[row_in_part]
     return merge.scaled_contributions(pool).take(entries).completed(scores)

@@ -108,7 +108,7 @@ class JointRanking(Ranking):
     @classmethod
     def side_by_side(cls, pool: Pool, own: list[Ranking]) -> "JointRanking":
         """Return some brokers' rankings as one, given the pool of the lists from which theirs were cut."""
-        rows = [pool.lists.queries.searchsorted(each.pool.lists.queries) for each in own]
+        rows: list[Ints] = [pool.lists.queries.searchsorted(each.pool.lists.queries) for each in own]
         starts = np.cumsum([0, *(each.docs.shape[1] for each in own)], dtype=np.int32)
         shape = len(pool.lists.queries), starts[-1]
         entries, docs = np.full((2, *shape), NO_DOC, np.int32)

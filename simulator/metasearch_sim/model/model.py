@@ -268,7 +268,7 @@ class MetaSearchModel(MesaModel):
 
     def _brokers_of(self, context: Context) -> Brokers:
         """Return the scenario's brokers. Several share the public facts of `context`, and no memory."""
-        if not self.config.brokers:
+        if not self.config.brokers or self.config.routing is None:
             return Brokers(broker=Broker(self.config.broker, self.engines, context))
         brokers = {
             name: Broker(own, self.engines, context.for_another(name)) for name, own in self.config.brokers.items()

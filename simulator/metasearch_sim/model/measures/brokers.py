@@ -31,7 +31,7 @@ class Difference(NamedTuple):
     freedom: int
 
     @classmethod
-    def by_user(cls, totals: Floats, searches: Floats, homes: Ints, broker: int) -> "Difference":
+    def by_user(cls, totals: Floats | Ints, searches: Floats | Ints, homes: Ints, broker: int) -> "Difference":
         """Return a broker's mean less the first broker's, given each user's total outcome and number of searches.
 
         Where all users meet both, the outcomes are differences already. The variance is the delta method's.
@@ -122,7 +122,7 @@ class ByBroker(Measure):
                 log.put(column + name, value)
 
     def finish(self, log: Log) -> None:
-        if not self._daily:
+        if not (self._routing and self._daily):
             return
         homes, ndcg = self._routing.homes, self._ndcg[0] / np.where(self._ndcg[1], self._ndcg[1], np.nan)
         for number, daily in enumerate(np.transpose(self._daily), 1):

@@ -43,7 +43,7 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
         )
     if not rows:  # no run has finished
         return pl.DataFrame()
-    table = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"agreement": float, "note": str})
+    table = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"agreement": pl.Float64, "note": pl.String})
     sizes = pl.col("^(searches|days).*$").replace(math.inf, None)
     return table.with_columns(sizes).with_columns(pl.col("^searches.*$").ceil().cast(int))
 
