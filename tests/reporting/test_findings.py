@@ -90,3 +90,12 @@ def test_every_event_is_listed_however_many_there_are():
     scenario = {"steps": 22, "world": {"documents": 300, "queries": 30}, "users": {"all": {"count": 2}}}
     changes = findings(metasearch_sim.run(scenario | {"events": events})).changes
     assert re.findall(r"pause-\d+", " ".join(changes)) == list(events)
+
+
+def test_each_of_a_few_arms_is_in_the_answer_and_cohorts_follow():
+    users = {name: {"count": 20} for name in ("some", "others")}
+    arms = {name: {"broker": {"merge": name}} for name in ("rrf", "borda", "random")}
+    world = {"documents": 300, "queries": 30}
+    found = findings(metasearch_sim.run({"steps": 2, "replicates": 2, "world": world, "users": users, "arms": arms}))
+    answer = found.sentences[: found.leading]
+    assert [("borda" in each, "random" in each, "others" in each) for each in answer] == [(1, 0, 0), (0, 1, 0)]

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from metasearch_sim.reporting.arms import arms_in_words
 from metasearch_sim.reporting.brokers import broker_tables, size_sentences
-from metasearch_sim.reporting.contrasts import contrast_sentences, result_cells
+from metasearch_sim.reporting.contrasts import answering, contrast_sentences, result_cells
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import cautions, describe
 from metasearch_sim.reporting.in_short import in_short
@@ -51,10 +51,10 @@ def print_summary(results: Results) -> None:
 
 
 def _opening(runs: Runs) -> Iterator[str]:
-    """Yield the scenario's question, its arms in words, and the size of its online tests or else its first contrast."""
+    """Yield the scenario's question, its arms in words, and the size of its online tests or else its answer."""
     yield from filter(None, [runs.scenario(0, runs.arms[0])["description"]])
     lines = [f"  {arm}: {words}" for arm, words in islice(arms_in_words(runs).items(), _MOST_ROWS)]
-    lines += list(islice(size_sentences(runs), _MOST_ROWS)) or islice(contrast_sentences(runs), 1)
+    lines += list(islice(size_sentences(runs), _MOST_ROWS)) or islice(contrast_sentences(runs), len(answering(runs)))
     yield from (re.sub("[\u2068\u2069]", "", line) for line in lines)  # some terminals draw these isolates as boxes
 
 

@@ -12,10 +12,20 @@ from metasearch_sim.reporting.wording import counted, named, number, steps_in_wo
 
 _ONE_REPLICATE = "With one replicate, there is no telling whether that is chance."
 
+_MOST_ANSWERS = 3
+
+
+def answering(runs: Runs) -> list[str]:
+    """Return the contrasts that answer the study's question: the first or, if it plans none, each of a few arms'."""
+    names = list(_by_name([row for row in runs.contrasts if row["difference"] is not None and not row["cohort"]]))
+    few = 0 < len(names) <= _MOST_ANSWERS and not runs.results.manifest["analysis"]["contrasts"]
+    return names if few else [runs.first_contrast.get("contrast", "")]
+
 
 def contrast_sentences(runs: Runs) -> Iterator[str]:
-    """Yield a sentence for each contrast. One that is taken at several sweep points gets its range over them."""
-    for name, own in _by_name([row for row in runs.contrasts if row["difference"] is not None]).items():
+    """Yield a sentence for each contrast, from those `answering`. One at several sweep points gets its range."""
+    found, first = _by_name([row for row in runs.contrasts if row["difference"] is not None]), answering(runs)
+    for name, own in sorted(found.items(), key=lambda each: each[0] not in first):
         own = [row for row in own if not runs.misses_an_event(row, row["arm"])] or own
         sentence = _at_one_point(runs, own[0]) if len(own) == 1 else _across_points(runs, own)
         planned = name in runs.results.manifest["analysis"]["contrasts"]

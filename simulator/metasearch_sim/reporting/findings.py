@@ -9,7 +9,7 @@ import polars as pl
 from metasearch_sim.reporting.arms import about, arms_in_words, difference
 from metasearch_sim.reporting.brokers import broker_tables, size_sentences
 from metasearch_sim.reporting.charts import NEGLIGIBLE
-from metasearch_sim.reporting.contrasts import contrast_sentences, contrast_table
+from metasearch_sim.reporting.contrasts import answering, contrast_sentences, contrast_table
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.in_short import pictures
 from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
@@ -55,7 +55,7 @@ def findings(results: Results) -> Findings:
     if not own.question:
         sentences += list(size_sentences(runs))[:_MOST_SENTENCES]
         said = list(contrast_sentences(runs))
-        arms, leading, gloss = arms_in_words(runs), len(sentences) + 1, _gloss(runs)
+        arms, leading, gloss = arms_in_words(runs), len(sentences) + len(answering(runs)), _gloss(runs)
         tables += [contrast_table(runs)] if said else []
         sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs)), *pictures(runs, named)]
         if len(said) > _MOST_SENTENCES:
