@@ -191,7 +191,7 @@ here, there = (sim.run("quickstart", changes, workers=count).steps for count in 
 print(here.equals(there), there["doubled"].to_list())
 """)
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("started\nTrue [3, 6, 3, 6]\n", "")
+    assert (done.stdout, done.stderr) == ("started\nTrue [3, 6, 3, 6, 3, 6]\n", "")
 
 
 def test_runs_that_share_a_world_are_done_together_and_stored_in_the_studys_order(monkeypatch):
