@@ -23,7 +23,7 @@ def test_help_loads_no_heavy_library():
 def test_new_writes_a_scenario_that_passes_check_and_overwrites_nothing(call, tmp_path):
     call("new", "mine")
     report = call("check", "mine.toml", "--set", "replicates=5")
-    assert "users 600, engines 8, experts 8" in report and "Runs: 10" in report
+    assert "users 600, engines 8, experts 8" in report and "Runs: 15" in report
     assert [path.name for path in tmp_path.iterdir()] == ["mine.toml"]
     with pytest.raises(InputError, match="already exists"):
         call("new", "mine.toml")

@@ -5,7 +5,7 @@ import pytest
 import metasearch_sim as ms
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.live.serving.service import SearchService
-from metasearch_sim.live.viewer.watched import settings
+from metasearch_sim.live.viewer.pairs import pairs_of
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.study.api import prepare
@@ -38,10 +38,12 @@ def test_robust_varies_how_users_choose_and_can_follow_a_share():
     assert Runs(results).column("share:one").label == "one's share of users"
 
 
-@pytest.mark.parametrize("use", [SearchService, settings])
+@pytest.mark.parametrize(
+    "use", [lambda study: SearchService(study.runs[0].scenario), lambda study: pairs_of(study, None, live=False)]
+)
 def test_serve_search_and_view_refuse_and_their_advice_works(use):
     with pytest.raises(InputError, match="several: one, both"):
-        use(prepare(MARKET).runs[0].scenario)
+        use(prepare(MARKET))
     assert not prepare(MARKET, {"brokers": {}, "routing.enabled": False}).runs[0].scenario.brokers
 
 

@@ -91,7 +91,7 @@ def panels(results: Results) -> list[Panel]:
         *agent_panels(means),
     ]
     primary = runs.first_contrast.get("measure", runs.measure)
-    first = ["sweep-contrasts", "sweep", "contrast", LEADING.get(primary, ["measure"])[0]]
+    first = ["sweep-contrasts", "sweep", "contrast", "brokers", LEADING.get(primary, ["measure"])[0]]
     lead = next((name for name in first if any(panel.name == name for panel in figures)), "")
     return sorted(figures, key=lambda panel: (panel.name != lead, panel.name != "brokers"))
 

@@ -124,7 +124,7 @@ def test_the_command_ranks_a_plug_in(cli, tmp_path):
 
 def test_held_out_queries_are_printed_beside_the_others():
     results = metasearch_sim.stress(SMALL, {"world.holdout": 0.3, "steps": 4}, merges="rrf", attacks="outage")
-    ranking, _, held_out = printed_tables(Runs(results))
+    ranking, _, held_out, *_ = printed_tables(Runs(results))
     clean, outage = results.stress["ndcg_unseen"]
     assert dict(zip(ranking.header, *ranking.rows, strict=True))["held out: clean"] == f"{clean:.4f}"
     assert "held-out" in held_out.title
