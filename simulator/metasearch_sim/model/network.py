@@ -54,7 +54,7 @@ def _file_or_pairs(value: Any, as_file: Callable[[Any], Path]) -> Path | bytes:
     return pairs.astype(np.int64).tobytes()
 
 
-class Network(Parameters):
+class NetworkSettings(Parameters):
     """Mutual friendships among the users of the scenario's cohorts."""
 
     kind: Literal["small-world", "random", "scale-free", "complete", "edges"] = Field(

@@ -14,7 +14,7 @@ from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.habits import Habits
 from metasearch_sim.broker.settings import AnswerSettings
 from metasearch_sim.model.measure import Column, Measure
-from metasearch_sim.model.network import Network
+from metasearch_sim.model.network import NetworkSettings
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.analysis_plan import Analysis, Contrast
 
@@ -87,7 +87,7 @@ def page() -> str:
         "## `[users.NAME]`",
         *_table(Cohort),
         "## `[network]`",
-        *_table(Network),
+        *_table(NetworkSettings),
         "## `[broker.answer]`",
         *_table(AnswerSettings),
         "## `[arms]`, `[sweep]`, `[assumptions]` and `[set]`",

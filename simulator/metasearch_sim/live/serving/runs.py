@@ -30,7 +30,7 @@ RECORDING = ".recording"
 """Where the servers' replies lie in a folder of runs. It is hidden so that `runs/*` names only runs."""
 
 
-class Listing(NamedTuple):
+class Hits(NamedTuple):
     """One engine's (document, score) pairs for one query, best first, and why any may be missing."""
 
     results: list[tuple[str, float]]
@@ -82,7 +82,7 @@ def write_runs(
     return lines + [advice] * (not whole), whole
 
 
-async def _ask_all(engines: Sequence[Any], queries: dict[str, str]) -> list[list[Listing]]:
+async def _ask_all(engines: Sequence[Any], queries: dict[str, str]) -> list[list[Hits]]:
     try:
         asking = ((_from_server if isinstance(each, HttpEngine) else _from_world)(each, queries) for each in engines)
         return await asyncio.gather(*asking)
@@ -91,7 +91,7 @@ async def _ask_all(engines: Sequence[Any], queries: dict[str, str]) -> list[list
             await engine.close()
 
 
-async def _from_server(engine: HttpEngine, queries: dict[str, str]) -> list[Listing]:
+async def _from_server(engine: HttpEngine, queries: dict[str, str]) -> list[Hits]:
     """Return a server's lists, with the results that the world lacks too."""
     texts = list(dict.fromkeys(queries.values()))
     listings = {}
@@ -99,11 +99,11 @@ async def _from_server(engine: HttpEngine, queries: dict[str, str]) -> list[List
         sign = -1 if engine.ascending and len(names) == 1 else 1  # a lone score could not be seen to be a distance
         results = [(name, sign * hit.score) for name, hit in zip(names, outcome.hits, strict=True) if name]
         unfit = "a result was left out, as it holds the key, or its id cannot be written." * (not all(names))
-        listings[text] = Listing(results, unfit if outcome.good else outcome.problem)
+        listings[text] = Hits(results, unfit if outcome.good else outcome.problem)
     return [listings[text] for text in queries.values()]
 
 
-async def _from_world(engine: Any, queries: dict[str, str]) -> list[Listing]:
+async def _from_world(engine: Any, queries: dict[str, str]) -> list[Hits]:
     """Return a simulated engine's lists. Unless it reads text, it knows a query by the world's text or name for it."""
     world, settings = engine.world, engine.model.config.broker
     if isinstance(engine, TextEngine):
@@ -121,9 +121,9 @@ async def _from_world(engine: Any, queries: dict[str, str]) -> list[Listing]:
         reply = await engine.respond(Batch(1, asked, world.queries.texts, settings.depth, settings.deadline))
     unranked = np.zeros(len(queries), bool) if reply.unranked is None else reply.unranked
     return [
-        Listing([(world.documents.ids[d], s) for d, s in zip(docs, scores, strict=True) if d != NO_DOC], unranked=level)
+        Hits([(world.documents.ids[d], s) for d, s in zip(docs, scores, strict=True) if d != NO_DOC], unranked=level)
         if status <= Status.EMPTY
-        else Listing([], "a simulated failure.")
+        else Hits([], "a simulated failure.")
         for docs, scores, status, level in zip(reply.docs, reply.scores, reply.status, unranked, strict=True)
     ]
 
@@ -136,7 +136,7 @@ def _ascends(engine: Any) -> bool:
     return order.get(getattr(engine.params, "run", None) or engine.name) == "ascending"
 
 
-def _run(queries: list[str], listings: list[Listing], given: Given, spellings: dict[str, str]) -> TrecRun:
+def _run(queries: list[str], listings: list[Hits], given: Given, spellings: dict[str, str]) -> TrecRun:
     """Return an engine's run. A URL is written as it first came from any engine, which `spellings` remembers."""
     pairs = [pair for each in listings for pair in each.results]
     docs = [spellings.setdefault(normalise(doc), doc) if is_url(doc) else doc for doc, _ in pairs]

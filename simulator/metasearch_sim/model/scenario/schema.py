@@ -13,7 +13,7 @@ from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.experts.agent import MAX_EXPERTS
 from metasearch_agents.users.cohort import MAX_USERS, Cohort
 from metasearch_sim.broker.settings import NAME_IS_KIND, BrokerSettings
-from metasearch_sim.model.network import Network
+from metasearch_sim.model.network import NetworkSettings
 from metasearch_sim.model.scenario.overrides import override
 
 MAX_BROKERS = 20
@@ -40,7 +40,7 @@ class Scenario(Parameters):
     replicates: int = Field(1, ge=1, le=10_000, description="Runs of each arm, each with a newly drawn world.")
     world: Annotated[Any, OneOf("world", "generated")] = Field("generated", description="Documents and queries.")
     users: dict[str, Cohort] = Field(description="Cohorts by name; left out, one called everyone.")
-    network: Network | None = Field(None, description="Friendships among the users; left out, there are none.")
+    network: NetworkSettings | None = Field(None, description="Friendships among the users; left out, there are none.")
     dynamics: Annotated[dict[str, Annotated[Spec, OneOf("dynamics")]], NAME_IS_KIND] = Field(
         {}, description="What changes users overnight, besides or in place of drift, boredom and leaving."
     )

@@ -35,7 +35,7 @@ from metasearch_sim.offline.tuning.export import check_exportable, python_source
 from metasearch_sim.offline.tuning.linear import LinearTuner
 from metasearch_sim.offline.tuning.objective import DEEPEST, Objective
 from metasearch_sim.offline.tuning.trials import ParameterTuner, settings
-from metasearch_sim.offline.tuning.validation import Choice, Tuner, as_given, deal, held_out, run_of
+from metasearch_sim.offline.tuning.validation import BestTuner, Tuner, as_given, deal, held_out, run_of
 from metasearch_sim.study.analysis.statistics import LEVEL
 
 TUNED = "tuned"
@@ -230,7 +230,7 @@ def tune(
         notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
     dealt = deal(objective, folds, seed) if own_folds is None else as_given(objective, own_folds, all_queries(inputs))
     tuners = {table["kind"]: _tuner(objective, table, by_name, evidence) for table in tables}
-    chosen = Choice(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
+    chosen = BestTuner(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
 
     spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
     merged = {"rrf": run_of(objective, [{"kind": "rrf"}], np.zeros_like(dealt), depth)}

@@ -58,7 +58,7 @@ def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: I
     return joined(parts, objective.queries)
 
 
-class Choice:
+class BestTuner:
     """Fits whichever of several merges does best in a cross-validation within the training queries.
 
     Args:

@@ -12,7 +12,7 @@ from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.interests import SERVABLE, DrawnInterests
 from metasearch_agents.world.world import World
 from metasearch_sim.model.model import MetaSearchModel
-from metasearch_sim.model.network import Network
+from metasearch_sim.model.network import NetworkSettings
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.study.execution.job import check_columns
 
@@ -33,7 +33,7 @@ def seconds_per_run(scenario: Scenario, columns: Iterable[tuple[str, str]] = ())
     }
     network = scenario.network
     if network and network.edges and scale > 1:  # the edges are for all the users
-        network = Network(enabled=network.enabled)
+        network = NetworkSettings(enabled=network.enabled)
     start = perf_counter()
     model = MetaSearchModel(scenario.model_copy(update={"users": users, "network": network, "steps": _STEPS + 1}))
     model.step()  # the engines rank their documents on the first day

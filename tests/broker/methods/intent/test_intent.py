@@ -4,7 +4,7 @@ import pytest
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_sim.broker.methods.intent.beliefs import Beliefs
 from metasearch_sim.broker.methods.intent.histories import Histories, Inferred
-from metasearch_sim.broker.methods.intent.reactions import Reactions, Visits
+from metasearch_sim.broker.methods.intent.reactions import ReactionModel, SessionPages
 
 INTENT = {"broker.personalise.intent": {}}
 TREE = Taxonomy.from_paths(["a/x", "a/y", "b/z"])
@@ -85,8 +85,8 @@ def test_attractiveness_is_told_from_position():
     clicks = random.random((size, 2)) < np.array([0.9, 0.3]) * np.array([0.2, 0.6])[docs]
     pages, zeros = np.arange(size), np.zeros(size, np.int32)
     shown = docs, clicks, np.zeros((size, 2), np.float32), zeros, np.int32([Z, X])
-    reactions, sure = Reactions(TREE), np.ones((size, 1), np.float32)
-    reactions.learn(Visits(pages, pages + 1, zeros, np.uint16([[X]]), *shown), sure, sure, 0)
+    reactions, sure = ReactionModel(TREE), np.ones((size, 1), np.float32)
+    reactions.learn(SessionPages(pages, pages + 1, zeros, np.uint16([[X]]), *shown), sure, sure, 0)
     assert reactions.attractiveness[-1] / reactions.attractiveness[0] == pytest.approx(0.6 / 0.2, rel=0.1)
 
 

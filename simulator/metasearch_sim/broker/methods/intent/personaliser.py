@@ -11,7 +11,7 @@ from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.intent.beliefs import Beliefs
 from metasearch_sim.broker.methods.intent.histories import Inferred
 from metasearch_sim.broker.methods.intent.meanings import Lexicon, Meanings
-from metasearch_sim.broker.methods.intent.reactions import Reactions, Visits
+from metasearch_sim.broker.methods.intent.reactions import ReactionModel, SessionPages
 from metasearch_sim.broker.stages import Candidates, Profiler
 
 
@@ -33,7 +33,7 @@ class Intent(Profiler):
     def setup(self) -> None:
         context = self.context
         filled = np.bincount(context.categories, minlength=len(context.taxonomy)) > 0
-        self.lexicon, self.reactions = Lexicon(context), Reactions(context.taxonomy)
+        self.lexicon, self.reactions = Lexicon(context), ReactionModel(context.taxonomy)
         self.beliefs = Beliefs(context.taxonomy, filled, context.accounts)
         self._last_read: tuple[Ints, Meanings] | None = None
 
@@ -81,7 +81,7 @@ class Intent(Profiler):
             read = self._last_read = pool.docs, self.lexicon.meanings(pool)
         return read[1]
 
-    def _sessions(self, feedback: Feedback, meanings: Meanings) -> Visits:
+    def _sessions(self, feedback: Feedback, meanings: Meanings) -> SessionPages:
         """Return the sessions. A page goes on with the one before if it has its account, and its topic leads there."""
         pages = np.arange(len(feedback.rows))
         opens = np.diff(feedback.accounts, prepend=-1) != 0
@@ -95,7 +95,7 @@ class Intent(Profiler):
             feedback.results,
         )
         done = shown.docs, shown.clicks, shown.dwell, feedback.offsets, self.context.categories
-        return Visits(starts, stops, feedback.rows.take(starts), meanings.categories, *done)
+        return SessionPages(starts, stops, feedback.rows.take(starts), meanings.categories, *done)
 
 
 @register("personaliser", "everyones-intent")

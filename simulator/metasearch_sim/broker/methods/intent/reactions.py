@@ -21,7 +21,7 @@ _LEAST_CHANCE = 0.01
 """An intent with less chance than this does not move a page."""
 
 
-class Visits(NamedTuple):
+class SessionPages(NamedTuple):
     """Some sessions. Session `i` has the pages `starts[i]:stops[i]`, and the meanings of row `rows[i]`."""
 
     starts: Ints
@@ -35,13 +35,13 @@ class Visits(NamedTuple):
     categories: Ints
     """Of all documents."""
 
-    def some(self, sessions: slice) -> "Visits":
+    def some(self, sessions: slice) -> "SessionPages":
         """Return some of the sessions."""
         starts, stops, rows = (each[sessions].copy() for each in self[:3])
         return self._replace(starts=starts, stops=stops, rows=rows)
 
 
-class Reactions:
+class ReactionModel:
     """A user browsing model (Dupret and Piwowarski, 2008) in which a result is skipped, clicked or clicked for long.
 
     Attributes:
@@ -54,7 +54,7 @@ class Reactions:
         self._counts = np.zeros((2, _RANKS * _GAPS, 3, _LEVELS))
         self._refit(1.0)
 
-    def weigh(self, visits: Visits, chances: Floats) -> Floats:
+    def weigh(self, visits: SessionPages, chances: Floats) -> Floats:
         """Return (sessions, meanings): the `chances` of each session's row, updated by what was done on its pages."""
         return _weigh(visits, chances, self._levels, self._chances)
 
@@ -63,7 +63,7 @@ class Reactions:
         listed, gains = candidates.ranking.categories.view(np.uint32), 1 - np.float32(alpha) * (1 - self.gains)
         return _rescore(candidates.scores, listed, candidates.rows, meanings, intents, self._levels, gains)
 
-    def learn(self, visits: Visits, foretold: Floats, inferred: Floats, kept: float) -> None:
+    def learn(self, visits: SessionPages, foretold: Floats, inferred: Floats, kept: float) -> None:
         """Take in sessions, with their intents as they seemed before their pages and after."""
         self._counts *= kept
         for counts, intents in zip(self._counts, (foretold, inferred), strict=True):
@@ -105,7 +105,7 @@ def _fitted(counts: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @kernel
-def _weigh(visits: Visits, priors: Floats, levels: Ints, chances: Floats) -> Floats:
+def _weigh(visits: SessionPages, priors: Floats, levels: Ints, chances: Floats) -> Floats:
     starts, stops, rows, meanings, docs, clicks, dwell, offsets, categories = visits
     out, weights = np.empty((len(rows), priors.shape[1]), np.float32), np.empty(priors.shape[1])
     events, shown = np.empty((2, docs.shape[1]), np.uint16)
@@ -127,7 +127,7 @@ def _weigh(visits: Visits, priors: Floats, levels: Ints, chances: Floats) -> Flo
 
 
 @kernel
-def _count(visits: Visits, intents: Floats, levels: Ints, counts: Floats) -> None:
+def _count(visits: SessionPages, intents: Floats, levels: Ints, counts: Floats) -> None:
     starts, stops, rows, meanings, docs, clicks, dwell, offsets, categories = visits
     events, shown = np.empty((2, docs.shape[1]), np.uint16)
     for i, row in enumerate(rows):
