@@ -49,7 +49,7 @@ def size_sentences(runs: Runs) -> Iterator[str]:
         point = runs.in_words({key: row[key] for key in runs.points[0]})
         test = f"In {named(row['arm'])}{f' at {point}' * bool(point)}, a test of {named(row['broker'])}"
         if row["searches"] is None:
-            yield f"{test} found a winner in {row['decided']} of {row['pilot']} replicates, and cannot be sized."
+            yield f"{test} cannot be sized: {row['note'] or 'it needs more users than the pilot had'}."
         else:
             yield (
                 f"{test} needs {row['searches']:,} searches, or {row['days']:.2g} days, in the median replicate, "

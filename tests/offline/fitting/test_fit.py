@@ -19,9 +19,10 @@ KNOWN |= {"fresh": 0.2, "reword": 1.0, "again": [0.4, 0.7], "next_page": 0.3, "r
 
 
 def searches(clicks):
+    users = 1000 if clicks is UBM else 500  # its 55 chances of examination include some that are rarely met
     scenario = {
         "world": {"documents": 1500, "queries": 150},
-        "users": {"everyone": KNOWN | {"count": 500, "clicks": clicks}},
+        "users": {"everyone": KNOWN | {"count": users, "clicks": clicks}},
         "log": {"sample": "all"},
     }
     return metasearch_sim.run(scenario | {"steps": 8, "replicates": 1}).searches

@@ -9,7 +9,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.model.measures.brokers import Difference
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.page import panels
-from metasearch_sim.study.analysis.online_power import days_needed
+from metasearch_sim.study.analysis.online_power import days_if_clear, days_needed
 
 Z2 = 7.849
 """(1.960 + 0.842)², for a power of 80% at the level 5%."""
@@ -81,6 +81,12 @@ def test_users_who_come_back_lengthen_a_test(allowed, days):
         "p": 0,
     }
     assert days_needed(run) == pytest.approx(days, rel=1e-3)
+
+
+@pytest.mark.parametrize("errors, sized", [(5, False), (7, True)])
+def test_a_pilot_that_barely_finds_its_winner_gives_no_size(errors, sized):
+    run = {"days": 100, "daily_error": 10, "error": 1, "difference": errors, "p": 1e-6}
+    assert np.isfinite([days_needed(run), days_if_clear(run)]).tolist() == [True, sized]
 
 
 def test_the_report_leads_with_the_size_and_the_brokers(exact):

@@ -151,6 +151,6 @@ def test_a_full_disk_leaves_earlier_results_readable(tmp_path, table_format):
         assert done.returncode and "cannot write" in done.stderr and "Traceback" not in done.stderr, done.stderr
         assert contents(tmp_path) == before
     records = [json.loads(path.read_text()) for path in tmp_path.glob("unfinished-*/*/run.json")]
-    assert [record["status"] for record in records] == ["finished"] * 12
+    assert [record["status"] for record in records] == ["finished"] * 18
     assert run(resource.RLIM_INFINITY, "--resume").returncode == 0
-    assert len(sim.load(tmp_path).steps) == 12 * 3
+    assert len(sim.load(tmp_path).steps) == 18 * 3

@@ -22,7 +22,7 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
     """
     keys, rows = [*results.manifest["sweep"], "arm", "test", "broker", "baseline"], []
     for labels, runs in results.finished_runs()["tests"].group_by(keys, maintain_order=True):
-        days = np.array([days_needed(run, target) for run in runs.iter_rows(named=True)])
+        days = np.array([days_if_clear(run, target) for run in runs.iter_rows(named=True)])
         row = dict(zip(keys, labels, strict=True)) | {"pilot": len(runs)}
         for name, values in (("searches", days * (runs["searches"] / runs["days"]).to_numpy()), ("days", days)):
             values = np.nan_to_num(values, nan=np.inf, posinf=np.inf)
@@ -32,7 +32,7 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
         rough = (decided["difference"].abs() < _ROUGH * decided["error"]).sum()
         notes = {
             f"found no winner in {len(runs) - len(decided)}": len(runs) > len(decided),
-            f"gives only a rough size in {rough}": rough,
+            f"was too small to give a size in {rough}": rough,
         }
         said = " and ".join(note for note, holds in notes.items() if holds)
         note = (
@@ -46,6 +46,12 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
     table = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"agreement": pl.Float64, "note": pl.String})
     sizes = pl.col("^(searches|days).*$").replace(math.inf, None)
     return table.with_columns(sizes).with_columns(pl.col("^searches.*$").ceil().cast(int))
+
+
+def days_if_clear(run: dict[str, float], target: float = 0.8) -> float:
+    """Return `days_needed`, or infinity where the pilot's difference is too near its error for that to be believed."""
+    clear = run["p"] is not None and abs(run["difference"]) >= _ROUGH * run["error"]
+    return days_needed(run, target) if clear else math.inf
 
 
 def days_needed(run: dict[str, float], target: float = 0.8) -> float:
