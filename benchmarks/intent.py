@@ -142,16 +142,17 @@ def speed(data: Path) -> str:
     """Time steps 16 to 20 at 100,000 users, with the two models taking turns."""
     rows = []
     for habits in ("textbook", "web"):
-        scenario, seconds = plain_mesa.scenario(habits=habits), np.zeros((2, 20))
+        scenario, seconds = plain_mesa.scenario(habits=habits), np.zeros((2, 2, 20))
         brokers = (scenario["broker"] | {"personalise": {kind: {}}} for kind in ("interest-tree", "intent"))
         models = [metasearch_sim.build(scenario | {"broker": broker}) for broker in brokers]
         for step, number in np.ndindex(20, 2):
-            started = time.process_time()
+            started = np.array([time.perf_counter(), time.process_time()])
             models[number].step()
-            seconds[number, step] = time.process_time() - started
-        tree, intent = np.median(seconds[:, 15:], axis=1)
-        rows.append([f"`{habits}`", f"{1000 * tree:.0f}", f"{1000 * intent:.0f}", f"{intent / tree:.2f}"])
-    return table(["Habits", "Tree, ms of CPU a step", "`intent`", "Ratio"], rows)
+            seconds[number, :, step] = [time.perf_counter(), time.process_time()] - started
+        tree, intent = np.median(seconds[..., 15:], axis=2)
+        ratios = (f"{ratio:.2f}" for ratio in intent / tree)
+        rows.append([f"`{habits}`", f"{1000 * tree[0]:.0f}", f"{1000 * intent[0]:.0f}", *ratios])
+    return table(["Habits", "Tree, ms a step", "`intent`", "Ratio", "Ratio of CPU time"], rows)
 
 
 if __name__ == "__main__":

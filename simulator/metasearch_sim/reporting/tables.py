@@ -100,7 +100,8 @@ class Table:
         It needs the package booktabs. A paper's table, which has a name, folds its words with tabularx if it is wide.
         """
         columns = [column for column in zip(*self._cells(), strict=True) if column[0] not in self.minor]
-        widths = [max(map(len, column)) for column in columns]
+        # pdfLaTeX spells a letter that it lacks as U+ and its number.
+        widths = [max(len(cell) + 6 * escaped(cell).count("U+") for cell in column) for column in columns]
         letters = sum(widths) + 2 * len(widths)
         folds = self.name and letters > 2 * _LETTERS_PER_PAGE_COLUMN
         layout = "".join(
