@@ -48,6 +48,7 @@ def start(words, accident, moment):
         changing = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")
         if changing and "pycache" not in str(arguments[0]) and next(changes) == moment:
             if accident == "full":
+                sys.dont_write_bytecode = True  # Python would keep a truncated file
                 resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
             elif accident:
                 os.kill(os.getpid(), getattr(signal, accident))

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -140,6 +141,7 @@ def test_a_full_disk_leaves_earlier_results_readable(tmp_path, table_format):
         return subprocess.run(
             [sys.executable, "-m", "metasearch_sim", "run", "quickstart", "--out", tmp_path, *settings, *options],
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would keep a module's truncated bytecode
             capture_output=True,
             text=True,
         )
