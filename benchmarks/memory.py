@@ -18,6 +18,7 @@ from metasearch_sim.study.api import prepare
 CASES = {
     "1,000,000 users, 5 steps": plain_mesa.scenario(1_000_000) | {"steps": 5},
     "1,000,000 users, 40 steps": plain_mesa.scenario(1_000_000) | {"steps": 40},
+    "1,000,000 web users, 5 steps": plain_mesa.scenario(1_000_000, habits="web") | {"steps": 5},
     "100,000 users, 1,011 nodes": plain_mesa.scenario(branching=(10, 10, 9)) | {"steps": 10},
     "10,000 users, 200 steps": plain_mesa.scenario(10_000) | {"steps": 200},
     "10,000 users, 2,000 steps": plain_mesa.scenario(10_000) | {"steps": 2000},
