@@ -1,8 +1,7 @@
 """Compiled kernels, and the threads that run them block by block. No result depends on the number of threads."""
 
 import os
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -58,28 +57,44 @@ def kernel(function: F) -> F:
     return compiled
 
 
-_THREAD_NAME = "kernels"
-
-
 @cache
 def _threads(process: int) -> ThreadPoolExecutor:
     """Return this process's pool: one inherited through a fork has no threads left."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, _THREAD_NAME)  # type: ignore[attr-defined]
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "kernels")  # type: ignore[attr-defined]
+
+
+def map_threads(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """Return `work(item)` for each item, in order. This thread shares them with others, `NUMBA_NUM_THREADS` in all."""
+    results = list(items)
+    waiting = iter(range(len(results)))
+
+    def work_off() -> None:
+        try:
+            for number in waiting:
+                results[number] = work(results[number])
+        finally:
+            list(waiting)  # after an error, this leaves nothing for the other threads
+
+    others = min(numba.config.NUMBA_NUM_THREADS, len(results)) - 1  # type: ignore[attr-defined]
+    futures = [_threads(os.getpid()).submit(work_off) for _ in range(others)]
+    try:
+        work_off()
+    finally:
+        for future in futures:
+            if not future.cancel():  # one that has not begun may be queued behind the caller
+                future.result()
+    return results
 
 
 def map_blocks(work: Callable[[slice], T], rows: int, block: int = BLOCK) -> list[T]:
     """Call `work` on consecutive slices of `rows` rows, in threads, and return its results in order.
 
-    The slices do not depend on the number of threads (`NUMBA_NUM_THREADS`), so neither does a sum of the
-    results. There is always one slice, even for no rows. A call from within `work` stays in its thread.
+    The slices do not depend on the number of threads, so neither does a sum of the results. There is always one
+    slice, even for no rows.
     """
     if rows <= block:
         return [work(slice(0, rows))]
-    blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
-    inside = threading.current_thread().name.startswith(_THREAD_NAME)  # waiting for the pool from there never ends
-    if inside or numba.config.NUMBA_NUM_THREADS == 1:  # type: ignore[attr-defined]
-        return list(map(work, blocks))
-    return list(_threads(os.getpid()).map(work, blocks))
+    return map_threads(work, (slice(start, min(start + block, rows)) for start in range(0, rows, block)))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -1,5 +1,7 @@
 """Sparse tables keyed by a pair of numbers, such as a query and a document."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
@@ -39,16 +41,11 @@ class PairTable:
 
     def find(self, firsts: Ints, seconds: Ints) -> Ints:
         """Return each pair's number, or -1 if it is absent. The arguments broadcast together."""
-        firsts, seconds = np.broadcast_arrays(firsts, seconds)
-        a, b = _flat(firsts), _flat(seconds)
-        found = np.empty(len(a), np.int32)
-        table = self._buckets, self._keys, self._largest_first
-        map_blocks(lambda part: _find(*table, a[part], b[part], found[part]), len(a), _LOOKUPS_PER_BLOCK)
-        return found.reshape(firsts.shape)
+        return self._look_up(firsts, seconds, lambda found: found)
 
     def get(self, firsts: Ints, seconds: Ints) -> Floats:
         """Return each pair's row, with zeros for an absent pair. The columns are the last axis."""
-        return self._values.take(np.add(self.find(firsts, seconds), 1, dtype=np.intp), axis=0)
+        return self._look_up(firsts, seconds, lambda found: self._values.take(found + np.int64(1), axis=0))
 
     def insert(self, firsts: Ints, seconds: Ints) -> Ints:
         """Return each pair's number, giving new pairs a row of zeros."""
@@ -68,6 +65,14 @@ class PairTable:
         amounts = np.broadcast_to(np.asarray(amounts, np.float64), (len(found), self._values.shape[1]))
         for column in range(self._values.shape[1]):
             np.add.at(self.values[:, column], found, amounts[:, column])
+
+    def _look_up(self, firsts: Ints, seconds: Ints, read: Callable[[Ints], np.ndarray]) -> np.ndarray:
+        """Return what `read` makes of the pairs' numbers, block by block."""
+        if np.shape(firsts) != np.shape(seconds):
+            firsts, seconds = np.broadcast_arrays(firsts, seconds)
+        table, (a, b) = (self._buckets, self._keys, self._largest_first), map(np.ravel, (firsts, seconds))
+        parts = map_blocks(lambda part: read(_find(*table, _flat(a[part]), _flat(b[part]))), len(a), _LOOKUPS_PER_BLOCK)
+        return np.concatenate(parts).reshape(np.shape(firsts) + parts[0].shape[1:])
 
     def _grow(self) -> None:
         firsts, seconds, values = self.firsts, self.seconds, self.values
@@ -96,9 +101,11 @@ def _probe(buckets: Ints, keys: Ints, first: int, second: int) -> tuple[np.uint6
 
 
 @kernel
-def _find(buckets: Ints, keys: Ints, largest_first: int, firsts: Ints, seconds: Ints, found: Ints) -> None:
+def _find(buckets: Ints, keys: Ints, largest_first: int, firsts: Ints, seconds: Ints) -> Ints:
+    found = np.empty(len(firsts), np.int32)
     for i in range(len(firsts)):
         found[i] = buckets[_probe(buckets, keys, firsts[i], seconds[i])[0]] if firsts[i] <= largest_first else -1
+    return found
 
 
 @kernel

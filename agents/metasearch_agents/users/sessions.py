@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Rows, Signals
@@ -52,6 +52,10 @@ def plan(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Sear
     """Return every search that the sessions opened by `first` would make if nothing satisfied them."""
     if not (habits.fresh or habits.reword):
         return first
+    return Searches.join(map_blocks(lambda rows: _planned(first[rows], user_keys, habits, draws), len(first)))
+
+
+def _planned(first: Searches, user_keys: Ints, habits: Habits, draws: Draws) -> Searches:
     willing = draws.stream("again").uniform(user_keys.take(first.users), MOST_TURNS) < habits.reword * max(habits.again)
     sessions, turns = _turns(willing)
     searches = Searches(first.users.take(sessions), first.needs.take(sessions), turns, *np.zeros((2, len(turns)), "i1"))

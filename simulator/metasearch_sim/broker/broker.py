@@ -97,7 +97,7 @@ class Broker:
             cut(candidates, requests.offsets[block], docs[block], slots[block], bool(self.personalisers))
             return np.concatenate(blocks, axis=1, dtype=np.int32)
 
-        recommended = np.concatenate(map_blocks(personalise, len(requests), BLOCK // 2))
+        recommended = np.concatenate(map_blocks(personalise, len(requests), BLOCK // 3))
         return Pages(docs, recommended, rows, slots)
 
     def candidates(self, requests: Requests, rows: Ints, ranking: Ranking) -> Candidates:

@@ -1,6 +1,6 @@
 """What happened in one step, as the measures see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from metasearch_agents.adversaries.botnet import Visit
-from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, kernel, map_blocks, map_threads
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback, Pages, Signals
 from metasearch_agents.users.browsing import browse, browse_recommended
@@ -93,13 +93,16 @@ class Browsed(Shown):
     def _picked(rounds: list["Browsed"], rows: Ints) -> "Browsed":
         """Return some rows of several rounds that are laid end to end."""
 
-        def pick(*columns: np.ndarray) -> np.ndarray:
+        def pick(columns: tuple[np.ndarray, ...]) -> np.ndarray:
             return (np.concatenate(columns) if len(columns) > 1 else columns[0]).take(rows, axis=0)
 
-        searches = Searches(*map(pick, *(each.searches.columns() for each in rounds)))
-        pages = type(rounds[0].pages)(*map(pick, *(each.pages.columns() for each in rounds)))
-        results = Signals(pages.docs, *map(pick, *(each.results.columns()[1:] for each in rounds)))
-        gains, ndcg, finds = map(pick, *((each.gains, each.ndcg, each.finds) for each in rounds))
+        def picked(columns: Callable[[Browsed], list[np.ndarray]]) -> Iterable[np.ndarray]:
+            return (map_threads if len(rows) > BLOCK else map)(pick, zip(*map(columns, rounds), strict=True))
+
+        searches = Searches(*picked(lambda each: each.searches.columns()))
+        pages = type(rounds[0].pages)(*picked(lambda each: each.pages.columns()))
+        results = Signals(pages.docs, *picked(lambda each: each.results.columns()[1:]))
+        gains, ndcg, finds = picked(lambda each: [each.gains, each.ndcg, each.finds])
         return Browsed(searches, rounds[0].ranking, pages, gains, ndcg, results, finds)
 
 
