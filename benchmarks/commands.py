@@ -27,32 +27,43 @@ from scaling import SIZES, USUAL, show_header, show_row
 from metasearch_sim.model.scenario.overrides import leaves
 
 RUNS = " ".join(f"run{number}.txt" for number in range(6))
-COMMANDS = (
-    "check study.toml",
-    "run study.toml --out out --force",
-    "report out",
-    "report out --paper paper",
-    "explain out --user 0 --step 10",
-    "power out --effect 0.01",
-    "robust study.toml --out robust --force",
-    "stress study.toml --merge rrf --out stress --force",
-    "stress study.toml --merge rrf --search --out stress --force",
-    "search study.toml news",
-    "serve study.toml",
-    "view study.toml",
-    "fit clicks.csv --out habits.toml --force",
-    f"fuse {RUNS} --qrels qrels.txt --out fused.txt --force",
-    f"tune {RUNS} --qrels qrels.txt --save merge.json --force",
-)
+COMMANDS = {
+    "`check`": "check study.toml",
+    "`run`": "run study.toml --out out --force",
+    "`run`, with the `intent` personaliser": "run intent.toml --out intent --force",
+    "`run`, with opinions, a network of friends and answers": "run opinions.toml --out opinions --force",
+    "`run`, with two brokers between which users choose": "run choice.toml --out choice --force",
+    "`run`, with two brokers in an A/B test": "run split.toml --out split --force",
+    "`run`, with two brokers interleaved": "run interleave.toml --out interleave --force",
+    "`report`": "report out",
+    "`report --paper`": "report out --paper paper",
+    "`explain`": "explain out --user 0 --step 10",
+    "`power`, for a study's replicates": "power out --effect 0.01",
+    "`power`, for an A/B test's searches and days": "power split",
+    "`robust`": "robust study.toml --out robust --force",
+    "`stress`": "stress study.toml --merge rrf --out stress --force",
+    "`stress --search`": "stress study.toml --merge rrf --search --out stress --force",
+    "`search`, for one query": "search study.toml news",
+    "`search --queries`, which writes each engine's run": "search texts.toml --queries queries.tsv --runs runs --force",
+    "`serve`": "serve study.toml",
+    "`view`": "view study.toml",
+    "`fit`, on a click log": "fit clicks.csv --out habits.toml --force",
+    "`fit`, on a log of only users, times and categories": "fit visits.csv --out interests.toml --force",
+    "`fuse`": f"fuse {RUNS} --qrels qrels.txt --out fused.txt --force",
+    "`tune`": f"tune {RUNS} --qrels qrels.txt --save merge.json --force",
+    "`tune --folds FILE --for python`": f"tune {RUNS} --qrels qrels.txt --folds folds.json --for python",
+}
 
 
-def seconds(command, folder, **environment):
+def seconds(command, folder, once_compiled=False, **environment):
+    """Return how long a command takes. With `once_compiled`, one that had to compile something is timed again."""
     start = time.perf_counter()
     arguments = [sys.executable, "-m", "metasearch_sim", *command.split()]
-    done = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    env = os.environ | environment | ({"NUMBA_DEBUG_CACHE": "1"} if once_compiled else {})
+    done = subprocess.run(arguments, cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command} failed: {done.stderr}")
-    return time.perf_counter() - start
+    return seconds(command, folder) if "[cache] data saved" in done.stdout else time.perf_counter() - start
 
 
 def write_scenario(scenario, path):
@@ -102,27 +113,63 @@ def until_answering(command, folder):
     sys.exit(f"{command} never answered")
 
 
-def every_column(factor):
-    """The usual size is 500 users, 50 queries of runs 1,000 deep, and a log of 20,000 pages."""
-    with TemporaryDirectory() as name:
-        folder, random, pages = Path(name), np.random.default_rng(0), 20_000 * factor
-        trec(folder, 100_000, 50 * factor, 6, None)
-        queries, ranks = np.repeat(random.zipf(1.5, pages) % 1000, 10), np.tile(np.arange(1, 11), pages)
-        log = {"search": np.arange(10 * pages) // 10, "query": queries, "rank": ranks}
-        log["doc"] = queries * 10 + (ranks + log["search"] % 3) % 10
-        pl.DataFrame(log | {"clicked": 1 * (random.random(len(ranks)) < 0.4 / ranks)}).write_csv(folder / "clicks.csv")
-        arms = {"plain": {}, "personal": {"broker": {"personalise": {"interest-tree": {}}}}}
+def write_studies(folder, users):
+    """Each has two replicates of 12 steps, in two arms: without personalisation, and with."""
+
+    def write(name, personaliser="interest-tree", **tables):
+        arms = {"plain": {}, "personal": {"broker": {"personalise": {personaliser: {}}}}}
         study = {"steps": 12, "replicates": 2, "world": {"documents": 5000, "queries": 200}, "arms": arms}
-        write_scenario(study | {"users": {"everyone": {"count": 500 * factor}}}, folder / "study.toml")
-        seconds(COMMANDS[0], folder)  # compiles
-        return [(until_answering if each.startswith(("serve", "view")) else seconds)(each, folder) for each in COMMANDS]
+        write_scenario(study | {"users": {"everyone": {"count": users}}} | tables, folder / f"{name}.toml")
+
+    write("study")
+    write("intent", "intent")
+    opinions, answer = {"reading": 0.03, "talk": 0.1, "confidence": 0.5}, {"share": 0.41, "reliance": 0.39}
+    write("opinions", opinions=opinions, network={"kind": "small-world"}, broker={"answer": answer})
+    brokers = {"old": {"merge": "rrf", "engines": ["web-1", "web-2"]}, "new": {"merge": "combsum"}}
+    for kind in ("choice", "split", "interleave"):
+        write(kind, brokers=brokers, routing={"kind": kind})
+
+
+def write_logs(folder, pages):
+    """The click log has ten results a page. The other log has as many rows, 40 to a person, over two months."""
+    random, rows = np.random.default_rng(0), 10 * pages
+    queries, ranks = np.repeat(random.zipf(1.5, pages) % 1000, 10), np.tile(np.arange(1, 11), pages)
+    log = {"search": np.arange(rows) // 10, "query": queries, "rank": ranks}
+    log["doc"] = queries * 10 + (ranks + log["search"] % 3) % 10
+    pl.DataFrame(log | {"clicked": 1 * (random.random(rows) < 0.4 / ranks)}).write_csv(folder / "clicks.csv")
+    users = np.arange(rows) // 40
+    times = np.datetime64("2024-03-01", "ms") + random.integers(60 * 86_400, size=rows) * 1000
+    categories = np.where(random.random(rows) < 0.4, users % 20, random.integers(20, size=rows))
+    pl.DataFrame({"user": users, "time": times, "category": categories}).write_csv(folder / "visits.csv")
+
+
+def write_texts(folder, queries):
+    """Three lexical engines give 100 results each, from 5,000 texts, for queries of two words."""
+    scenario = corpus(folder, 5000, 200, 3, [4, 4]) | {"broker": {"depth": 100}}
+    write_scenario(scenario, folder / "texts.toml")
+    (folder / "queries.tsv").write_text("".join(f"q{n}\tw{n % 30 + 1}x w{n // 30 + 31}x\n" for n in range(queries)))
+
+
+def every_column(factor):
+    """The usual size is 500 users, 50 queries of runs 1,000 deep, logs of 200,000 rows, and 500 queries to search."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        write_studies(folder, round(500 * factor))
+        write_logs(folder, round(20_000 * factor))
+        write_texts(folder, round(500 * factor))
+        trec(folder, 100_000, round(50 * factor), 6, None)
+        judged = dict.fromkeys(line.split()[0] for line in (folder / "qrels.txt").read_text().splitlines())
+        (folder / "folds.json").write_text(json.dumps({query: n % 5 + 1 for n, query in enumerate(judged)}))
+        return [
+            until_answering(each, folder) if each.startswith(("serve", "view")) else seconds(each, folder, True)
+            for each in COMMANDS.values()
+        ]
 
 
 def every():
     print("| Command | Usual, s | Ten times, s |\n|---|---|---|")
-    for command, usual, large in zip(COMMANDS, every_column(1), every_column(10), strict=True):
-        name = " ".join([command.split()[0], *(each for each in ("--paper", "--search") if each in command)])
-        print(f"| `{name}` | {usual:.1f} | {large:.1f}{'!' * (large > 12 * usual)} |")
+    for name, usual, large in zip(COMMANDS, every_column(1), every_column(10), strict=True):
+        print(f"| {name} | {usual:.1f} | {large:.1f}{'!' * (large > 12 * usual)} |")
 
 
 def run_seconds(world, users, **sizes):
@@ -130,7 +177,7 @@ def run_seconds(world, users, **sizes):
         broker = {"personalise": {"interest-tree": {}}}
         scenario = {"steps": 20, "users": {"everyone": {"count": users}}, "broker": broker}
         write_scenario(scenario | world(Path(folder), **sizes), Path(folder, "study.toml"))
-        return seconds(COMMANDS[1], folder)
+        return seconds(COMMANDS["`run`"], folder)
 
 
 def worlds():
