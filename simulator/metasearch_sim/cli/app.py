@@ -3,7 +3,11 @@
 import atexit
 import gc
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
+from inspect import Signature, signature
+from typing import Annotated, Any
 
 import typer
 
@@ -20,25 +24,35 @@ app = typer.Typer(
 )
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
         typer.echo(f"metasearch-sim {metasearch_sim.__version__}")
         raise typer.Exit
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+def _with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
+    """Return the command with an option for each field of any parameter that is a dataclass, after its own."""
+    parameters = signature(command).parameters
+    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
+
+    @wraps(command)
+    def spread(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in signature(group).parameters})
+        command(**given)
+
+    options = [each for name, each in parameters.items() if name not in groups]
+    options += [each for group in groups.values() for each in signature(group).parameters.values()]
+    options.sort(key=lambda each: each.default is not each.empty)  # SCENARIO comes before QUERY
+    spread.__signature__ = Signature(options)  # type: ignore[attr-defined]
+    return spread
 
 
 for module in scenarios, experiments, results, offline, live:
     for name, function in vars(module).items():
         if name.endswith("_command"):
-            app.command(name.removesuffix("_command"))(function)
+            app.command(name.removesuffix("_command"))(_with_groups_spread(function))
 
 
 def main() -> None:

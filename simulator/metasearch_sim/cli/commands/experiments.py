@@ -1,92 +1,64 @@
-"""`run`, `robust` and `stress`: one command, to which each design adds its own options."""
+"""`run`, `robust` and `stress`, which differ only in the options of their designs."""
 
-from collections.abc import Callable
-from inspect import Signature, signature
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from metasearch_sim.cli.options import Download, Force, Live, Plugins, ScenarioName, Seed, Settings
+from metasearch_sim.cli.options import Force, Live, Replay, ScenarioOptions
 
 
-def _experiment(kind: str | None) -> Callable[[Callable[..., dict[str, Any]]], Callable[..., None]]:
-    """Return a decorator that makes the command of a design, from a function of the design's own options.
+@dataclass
+class RunOptions:
+    """Where an experiment is done, and where its results go."""
 
-    That function returns them as keys of `[design]`. Without a `kind`, the scenario chooses the design.
-    """
-
-    def decorate(own: Callable[..., dict[str, Any]]) -> Callable[..., None]:
-        def command(**given: Any) -> None:
-            chosen = {name: given.pop(name) for name in signature(own).parameters}
-            _conduct(kind, own(**chosen), chosen.get("as_json", False), **given)
-
-        scenario, *shared = list(signature(_conduct).parameters.values())[3:]
-        command.__signature__ = Signature([scenario, *signature(own).parameters.values(), *shared])  # type: ignore[attr-defined]
-        command.__doc__ = own.__doc__
-        return command
-
-    return decorate
-
-
-def _conduct(
-    kind: str | None,
-    design: dict[str, Any],
-    as_json: bool,
-    scenario: ScenarioName,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Left out: a new folder under results/.")] = None,
-    force: Force = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")] = False,
-    format: Annotated[Literal["parquet", "csv"] | None, typer.Option(help="Of the tables. Left out: parquet.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Left out: a new folder under results/.")] = None
+    force: Force = False
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the finished runs, and do the rest.")] = False
+    format: Annotated[Literal["parquet", "csv"] | None, typer.Option(help="Of the tables. Left out: parquet.")] = None
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Runs at a time. Left out: one a core, if they are small.")
-    ] = None,
+    ] = None
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Do the runs on this Dask scheduler's cluster.")
-    ] = None,
-    live: Live = False,
-    replay: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Answer http engines from these recorded results.")
-    ] = None,
-    seed: Seed = None,
-    settings: Settings = None,
-    plugins: Plugins = None,
-    download: Download = False,
-) -> None:
-    import mesa  # noqa: F401 - it inspects the stack as it loads, which is slow from deep within other imports
+    ] = None
+    live: Live = False
+    replay: Replay = None
 
-    from metasearch_sim.cli.experiment import conduct_in_view
-    from metasearch_sim.model.scenario.overrides import parse_settings
-    from metasearch_sim.study.api import design_keys, prepare
-    from metasearch_sim.study.execution.runner import Execution
-    from metasearch_sim.study.results.destination import Destination, usual_destination
+    def conduct(self, chosen: ScenarioOptions, as_json: bool = False, **design: Any) -> None:
+        """Do a scenario's experiment, with some keys of its `[design]` changed."""
+        study = chosen.study(self.replay, **design)
 
-    changes = parse_settings(settings or ()) | design_keys(kind, **design)
-    study = prepare(scenario, changes, seed, plugins or (), replay, download)
-    destination = Destination(Path(out or "results").expanduser(), force, resume, format)
-    destination = destination if out else usual_destination(study, destination)
-    conduct_in_view(study, Execution(destination, workers, scheduler, live, replay), as_json)
+        from metasearch_sim.cli.experiment import conduct_in_view
+        from metasearch_sim.study.execution.runner import Execution
+        from metasearch_sim.study.results.destination import Destination, usual_destination
+
+        destination = Destination(Path(self.out or "results").expanduser(), self.force, self.resume, self.format)
+        destination = destination if self.out else usual_destination(study, destination)
+        conduct_in_view(study, Execution(destination, self.workers, self.scheduler, self.live, self.replay), as_json)
 
 
-@_experiment(None)
-def run_command() -> dict[str, Any]:
+def run_command(how: RunOptions, chosen: ScenarioOptions) -> None:
     """Run a scenario, and write its results to a folder."""
-    return {}
+    how.conduct(chosen)
 
 
-@_experiment("robust")
 def robust_command(
+    how: RunOptions,
+    chosen: ScenarioOptions,
     contrast: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: each of them.")] = None,
     worlds: Annotated[
         int | None, typer.Option(metavar="N", help="Worlds in which all assumptions vary together. Left out: 40.")
     ] = None,
-) -> dict[str, Any]:
+) -> None:
     """Rerun a study across what it merely assumes, and say what to expect in another world."""
-    return {"contrast": contrast, "worlds": worlds}
+    how.conduct(chosen, kind="robust", contrast=contrast, worlds=worlds)
 
 
-@_experiment("stress")
 def stress_command(
+    how: RunOptions,
+    chosen: ScenarioOptions,
     merges: Annotated[
         list[str] | None,
         typer.Option("--merge", metavar="NAME,NAME", help="The merges to compare. Left out: the scenario's arms."),
@@ -110,10 +82,11 @@ def stress_command(
         float | None, typer.Option(metavar="NDCG", help="Exit with 1 if any merge's worst case is under this.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON, in place of the tables.")] = False,
-) -> dict[str, Any]:
+) -> None:
     """Put merges through a suite of faults and attacks, and rank them by their worst case."""
     suite = {"merges": _names(merges), "attacks": _names(attacks), "breaking": breaking or None}
-    return suite | {"search": search or None, "bots": bots, "engines": engines, "fail_under": fail_under}
+    budget = {"search": search or None, "bots": bots, "engines": engines}
+    how.conduct(chosen, as_json, kind="stress", fail_under=fail_under, **suite, **budget)
 
 
 def _names(lists: list[str] | None) -> list[str] | None:

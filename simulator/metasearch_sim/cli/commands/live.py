@@ -8,23 +8,21 @@ from typing import Annotated
 import typer
 
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.cli.options import Download, Force, Live, Plugins, ScenarioName, Seed, Settings, study_of
+from metasearch_sim.cli.options import Force, Live, Replay, ScenarioOptions
+
+Step = Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")]
 
 
 def search_command(
-    scenario: ScenarioName,
+    chosen: ScenarioOptions,
     query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="Any text.")] = None,
     queries: Annotated[Path | None, typer.Option(metavar="FILE", help="Many queries, in place of QUERY.")] = None,
     runs: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write each engine's run of them here.")] = None,
-    replay: Annotated[Path | None, typer.Option(metavar="DIR", help="Answer them from this recording.")] = None,
+    replay: Replay = None,
     force: Force = False,
     page: Annotated[int, typer.Option(min=1, metavar="N", help="Which page of the merged list.")] = 1,
-    step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
+    step: Step = 1,
     live: Live = False,
-    download: Download = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    plugins: Plugins = None,
 ) -> None:
     """Send one query through a scenario's broker and print the results, or many to its engines and write runs."""
     from metasearch_sim.live.remote.replies import as_text
@@ -34,16 +32,14 @@ def search_command(
     from metasearch_sim.reporting.wording import printable
 
     if queries and runs and (query, page, step) == (None, 1, 1):
-        study = study_of(scenario, seed, settings, plugins, download)
-        lines, whole = write_runs(study.runs[0].scenario, queries, runs, live, replay, force)
+        lines, whole = write_runs(chosen.study().runs[0].scenario, queries, runs, live, replay, force)
         typer.echo("\n".join(map(printable, lines)))
         raise typer.Exit(0 if whole else 1)
     if query is None or queries or runs or replay:
         raise InputError("give either a QUERY, with any --page and --step, or --queries FILE --runs FOLDER.")
     if not query.strip():
         raise InputError("the query is empty. Give some words, in quotes.")
-    study = study_of(scenario, seed, settings, plugins, download)
-    service = SearchService(study.runs[0].scenario, live, step, wait_for_hosts=True)
+    service = SearchService(chosen.study().runs[0].scenario, live, step, wait_for_hosts=True)
     answer = wait_for(service.search(as_text(query)))
     wait_for(service.close())
     for line in service.lines(answer, page):
@@ -53,15 +49,11 @@ def search_command(
 
 
 def serve_command(
-    scenario: ScenarioName,
+    chosen: ScenarioOptions,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8888,
     host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
-    step: Annotated[int, typer.Option(metavar="N", help="The step whose events are in force.")] = 1,
+    step: Step = 1,
     live: Live = False,
-    download: Download = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    plugins: Plugins = None,
 ) -> None:
     """Serve a scenario's broker and each of its engines, as a search page and in SearXNG's JSON format."""
     from metasearch_sim.live.serving.server import serving
@@ -70,7 +62,7 @@ def serve_command(
 
     if not host.strip():  # which would mean every interface
         raise InputError("--host is empty. Leave it out to listen on 127.0.0.1.")
-    study = study_of(scenario, seed, settings, plugins, download)
+    study = chosen.study()
     service = SearchService(study.runs[0].scenario, live, step)
     stack = AsyncExitStack()
     address = wait_for(stack.enter_async_context(serving(service, host, port)))
@@ -86,14 +78,10 @@ def serve_command(
 
 
 def view_command(
-    scenario: ScenarioName,
+    chosen: ScenarioOptions,
     arm: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: the first contrast's.")] = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8765,
     live: Live = False,
-    download: Download = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    plugins: Plugins = None,
 ) -> None:
     """Watch an arm beside its baseline in the browser, a day at a time. Needs the viz extra."""
     from metasearch_sim.live.viewer import server as view_server
@@ -104,10 +92,7 @@ def view_command(
     from metasearch_sim.live.viewer.pairs import pairs_of
     from metasearch_sim.study.servers import grant
 
-    study = study_of(scenario, seed, settings, plugins, download)
+    study = chosen.study()
     pairs = pairs_of(study, arm, live)
-    view_server.serve(
-        page(study.name, pairs, grant((side for pair in pairs.values() for side in pair.sides.values()), live)),
-        port,
-        lambda address: typer.echo(f"Open {address} in a browser. Ctrl-C stops it."),
-    )
+    access = grant((side for pair in pairs.values() for side in pair.sides.values()), live)
+    view_server.serve(page(study.name, pairs, access), port)

@@ -19,6 +19,12 @@ ColumnNames = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the log, as in doc=sku. May be repeated."),
 ]
+Clicks = Annotated[
+    list[Path] | None, typer.Option(metavar="LOG", help="A click log for the merge to learn from. May be repeated.")
+]
+Topics = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The queries' ids and texts, for a log that has only texts.")
+]
 Format = Annotated[Literal["text", "markdown", "latex"], typer.Option("--format", help="How to print the scores.")]
 Window = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the top N of each run.")]
 Depth = Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep N merged results a query.")]
@@ -52,12 +58,8 @@ def fuse_command(
     measure: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="In place of nDCG@10, AP and P@10. May be repeated.")
     ] = None,
-    clicks: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A click log, for merges that learn. May be repeated.")
-    ] = None,
-    topics: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The queries' ids and texts, for a log that has only texts.")
-    ] = None,
+    clicks: Clicks = None,
+    topics: Topics = None,
     column: ColumnNames = None,
     window: Window = None,
     depth: Depth = None,
@@ -130,12 +132,8 @@ def fuse_command(
 def tune_command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs, in any form that fuse reads.")],
     qrels: Annotated[Path | None, typer.Option(metavar="FILE", help="Judgements to fit the merge to.")] = None,
-    clicks: Annotated[
-        list[Path] | None, typer.Option(metavar="LOG", help="A click log, in place of judgements. May be repeated.")
-    ] = None,
-    topics: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Queries' ids and text, if the log has only the text.")
-    ] = None,
+    clicks: Clicks = None,
+    topics: Topics = None,
     column: ColumnNames = None,
     method: Annotated[
         list[str] | None,
@@ -212,9 +210,7 @@ def fit_command(
         typer.Option(metavar="LOG", help="Score on this log, not on a held-out quarter. May be repeated."),
     ] = None,
     qrels: Annotated[Path | None, typer.Option(metavar="FILE", help="Judgements of the log's results.")] = None,
-    topics: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Queries' ids and text, to match the log to the judgements.")
-    ] = None,
+    topics: Topics = None,
     column: ColumnNames = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="pbm, ubm, dcm, sdbn or dbn; left out, the scores decide.")

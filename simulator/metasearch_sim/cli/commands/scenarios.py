@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from metasearch_agents.core.errors import unknown
-from metasearch_sim.cli.options import Download, Force, Plugins, ScenarioName, Seed, Settings, study_of
+from metasearch_sim.cli.options import Force, Plugins, ScenarioOptions
 
 
 def new_command(
@@ -28,23 +28,15 @@ def new_command(
     typer.echo(f"Wrote {path}. Edit it, and then: metasearch-sim run {shlex.quote(str(path))}")
 
 
-def check_command(
-    scenario: ScenarioName,
-    seed: Seed = None,
-    settings: Settings = None,
-    plugins: Plugins = None,
-    download: Download = False,
-) -> None:
+def check_command(chosen: ScenarioOptions) -> None:
     """Check a scenario and its files, and estimate its time and memory. It writes no results, and asks no engine."""
-    from statistics import mean
-
     from metasearch_sim.cli.experiment import progress_bar
     from metasearch_sim.model.scenario.schema import numbered
     from metasearch_sim.study.estimate import refuse_if_too_big
     from metasearch_sim.study.execution.check import description, seconds_per_run
     from metasearch_sim.study.servers import contacts
 
-    study = study_of(scenario, seed, settings, plugins, download)
+    study = chosen.study()
     refuse_if_too_big(study.memory)
     if hosts := contacts(study.scenarios):
         time = f"depends on the servers. With --live it would contact {', '.join(hosts)}."
@@ -56,9 +48,9 @@ def check_command(
         with progress_bar() as bar:
             seconds_per_run(*trials[0])  # this one pays for loading the kernels and the files
             times = [seconds_per_run(*each) for each in bar.track(trials, description="Timing")]
-        time = f"roughly {_duration(mean(times) * len(study.runs))} on one worker, after start-up."
+        time = f"roughly {_duration(sum(times) / len(times) * len(study.runs))} on one worker, after start-up."
 
-    typer.echo(f"{scenario} is valid.")
+    typer.echo(f"{chosen.scenario} is valid.")
     for name, arm in study.arms.items():
         users = sum(cohort.count for cohort in arm.users.values())
         engines, experts = (len(list(numbered(tables))) for tables in (arm.engines, arm.experts))

@@ -3,7 +3,6 @@
 import os
 import socket
 import warnings
-from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -34,8 +33,8 @@ def configure() -> None:
     warnings.filterwarnings("ignore", r".*`use_state` found despite|Cookies with samesite", module="solara")
 
 
-def serve(page: Any, port: int, announce: Callable[[str], None]) -> None:
-    """Serve a Solara component until interrupted. `announce` gets its address; port 0 takes a free one."""
+def serve(page: Any, port: int) -> None:
+    """Serve a Solara component until interrupted, and print its address. Port 0 takes a free one."""
     global Page
     Page = page
     import uvicorn
@@ -52,7 +51,7 @@ def serve(page: Any, port: int, announce: Callable[[str], None]) -> None:
     app.routes.insert(0, Mount("/installed", StaticFiles(directory=settings.assets.proxy_cache_dir)))
     app.routes.insert(0, Mount("/plotly", StaticFiles(packages=[("plotly", "package_data")])))
     app.routes.insert(0, Mount("/figures", StaticFiles(packages=[("metasearch_sim.reporting", "templates")])))
-    announce(f"http://127.0.0.1:{port}/")
+    print(f"Open http://127.0.0.1:{port}/ in a browser. Ctrl-C stops it.", flush=True)
     config = uvicorn.Config(_own_pages_only(app, port), log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])
 
