@@ -19,10 +19,9 @@ KNOWN |= {"fresh": 0.2, "reword": 1.0, "again": [0.4, 0.7], "next_page": 0.3, "r
 
 
 def searches(clicks):
-    users = 1000 if clicks is UBM else 500  # its 55 chances of examination include some that are rarely met
     scenario = {
         "world": {"documents": 1500, "queries": 150},
-        "users": {"everyone": KNOWN | {"count": users, "clicks": clicks}},
+        "users": {"everyone": KNOWN | {"count": 500, "clicks": clicks}},
         "log": {"sample": "all"},
     }
     return metasearch_sim.run(scenario | {"steps": 8, "replicates": 1}).searches
@@ -48,7 +47,7 @@ def test_known_habits_are_recovered_from_our_own_table(clicks, table):
     true = np.hstack([truth[key] if np.isscalar(truth[key]) else np.hstack(truth[key]) for key in keys])
     value, low, high = found.estimates.select("value", "low", "high").to_numpy().T
     assert np.mean((low <= true) & (true <= high)) > 0.8
-    assert (abs(value - true) < high - low).all()
+    assert ((value - true < 2 * (value - low) + 1e-9) & (true - value < 2 * (high - value) + 1e-9)).all()
     assert np.median(high - low) < 0.25
     assert found.auc == approx(0.5, abs=0.05)
 

@@ -1,18 +1,39 @@
+import numpy as np
+import pytest
 from pytest import approx
+from scipy.stats import binom, binomtest
 
 from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels, ratio
 
 
 def test_an_interval_is_95_percent_normal_and_stays_within_bounds():
     found = FittedHabits()
-    found.put("again", [0.123456, 0.9], [0.1, 0.1], ["a", "b"])
+    found.put("dwell", [0.123456, 9.9], [0.1, 0.1], ["a", "b"], within=(0, 10))
     found.put("snippet", 2.0, 0.5, within=(0, 10))
-    assert found.habits == {"again": [0.1235, 0.9], "snippet": 2}
+    assert found.habits == {"dwell": [0.1235, 9.9], "snippet": 2}
     assert found.table().rows() == [
-        ("again", "a", 0.1235, 0, 0.3195),
-        ("again", "b", 0.9, 0.704, 1),
+        ("dwell", "a", 0.1235, 0, 0.3195),
+        ("dwell", "b", 9.9, 9.704, 10),
         ("snippet", "", 2, 1.02, 2.98),
     ]
+
+
+def interval(value, error):
+    (found := FittedHabits()).put("votes", value, error)
+    return found.table().row(0)[-2:]
+
+
+def test_a_chances_interval_is_wilsons_on_the_side_away_from_its_bound():
+    wilson, error = binomtest(3, 100).proportion_ci(method="wilson"), (0.03 * 0.97 / 100) ** 0.5
+    assert interval(0.03, error) == approx((0, wilson.high), abs=1e-4)
+    assert interval(0.97, error) == approx((1 - wilson.high, 1), abs=1e-4)
+
+
+@pytest.mark.parametrize("expected", [2.2, 4, 8, 196, 197.8])
+def test_a_chance_near_a_bound_is_held_95_times_in_100(expected):
+    counts, true = np.arange(201), expected / 200
+    low, high = np.transpose([interval(*ratio(np.arange(200) < count)) for count in counts])
+    assert binom.pmf(counts, 200, true) @ ((low <= true) & (true <= high)) >= 0.95
 
 
 def test_a_ratio_has_the_error_of_its_residuals_and_of_one_more_row():

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.users.habits import FORMAT
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
@@ -36,8 +37,7 @@ class FittedHabits:
         self, key: str, values: ArrayLike, errors: ArrayLike, labels: list[str] | None = None, within: Any = (0, 1)
     ) -> Any:
         """Record a number, or a list of them with `labels`, and return it rounded as in a habits file."""
-        values, errors = np.atleast_1d(values), np.atleast_1d(errors)
-        ends = (np.clip(values + side * _Z * errors, *within).round(4).tolist() for side in (0, -1, 1))
+        ends = np.round(around(values, errors, within), 4).tolist()
         rows = [(key, *row) for row in zip(labels or [""], *ends, strict=True)]
         self._rows += rows
         return [row[2] for row in rows] if labels else rows[0][2]
@@ -64,6 +64,23 @@ class FittedHabits:
     def table(self) -> pl.DataFrame:
         """Return a row for each number: its `parameter`, what it is `at`, its `value` and 95% interval."""
         return pl.DataFrame(self._rows, ["parameter", "at", "value", "low", "high"], orient="row")
+
+
+def around(values: ArrayLike, errors: ArrayLike, within: tuple[float, float] = (0, 1)) -> Floats:
+    """Return three rows: some values, and the low and the high ends of their 95% intervals, all `within` bounds.
+
+    The error of a chance shrinks as its estimate nears 0 or 1, so one that came out too near would look certain. Its
+    interval therefore also covers Wilson's, for the number of trials that would give that error.
+    """
+    value, error = np.atleast_1d(values), np.atleast_1d(errors)
+    low, high = value - _Z * error, value + _Z * error
+    if within == (0, 1):
+        chance = value.clip(0, 1)
+        variance = chance * (1 - chance)
+        weight = (_Z * error) ** 2 / np.maximum(variance, error)  # with no success, the error is that of one
+        middle, reach = chance + weight / 2, np.sqrt(weight * variance + weight**2 / 4)
+        low, high = np.minimum(low, (middle - reach) / (1 + weight)), np.maximum(high, (middle + reach) / (1 + weight))
+    return np.clip([value, low, high], *within)
 
 
 def gain_labels(knots: int) -> list[str]:
