@@ -1,9 +1,10 @@
 """Compiled kernels, and the threads that run them block by block. No result depends on the number of threads."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -31,12 +33,15 @@ class _OptionalCache(FunctionCache):
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)  # numba's own method loads the whole compiler, which takes 0.2 s
         try:
-            return super().load_overload(sig, target_context)
+            compiled = self._load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
                 self.flush()
             return None
+        # Two processes that compile at once may give one file's name to the code for different types.
+        return compiled if compiled and compiled.signature.args == tuple(sig) else None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
@@ -57,6 +62,9 @@ def kernel(function: F) -> F:
     return compiled
 
 
+_most_threads = ContextVar("most_threads", default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
 @cache
 def _threads(process: int) -> ThreadPoolExecutor:
     """Return this process's pool: one inherited through a fork has no threads left."""
@@ -75,7 +83,7 @@ def map_threads(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         finally:
             list(waiting)  # after an error, this leaves nothing for the other threads
 
-    others = min(numba.config.NUMBA_NUM_THREADS, len(results)) - 1  # type: ignore[attr-defined]
+    others = min(_most_threads.get(), len(results)) - 1
     futures = [_threads(os.getpid()).submit(work_off) for _ in range(others)]
     try:
         work_off()
@@ -95,6 +103,16 @@ def map_blocks(work: Callable[[slice], T], rows: int, block: int = BLOCK) -> lis
     if rows <= block:
         return [work(slice(0, rows))]
     return map_threads(work, (slice(start, min(start + block, rows)) for start in range(0, rows, block)))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep `map_threads` in the calling thread, for a time when other processes are using the other cores."""
+    token = _most_threads.set(1)
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -2,8 +2,12 @@ import os
 import runpy
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import pytest
+
+from metasearch_agents.core.compute import map_blocks, one_thread
 
 PROGRAM = """
 from metasearch_agents.core.compute import kernel
@@ -40,6 +44,20 @@ def test_the_installed_numba_has_the_private_names_that_our_cache_uses(tmp_path,
     os.truncate(double._cache._cache_file._index_path, 40)
     runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")
     assert capsys.readouterr().out.splitlines() == ["42 0", "42 1", "42 0"]
+
+
+def test_code_that_was_cached_for_other_types_is_never_run(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    double = runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")["double"]
+    double(0.5)
+    whole, fractional = sorted(Path(double.stats.cache_path).glob("program*.nbc"))
+    fractional.write_bytes(whole.read_bytes())  # as after a race between two processes
+    assert runpy.run_path(str(tmp_path / "program.py"), run_name="__main__")["double"](0.25) == 0.5
+
+
+def test_one_thread_keeps_blocks_in_the_caller():
+    with one_thread():
+        assert set(map_blocks(lambda block: threading.get_ident(), 8, 1)) == {threading.get_ident()}
 
 
 @pytest.mark.slow
