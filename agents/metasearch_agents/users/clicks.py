@@ -146,15 +146,7 @@ class UserBrowsing(Fittable):
         return _browse(self._table(gains.shape[1]), attracted, uniforms)
 
     def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
-        table, chances = self._table(gains.shape[1]), np.empty(gains.shape)
-        last = np.zeros((len(gains), gains.shape[1] + 1))  # the chance of each rank being the last one clicked
-        last[:, 0] = 1
-        for place, row in enumerate(table):
-            examined = last[:, :-1] * row
-            chances[:, place] = examined.sum(axis=1)
-            last[:, :-1] -= examined * attractiveness[:, place, None]
-            last[:, place + 1] = chances[:, place] * attractiveness[:, place]
-        return chances
+        return _examination(self._table(gains.shape[1]), np.broadcast_to(attractiveness, gains.shape).astype(float))
 
     def _table(self, places: int) -> Floats:
         """Return the chances by place, and by the rank of the last click, which is 0 for none."""
@@ -178,6 +170,21 @@ def _browse(table: Floats, attracted: Bools, uniforms: Floats) -> Bools:
             examined[page, place] = seen
             last[page] += (place + 1 - last[page]) * (seen & attracted[page, place])
     return examined
+
+
+@kernel
+def _examination(table: Floats, attractiveness: Floats) -> Floats:
+    """Return each result's chance of being examined, summed over the ranks that may have had the last click."""
+    chances, last = np.zeros(attractiveness.shape), np.empty(len(table) + 1)
+    for page in range(len(chances)):
+        last[0] = 1
+        for place in range(len(table)):
+            for rank in range(place + 1):
+                examined = last[rank] * table[place, rank]
+                chances[page, place] += examined
+                last[rank] -= examined * attractiveness[page, place]
+            last[place + 1] = chances[page, place] * attractiveness[page, place]
+    return chances
 
 
 @register("clicks", "dcm")
