@@ -3,14 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
-
-
-class Clients(Protocol):
-    """The HTTP clients of a study's engines."""
-
-    def client(self, name: str, endpoint: Any) -> Any:
-        """Return the client of the engine with this name and table."""
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -18,13 +11,14 @@ class Access:
     """The servers themselves, a recording of them, or by default neither.
 
     Attributes:
-        network: It cannot leave this process, so a study that has one does not use workers.
+        network: The client of each engine, by its name and its table as JSON. They cannot leave this process, so
+            a study that has any does not use workers.
         recording: A results folder to replay.
         labels: The columns that tell this run's rows from the others' in the recording.
         world_seed: The seed of the world whose queries were recorded, for a run that has another seed.
     """
 
-    network: Clients | None = None
+    network: Mapping[tuple[str, str], Any] = field(default_factory=dict)
     recording: Path | None = None
     labels: Mapping[str, Any] = field(default_factory=dict)
     world_seed: int | None = None

@@ -1,7 +1,7 @@
 import pytest
 from support.servers import *  # noqa: F403
 
-from metasearch_sim.live.remote.client import Network
+from metasearch_sim.live.remote.client import connect
 from metasearch_sim.live.remote.endpoint import Endpoint
 
 
@@ -9,8 +9,7 @@ from metasearch_sim.live.remote.endpoint import Endpoint
 def clients(stack):
     def make(*tables):
         engines = [(f"e{number}", Endpoint(**table)) for number, table in enumerate(tables)]
-        network = Network(engines)
-        made = [network.client(*engine) for engine in engines]
+        made = list(connect(engines).values())
         for each in made:
             stack.push_async_callback(each.close)
         return made

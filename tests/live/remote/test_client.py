@@ -12,7 +12,7 @@ from aiohttp import web
 
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import Status
-from metasearch_sim.live.remote.client import Network
+from metasearch_sim.live.remote.client import connect
 from metasearch_sim.live.remote.endpoint import Endpoint
 from metasearch_sim.live.remote.hosts import Host, host_of
 
@@ -174,7 +174,7 @@ async def test_a_redirect_is_not_followed(ask, server, monkeypatch):
 def test_a_missing_key_is_named(monkeypatch):
     monkeypatch.delenv("METASEARCH_SIM_K", raising=False)
     with pytest.raises(InputError, match="METASEARCH_SIM_K"):
-        Network([("e", Endpoint(preset="solr", url="http://a.invalid/", key_env="METASEARCH_SIM_K"))])
+        connect([("e", Endpoint(preset="solr", url="http://a.invalid/", key_env="METASEARCH_SIM_K"))])
 
 
 async def test_searxngs_403_is_explained_and_not_asked_again(server, clients):

@@ -18,7 +18,7 @@ BLOCKED = {"unresponsive_engines": [["startpage", "Suspended: CAPTCHA"]]}
 
 
 async def results_of(own, text="cats"):
-    return list(own.results(await own.search(text), 0, 100))
+    return list((await own.search(text)).results(0, 100))
 
 
 async def custom_search(request):

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from collections import Counter
 
 import pytest
@@ -136,3 +137,16 @@ async def test_replayed_engines_keep_their_distances_and_their_unranked_lists(ba
 async def test_queries_that_a_run_could_not_name_are_refused(batch, queries, message):
     with pytest.raises(InputError, match=message):
         await batch({"web": {}}, queries)
+
+
+async def test_an_engine_that_reads_text_keeps_its_slant(batch, scenario, tmp_path):
+    notes = [{"id": f"n{n}", "text": f"{['apple', 'pear'][n % 2]} " * (1 + n % 5) + f"w{n}"} for n in range(60)]
+    (tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, notes)))
+    tables = {"world": {"kind": "corpus", "documents": str(tmp_path / "notes.jsonl"), "queries": 5}, "opinions": {}}
+    engines = {"leaning": {"kind": "lexical", "coverage": 1, "slant": 5}}
+    model = metasearch_sim.build(scenario(engines, **tables))
+    await batch(engines, f"q1\t{model.world.queries.texts[0]}\nq2\tapple\n", tables=tables)
+    ids, stances = model.world.documents.ids, model.view.document_state["stance"]
+    listed = [stances[ids.index(doc)] for doc in read_run(tmp_path / "runs/leaning.run")["q2"]]
+    apples = sorted(stances[ids.index(note["id"])] for note in notes[::2])
+    assert listed[0] >= apples[-3] and min(listed) > apples[0]

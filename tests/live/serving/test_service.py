@@ -21,15 +21,16 @@ def listing(*urls, after=0.0):
 
 
 async def merged(service, text="cats"):
-    return [(hit.url, ranks) for hit, _, ranks, *_ in service.results(await service.search(text), 0, 100)]
+    return [(hit.url, ranks) for hit, _, ranks, *_ in (await service.search(text)).results(0, 100)]
 
 
 async def test_one_engine_hangs_and_the_others_list_comes_at_the_deadline(server, service):
     a, b = await server(listing("http://a.example/1", after=0.01)), await server(listing(after=600))
     own = service({"a": a.table, "b": b.table}, broker={"deadline": 0.2})
     answer = await asyncio.wait_for(own.search("cats"), 5)
-    assert answer.status == [Status.OK, Status.TIMED_OUT] and answer.elapsed[1] == 0.2
-    assert [result.hit.url for result in own.results(answer, 0, 10)] == ["http://a.example/1"]
+    assert [each.status for each in answer.engines] == [Status.OK, Status.TIMED_OUT]
+    assert answer.engines[1].elapsed == 0.2
+    assert [result.hit.url for result in answer.results(0, 10)] == ["http://a.example/1"]
 
 
 async def test_tracking_parameters_do_not_split_a_result(server, service):
@@ -53,7 +54,7 @@ async def test_urls_merge_by_key_and_go_out_as_they_came(server, service):
 async def test_two_ids_with_one_snippet_stay_two(server, service):
     a, b = [await server({"results": [{"id": name, "content": "same"}]}) for name in "xy"]
     own = service({"a": a.table, "b": b.table})
-    results = own.results(await own.search("cats"), 0, 10)
+    results = (await own.search("cats")).results(0, 10)
     assert [(hit.id, ranks) for hit, _, ranks, *_ in results] == [("x", {"a": 1}), ("y", {"b": 1})]
 
 
@@ -67,7 +68,7 @@ async def test_a_tie_does_not_depend_on_who_answered_first(server, service, dela
 async def test_a_servers_result_and_a_simulated_engines_are_one_document(server, service):
     alone = service({"web": {}})
     text = alone.examples[0]
-    last = list(alone.results(await alone.search(text), 0, 100))[-1]
+    last = list((await alone.search(text)).results(0, 100))[-1]
     real = await server({"results": [{"id": last.hit.id}]})
     first = (await merged(service({"web": {}, "real": real.table}), text))[0]
     assert first == (last.hit.url, last.ranks | {"real": 1})
@@ -122,7 +123,7 @@ async def test_every_merge_and_selector_takes_unknown_text_and_unknown_results(s
 async def test_adaptive_does_not_explore_where_it_cannot_learn(service, tmp_path):
     plain = service({"web": {"count": 3}})
     text = plain.examples[0]
-    shown = [result.hit.id for result in plain.results(await plain.search(text), 0, 10)]
+    shown = [result.hit.id for result in (await plain.search(text)).results(0, 10)]
     page = [f"{text},{doc},{rank},{int(rank == 2)}" for rank, doc in enumerate(shown, 1)]
     rows = [f"2024-03-01,u{user},{row}" for user in range(50) for row in page]
     (tmp_path / "log.csv").write_text("\n".join(["time,user,query,doc,rank,clicked", *rows]))
@@ -130,7 +131,7 @@ async def test_adaptive_does_not_explore_where_it_cannot_learn(service, tmp_path
     async def scores(**params):
         world = {"documents": 900, "queries": 40, "log": str(tmp_path / "log.csv")}
         own = service({"web": {"count": 3}}, world=world, broker={"merge": {"kind": "adaptive"} | params})
-        return [(result.hit.id, result.score) for result in own.results(await own.search(text), 0, 20)]
+        return [(result.hit.id, result.score) for result in (await own.search(text)).results(0, 20)]
 
     assert await scores() == await scores(exploration=0) != await scores(exploration=1.2)
 
@@ -141,6 +142,6 @@ async def test_search_gives_the_contributions_that_a_run_logs_for_explain(servic
     logged = searches.filter(searches["query"].is_in(own.examples))
     assert len(logged) >= 10
     for row in logged.head(20).iter_rows(named=True):
-        (result,) = own.results(await own.search(row["query"]), row["merged_rank"] - 1, 1)
+        (result,) = (await own.search(row["query"])).results(row["merged_rank"] - 1, 1)
         added = {name: row[f"by:{name}"] for name in own.engines if row[f"rank:{name}"]}
         assert (result.hit.id, result.engines) == (row["doc"], pytest.approx(added))

@@ -42,7 +42,7 @@ def search_command(
     service = SearchService(chosen.study().runs[0].scenario, live, step, wait_for_hosts=True)
     answer = wait_for(service.search(as_text(query)))
     wait_for(service.close())
-    for line in service.lines(answer, page):
+    for line in answer.lines(page, service.settings.page, service.examples):
         typer.echo(printable(line))
     if not answer.answered:
         raise typer.Exit(1)

@@ -23,6 +23,7 @@ class Catalogue:
     Attributes:
         own_url: The URL that `serve` gives a document whose id is not one. A generated world's names its
             seed and replicate, as every such world uses the same ids for different documents.
+        own_hit: `completed` for a document that no server gave, with the latest kept.
     """
 
     def __init__(self, model: MetaSearchModel) -> None:
@@ -30,7 +31,7 @@ class Catalogue:
         generated = model.config.world.kind == "generated"
         host = f"seed{model.world_seed}-replicate{model.replicate}" if generated else "documents"
         self.own_url = f"https://{host}.invalid/{{id}}"
-        self._own = lru_cache(_MOST_KEPT)(self._completed)
+        self.own_hit = lru_cache(_MOST_KEPT)(self.completed)
 
     @classmethod
     def of(cls, model: MetaSearchModel) -> "Catalogue":
@@ -52,13 +53,10 @@ class Catalogue:
             return self._by_id.get(unquote(key[len(before) : len(key) - len(after)]), NO_DOC)
         return NO_DOC
 
-    def show(self, doc: int, given: Hit | None = None) -> Hit:
+    def completed(self, doc: int, given: Hit | None = None) -> Hit:
         """Return a document as a result to show: a server's `given` hit, with its gaps filled from the world."""
-        return self._completed(doc, given) if given else self._own(doc)
-
-    def _completed(self, doc: int, given: Hit | None = None) -> Hit:
         documents = self._documents
-        name, url, _, title, content, _ = given or Hit("", "", 0)
+        name, url, _, title, content, *_ = given or Hit("", "", 0)
         if doc < len(documents.ids):
             name, title = documents.ids[doc], title or documents.titles[doc]
             text = documents.texts[doc][:SNIPPET] if documents.texts else ""

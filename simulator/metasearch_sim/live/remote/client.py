@@ -57,7 +57,6 @@ class Client:
         self._refusal, self._refused_until, self._accepted = "", 0.0, False
         self._said: set[str] = set()
         self.reader = ReplyReader(endpoint, self._say)
-        self._found_any = False
 
     async def ask_all(self, texts: Sequence[str], depth: int, deadline: float, give_up: bool) -> list[Outcome]:
         """Ask a step's queries. With `reuse`, a good reply to any earlier run of the study stands."""
@@ -72,17 +71,17 @@ class Client:
                 outcome = await self.ask(text, depth, deadline)
                 failures = failures + 1 if outcome.status in (Status.FAILED, Status.TIMED_OUT) else 0
                 outcomes[text] = replace(outcome, hits=[Hit(*hit[:3]) for hit in outcome.hits])
-                if outcome.problem and not outcome.provisional:
+                if outcome.problem and not outcome.awaits:
                     self._say(outcome.problem)
                 if len(waiting) / self.host.rate > _LONG_WAIT:
                     self._say(f"this will be slow, as its host's rate is {self.host.rate:g} requests a second.")
 
         await asyncio.gather(*(work() for _ in range(self.host.concurrency)))
-        outcomes = {text: self.reader.settled(outcome) for text, outcome in outcomes.items()}
-        for text, outcome in outcomes.items():
+        for text in outcomes:
+            outcomes[text] = outcome = self.reader.settled(outcomes[text])
             if outcome.good and self.endpoint.reuse:
                 self._good[text, depth] = outcome
-            elif outcome.provisional:
+            elif outcome.awaits:
                 self._say(outcome.problem)
         unasked = Outcome(Status.SUSPENDED, f"{FAILURES_IN_A_ROW} requests in a row had failed.")
         return [outcomes.get(text, unasked) for text in texts]
@@ -107,10 +106,6 @@ class Client:
         if outcome.problem and (reason := reason_in(body)):
             quoted = "(left out, as it may echo the key)" if self._echoes_key(reason) else reason[:SNIPPET]
             outcome = replace(outcome, problem=f"{outcome.problem}{_SERVER_SAYS}{quoted}")
-        if outcome.hits:
-            self._found_any = True
-        elif outcome.good and not self._found_any and self.endpoint.advice_if_empty:
-            self._say(f"it has found nothing so far. {self.endpoint.advice_if_empty}")
         return replace(outcome, elapsed=deadline if outcome.status == Status.TIMED_OUT else elapsed)
 
     def holds_key(self, text: str) -> bool:
@@ -151,8 +146,7 @@ class Client:
                 asyncio.timeout(deadline),
                 self._session.request(method, self._url, allow_redirects=False, **request) as response,
             ):
-                if response.headers.get("Server") == PRODUCT:
-                    self.host.note_simulated()
+                self.host.simulated |= response.headers.get("Server") == PRODUCT
                 if response.status != 200:
                     failure = self._failure(response.status, response.headers.get("Retry-After", ""))
                 self._accepted |= not failure
@@ -199,21 +193,13 @@ class Client:
             logger.warning("engine %s: %s", self.name, message)
 
 
-class Network:
-    """The clients of a whole study. Its runs share them, and so share each host's limits and good replies."""
-
-    def __init__(self, engines: list[tuple[str, Endpoint]]) -> None:
-        sharing = defaultdict(list)
-        for _, endpoint in engines:
-            sharing[host_of(endpoint)].append(endpoint)
-        hosts = {name: Host(endpoints) for name, endpoints in sharing.items()}
-        self._clients = {
-            (name, each.model_dump_json()): Client(name, each, hosts[host_of(each)]) for name, each in engines
-        }
-
-    def client(self, name: str, endpoint: Endpoint) -> Client:
-        """Return the client of one of the study's engines."""
-        return self._clients[name, endpoint.model_dump_json()]
+def connect(engines: list[tuple[str, Endpoint]]) -> dict[tuple[str, str], Client]:
+    """Return the clients of a whole study. Its runs share them, and so share each host's limits and good replies."""
+    sharing = defaultdict(list)
+    for _, endpoint in engines:
+        sharing[host_of(endpoint)].append(endpoint)
+    hosts = {name: Host(endpoints) for name, endpoints in sharing.items()}
+    return {(name, each.model_dump_json()): Client(name, each, hosts[host_of(each)]) for name, each in engines}
 
 
 async def _never_twice(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

@@ -214,9 +214,9 @@ class Endpoint(ServerTable):
     @classmethod
     def access(cls, engines: list[tuple[str, Any]], recording: Path | None) -> Access:
         if recording is None:
-            from metasearch_sim.live.remote.client import Network  # aiohttp is slow to import, and few studies need it
+            from metasearch_sim.live.remote.client import connect  # aiohttp is slow to import, and few studies need it
 
-            return Access(Network(engines))
+            return Access(connect(engines))
         if "replies" not in load(recording):
             raise InputError(f"{recording} holds no replies. Give --replay the results of a run with --live.")
         return Access(recording=recording)

@@ -42,17 +42,15 @@ class Host:
         self._local = is_loopback(URL(endpoints[0].url))
         usual = LOOPBACK_CONCURRENCY if self._local else POLITE_CONCURRENCY
         self.concurrency = min(each.concurrency or usual for each in endpoints)
-        self.rate = self._rate(relays=any(PRESETS[each.preset].relays for each in endpoints))
         self._slots, self._line = asyncio.Semaphore(self.concurrency), asyncio.Lock()
         self._last_sent = self._paused_until = -math.inf
 
-    def _rate(self, relays: bool) -> float:
+    @property
+    def rate(self) -> float:
+        """Requests a second. Our own `serve`, which sets `simulated`, is not held to the rate meant for SearXNG."""
+        relays = not self.simulated and any(PRESETS[each.preset].relays for each in self._endpoints)
         usual = math.inf if self._local and not relays else POLITE_RATE
         return min(each.rate or usual for each in self._endpoints)
-
-    def note_simulated(self) -> None:
-        """Lift the rate meant for SearXNG, as the server has turned out to be our own `serve`."""
-        self.rate, self.simulated = self._rate(relays=False), True
 
     def pause(self, retry_after: str) -> None:
         """Send nothing for as long as a `Retry-After` header says, in seconds or by a date; or for 1 s."""

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.messages.lists import Batch, Status
+from metasearch_agents.messages.lists import NO_DOC, Batch, Status
 from metasearch_sim.formats.files import write_chunks, written_whole
 from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint
 from metasearch_sim.live.remote.replies import Hit, Outcome
@@ -26,8 +26,8 @@ _Rows = dict[tuple[str, int], dict[int, dict[str, Any]]]
 """Rows of the table, by query and depth, and then by step."""
 
 
-def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unmatched: Sequence[int]) -> None:
-    """Log a row for each query of a batch."""
+def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome]) -> None:
+    """Log a row for each query of a batch. The outcomes' hits have been matched to the world."""
     statuses = ["partial" if each.hits and each.problem else each.status.name.lower() for each in outcomes]
     log.orders[TABLE] = ["step", "engine"]  # and not by which server was quickest
     log.rows(
@@ -40,7 +40,7 @@ def record(log: Log, engine: str, batch: Batch, outcomes: Sequence[Outcome], unm
         problem=np.array([each.problem or None for each in outcomes], object),
         latency=[each.elapsed for each in outcomes],
         returned=[len(each.hits) for each in outcomes],
-        unmatched=unmatched,
+        unmatched=[sum(hit.doc == NO_DOC for hit in each.hits) for each in outcomes],
         results=np.array([json.dumps([hit[:3] for hit in each.hits]) for each in outcomes], object),
     )
 

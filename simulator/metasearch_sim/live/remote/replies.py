@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from metasearch_agents.messages.lists import Status
+from metasearch_agents.messages.lists import NO_DOC, Reply, Status
 from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint, Paths
 
 SNIPPET = 300
@@ -33,7 +33,7 @@ _PADDING = "-1"
 
 
 class Hit(NamedTuple):
-    """One result. It has an id, a URL or both; what it lacks is ""."""
+    """One result. It has an id, a URL or both; what it lacks is "". Once matched, `doc` is the world's document."""
 
     id: str
     url: str
@@ -41,13 +41,7 @@ class Hit(NamedTuple):
     title: str = ""
     content: str = ""
     index_name: str = ""
-
-
-class Provisional(NamedTuple):
-    """The hits of a reply that counts as failed only until some other reply has shown `evidence`, such as a list."""
-
-    evidence: str
-    hits: Sequence[Hit] = ()
+    doc: int = NO_DOC
 
 
 @dataclass(frozen=True)
@@ -56,6 +50,7 @@ class Outcome:
 
     Attributes:
         reusable: Whether it is worth keeping although it is partial.
+        awaits: For a reply with no results, which counts as failed: what another reply must hold to make it empty.
     """
 
     status: Status
@@ -63,12 +58,18 @@ class Outcome:
     elapsed: float = 0.0
     hits: Sequence[Hit] = ()
     reusable: bool = False
-    provisional: Provisional | None = None
+    awaits: str = ""
 
     @property
     def good(self) -> bool:
         """Whether asking again is unlikely to give anything better."""
         return self.status == Status.OK and (self.reusable or not self.problem)
+
+    def put(self, reply: Reply, row: int) -> None:
+        """Write this into a row of a reply, with each hit as its `doc`."""
+        size, reply.status[row], reply.elapsed[row] = len(self.hits), self.status, self.elapsed
+        reply.docs[row, :size], reply.docs[row, size:] = [hit.doc for hit in self.hits], NO_DOC
+        reply.scores[row, :size] = [hit.score for hit in self.hits]
 
 
 def as_text(value: Any) -> str:
@@ -90,6 +91,7 @@ class ReplyReader:
 
     def __init__(self, endpoint: Endpoint, warn: Callable[[str], None]) -> None:
         self._paths, self._preset, self._warn = endpoint.paths, PRESETS[endpoint.preset], warn
+        self._advice_if_empty = endpoint.advice_if_empty
         self._usual = Paths(**self._preset.paths)
         self._named = [name for name in _FIELDS if getattr(self._paths, name) not in ("", getattr(self._usual, name))]
         self._seen: set[str] = set()
@@ -115,10 +117,8 @@ class ReplyReader:
         return self.settled(self._partial(outcome, flag, at(reply, flag)) if flag and outcome.good else outcome)
 
     def settled(self, outcome: Outcome) -> Outcome:
-        """Return a provisional failure as a success if its evidence has been seen by now, and any other as it is."""
-        if outcome.provisional and outcome.provisional.evidence in self._seen:
-            return Outcome(Status.OK, elapsed=outcome.elapsed, hits=outcome.provisional.hits)
-        return outcome
+        """Return a failure as an empty success if what it `awaits` has been seen by now, and any other as it is."""
+        return Outcome(Status.OK, elapsed=outcome.elapsed) if outcome.awaits in self._seen else outcome
 
     def warn_of_unseen_flags(self) -> None:
         """Warn of each path in the table's own `paths.partial` that no reply has held."""
@@ -127,14 +127,12 @@ class ReplyReader:
                 self._warn(f"no reply had '{path}', so none counted as partial. Check paths.partial.")
 
     def _without_list(self, reply: Any, found: Any) -> Outcome:
-        failure = Outcome(
-            Status.FAILED, f"the reply has no list at '{self._paths.results}'. Check preset or paths.results."
-        )
+        problem = f"the reply has no list at '{self._paths.results}'. Check preset or paths.results."
         complaints = ("error", "errors", *self._paths.partial)
         if found is not None or not isinstance(reply, dict) or any(at(reply, path) for path in complaints):
-            return failure
-        problem = f"{failure.problem} If the server omits the list when nothing matches, try another query."
-        return Outcome(Status.FAILED, problem, provisional=Provisional("results"))
+            return Outcome(Status.FAILED, problem)
+        problem += " If the server omits the list when nothing matches, try another query."
+        return Outcome(Status.FAILED, problem, awaits="results")
 
     def _with_list(self, results: list[Any], simulated: bool) -> Outcome:
         paths = self._paths
@@ -153,15 +151,16 @@ class ReplyReader:
         ]
         if results and not hits:
             return Outcome(Status.FAILED, "no result has an id or a URL. Check paths.id and paths.url.")
-        hits = _told_apart(hits)
+        if self._advice_if_empty and self._seen.isdisjoint(_FIELDS):
+            self._warn(f"it has found nothing so far. {self._advice_if_empty}")
         for name in _FIELDS if hits else ():
             if name not in self._seen and (path := getattr(paths, name)):
                 problem = f"no result has its {name} at '{path}'. Check paths.{name}, or set it to \"\"."
                 if name == "score" and name in self._named:
-                    return Outcome(Status.FAILED, problem, provisional=Provisional(name, hits))
+                    return Outcome(Status.FAILED, problem)
                 if name == "score" or name in self._named:
                     self._warn(problem + " Ranks stand in for scores." * (name == "score"))
-        return Outcome(Status.OK, hits=hits)
+        return Outcome(Status.OK, hits=_told_apart(hits))
 
     def _partial(self, outcome: Outcome, flag: str, detail: Any) -> Outcome:
         """Return a partial outcome. One from a relay is kept, as some upstream engine is nearly always blocked."""
@@ -170,7 +169,7 @@ class ReplyReader:
             return replace(outcome, status=Status.OK if outcome.hits else Status.FAILED, problem=problem)
         evidence = f"results without {sorted(map(as_text, detail))}"
         if not outcome.hits:
-            return Outcome(Status.FAILED, problem, provisional=Provisional(evidence))
+            return Outcome(Status.FAILED, problem, awaits=evidence)
         self._seen.add(evidence)
         return replace(outcome, problem=problem, reusable=True)
 

@@ -1,12 +1,13 @@
 """What a search returns: its results, what each engine added to their scores, and how each engine did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.messages.lists import Status
 from metasearch_sim.fusion.merge import REMAINDER, Contributions, rounded
+from metasearch_sim.live.remote.catalogue import Catalogue
 from metasearch_sim.live.remote.replies import Hit
 
 DECIMALS = 4
@@ -54,41 +55,53 @@ class ScoredResult(NamedTuple):
         return f"{words} from {undivided}" if undivided else words
 
 
-class RankedList(NamedTuple):
-    """One query's documents, best first. `ranks` is (results, engines): from 1, or 0 where absent."""
+class EngineReport(NamedTuple):
+    """How one engine did on one query."""
 
-    docs: Ints
-    scores: Floats
-    ranks: Ints
-    contributions: Contributions
+    name: str
+    status: int
+    elapsed: float
+    problem: str
+
+    @property
+    def time(self) -> str:
+        """How long it took, or "" if it was not asked."""
+        return f"{self.elapsed * 1000:,.0f} ms" if self.status <= Status.FAILED else ""
+
+    @property
+    def words(self) -> str:
+        """Its status, and any reason for it."""
+        status = Status(self.status).name.lower().replace("_", " ")
+        if problem := self.problem or "it kept failing." * (self.status == Status.SUSPENDED):
+            return f"{'partial' if self.status == Status.OK else status}: {problem}"
+        return status
 
 
 @dataclass(frozen=True)
 class Answer:
-    """One query's list, and what came of asking each engine.
+    """One query's documents, best first, and what came of asking each engine.
 
     Attributes:
+        ranks: (results, engines), from 1, or 0 where the engine lacks the result.
+        hits: How servers gave each document that they returned.
         nearest_query: The world's query that simulated engines answered in place of the text, if any.
         unknown: Whether simulated engines had no query to answer, since none shares a word with the text.
     """
 
-    ranked: RankedList
-    status: Sequence[int]
-    elapsed: Sequence[float]
-    problems: Mapping[str, str]
+    docs: Ints
+    scores: Floats
+    ranks: Ints
+    terms: Contributions
+    engines: Sequence[EngineReport]
     hits: Mapping[int, Hit]
+    catalogue: Catalogue
     nearest_query: str | None
     unknown: bool
 
     @property
-    def total(self) -> int:
-        """How many results there are, on all pages."""
-        return len(self.ranked.docs)
-
-    @property
     def answered(self) -> bool:
         """Whether any engine answered, with results or without."""
-        return min(self.status) <= Status.EMPTY
+        return any(engine.status <= Status.EMPTY for engine in self.engines)
 
     @property
     def why_empty(self) -> str:
@@ -97,21 +110,33 @@ class Answer:
             return "Simulated engines know only the world's queries, and none of them has any of these words."
         return "The engines that answered found nothing for these words."
 
+    def results(self, first: int, size: int) -> Iterator[ScoredResult]:
+        """Yield some of the results, starting at place `first` (from 0)."""
+        for place, doc in enumerate(self.docs[first : first + size].tolist(), first):
+            own = {each.name: rank for each, rank in zip(self.engines, self.ranks[place].tolist(), strict=True) if rank}
+            yield ScoredResult(
+                self.catalogue.completed(doc, self.hits[doc]) if doc in self.hits else self.catalogue.own_hit(doc),
+                float(self.scores[place]),
+                own,
+                {name: float(term[place]) for name, term in self.terms.engines.items() if name in own or term[place]},
+                {name: float(term[place]) for name, term in self.terms.others.items() if term[place]},
+            )
 
-class EngineReport(NamedTuple):
-    """How one engine did on one query. `time` is "" if it was not asked."""
-
-    name: str
-    time: str
-    status: str
-
-
-def engine_reports(engines: Sequence[str], answer: Answer) -> list[EngineReport]:
-    """Return each engine's time and status, in words."""
-    reports = []
-    for name, status, elapsed in zip(engines, answer.status, answer.elapsed, strict=True):
-        problem = answer.problems.get(name) or ("it kept failing." if status == Status.SUSPENDED else "")
-        words = "partial" if status == Status.OK and problem else Status(status).name.lower().replace("_", " ")
-        time = f"{elapsed * 1000:,.0f} ms" if status <= Status.FAILED else ""
-        reports.append(EngineReport(name, time, f"{words}: {problem}" if problem else words))
-    return reports
+    def lines(self, page: int, size: int, examples: Sequence[str]) -> Iterator[str]:
+        """Yield a page as plain text, with some example queries if it is empty, and then how each engine did."""
+        if self.nearest_query:
+            yield f"Simulated engines answered the nearest query that they know: {self.nearest_query}"
+        first = (page - 1) * size
+        for rank, result in enumerate(self.results(first, size), first + 1):
+            yield f"{rank:>3}. {result.hit.title or result.hit.id or result.hit.url}"
+            yield f"     {result.hit.url}"
+            yield f"     {result.score_in_words()}"
+        if not self.answered:
+            yield "No engine answered."
+        elif len(self.docs) <= first:
+            yield f"No results on page {page}." if len(self.docs) else f"No results. {self.why_empty}"
+            yield f"The world's queries are like: {'; '.join(examples)}"
+        yield ""
+        width = max(len(engine.name) for engine in self.engines)
+        for engine in self.engines:
+            yield f"{engine.name:<{width}}  {engine.time:>8}  {engine.words}"

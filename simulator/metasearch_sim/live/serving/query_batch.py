@@ -6,17 +6,21 @@ own, for one batch only, so nothing is left behind however many different ones a
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from metasearch_agents.adversaries.clone import Clone
+from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.draws import key_of
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists, Reply
+from metasearch_sim.broker.gather import gather
 from metasearch_sim.broker.methods.collaborative.keywords import words_of
 from metasearch_sim.live.remote.catalogue import Catalogue, normalise
 from metasearch_sim.live.remote.engine import HttpEngine
@@ -72,11 +76,8 @@ class QueryBatch:
         problems: What went wrong, by engine.
     """
 
-    def __init__(
-        self, model: MetaSearchModel, known: KnownQueries, texts: list[str], serial: int, wait_for_hosts: bool
-    ) -> None:
-        self._model, self._serial, self._wait_for_hosts = model, serial, wait_for_hosts
-        size = len(known.numbers)
+    def __init__(self, model: MetaSearchModel, known: KnownQueries, texts: list[str], serial: int) -> None:
+        self._model, self._serial, size = model, serial, len(known.numbers)
         self.texts = {known.numbers.get(text, size + spare): text for spare, text in enumerate(texts)}
         self.queries = np.array(sorted(self.texts), np.int32)
         self.nearest = {query: known.nearest(text) for query, text in self.texts.items() if query >= size}
@@ -85,22 +86,34 @@ class QueryBatch:
         }
         self.hits: dict[int, Hit] = {}
         self.problems: dict[str, str] = {}
-        self._matched: dict[Returned, int] = {}
-        self._unmatched: dict[Returned, int] = {}
-        self._requests: dict[str, asyncio.Task[Outcome]] = {}
 
-    def engines(self) -> list["_Engine"]:
-        """Return the scenario's engines, able to answer this batch's texts."""
-        return [_Engine(engine.name, engine.listed, engine, self) for engine in self._model.engines]
+    async def gather(self, chosen: Bools, suspended: Bools, deadline: float, wait_for_hosts: bool) -> Lists:
+        """Return the lists of the engines that are `chosen` for each text. A server's clones share its request."""
+        model = self._model
+        batch = Batch(
+            model.steps, self.queries, model.broker.context.query_texts, model.broker.settings.depth, deadline
+        )
+        asked = map(source_of, compress(model.engines, chosen.any(axis=1) & ~suspended))
+        servers = {each.name: each for each in asked if isinstance(each, HttpEngine) and each.listed}
+        outcomes = asyncio.create_task(self._ask_servers(servers, batch, None if wait_for_hosts else deadline))
+        engines: list[Any] = [
+            SimpleNamespace(
+                name=each.name,
+                listed=each.listed,
+                time_limit=each.time_limit,
+                search=partial(self._search, each, outcomes),
+            )
+            for each in model.engines
+        ]
+        return await gather(engines, batch, chosen, suspended)
 
-    async def answer(self, engine: Any, batch: Batch) -> Reply:
+    async def _search(self, engine: Any, outcomes: Awaitable[dict[str, Outcome]], batch: Batch) -> Reply:
         """Answer as an engine would. Latency and faults are keyed by the batch, so each draws anew."""
-        queries = batch.queries.tolist()
+        queries, source = batch.queries.tolist(), source_of(engine)
         substitutes = np.array([self._substitutes.get(query, query) for query in queries], np.int32)
         drawn = replace(batch, step=self._serial, queries=substitutes)
-        source = source_of(engine)
         if isinstance(source, HttpEngine):
-            reply = await self._fetch(source, batch)
+            (await outcomes)[source.name].put(reply := Reply.blank(batch), 0)
         else:
             reply = await engine.respond(drawn)
             rows = [row for row, query in enumerate(queries) if query in self.nearest]
@@ -113,66 +126,35 @@ class QueryBatch:
             reply = fault(drawn, reply)
         return reply
 
-    async def _fetch(self, engine: HttpEngine, batch: Batch) -> Reply:
-        if engine.name not in self._requests:  # its clones share the one request
-            (text,) = self.texts.values()
-            client = self._model.access.network.client(engine.name, engine.params)  # type: ignore[union-attr]
-            patience = None if self._wait_for_hosts else batch.deadline
-            self._requests[engine.name] = asyncio.create_task(client.ask(text, batch.depth, batch.deadline, patience))
-        outcome = await self._requests[engine.name]
-        if outcome.problem:
-            self.problems[engine.name] = outcome.problem
-        reply, catalogue = Reply.blank(batch, outcome.status), Catalogue.of(self._model)
-        reply.elapsed[0] = outcome.elapsed
-        docs, first_spare = [], len(self._model.world.published)
-        for place, hit in enumerate(outcome.hits):
-            result, doc = Returned(place, engine.name, hit), catalogue.find(hit, engine.params.document_url)
-            if doc == NO_DOC:
-                docs.append(self._unmatched.setdefault(result, first_spare + len(self._unmatched)))
-            else:
-                docs.append(self._matched.setdefault(result, doc))
-        reply.docs[0, : len(docs)], reply.scores[0, : len(docs)] = docs, [hit.score for hit in outcome.hits]
-        return reply
-
-    def deduplicate(self, lists: Lists) -> None:
-        """Give results that are one page one number, with no trace of the order in which replies arrived.
+    async def _ask_servers(self, servers: dict[str, Any], batch: Batch, patience: float | None) -> dict[str, Outcome]:
+        """Return each server's outcome, with one number for results that are one page, whoever answered first.
 
         Results outside the world are numbered by their keys, since ties go to the smaller number. A result is
         shown as the engine that ranked it highest gave it, or the first by name of several.
         """
-        first_spare = len(self._model.world.published)
-        numbers = first_spare + np.array(_page_numbers(list(self._unmatched)), np.int32)
-        outside = lists.docs >= first_spare
-        lists.docs[outside] = numbers[lists.docs[outside] - first_spare]
-        docs = self._matched | dict(zip(self._unmatched, numbers.tolist(), strict=True))
-        for result in sorted(docs):
-            self.hits.setdefault(docs[result], result.hit)
+        text, catalogue = self.texts[batch.queries[0]], Catalogue.of(self._model)
+        requests = (each.source.ask(text, batch.depth, batch.deadline, patience) for each in servers.values())
+        outcomes = dict(zip(servers, await asyncio.gather(*requests), strict=True))
+        self.problems = {name: each.problem for name, each in outcomes.items()}
+        results = sorted(Returned(n, name, hit) for name, each in outcomes.items() for n, hit in enumerate(each.hits))
+        docs = {each: catalogue.find(each.hit, servers[each.engine].params.document_url) for each in results}
+        docs |= _page_numbers([each for each in results if docs[each] == NO_DOC], len(self._model.world.published))
+        self.hits = {docs[each]: each.hit for each in reversed(results)}
+        return {
+            name: replace(outcomes[name], hits=[own.hit._replace(doc=docs[own]) for own in docs if own.engine == name])
+            for name in servers
+        }
 
 
-@dataclass
-class _Engine:
-    name: str
-    listed: bool
-    agent: Any
-    asked: QueryBatch
-
-    async def search(self, batch: Batch) -> Reply:
-        return await self.asked.answer(self.agent, batch)
-
-    def time_limit(self, batch: Batch) -> float | None:
-        return self.agent.time_limit(batch)
-
-
-def _page_numbers(results: Sequence[Returned]) -> list[int]:
-    """Return a number from 0 for each result, shared by those that are one page, whatever order they come in.
+def _page_numbers(results: Sequence[Returned], first: int) -> dict[Returned, int]:
+    """Return a number from `first` for each of some sorted results, shared by those that are one page.
 
     Results are one page if their normalised URLs, or ids where they have no URL, are equal and nothing shows
     that they differ. Numbers rise with those keys.
     """
-    same_spelling = _joined([[result] for result in sorted(results)], _name)
+    same_spelling = _joined([[result] for result in results], _name)
     pages = _joined(same_spelling, lambda result: normalise(_name(result)))
-    numbers = {result: number for number, page in enumerate(pages) for result in page}
-    return [numbers[result] for result in results]
+    return {result: number for number, page in enumerate(pages, first) for result in page}
 
 
 def _joined(groups: list[list[Returned]], key: Callable[[Returned], str]) -> list[list[Returned]]:

@@ -3,15 +3,13 @@
 import logging
 import re
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 from yarl import URL
 
@@ -20,8 +18,8 @@ from metasearch_agents.messages.lists import Status
 from metasearch_sim.live.remote.catalogue import is_url
 from metasearch_sim.live.remote.client import PRODUCT
 from metasearch_sim.live.remote.replies import SNIPPET, as_text
-from metasearch_sim.live.serving.answers import DECIMALS, Answer, EngineReport, ScoredResult, engine_reports
-from metasearch_sim.live.serving.service import OTHER_MERGES, SearchService
+from metasearch_sim.live.serving.answers import DECIMALS, Answer, ScoredResult
+from metasearch_sim.live.serving.service import OTHER_MERGES, Route, SearchService
 
 LONGEST_REQUEST = 16_384
 """Bytes, of a URL or of a form."""
@@ -30,6 +28,7 @@ _LONGEST_READ = 2**21  # Chromium's longest URL. Past this, aiohttp refuses in i
 _TOO_LONG = f"The query is too long: a request may have {LONGEST_REQUEST:,} bytes once encoded. Use fewer words."
 _LISTS_KEPT, _SECONDS_KEPT = 1024, 600.0
 _HTTP_STATUS: dict[int, int] = {Status.FAILED: 500, Status.TIMED_OUT: 504, Status.SUSPENDED: 503, Status.NOT_ASKED: 503}
+_UNRESPONSIVE = Status.TIMED_OUT, Status.FAILED, Status.SUSPENDED
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'",
     "Referrer-Policy": "no-referrer",
@@ -47,20 +46,10 @@ class _Refusal(Exception):
         self.status = status
 
 
-class _Search(NamedTuple):
-    """A valid request. `engine` is one to ask alone, `among` those that `engines=` names, and `merge` another."""
-
-    text: str
-    page: int
-    engine: int | None
-    among: frozenset[int] | None = None
-    merge: str = ""
-
-
 class _Handlers:
     def __init__(self, service: SearchService) -> None:
         self._service = service
-        self._recent: OrderedDict[tuple[str, frozenset[int] | None, str], tuple[float, Answer]] = OrderedDict()
+        self._recent: dict[tuple[str, Route], tuple[float, Answer]] = {}
 
     async def index(self, request: web.Request) -> web.Response:
         if "q" in request.query or request.method == "POST":
@@ -76,69 +65,71 @@ class _Handlers:
             if len(request.raw_path) > LONGEST_REQUEST:
                 raise _Refusal(_TOO_LONG)
             form |= await _posted(request)
-            search = self._validated(form, request.match_info.get("name"))
-            answer = await (self._merged(search) if search.engine is None else self._alone(search.text, search.engine))
+            text, page = _checked(form)
+            route = self._route(form, request.match_info.get("name"))
+            answer = await (self._alone(text, route) if route.alone else self._merged(text, route, page))
         except _Refusal as refusal:
             if _wants_page(request, form):
                 return self._page({"q": form.get("q"), "merge": form.get("merge")}, refusal.status, error=str(refusal))
             return _reply({"error": str(refusal)}, refusal.status)
-        size = service.settings.page if search.engine is None else service.settings.depth
-        first = (search.page - 1) * size
-        results, reports = list(service.results(answer, first, size)), engine_reports(service.engines, answer)
+        size = service.settings.depth if route.alone else service.settings.page
+        results = list(answer.results(first := (page - 1) * size, size))
         if not _wants_page(request, form):
-            return _reply(_as_searxng(search.text, answer, results, reports))
-        merged = f"merged by {search.merge or service.settings.merge.kind}"
-        source = merged if search.engine is None else f"from {service.engines[search.engine]}"
-        values: dict[str, Any] = {"answer": answer, "results": results, "reports": reports, "source": source}
-        return self._page(form, first=first, number=search.page, path=request.path, **values)
+            return _reply(_as_searxng(text, answer, results))
+        return self._page(
+            form, path=request.path, route=route, answer=answer, results=results, first=first, number=page
+        )
 
-    def _validated(self, form: Mapping[str, Any], alone: str | None) -> _Search:
-        text, number, engines = as_text(form.get("q")), form.get("pageno", "1"), self._service.engines
-        if not text.strip():
-            raise _Refusal("No query")
-        if not re.fullmatch("[1-9][0-9]{0,8}", str(number)):
-            raise _Refusal("pageno is a whole number, from 1.")
-        if form.get("format", "json") not in ("json", "html"):
-            raise _Refusal("The formats are json and html.")
-        if alone is not None:
-            return _Search(text, int(number), self._engine(alone, 404))
-        if (merge := as_text(form.get("merge"))) and merge not in OTHER_MERGES:
+    def _route(self, form: Mapping[str, Any], alone: str | None) -> Route:
+        """Return the route of a request whose path names an engine to ask `alone`, or none."""
+        engines, listed, merge = self._service.engines, as_text(form.get("engines")), as_text(form.get("merge"))
+        if not alone and merge and merge not in OTHER_MERGES:
             raise _Refusal(f"'{merge}' is not among the merges offered here: {', '.join(OTHER_MERGES)}.")
-        listed = as_text(form.get("engines"))
-        names = [listed] if listed in engines else filter(None, map(str.strip, listed.split(",")))
-        return _Search(text, int(number), None, frozenset(self._engine(name, 400) for name in names) or None, merge)
+        listed = alone or listed
+        names = [listed] if alone or listed in engines else list(filter(None, map(str.strip, listed.split(","))))
+        for name in names:
+            if name not in engines:
+                raise _Refusal(str(unknown("engine", name, engines)), 404 if alone else 400)
+        return Route(alone=alone) if alone else Route(frozenset(names) or None, merge)
 
-    def _engine(self, name: str, status_if_unknown: int) -> int:
-        if name not in self._service.engines:
-            raise _Refusal(str(unknown("engine", name, self._service.engines)), status_if_unknown)
-        return self._service.engines.index(name)
-
-    async def _alone(self, text: str, engine: int) -> Answer:
-        answer = await self._service.search(text, engine)
-        if answer.status[engine] in _HTTP_STATUS:
-            report = engine_reports(self._service.engines, answer)[engine]
-            raise _Refusal(report.status, _HTTP_STATUS[answer.status[engine]])
+    async def _alone(self, text: str, route: Route) -> Answer:
+        answer = await self._service.search(text, route)
+        report = next(each for each in answer.engines if each.name == route.alone)
+        if report.status in _HTTP_STATUS:
+            raise _Refusal(report.words, _HTTP_STATUS[report.status])
         return answer
 
-    async def _merged(self, search: _Search) -> Answer:
+    async def _merged(self, text: str, route: Route, page: int) -> Answer:
         """Merge a first page anew, and cut a later one from the same list, although engines come and go."""
-        key = search.text, search.among, search.merge
-        if search.page > 1 and key in self._recent:
-            made, answer = self._recent[key]
+        if page > 1 and (text, route) in self._recent:
+            made, answer = self._recent[text, route]
             if time.monotonic() - made < _SECONDS_KEPT:
                 return answer
-        answer = await self._service.search(search.text, among=search.among, merge=search.merge)
-        self._recent[key] = time.monotonic(), answer
-        self._recent.move_to_end(key)
+        answer = await self._service.search(text, route)
+        self._recent.pop((text, route), None)  # so that the oldest stays first
+        self._recent[text, route] = time.monotonic(), answer
         if len(self._recent) > _LISTS_KEPT:
-            self._recent.popitem(last=False)
+            del self._recent[next(iter(self._recent))]
         return answer
 
     def _page(self, form: Mapping[str, Any], status: int = 200, path: str = "/search", **values: Any) -> web.Response:
         """Return the search page, which runs no script and loads nothing."""
-        values |= {"query": as_text(form.get("q")), "chosen": as_text(form.get("engines")), "path": path}
-        text = _template().render(values, service=self._service, merges=OTHER_MERGES, merge=as_text(form.get("merge")))
+        query, chosen, merge = (as_text(form.get(key)) for key in ("q", "engines", "merge"))
+        values |= {"query": query, "chosen": chosen, "merge": merge, "merges": OTHER_MERGES, "path": path}
+        text = _TEMPLATES.get_template("search.html").render(values, service=self._service)
         return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
+
+
+def _checked(form: Mapping[str, Any]) -> tuple[str, int]:
+    """Return a request's query and the number of its page, or refuse it."""
+    text, page = as_text(form.get("q")), str(form.get("pageno", 1))
+    if not text.strip():
+        raise _Refusal("No query")
+    if not re.fullmatch("[1-9][0-9]{0,8}", page):
+        raise _Refusal("pageno is a whole number, from 1.")
+    if form.get("format", "json") not in ("json", "html"):
+        raise _Refusal("The formats are json and html.")
+    return text, int(page)
 
 
 async def _posted(request: web.Request) -> Mapping[str, Any]:
@@ -155,19 +146,17 @@ def _wants_page(request: web.Request, form: Mapping[str, Any]) -> bool:
     return form["format"] == "html" if "format" in form else "text/html" in request.headers.get("Accept", "")
 
 
-def _as_searxng(text: str, answer: Answer, results: list[ScoredResult], reports: list[EngineReport]) -> dict[str, Any]:
+def _as_searxng(text: str, answer: Answer, results: list[ScoredResult]) -> dict[str, Any]:
     return {
         "query": text,
-        "number_of_results": answer.total,
+        "number_of_results": len(answer.docs),
         "results": [_result(each) for each in results],
         "answers": [],
         "corrections": [answer.nearest_query] if answer.nearest_query else [],
         "infoboxes": [],
         "suggestions": [],
         "unresponsive_engines": [
-            [report.name, report.status]
-            for report, status in zip(reports, answer.status, strict=True)
-            if Status.TIMED_OUT <= status <= Status.SUSPENDED or report.name in answer.problems
+            [each.name, each.words] for each in answer.engines if each.problem or each.status in _UNRESPONSIVE
         ],
     }
 
@@ -223,15 +212,8 @@ def _to_a_word(text: str) -> str:
     return re.sub(r"\s+\S{0,40}\Z", "", text) + "…" if len(text) == SNIPPET else text
 
 
-@cache
-def _template() -> Template:
-    templates = Environment(
-        loader=PackageLoader("metasearch_sim.live.serving"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    templates.tests["openable"] = _can_be_opened
-    templates.filters["to_a_word"] = _to_a_word
-    templates.filters["score"] = lambda value: f"{value:.{DECIMALS}f}"
-    return templates.get_template("search.html")
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_TEMPLATES.tests["openable"] = _can_be_opened
+_TEMPLATES.filters |= {"to_a_word": _to_a_word, "score": lambda value: f"{value:.{DECIMALS}f}"}
