@@ -16,7 +16,7 @@ PAGES = pages_of([[0, 1], [0, 1], [0, 1], [2, -1]], [[1, 1], [0, 1], [0, 0], [1,
 def compared(searches, pages=PAGES):
     simulated = np.array([np.zeros_like(pages.shown), pages.shown])
     table = behaviour(evidence_of(searches), pages, simulated, HABITS, Draws.root(0))
-    return {(statistic, at): (real, simulated) for statistic, at, real, simulated in table.rows()}
+    return {(statistic, at): (real, simulated) for statistic, at, real, simulated in table}
 
 
 def test_clicks_are_counted_by_search_rank_and_gain_and_averaged_over_the_rounds():

@@ -5,31 +5,28 @@ import pytest
 from pytest import approx
 from support.logged import pages_of
 
-from metasearch_sim.offline.fitting.em import ExaminationModel, fit_dbn, fit_dcm, fit_pbm, fit_sdbn, fit_ubm
+from metasearch_sim.offline.fitting.em import PairModel, fit_dbn, fit_dcm, fit_pbm, fit_sdbn, fit_ubm
 from metasearch_sim.offline.fitting.evidence import LoggedPages
 
-ATTRACTIVENESS = np.array([[0.6, 0.3, 0.5]])
+ATTRACTIVENESS = np.array([0.6, 0.3, 0.5])
 MODELS = [
-    ExaminationModel.by_table(np.array([[0.9, 0, 0], [0.8, 0.5, 0], [0.7, 0.4, 0.2]]), 1),
-    ExaminationModel.cascade(np.array([[0.7, 0.2, 0.4]]), 0.8),
+    PairModel(ATTRACTIVENESS, np.array([[0.9, 0, 0], [0.8, 0.5, 0], [0.7, 0.4, 0.2]])),
+    PairModel(ATTRACTIVENESS, satisfaction=np.array([0.7, 0.2, 0.4]), gamma=0.8),
 ]
 
 
 def test_a_cascade_is_examined_by_bayes_rule():
     after_click = 0.8 * (1 - 0.7)
     then_skip = 0.8 * after_click * (1 - 0.3) / (1 - after_click * 0.3)
-    assert MODELS[1].examined(ATTRACTIVENESS, np.array([[True, False, False]]))[0] == approx(
-        [1, after_click, then_skip]
-    )
+    (given,), _ = MODELS[1].click_chances(pages_of([[0, 1, 2]], [[1, 0, 0]]))
+    assert given == approx([1, after_click, then_skip] * ATTRACTIVENESS)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_click_chances_are_the_sum_over_every_pattern(model):
-    total = np.zeros(3)
-    for pattern in product([False, True], repeat=3):
-        chances = (model.examined(ATTRACTIVENESS, np.array([pattern])) * ATTRACTIVENESS)[0]
-        total += np.where(pattern, chances, 1 - chances).prod() * np.array(pattern)
-    assert model.click_chances(ATTRACTIVENESS)[0] == approx(total)
+    patterns = np.array([*product([False, True], repeat=3)])
+    given, alone = model.click_chances(pages_of([[0, 1, 2]] * 8, patterns))
+    assert alone[0] == approx(np.where(patterns, given, 1 - given).prod(axis=1) @ patterns)
 
 
 def test_dcm_counts_down_to_the_last_click():
@@ -37,7 +34,7 @@ def test_dcm_counts_down_to_the_last_click():
     pages = LoggedPages(np.zeros(3, int), np.tile(np.int32([0, 1]), (3, 1)), clicks, np.full((3, 2), np.nan))
     model = fit_dcm(pages, pages.pair_grades())
     assert model.attractiveness == approx([(2 + 1) / (3 + 2), (1 + 1) / (2 + 2)])
-    assert model.browsing(pages).stops[0] == approx([(1 + 1) / (2 + 2), (1 + 1) / (1 + 2)])
+    assert 1 - model.persistence == approx([(1 + 1) / (2 + 2), (1 + 1) / (1 + 2)])
 
 
 PAIRS = [[0, 1, 2], [1, 0, 2], [2, 3, -1], [0, 3, 1], [3, 2, 0], [1, 2, 3], [0, -1, -1]]
@@ -72,7 +69,7 @@ def test_a_pair_is_classed_by_its_mean_gain():
 def test_sdbn_counts_views_and_last_clicks(grades):
     model = fit_sdbn(PAGES, UNGRADED if grades is None else grades)
     assert model.attractiveness == approx(rates([2, 1, 3, 2], [4, 3, 4, 3], grades))
-    assert model.browsing(PAGES).stops[0] == approx(rates([1, 0, 3, 1], [2, 1, 3, 2], grades)[:3])
+    assert model.satisfaction == approx(rates([1, 0, 3, 1], [2, 1, 3, 2], grades))
 
 
 @pytest.mark.parametrize("fit", [fit_pbm, fit_ubm])
@@ -92,8 +89,7 @@ def test_pbm_and_ubm_take_fifty_rounds_of_em_over_the_results(fit):
         attracts, examines = rates(*by_pair), rates(*by_cell)
     model = fit(PAGES, UNGRADED)
     assert model.attractiveness == approx(attracts, abs=1e-12)
-    assert model.browsing(PAGES).examination == approx(examines, abs=1e-12)
-    assert not model.browsing(PAGES).stops.any()
+    assert np.full((3, 3), model.examination) == approx(examines, abs=1e-12)
 
 
 def test_dbn_takes_fifty_rounds_of_em_over_every_way_to_read_a_page():
@@ -118,5 +114,5 @@ def test_dbn_takes_fifty_rounds_of_em_over_every_way_to_read_a_page():
         gamma = went_on / could
     model = fit_dbn(PAGES, GRADED)
     assert model.attractiveness == approx(attracts, abs=1e-12)
-    assert model.browsing(PAGES).stops[0] == approx(stops[:3], abs=1e-12)
-    assert model.browsing(PAGES).gamma == approx(gamma, abs=1e-12)
+    assert model.satisfaction == approx(stops, abs=1e-12)
+    assert model.gamma == approx(gamma, abs=1e-12)

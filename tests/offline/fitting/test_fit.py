@@ -149,7 +149,7 @@ def test_the_summary_gives_the_numbers_of_the_tables(tossed):
     real, simulated = tossed.behaviour.filter(statistic="clicks", at=0).row(0)[2:]
     assert f"leave {real:.0%} of those searches without a click, and simulated ones {simulated:.0%}" in repr(tossed)
     for model, likelihood, perplexity, *_ in tossed.scores.rows():
-        assert [model, f"{likelihood:.4f}", f"{perplexity:.4f}"] in map(str.split, repr(tossed).splitlines())
+        assert [model.upper(), f"{likelihood:.4f}", f"{perplexity:.4f}"] in map(str.split, repr(tossed).splitlines())
     assert tossed.habits["trust"] == 0
     assert tossed.pages["habits"] == 400
     assert all(words in " ".join(tossed.notes) for words in ("are rough", "held-out pages too"))

@@ -8,7 +8,7 @@ from support.logged import pages_of
 from metasearch_agents.core.draws import Draws
 from metasearch_sim.offline.fitting import clicking
 from metasearch_sim.offline.fitting.population import PopulationModel, fit_population
-from metasearch_sim.offline.fitting.result import FittedHabits
+from metasearch_sim.offline.fitting.result import Fit
 
 TABLES = {
     "pbm": {"kind": "pbm", "examination": [0.8, 0.5, 0.3]},
@@ -29,7 +29,7 @@ def clicked(table, queries=600, views=8):
 
 
 def recorded(model, pages):
-    clicking.record(model, pages, 1.0, found := FittedHabits())
+    clicking.record(model, pages, 1.0, found := Fit())
     return found
 
 
@@ -39,14 +39,14 @@ def test_each_click_model_is_recovered_and_then_clicks_alike(kind):
     model = fit_population(kind, pages, 2)
     found = recorded(model, pages)
     assert found.habits["snippet"] == approx(1.5, abs=0.25)
-    assert found.habits["clicks"].pop("pull") == approx([-1, 1.5], abs=0.35)
-    assert found.habits["clicks"].keys() == TABLES[kind].keys()
+    assert found.habits["clicks"]["pull"] == approx([-1, 1.5], abs=0.35)
+    assert found.habits["clicks"].keys() == {*TABLES[kind], "pull"}
     for key in TABLES[kind].keys() - {"kind"}:
         fitted, true = (
             np.hstack(each[key]) if key != "gamma" else each[key] for each in (found.habits["clicks"], TABLES[kind])
         )
         assert fitted == approx(true, abs=0.07)
-    simulated = clicking.simulate(model, pages[:0], pages, Draws.root(1))
+    simulated = clicking.simulate(model, found.habits["clicks"], pages[:0], pages, Draws.root(1))
     assert simulated.shape == (4, *pages.clicks.shape)
     assert simulated.mean(axis=(0, 1)) == approx(pages.clicks.mean(axis=0), abs=0.02)
 
@@ -83,7 +83,7 @@ def test_pull_is_interpolated_between_gains_and_an_ungraded_result_has_its_own()
 def test_a_result_is_clicked_as_its_past_suggests_and_a_new_one_as_the_population_is():
     past, pages = pages_of([[0, -1]] * 500, [[1, 0]] * 450 + [[0, 0]] * 50), pages_of([[0, 1]] * 500, [[0, 0]] * 500)
     assert known([0]).snippets(past, 2) == approx(np.array([[np.log(9), (500 * 0.09) ** -0.5], [0, 1]]), abs=0.05)
-    simulated = clicking.simulate(known([0], 2), past, pages, Draws.root(0))
+    simulated = clicking.simulate(known([0], 2), {"kind": "pbm", "examination": [1, 0.5]}, past, pages, Draws.root(0))
     assert len(simulated) == 20
     assert simulated[..., 0].mean() == approx(0.9, abs=0.02)
 
@@ -93,7 +93,7 @@ def test_the_snippet_effect_is_not_claimed_if_no_result_came_twice():
     found = recorded(known([-1, 1, 0], 0.7), once)
     assert found.habits == {"snippet": 0.7, "clicks": {"kind": "pbm", "examination": [1, 0.5], "pull": [-1, 1]}}
     assert "snippet" in found.untold
-    assert found.table()["at"].to_list() == ["rank 1", "rank 2", "gain 0", "gain 1"]
+    assert found.estimates["at"].to_list() == ["rank 1", "rank 2", "gain 0", "gain 1"]
     assert not recorded(known([-1, 1, 0]), once[[0, 0]]).untold
 
 

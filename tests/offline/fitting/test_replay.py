@@ -40,7 +40,7 @@ def test_a_predictor_learns_a_day_only_after_it_has_predicted_it():
         def __init__(self, taxonomy, users):
             self.last = np.zeros((users, len(taxonomy)))
 
-        def predict(self, day, users):
+        def predict(self, users):
             return self.last[users]
 
         def learn(self, day, users, categories):

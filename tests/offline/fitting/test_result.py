@@ -3,15 +3,16 @@ import pytest
 from pytest import approx
 from scipy.stats import binom, binomtest
 
-from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels, ratio
+from metasearch_sim.offline.fitting.intervals import around, ratio
+from metasearch_sim.offline.fitting.result import Fit, gain_labels
 
 
 def test_an_interval_is_95_percent_normal_and_stays_within_bounds():
-    found = FittedHabits()
-    found.put("dwell", [0.123456, 9.9], [0.1, 0.1], ["a", "b"], within=(0, 10))
-    found.put("snippet", 2.0, 0.5, within=(0, 10))
+    found = Fit()
+    found.put("dwell", around([0.123456, 9.9], [0.1, 0.1], (0, 10)), ["a", "b"])
+    found.put("snippet", around(2.0, 0.5, (0, 10)))
     assert found.habits == {"dwell": [0.1235, 9.9], "snippet": 2}
-    assert found.table().rows() == [
+    assert found.estimates.rows() == [
         ("dwell", "a", 0.1235, 0, 0.3195),
         ("dwell", "b", 9.9, 9.704, 10),
         ("snippet", "", 2, 1.02, 2.98),
@@ -19,8 +20,7 @@ def test_an_interval_is_95_percent_normal_and_stays_within_bounds():
 
 
 def interval(value, error):
-    (found := FittedHabits()).put("votes", value, error)
-    return found.table().row(0)[-2:]
+    return tuple(around(value, error)[1:, 0])
 
 
 def test_a_chances_interval_is_wilsons_on_the_side_away_from_its_bound():

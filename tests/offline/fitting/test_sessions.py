@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 from support.logged import evidence_of
 
-from metasearch_sim.offline.fitting.result import FittedHabits
+from metasearch_sim.offline.fitting.result import Fit
 from metasearch_sim.offline.fitting.sessions import fit_sessions, fit_wordings, refinding, with_outcomes
 
 MISS, HIT = {"clicked": [0, 0]}, {"clicked": [1, 0]}
@@ -14,7 +14,7 @@ def in_sessions(sessions):
 
 
 def fitted(evidence, fit=fit_sessions):
-    fit(evidence, found := FittedHabits())
+    fit(evidence, found := Fit())
     return found
 
 

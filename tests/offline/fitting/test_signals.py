@@ -4,12 +4,12 @@ from pytest import approx
 from scipy.stats import fisk
 from support.logged import evidence_of
 
-from metasearch_sim.offline.fitting.result import FittedHabits
+from metasearch_sim.offline.fitting.result import Fit
 from metasearch_sim.offline.fitting.sessions import fit_signals
 
 
 def fitted(searches):
-    fit_signals(evidence_of(searches), found := FittedHabits())
+    fit_signals(evidence_of(searches), found := Fit())
     return found
 
 
@@ -22,7 +22,7 @@ def test_dwell_is_log_logistic_with_the_errors_of_its_fisher_information():
     shape, _, median = fisk.fit(dwells(400, 30), floc=0)
     assert [*found.habits["dwell"], found.habits["dwell_shape"]] == approx([median, shape], rel=1e-3)
     errors = np.array([30 * 3**0.5 / 2, 2 * 3 / (3 + np.pi**2) ** 0.5]) / 400**0.5
-    assert (found.table()["high"] - found.table()["value"]).to_list() == approx(1.96 * errors, rel=0.01)
+    assert (found.estimates["high"] - found.estimates["value"]).to_list() == approx(1.96 * errors, rel=0.01)
     assert "dwell by gain" in found.untold
 
 

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.users.habits import Habits
@@ -24,7 +21,7 @@ from metasearch_sim.offline.fitting import clicking, comparison, em, sessions
 from metasearch_sim.offline.fitting.evidence import LogEvidence, gather
 from metasearch_sim.offline.fitting.interests import KEYS, fit_interests
 from metasearch_sim.offline.fitting.population import fit_population
-from metasearch_sim.offline.fitting.result import Fit, FittedHabits
+from metasearch_sim.offline.fitting.result import Fit
 
 HELD_OUT = 0.25
 LEAST_PAGES = 20
@@ -68,64 +65,64 @@ def fit(
     judgements = None if qrels is None else read_qrels(qrels)
     log, visits = read_log(logs, topics, columns)
     test_log, test_visits = (None, None) if test is None else read_log(test, topics, columns)
-    found = FittedHabits()
+    source = log or visits
+    assert source is not None
+    found = Fit(re.sub(r"(^| and )(?:(?! and ).)*[/\\]", r"\1", source.name), inputs)  # no folders: it may be published
     if log:
         evidence = gather([log, test_log] if test_log else [log], judgements)
-        del log, test_log
-        result = _fit_clicks(evidence, model, found)
+        del source, log, test_log
+        _fit_clicks(evidence, model, found)
+    elif model or qrels is not None:
+        raise InputError(f"{source.name} lacks queries, ranks or clicks, so --model and --qrels have no use.")
     else:
-        assert visits is not None
-        if model or qrels is not None:
-            raise InputError(f"{visits.name} lacks queries, ranks or clicks, so --model and --qrels have no use.")
-        result = Fit(visits.name, {}, found.table(), {}, comparison.table([]), [], [])
         found.lack(*(key for key in Habits.model_fields if key not in KEYS), why="the log has no pages of results")
-    said = fit_interests(visits, test_visits, found)
+    fit_interests(visits, test_visits, found)
     if not found.habits:
-        raise InputError(f"{result.name} tells nothing of its people: {found.untold['loyalty'].partition(';')[0]}.")
-    result = replace(
-        result,
-        name=re.sub(r"(^| and )(?:(?! and ).)*[/\\]", r"\1", result.name),  # without folders, as it may be published
-        habits=_habits(found),
-        estimates=found.table(),
-        untold=found.untold,
-        behaviour=pl.concat([result.behaviour, comparison.table(said.behaviour)]),
-        notes=said.notes + result.notes,
-        inputs=inputs,
-        answer=said.answer,
-        history_auc=said.history_auc,
-        replay=said.replay,
-    )
+        raise InputError(f"{found.name} tells nothing of its people: {found.untold['loyalty'].partition(';')[0]}.")
+    found.habits = _completed(found.habits)
     if path:
-        result.save(path, force)
-        page.write_fit_page(result, page.beside(path))
-    return result
+        found.save(path, force)
+        page.write_fit_page(found, page.beside(path))
+    return found
 
 
-def _habits(found: FittedHabits) -> dict[str, Any]:
-    return {key: found.habits.get(key, preset("web")[key]) for key in Habits.model_fields}
+def _completed(habits: Mapping[str, Any]) -> dict[str, Any]:
+    """Return every key of a habits file, with `web`'s value for any that some habits lack."""
+    return {key: habits.get(key, preset("web")[key]) for key in Habits.model_fields}
 
 
-def _fit_clicks(evidence: LogEvidence, model: str | None, found: FittedHabits) -> Fit:
-    """Add to `found` the habits that pages of results can tell, and return the fit as it then stands."""
+def _fit_clicks(evidence: LogEvidence, model: str | None, found: Fit) -> None:
+    """Add to `found` the habits that pages of results can tell, and how users with those habits compare."""
     draws, training = Draws.root(0).stream("fit"), evidence.without_test_log()
     pages, own = evidence.pages, evidence.searches["part"].to_numpy() == 0
     held = draws.stream("held out").uniform(len(pages)) < HELD_OUT if own.all() else ~own
     if own.sum() < LEAST_PAGES or not held.any() or not pages.clicks[~held].any():
         raise InputError(f"{evidence.name} has too few searches or clicks to fit. Give {LEAST_PAGES} searches or more.")
-    table = em.score(pages[~held], pages[held], pages.pair_grades())
-    kind, notes = model or em.choose(table), list(evidence.notes)
+    found.scores = em.score(pages[~held], pages[held], pages.pair_grades())
+    found.model, notes = model or em.choose(found.scores), found.notes
+    notes += evidence.notes
 
     with ThreadPoolExecutor(1) as thread:  # each half keeps only one core busy
-        rest = thread.submit(sessions.fit_beyond_clicks, training)
-        sample = clicking.sample(pages, _usable(evidence, own, notes), draws.stream("sample"))
-        population = fit_population(kind, sample, evidence.knots)
-        clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
-    found.extend(rest.result())
+        rest = thread.submit(sessions.fit_beyond_clicks, training, found)
+        usable = own & ~sessions.refinding(evidence)
+        if usable.sum() < own.sum() / 2:
+            notes.append(
+                "Most sessions repeat their user's last query, so pull includes any going back to old results."
+            )
+            usable = own
+        sample = clicking.sample(pages, usable, draws.stream("sample"))
+        population = fit_population(found.model, sample, evidence.knots)
+        rest.result()
+    clicking.record(population, sample, pages.clicks[own].sum() / own.sum(), found)
     found.lack("trust", why="clicks alone do not part trust in a rank from attention to it", instead="it is 0")
     found.habits["trust"] = 0.0
-    habits = _habits(found)
+    found.pages = {"fitted": int((~held).sum()), "held out": int(held.sum()), "habits": len(sample)}
 
     shown = pages[np.flatnonzero(held)[:: 1 + held.sum() // _PAGES_COMPARED]]
+    past = pages[~held & np.isin(pages.queries, shown.queries)]
+    simulated = clicking.simulate(population, found.habits["clicks"], past, shown, draws)
+    found.compare(comparison.behaviour(training, shown, simulated, Habits(**_completed(found.habits)), draws))
+    found.auc = float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated]))
     if own.all():
         notes.append(
             "The habits were fitted to the held-out pages too. Give --test LOG to compare them on unseen ones."
@@ -134,27 +131,3 @@ def _fit_clicks(evidence: LogEvidence, model: str | None, found: FittedHabits) -
         notes.append("The simulated clicks use each result's fitted attractiveness, which the habits cannot keep.")
     if len(shown) < _ENOUGH_HELD_OUT:
         notes.append("So few pages are held out that the scores, the AUC and the real curves are rough.")
-    past = pages[~held & np.isin(pages.queries, shown.queries)]
-    simulated = clicking.simulate(population, past, shown, draws)
-    return Fit(
-        name=evidence.name,
-        pages={"fitted": int((~held).sum()), "held out": int(held.sum()), "habits": len(sample)},
-        model=kind,
-        scores=table,
-        habits=habits,
-        estimates=found.table(),
-        untold=found.untold,
-        behaviour=comparison.behaviour(training, shown, simulated, Habits.model_validate(habits), draws),
-        auc=float(np.mean([comparison.pattern_auc(shown.clicks, each) for each in simulated])),
-        notes=notes,
-        inputs=[],
-    )
-
-
-def _usable(evidence: LogEvidence, own: Bools, notes: list[str]) -> Bools:
-    """Return the pages to fit the habits of clicking to: not those of refinding, unless they are the most."""
-    usable = own & ~sessions.refinding(evidence)
-    if usable.sum() < own.sum() / 2:
-        notes.append("Most sessions repeat their user's last query, so pull includes any going back to old results.")
-        return own
-    return usable

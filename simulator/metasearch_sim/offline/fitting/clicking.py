@@ -1,20 +1,20 @@
 """The keys `clicks` and `snippet` of a habits file, and clicks simulated from them."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.presets import preset
 from metasearch_sim.offline.fitting.evidence import LoggedPages
+from metasearch_sim.offline.fitting.intervals import around
 from metasearch_sim.offline.fitting.population import PopulationModel
-from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels
+from metasearch_sim.offline.fitting.result import Fit, gain_labels
 
 MOST_PAGES = 40_000
 """The most pages that the habits of clicking are fitted to. More would hardly narrow their intervals."""
@@ -35,24 +35,30 @@ def sample(pages: LoggedPages, usable: Bools, draws: Draws, most: int = MOST_PAG
     return pages[rows[nth < max(_MOST_OF_A_QUERY, most // opens.sum())][:most]]
 
 
-def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, found: FittedHabits) -> None:
+def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, found: Fit) -> None:
     """Record a fitted model as the habits `clicks` and `snippet`. Without grades, `pull` has the shape of `web`'s."""
+
+    def put(name: str, labels: list[str] | None = None, within: tuple[float, float] = (0, 1)) -> None:
+        estimate = around(model.values[name], model.errors[name], within)
+        found.put(f"clicks.{name}", estimate[:, : len(labels or [""])], labels)
+
     knots, ranks = len(model.values["pull"]) - 1, range(1, pages.depth + 1)
-    labels = {
-        "examination": [f"rank {rank}" for rank in ranks],
-        "persistence": [f"rank {rank}" for rank in ranks][: max(pages.depth - 1, 1)],
-        "satisfaction": gain_labels(knots),
-        "gamma": None,
-    }
-    if model.kind == "ubm":
-        labels["examination"] = [f"rank {rank}, distance {gap}" for rank in ranks for gap in range(1, rank + 1)]
-
-    def add(name: str, at: list[str] | None, **options: Any) -> Any:
-        values, errors = (each[name][: len(at or [""])] for each in (model.values, model.errors))
-        return found.add(f"clicks.{name}", values, errors, at, **options)
-
-    clicks = _table(model.kind, {name: add(name, at) for name, at in labels.items() if name in model.values})
+    clicks: dict[str, Any] = {"kind": "dbn", "gamma": 1.0} if model.kind == "sdbn" else {"kind": model.kind}
     found.habits["clicks"] = clicks
+    if model.kind == "pbm":
+        put("examination", [f"rank {rank}" for rank in ranks])
+    elif model.kind == "ubm":
+        put("examination", [f"rank {rank}, distance {gap}" for rank in ranks for gap in range(1, rank + 1)])
+        clicks["examination"] = [
+            row.tolist() for row in np.split(np.array(clicks["examination"]), np.cumsum(ranks[:-1]))
+        ]
+    elif model.kind == "dcm":
+        put("persistence", [f"rank {rank}" for rank in ranks[:-1] or ranks])
+    else:
+        put("satisfaction", gain_labels(knots))
+    if model.kind == "dbn":
+        put("gamma")
+
     if not knots:
         web = preset("web")
         clicks["pull"] = level(clicks | {"pull": web["clicks"]["pull"]}, web["snippet"], clicks_per_page, pages.shown)
@@ -60,13 +66,13 @@ def record(model: PopulationModel, pages: LoggedPages, clicks_per_page: float, f
         found.lack("clicks.pull", why="the log has no grades", instead="it is web's, set to the log's clicks a search")
         return
     if np.bincount(pages.pairs[pages.shown]).max() > 1:
-        found.put("snippet", model.values["snippet"], model.errors["snippet"], within=(0, 10))
+        found.put("snippet", around(model.values["snippet"], model.errors["snippet"], (0, 10)))
     else:  # pull was fitted together with this value, so it needs it
         guess = found.habits["snippet"] = round(model.values["snippet"].item(), 4)
         found.lack(
             "snippet", why="no query showed a document twice", instead=f"{guess:.2g} is a guess that fits the pull"
         )
-    clicks["pull"] = add("pull", gain_labels(knots), within=(-20, 20))
+    put("pull", gain_labels(knots), (-20, 20))
 
 
 def level(clicks: dict[str, Any], snippet: float, clicks_per_page: float, shown: Bools) -> list[float]:
@@ -87,32 +93,24 @@ def level(clicks: dict[str, Any], snippet: float, clicks_per_page: float, shown:
     return [round(each + shift, 3) for each in clicks["pull"]]
 
 
-def simulate(model: PopulationModel, past: LoggedPages, pages: LoggedPages, draws: Draws) -> Bools:
-    """Return (rounds, pages, places) simulated clicks, with each pair's snippet as the `past` pages suggest.
+def simulate(
+    model: PopulationModel, table: dict[str, Any], past: LoggedPages, pages: LoggedPages, draws: Draws
+) -> Bools:
+    """Return (rounds, pages, places) clicks by a model's recorded `table`, with snippets as the `past` pages suggest.
 
     A few pages are shown for several rounds, so that chance does not hide how the model behaves.
     """
     pairs = int(max(pages.pairs.max(), past.pairs.max(initial=0))) + 1
-    (mean, spread), logits = model.snippets(past, pairs).T, model.by_gain("pull", pages.gains)
-    values = {name: each.tolist() for name, each in model.values.items() if name not in ("pull", "snippet")}
-    # An ungraded result has a satisfaction of its own, so each result's is passed in place of its gain.
-    stops = model.by_gain("satisfaction", pages.gains) if values.pop("satisfaction", None) else np.zeros(logits.shape)
-    values |= {"gamma": values["gamma"][0]} if "gamma" in values else {}
+    (mean, spread), logits, gains = model.snippets(past, pairs).T, model.by_gain("pull", pages.gains), pages.gains
+    if "satisfaction" in table:  # an ungraded result has its own, so each result's is passed in place of its gain
+        table, gains = table | {"satisfaction": [0, 1]}, model.by_gain("satisfaction", gains)
 
     def clicks(own: Draws) -> Bools:
         snippets = model.values["snippet"] * (mean + spread * own.stream("snippets").normal(pairs))
-        return draw_clicks(_table(model.kind, values), stops, expit(logits + snippets[pages.pairs]) * pages.shown, own)
+        return draw_clicks(table, gains, expit(logits + snippets[pages.pairs]) * pages.shown, own)
 
     rounds = min(_TYPICAL_PAGES // len(pages), _MOST_ROUNDS)
     return np.stack([clicks(draws), *(clicks(draws.stream(number)) for number in range(1, rounds))])
-
-
-def _table(kind: str, values: dict[str, Any]) -> dict[str, Any]:
-    """Return the `[clicks]` table of a model, given its parameters as flat lists."""
-    if kind == "ubm":
-        ends: Ints = np.cumsum(np.arange(int((2 * len(values["examination"])) ** 0.5) + 1))
-        values = {"examination": [values["examination"][start:stop] for start, stop in pairwise(ends)]}
-    return {"kind": "dbn", "gamma": 1.0, **values} if kind == "sdbn" else {"kind": kind, **values}
 
 
 def draw_clicks(table: dict[str, Any], gains: Floats, attractiveness: Floats, draws: Draws) -> Bools:

@@ -12,9 +12,8 @@ from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_sim.offline.fitting.evidence import LogEvidence, LoggedPages
-from metasearch_sim.offline.fitting.sessions import clicked_gain, with_outcomes
-
-Rows = list[tuple[Any, ...]]
+from metasearch_sim.offline.fitting.result import Curves
+from metasearch_sim.offline.fitting.sessions import clicked_gain, timed_clicks, with_outcomes
 
 _FOLDS = 5
 _MOST_CLICKS = 5
@@ -37,19 +36,12 @@ def pattern_auc(real: Bools, simulated: Bools) -> float:
     return float(np.mean(areas))
 
 
-def behaviour(
-    evidence: LogEvidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws
-) -> pl.DataFrame:
-    """Return each `statistic`, what it is `at`, and its `real` and `simulated` values."""
-    return table(_clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits))
+def behaviour(evidence: LogEvidence, pages: LoggedPages, simulated: Bools, habits: Habits, draws: Draws) -> Curves:
+    """Return each statistic, what it is at, and its real and simulated values."""
+    return _clicking(pages, simulated) + _dwelling(evidence, habits, draws) + _retrying(evidence, habits)
 
 
-def table(rows: Rows) -> pl.DataFrame:
-    """Return some rows as the table that `behaviour` gives."""
-    return pl.DataFrame(rows, {"statistic": str, "at": float, "real": float, "simulated": float}, orient="row")
-
-
-def _clicking(pages: LoggedPages, simulated: Bools) -> Rows:
+def _clicking(pages: LoggedPages, simulated: Bools) -> Curves:
     every, shown = np.concatenate([pages.clicks[None], simulated]), pages.shown
     counts, levels, firsts = every.sum(axis=2), np.rint(pages.gains * 4) / 4, every.argmax(axis=2)
 
@@ -64,9 +56,8 @@ def _clicking(pages: LoggedPages, simulated: Bools) -> Rows:
     return rows + [row("gain", gain, every[:, levels == gain]) for gain in np.unique(levels[levels >= 0])]
 
 
-def _dwelling(evidence: LogEvidence, habits: Habits, draws: Draws) -> Rows:
-    clicks = evidence.clicks
-    timed = clicks.filter(pl.col("dwell") > 0).head(_MOST_DWELLS) if "dwell" in clicks else clicks.clear()
+def _dwelling(evidence: LogEvidence, habits: Habits, draws: Draws) -> Curves:
+    timed = timed_clicks(evidence).head(_MOST_DWELLS)
     if timed.is_empty():
         return []
     uniforms = draws.stream("dwell").uniform(len(timed), 1 + _MOST_DWELLS // len(timed))
@@ -75,7 +66,7 @@ def _dwelling(evidence: LogEvidence, habits: Habits, draws: Draws) -> Rows:
     return [("dwell", share, *(np.percentile(each, share) for each in seconds)) for share in _PERCENTILES]
 
 
-def _retrying(evidence: LogEvidence, habits: Habits) -> Rows:
+def _retrying(evidence: LogEvidence, habits: Habits) -> Curves:
     """Return the share who search again at each turn, and the share of simulated users who would after those clicks."""
     if (searches := with_outcomes(evidence)) is None:
         return []

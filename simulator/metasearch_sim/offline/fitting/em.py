@@ -6,7 +6,6 @@ Each function takes `grades`, a small whole number for every pair: 0 if it is un
 `score` says how well each model predicts pages that it was not fitted to.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,40 +23,33 @@ _CLOSE = 2.0
 
 
 @dataclass(frozen=True)
-class ExaminationModel:
-    """Which results of some pages are examined. A result is clicked if it is examined and it attracts.
+class PairModel:
+    """A fitted click model. A result is clicked if it is examined and it attracts.
 
-    PBM and UBM use only `examination`. The cascade models (DCM, SDBN and DBN) use only `stops` and `gamma`.
+    PBM and UBM have only `examination`. The cascade models (DCM, SDBN and DBN) have only what follows it.
 
     Attributes:
-        examination: (places, places) The chance of examining, by rank and by distance from the last click.
-        stops: (pages, places) The chance of leaving after a click on each result.
+        attractiveness: Each pair's.
+        examination: The chance of examining, with a row for each rank, and in UBM a column for each distance from the
+            last click.
+        persistence: The chance of going on after a click at each rank.
+        satisfaction: In its place, the chance of leaving after a click on each pair.
         gamma: The chance of going on to the next result otherwise.
     """
 
-    examination: Floats
-    stops: Floats
+    attractiveness: Floats
+    examination: Floats | float = 1.0
+    persistence: Floats | float = 1.0
+    satisfaction: Floats | None = None
     gamma: float = 1.0
 
-    @classmethod
-    def by_table(cls, examination: Floats, pages: int) -> "ExaminationModel":
-        """Return UBM for a square table, or PBM for a chance by rank."""
-        depth = len(examination)
-        table = np.broadcast_to(examination.reshape(depth, -1), (depth, depth))
-        return cls(table.copy(), np.zeros((pages, depth)))
-
-    @classmethod
-    def cascade(cls, stops: Floats, gamma: float = 1.0) -> "ExaminationModel":
-        """Return the model of a user who reads down the page without skipping."""
-        return cls(np.ones((stops.shape[1], stops.shape[1])), stops, gamma)
-
-    def examined(self, attractiveness: Floats, clicks: Bools) -> Floats:
-        """Return the chance that each result is examined, given the clicks above it."""
-        return _examined(self.examination, self.stops, self.gamma, attractiveness, clicks)
-
-    def click_chances(self, attractiveness: Floats) -> Floats:
-        """Return the chance of a click on each result, before any click on its page is known."""
-        return _click_chances(self.examination, self.stops, self.gamma, attractiveness)
+    def click_chances(self, pages: LoggedPages) -> tuple[Floats, Floats]:
+        """Return the chance of a click on each result: given the clicks above it, and with no click known."""
+        attractiveness = self.attractiveness[pages.pairs] * pages.shown
+        stops = 1 - self.persistence if self.satisfaction is None else self.satisfaction[pages.pairs]
+        browsing = np.full((pages.depth, pages.depth), self.examination), np.full(pages.pairs.shape, stops), self.gamma
+        given = chances_examined(*browsing, attractiveness, pages.clicks) * attractiveness
+        return given, _click_chances(*browsing, attractiveness)
 
 
 @kernel
@@ -67,7 +59,8 @@ def _after_skip(reading: float, attractiveness: float, gamma: float) -> float:
 
 
 @kernel
-def _examined(examination: Floats, stops: Floats, gamma: float, attractiveness: Floats, clicks: Bools) -> Floats:
+def chances_examined(examination: Floats, stops: Floats, gamma: float, attractiveness: Floats, clicks: Bools) -> Floats:
+    """Return the chance that each result is examined, given the clicks above it and the chance that each `stops`."""
     chances = np.empty(clicks.shape)
     for page in range(len(clicks)):
         reading, after_click = 1.0, 0
@@ -96,36 +89,24 @@ def _click_chances(examination: Floats, stops: Floats, gamma: float, attractiven
     return chances
 
 
-@dataclass(frozen=True)
-class PairModel:
-    """A fitted click model: each pair's `attractiveness`, and a function that says how some pages are browsed."""
-
-    attractiveness: Floats
-    browsing: Callable[[LoggedPages], ExaminationModel]
-
-
 def fit_pbm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the position-based model, in which examination depends on the rank alone."""
     attractiveness, examination = _fit_cells(pages, grades, np.arange(pages.depth), pages.depth)
-    return PairModel(attractiveness, lambda new: ExaminationModel.by_table(examination, len(new)))
+    return PairModel(attractiveness, examination[:, None])
 
 
 def fit_ubm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the user browsing model, in which examination depends on the rank and the distance from the last click."""
     cells = np.arange(pages.depth, dtype=np.int16) * pages.depth + pages.distances() - 1
     attractiveness, examination = _fit_cells(pages, grades, cells, pages.depth**2)
-    return PairModel(
-        attractiveness, lambda new: ExaminationModel.by_table(examination.reshape(pages.depth, -1), len(new))
-    )
+    return PairModel(attractiveness, examination.reshape(pages.depth, -1))
 
 
 def fit_dcm(pages: LoggedPages, grades: Ints) -> PairModel:
     """Fit the dependent click model, in which the chance of leaving after a click depends on its rank."""
     last = np.bincount(pages.last_clicks(), minlength=pages.depth + 1)[1:]
     stops = _smoothed(last, pages.clicks.sum(axis=0), 0.5)
-    return PairModel(
-        _counted_attractiveness(pages, grades), lambda new: ExaminationModel.cascade(np.tile(stops, (len(new), 1)))
-    )
+    return PairModel(_counted_attractiveness(pages, grades), persistence=1 - stops)
 
 
 def fit_sdbn(pages: LoggedPages, grades: Ints) -> PairModel:
@@ -133,8 +114,7 @@ def fit_sdbn(pages: LoggedPages, grades: Ints) -> PairModel:
     last = pages.last_clicks()
     final = pages.pairs[last > 0, last[last > 0] - 1]
     finals, clicks = (np.bincount(some, minlength=len(grades)) for some in (final, pages.pairs[pages.clicks]))
-    stops = _rates(finals, clicks, grades)
-    return PairModel(_counted_attractiveness(pages, grades), lambda new: ExaminationModel.cascade(stops[new.pairs]))
+    return PairModel(_counted_attractiveness(pages, grades), satisfaction=_rates(finals, clicks, grades))
 
 
 def fit_dbn(pages: LoggedPages, grades: Ints) -> PairModel:
@@ -145,7 +125,7 @@ def fit_dbn(pages: LoggedPages, grades: Ints) -> PairModel:
     for _ in range(ROUNDS):
         examined, satisfied, gamma = _dbn_round(pages.pairs, last, attractiveness, stops, gamma)
         attractiveness, stops = _shrunk(clicks, examined, grades), _shrunk(satisfied, clicks, grades)
-    return PairModel(attractiveness, lambda new: ExaminationModel.cascade(stops[new.pairs], gamma))
+    return PairModel(attractiveness, satisfaction=stops, gamma=gamma)
 
 
 MODELS = {"pbm": fit_pbm, "dcm": fit_dcm, "sdbn": fit_sdbn, "dbn": fit_dbn, "ubm": fit_ubm}
@@ -288,10 +268,6 @@ def choose(scores: pl.DataFrame) -> str:
 
 def _log_chances(model: PairModel, pages: LoggedPages) -> tuple[Floats, Floats]:
     """Return the log-chance of the clicks: given those above and summed by page, and alone and summed by rank."""
-    attractiveness, browsing = model.attractiveness[pages.pairs] * pages.shown, model.browsing(pages)
-    given, alone = (
-        browsing.examined(attractiveness, pages.clicks) * attractiveness,
-        browsing.click_chances(attractiveness),
-    )
-    by_page, by_rank = (np.log(np.where(pages.clicks, each, 1 - each).clip(1e-12)) for each in (given, alone))
+    chances = (np.where(pages.clicks, each, 1 - each) for each in model.click_chances(pages))
+    by_page, by_rank = (np.log(each.clip(1e-12)) for each in chances)
     return by_page.sum(axis=1), by_rank.sum(axis=0)

@@ -1,9 +1,6 @@
 """The habits that a log's visits can tell, and how its histories compare with simulated ones."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
-import polars as pl
 
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
@@ -12,9 +9,8 @@ from metasearch_agents.users.presets import preset
 from metasearch_sim.formats.clicks import Visits
 from metasearch_sim.offline.fitting import histories
 from metasearch_sim.offline.fitting.activity import FEWEST_DAYS, fit_activity
-from metasearch_sim.offline.fitting.comparison import Rows
 from metasearch_sim.offline.fitting.replay import FIRST_SCORED, replay
-from metasearch_sim.offline.fitting.result import FittedHabits
+from metasearch_sim.offline.fitting.result import Fit
 from metasearch_sim.offline.fitting.traits import fit_traits
 
 TRAITS = histories.Traits._fields[:-1]
@@ -25,26 +21,14 @@ _PERCENTILES = (10, 25, 50, 75, 90, 95)
 _MOST_COMPARED, _SIMULATED_FOR_CURVES = 2_000, 10_000
 
 
-@dataclass
-class InterestFindings:
-    """What there is to say of a log's visits. The fields are as in `Fit`."""
-
-    answer: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    behaviour: Rows = field(default_factory=list)
-    history_auc: float | None = None
-    replay: pl.DataFrame | None = None
-
-
-def fit_interests(visits: Visits | None, test: Visits | None, found: FittedHabits) -> InterestFindings:
-    """Add to `found` the habits that some visits can tell, and return the comparison, which is on `test` if given."""
-    said = InterestFindings()
+def fit_interests(visits: Visits | None, test: Visits | None, found: Fit) -> None:
+    """Add to `found` the habits that some visits can tell, and the comparison, which is on `test` if given."""
     if visits is None:
         found.lack(*KEYS, why="the log lacks users, times or categories")
-        return said
+        return
     sizes, days = np.bincount(visits.users), len(np.unique(visits.days))
     if len(sizes) >= LEAST_PEOPLE and days >= FIRST_SCORED and sizes.max() > 1:
-        _fit_activity(sizes, days, found, said)
+        _fit_activity(sizes, days, found)
     else:
         found.lack("activity_spread", why=f"the log needs {FIRST_SCORED} days, and {LEAST_PEOPLE} people who return")
     real = histories.real_histories(visits, _length(sizes))
@@ -53,12 +37,11 @@ def fit_interests(visits: Visits | None, test: Visits | None, found: FittedHabit
     elif histories.shares(real).max() > 0.99:
         found.lack(*TRAITS, why="all but a few visits are to one category")
     else:
-        _fit_histories(real, test, found, said)
+        _fit_histories(real, test, found)
         try:
-            said.replay = replay(visits)
+            found.replay = replay(visits)
         except InputError as error:
-            said.notes.append(f"The log was not replayed: {error}")
-    return said
+            found.notes.append(f"The log was not replayed: {error}")
 
 
 def _length(sizes: Ints) -> int:
@@ -68,27 +51,25 @@ def _length(sizes: Ints) -> int:
     return int(lengths[np.argmax(people * lengths**2 * (people >= LEAST_PEOPLE))])
 
 
-def _fit_activity(sizes: Ints, days: int, found: FittedHabits, said: InterestFindings) -> None:
+def _fit_activity(sizes: Ints, days: int, found: Fit) -> None:
     spreads, median, shares = fit_activity(sizes, days)
-    found.put_between("activity_spread", *spreads)
+    found.put("activity_spread", spreads)
     fitted = 1 + np.searchsorted(shares.cumsum(), np.divide(_PERCENTILES, 100))
     real = np.percentile(sizes, _PERCENTILES, method="inverted_cdf")
-    said.behaviour += [("activity", *row) for row in zip(_PERCENTILES, real.tolist(), fitted.tolist(), strict=True)]
-    said.notes.append(
+    found.compare([("activity", *row) for row in zip(_PERCENTILES, real.tolist(), fitted.tolist(), strict=True)])
+    found.notes.append(
         f"The median person is seen on about {median:.1%} of days. That is no habit: a cohort sets it with activity."
         if median * days > 1.01 * FEWEST_DAYS
         else "Most people are seen so seldom that their activity may be more spread than activity_spread says."
     )
 
 
-def _fit_histories(real: Ints, test: Visits | None, found: FittedHabits, said: InterestFindings) -> None:
+def _fit_histories(real: Ints, test: Visits | None, found: Fit) -> None:
     draws, length = Draws.root(0).stream("interests"), real.shape[1]
     refind = found.habits["refind"] if "refind" in found.habits else _refind(real, found)
     best, posterior = fit_traits(real, refind, draws)
     for key in TRAITS:
-        found.put_between(
-            key, getattr(best, key), *np.quantile(getattr(posterior, key), [0.025, 0.975], method="nearest")
-        )
+        found.put(key, [getattr(best, key), *np.quantile(getattr(posterior, key), [0.025, 0.975], method="nearest")])
     found.habits["favourites"] = int(best.favourites)
 
     others = real[:0] if test is None else histories.real_histories(test, length)
@@ -96,10 +77,10 @@ def _fit_histories(real: Ints, test: Visits | None, found: FittedHabits, said: I
     shown, demand = (others, histories.shares(others)) if unseen else (real, histories.shares(real))
     shown = shown[:_MOST_COMPARED]
     simulated = histories.simulated_histories(best, refind, demand, (_SIMULATED_FOR_CURVES, length), draws)
-    said.history_auc = histories.history_auc(shown, simulated[: len(shown)])
+    found.history_auc = histories.history_auc(shown, simulated[: len(shown)])
     compared = f"those of {len(shown):,} in the test log" if unseen else f"{len(shown):,} of the same"
-    said.answer = [
-        _answer(said.history_auc, len(shown)),
+    found.answer = [
+        _answer(found.history_auc, len(shown)),
         f"A history is the first category of each of a person's first {length} active days. The habits were fitted to "
         f"those of {len(real):,} people, and compared with {compared}. "
         "The simulated users share the log's demand for each category, which a scenario sets with world.demand.",
@@ -110,10 +91,10 @@ def _fit_histories(real: Ints, test: Visits | None, found: FittedHabits, said: I
     kinds = (np.rint((1 / histories.repeats(each)).sum(axis=1)).astype(int) for each in (shown, simulated))
     variety = (np.bincount(each, minlength=length + 1)[1:] / len(each) for each in kinds)
     for statistic, curves in (("similarity", similar), ("variety", variety)):
-        said.behaviour += [(statistic, at, *pair) for at, pair in enumerate(zip(*curves, strict=True), 1)]
+        found.compare([(statistic, at, *pair) for at, pair in enumerate(zip(*curves, strict=True), 1)])
 
 
-def _refind(real: Ints, found: FittedHabits) -> float:
+def _refind(real: Ints, found: Fit) -> float:
     """Return `web`'s refinding or, where a day repeats the last too seldom for that, record and return less."""
     similar = histories.similarities(real, histories.shares(real))
     later, usual = similar[:, similar.shape[1] // 2 :].mean(axis=1), preset("web")["refind"]

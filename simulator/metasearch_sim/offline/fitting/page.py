@@ -11,7 +11,6 @@ from metasearch_sim.reporting.charts import Figure, axis, compose, look
 from metasearch_sim.reporting.findings import Findings
 from metasearch_sim.reporting.page import write_page
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.tables import Table
 
 _TITLE = "Habits fitted to"
 _FIGURES = {
@@ -56,27 +55,10 @@ def write_fit_page(fit: Fit, path: Path) -> None:
         for name, (title, x, y, caption) in _FIGURES.items()
         if len(rows := fit.behaviour.filter(statistic=name))
     ]
-    scores = [
-        {"model": model.upper(), "log-likelihood": f"{likelihood:.4f}", "perplexity": f"{perplexity:.4f}"}
-        for model, likelihood, perplexity, *_ in fit.scores.rows()
-    ]
-    numbers = [
-        {"habit": f"{key} {at}", "value": f"{value:.3f}", "95% interval": f"{low:.3f} to {high:.3f}"}
-        for key, at, value, low, high in fit.estimates.sort(
-            pl.col("at").str.starts_with("rank"), maintain_order=True
-        ).rows()
-    ]
-    held_out = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
-    assumed = "The intervals assume that our model of users is right."
-    tables = [
-        fit.replay_table(),
-        Table.of(scores, held_out, name="scores", numeric=["log-likelihood", "perplexity"]),
-        Table.of(numbers, assumed, name="habits", numeric=["value", "95% interval"]),
-    ]
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
     said = [*fit.sentences(), *fit.notes, *gaps]
-    found = Findings(question, "", [], said, [table for table in tables if table and table.rows])
+    found = Findings(question, "", [], said, fit.tables())
     write_page(path, f"{_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from metasearch_agents.core.compute import Floats, Ints
-from metasearch_sim.offline.fitting.em import ExaminationModel
+from metasearch_sim.offline.fitting.em import chances_examined
 from metasearch_sim.offline.fitting.evidence import LoggedPages
 from metasearch_sim.offline.fitting.snippets import MarginalLikelihood, likelihood
 
@@ -150,11 +150,11 @@ class _Problem:
         if "examination" in values:
             return self._cells @ values["examination"]
         if "persistence" in values:
-            browsing = ExaminationModel.cascade(np.tile(1 - values["persistence"], (len(self.pages), 1)))
+            stops = np.tile(1 - values["persistence"], (len(self.pages), 1))
         else:
             stops = (self.design @ values["satisfaction"]).take(self.page_levels)
-            browsing = ExaminationModel.cascade(stops, values["gamma"].item() if "gamma" in values else 1.0)
-        return browsing.examined(self.attractiveness, self.pages.clicks).take(self.order) + 1e-9
+        gamma, every = values["gamma"].item() if "gamma" in values else 1.0, np.ones((self.pages.depth,) * 2)
+        return chances_examined(every, stops, gamma, self.attractiveness, self.pages.clicks).take(self.order) + 1e-9
 
     @cached_property
     def _cells(self) -> sparse.csr_array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,7 @@ from metasearch_sim.broker.methods.intent.beliefs import Beliefs
 from metasearch_sim.broker.methods.intent.histories import Inferred
 from metasearch_sim.broker.profiles import HALF_LIFE, InterestTrees
 from metasearch_sim.formats.clicks.visits import Visits
-from metasearch_sim.offline.fitting.result import ratio
+from metasearch_sim.offline.fitting.intervals import around, ratio
 
 FIRST_SCORED = 6
 """The first of a person's active days that is predicted."""
@@ -23,24 +22,28 @@ FIRST_SCORED = 6
 _MOST_SCORES = 20_000_000
 
 
-class Predictor(Protocol):
-    """A method that is replayed. It is made from the log's `Taxonomy` and the number of users."""
+class Predictor:
+    """A method that is replayed. This one knows nothing of anyone, so that everything ties, and popularity decides."""
 
-    def predict(self, day: int, users: Ints) -> Floats:
+    def __init__(self, taxonomy: Taxonomy, users: int) -> None:
+        self._nodes = len(taxonomy)
+
+    def predict(self, users: Ints) -> Floats:
         """Return (users, nodes of the taxonomy): scores that are highest for each user's likeliest category."""
+        return np.zeros((len(users), self._nodes))
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
         """Take in the node that each of some users visited. They are distinct, and in ascending order."""
 
 
-class Counts:
+class Counts(Predictor):
     """A user's own visits to each category, which fade by half in `half_life` days."""
 
     def __init__(self, taxonomy: Taxonomy, users: int, half_life: float = np.inf) -> None:
         self._counts, self._half_life = np.zeros((users, len(taxonomy))), half_life
         self._last_day = np.zeros(users)
 
-    def predict(self, day: int, users: Ints) -> Floats:
+    def predict(self, users: Ints) -> Floats:
         return self._counts[users]
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
@@ -49,34 +52,27 @@ class Counts:
         self._counts[users, categories] += 1
 
 
-class NoHistory(Counts):
-    """Knows nothing of anyone, so that everything ties, and popularity alone decides."""
-
-    def learn(self, day: int, users: Ints, categories: Ints) -> None:
-        pass
-
-
-class PathWeights:
+class PathWeights(Predictor):
     """The personaliser `interest-tree`: the sum of a user's fading weights on each category's path."""
 
     def __init__(self, taxonomy: Taxonomy, users: int) -> None:
         self._trees = InterestTrees(taxonomy, np.arange(len(taxonomy)), users)
         self._paths = csr_array(taxonomy.paths)
 
-    def predict(self, day: int, users: Ints) -> Floats:
+    def predict(self, users: Ints) -> Floats:
         return (self._paths @ self._trees.stored[users].T).T
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
         self._trees.visit(day, users, categories)
 
 
-class Believed:
+class Believed(Predictor):
     """The beliefs of the personaliser `intent`. A visit stands for a session whose intent is certain."""
 
     def __init__(self, taxonomy: Taxonomy, users: int) -> None:
         self._beliefs = Beliefs(taxonomy, np.arange(len(taxonomy)) > 0, users)
 
-    def predict(self, day: int, users: Ints) -> Floats:
+    def predict(self, users: Ints) -> Floats:
         return self._beliefs.shares(users, passing=True)
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
@@ -88,7 +84,7 @@ class Believed:
 
 Predictors = Mapping[str, Callable[[Taxonomy, int], Predictor]]
 PREDICTORS: Predictors = {
-    "popularity": NoHistory,
+    "popularity": Predictor,
     "plain counts": Counts,
     "decayed counts": partial(Counts, half_life=HALF_LIFE),
     "interest tree": PathWeights,
@@ -109,11 +105,8 @@ def replay(visits: Visits, predictors: Predictors = PREDICTORS) -> pl.DataFrame:
     drawn = drawn[sizes[drawn] >= FIRST_SCORED]
     drawn = drawn[(sizes[drawn].cumsum() - sizes[drawn]) * len(taxonomy) < _MOST_SCORES]
     rows = np.flatnonzero(np.isin(visits.users, drawn))
-    users, days, categories = (
-        np.unique(visits.users[rows], return_inverse=True)[1],
-        visits.days[rows],
-        visits.categories[rows],
-    )
+    users = np.unique(visits.users[rows], return_inverse=True)[1]
+    days, categories = visits.days[rows], visits.categories[rows]
     scored = np.arange(len(users)) - np.searchsorted(users, users) >= FIRST_SCORED - 1
 
     methods = [make(taxonomy, len(drawn)) for make in predictors.values()]
@@ -123,16 +116,15 @@ def replay(visits: Visits, predictors: Predictors = PREDICTORS) -> pl.DataFrame:
         day, asked = int(days[today[0]]), today[scored[today]]
         for method, total in zip(methods, totals, strict=True):
             if len(asked):
-                scores = method.predict(day, users[asked])[:, nodes]
+                scores = method.predict(users[asked])[:, nodes]
                 total[users[asked]] += 1 / _ranks(scores, popularity, categories[asked])
             method.learn(day, users[today], nodes[categories[today]])
         np.add.at(popularity, categories[today], 1)
 
     counts = np.bincount(users, scored)
-    leads, errors = np.transpose([ratio(total - totals[0], counts) for total in totals])
-    table = {"method": list(predictors), "mrr": totals.sum(axis=1) / counts.sum(), "lead": leads}
-    ends = {"low": leads - 1.96 * errors, "high": leads + 1.96 * errors}
-    return pl.DataFrame(table | ends).with_columns(predictions=int(counts.sum()))
+    lead, low, high = np.hstack([around(*ratio(total - totals[0], counts), (-1, 1)) for total in totals])
+    table = {"method": list(predictors), "mrr": totals.sum(axis=1) / counts.sum(), "lead": lead, "low": low}
+    return pl.DataFrame(table | {"high": high, "predictions": int(counts.sum())})
 
 
 def _ranks(scores: Floats, popularity: Floats, visited: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""What a fit finds: numbers with their uncertainty, the `Fit` that reports them, and the habits file."""
+"""The `Fit`, in which each part of fitting records what it finds, and the habits file that it writes."""
 
 import json
 from collections.abc import Mapping
@@ -11,95 +11,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from metasearch_agents.core.compute import Floats
 from metasearch_agents.users.habits import FORMAT
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
 from metasearch_sim.reporting.tables import Table
 
-_Z = 1.96
+Curves = list[tuple[str, float, float, float]]
+"""Rows of `Fit.behaviour`."""
 
-
-@dataclass
-class FittedHabits:
-    """The habits that a fit has found so far.
-
-    Attributes:
-        habits: The keys of a habits file.
-        untold: For each key that the log could not settle, why not and what stands in its place.
-    """
-
-    habits: dict[str, Any] = field(default_factory=dict)
-    untold: dict[str, str] = field(default_factory=dict)
-    _rows: list[tuple[Any, ...]] = field(default_factory=list)
-
-    def add(
-        self, key: str, values: ArrayLike, errors: ArrayLike, labels: list[str] | None = None, within: Any = (0, 1)
-    ) -> Any:
-        """Record a number, or a list of them with `labels`, and return it rounded as in a habits file."""
-        ends = np.round(around(values, errors, within), 4).tolist()
-        rows = [(key, *row) for row in zip(labels or [""], *ends, strict=True)]
-        self._rows += rows
-        return [row[2] for row in rows] if labels else rows[0][2]
-
-    def put(self, key: str, *estimate: Any, **options: Any) -> None:
-        """Record a key of the habits file, as `add` does."""
-        self.habits[key] = self.add(key, *estimate, **options)
-
-    def put_between(self, key: str, value: float, low: float, high: float) -> None:
-        """Record a key of the habits file whose interval is given by its ends."""
-        self._rows.append((key, "", *np.round([value, low, high], 4).tolist()))
-        self.habits[key] = self._rows[-1][2]
-
-    def lack(self, *keys: str, why: str, instead: str = "as in web") -> None:
-        """Record why the log cannot tell some keys, and what stands in their place."""
-        self.untold |= dict.fromkeys(keys, f"{why}; {instead}")
-
-    def extend(self, other: "FittedHabits") -> None:
-        """Record all that another has."""
-        self.habits |= other.habits
-        self.untold |= other.untold
-        self._rows += other._rows
-
-    def table(self) -> pl.DataFrame:
-        """Return a row for each number: its `parameter`, what it is `at`, its `value` and 95% interval."""
-        return pl.DataFrame(self._rows, ["parameter", "at", "value", "low", "high"], orient="row")
-
-
-def around(values: ArrayLike, errors: ArrayLike, within: tuple[float, float] = (0, 1)) -> Floats:
-    """Return three rows: some values, and the low and the high ends of their 95% intervals, all `within` bounds.
-
-    The error of a chance shrinks as its estimate nears 0 or 1, so one that came out too near would look certain. Its
-    interval therefore also covers Wilson's, for the number of trials that would give that error.
-    """
-    value, error = np.atleast_1d(values), np.atleast_1d(errors)
-    low, high = value - _Z * error, value + _Z * error
-    if within == (0, 1):
-        chance = value.clip(0, 1)
-        variance = chance * (1 - chance)
-        weight = (_Z * error) ** 2 / np.maximum(variance, error)  # with no success, the error is that of one
-        middle, reach = chance + weight / 2, np.sqrt(weight * variance + weight**2 / 4)
-        low, high = np.minimum(low, (middle - reach) / (1 + weight)), np.maximum(high, (middle + reach) / (1 + weight))
-    return np.clip([value, low, high], *within)
-
-
-def gain_labels(knots: int) -> list[str]:
-    """Return the names of some evenly spaced gains."""
-    return [f"gain {gain:g}" for gain in np.linspace(0, 1, knots)] if knots > 1 else ["any gain"]
-
-
-def ratio(totals: ArrayLike, counts: ArrayLike = 1.0) -> tuple[float, float]:
-    """Return the ratio of two sums over independent rows, and its standard error, which is never quite 0."""
-    totals, counts = np.broadcast_arrays(np.asarray(totals, float), np.asarray(counts, float))
-    value = totals.sum() / counts.sum()
-    return value, np.sqrt(((totals - value * counts) ** 2).sum() + 1) / counts.sum()
-
-
+_ESTIMATES = {"parameter": str, "at": str, "value": float, "low": float, "high": float}
+_BEHAVIOUR = {"statistic": str, "at": float, "real": float, "simulated": float}
 _RESTS_ON = {"clicks": "clicks.pull", "again": "the gain of a click", "downloads": "the gain of a click"}
 """For a key that was fitted, the entry of `untold` that it may still rest on."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
     """The habits of the people in a log. If it has no pages of results, the fields about clicks are empty.
 
@@ -122,13 +48,13 @@ class Fit:
             its `lead` over popularity, with a 95% interval from `low` to `high`.
     """
 
-    name: str
-    habits: dict[str, Any]
-    estimates: pl.DataFrame
-    untold: dict[str, str]
-    behaviour: pl.DataFrame
-    notes: list[str]
-    inputs: list[Path]
+    name: str = ""
+    inputs: list[Path] = field(default_factory=list)
+    habits: dict[str, Any] = field(default_factory=dict)
+    estimates: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_ESTIMATES))
+    untold: dict[str, str] = field(default_factory=dict)
+    behaviour: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_BEHAVIOUR))
+    notes: list[str] = field(default_factory=list)
     pages: dict[str, int] = field(default_factory=dict)
     model: str | None = None
     scores: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -136,6 +62,23 @@ class Fit:
     answer: list[str] = field(default_factory=list)
     history_auc: float | None = None
     replay: pl.DataFrame | None = None
+
+    def put(self, key: str, estimate: ArrayLike, labels: list[str] | None = None) -> None:
+        """Record a habit, such as `clicks.gamma`, given its value and its interval's ends. With `labels`, a list."""
+        values, lows, highs = np.round(estimate, 4).reshape(3, -1).tolist()
+        self.estimates.extend(
+            pl.DataFrame([[key] * len(values), labels or [""], values, lows, highs], _ESTIMATES, orient="col")
+        )
+        table, _, name = key.rpartition(".")
+        (self.habits[table] if table else self.habits)[name] = values if labels else values[0]
+
+    def lack(self, *keys: str, why: str, instead: str = "as in web") -> None:
+        """Record why the log cannot tell some keys, and what stands in their place."""
+        self.untold |= dict.fromkeys(keys, f"{why}; {instead}")
+
+    def compare(self, curves: Curves) -> None:
+        """Record some rows of `behaviour`."""
+        self.behaviour.extend(pl.DataFrame(curves, _BEHAVIOUR, orient="row"))
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write the habits file. Without `force`, it replaces only a file that is still as `fit` wrote it."""
@@ -170,21 +113,6 @@ class Fit:
             f"The habits of clicking rest on {used} pages.",
         ]
 
-    def replay_table(self) -> Table | None:
-        """Return the replay for people to read."""
-        if self.replay is None:
-            return None
-        rows = [
-            (method, f"{mrr:.3f}", f"{lead:+.3f} ({low:+.3f} to {high:+.3f})" if place else "")
-            for place, (method, mrr, lead, low, high, _) in enumerate(self.replay.rows())
-        ]
-        header = "method", "mean reciprocal rank", "lead over popularity (95% interval)"
-        caption = (
-            f"Replay: how well each method predicts a person's next category, on {self.replay['predictions'][0]:,} "
-            "real visits. 1 means that it always ranks that category first."
-        )
-        return Table(header, rows, caption, name="replay", numeric=header[1:])
-
     def gaps(self) -> list[str]:
         """Return a sentence for each reason that something could not be told."""
         keys: dict[str, list[str]] = {}
@@ -192,20 +120,44 @@ class Fit:
             keys.setdefault(why, []).append(key)
         return [f"{', '.join(own)}: {why}." for why, own in keys.items()]
 
+    def tables(self, brief: bool = False) -> list[Table]:
+        """Return those of the replay, the models' scores and the fitted numbers that there are.
+
+        The many numbers that go by rank come last or, if it is to be `brief`, not at all.
+        """
+        tables = []
+        if self.replay is not None:
+            rows = [
+                (method, f"{mrr:.3f}", f"{lead:+.3f} ({low:+.3f} to {high:+.3f})" if place else "")
+                for place, (method, mrr, lead, low, high, _) in enumerate(self.replay.rows())
+            ]
+            header = "method", "mean reciprocal rank", "lead over popularity (95% interval)"
+            caption = (
+                f"Replay: how well each method predicts a person's next category, on {self.replay['predictions'][0]:,} "
+                "real visits. 1 means that it always ranks that category first."
+            )
+            tables.append(Table(header, rows, caption, name="replay", numeric=header[1:]))
+
+        rows = [(model.upper(), f"{own:.4f}", f"{perplexity:.4f}") for model, own, perplexity, *_ in self.scores.rows()]
+        header = "model", "log-likelihood", "perplexity"
+        caption = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
+        tables.append(Table(header, rows, caption, name="scores", numeric=header[1:]))
+
+        by_rank = pl.col("at").str.starts_with("rank")
+        shown = self.estimates.filter(~by_rank) if brief else self.estimates.sort(by_rank, maintain_order=True)
+        rows = [(f"{key} {at}", f"{own:.3f}", f"{low:.3f} to {high:.3f}") for key, at, own, low, high in shown.rows()]
+        header, caption = ("habit", "value", "95% interval"), "The intervals assume that our model of users is right."
+        tables.append(Table(header, rows, caption, name="habits", numeric=header[1:]))
+        return [table for table in tables if table.rows]
+
     def __repr__(self) -> str:
-        scores = [f"  {row[0]:6}{row[1]:14.4f}{row[2]:12.4f}" for row in self.scores.rows()]
-        brief = self.estimates.filter(~pl.col("at").str.starts_with("rank")).rows()
-        numbers = [
-            f"  {f'{key} {at}':42}{value:9.3f}  ({low:.3f} to {high:.3f})" for key, at, value, low, high in brief
-        ]
-        parts = [
-            [*self.sentences(), *self.notes],
-            [table.text()] if (table := self.replay_table()) else [],
-            ["  model log-likelihood  perplexity", *scores] if scores else [],
-            ["Fitted, with 95% intervals:", *numbers] if numbers else [],
-            ["The log could not tell:", *(f"  {gap}" for gap in self.gaps())],
-        ]
-        return "\n\n".join("\n".join(part) for part in parts if part)
+        said, gaps = "\n".join([*self.sentences(), *self.notes]), "\n  ".join(["The log could not tell:", *self.gaps()])
+        return "\n\n".join(filter(None, [said, *(table.text() for table in self.tables(brief=True)), gaps]))
+
+
+def gain_labels(knots: int) -> list[str]:
+    """Return the names of some evenly spaced gains."""
+    return [f"gain {gain:g}" for gain in np.linspace(0, 1, knots)] if knots > 1 else ["any gain"]
 
 
 def habits_toml(comment: str, habits: Mapping[str, Any], sources: Mapping[str, str]) -> str:

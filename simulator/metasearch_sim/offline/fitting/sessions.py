@@ -9,7 +9,8 @@ from metasearch_agents.core.compute import Bools, Floats
 from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_sim.offline.fitting.evidence import LogEvidence
-from metasearch_sim.offline.fitting.result import FittedHabits, gain_labels, ratio
+from metasearch_sim.offline.fitting.intervals import around, ratio
+from metasearch_sim.offline.fitting.result import Fit, gain_labels
 
 _LONGEST_SESSION = 100
 """A longer one is a robot's, or that of many people under one name."""
@@ -20,27 +21,26 @@ TYPICAL_CLICKED_GAIN = 0.5
 """The mean gain of what `web` users click in the default world."""
 
 
-def fit_beyond_clicks(evidence: LogEvidence) -> FittedHabits:
-    """Return all of these habits that the log can tell."""
-    found = FittedHabits()
-    for fit in (fit_signals, fit_wordings, fit_sessions):
-        fit(evidence, found)
+def fit_beyond_clicks(evidence: LogEvidence, found: Fit) -> None:
+    """Add to `found` all of these habits that the log can tell."""
+    fit_signals(evidence, found)
+    fit_wordings(evidence, found)
+    fit_sessions(evidence, found)
     if not evidence.knots and found.habits.keys() & {"again", "downloads"}:
         found.lack("the gain of a click", why="the log has no grades", instead=f"it is {TYPICAL_CLICKED_GAIN}")
-    return found
 
 
-def fit_wordings(evidence: LogEvidence, found: FittedHabits) -> None:
+def fit_wordings(evidence: LogEvidence, found: Fit) -> None:
     """Find `fresh`: the share of searches whose query is seen once. Our own table marks its fresh wordings."""
     asked = evidence.searches.filter(~pl.col("later"))
     fresh = asked["fresh"].fill_null(False) if evidence.simulated else asked["wording"].is_unique()
     if fresh.any() or (evidence.simulated and len(fresh)):
-        found.put("fresh", *ratio(fresh))
+        found.put("fresh", around(*ratio(fresh)))
     else:
         found.lack("fresh", why="no query is seen just once, so the log seems to hold only frequent ones")
 
 
-def fit_sessions(evidence: LogEvidence, found: FittedHabits) -> None:
+def fit_sessions(evidence: LogEvidence, found: Fit) -> None:
     """Find `again`, `next_page` and `refind`, or why the log cannot tell them."""
     searches = with_outcomes(evidence)
     if searches is None:
@@ -57,10 +57,12 @@ def fit_sessions(evidence: LogEvidence, found: FittedHabits) -> None:
         values, errors = zip(*(ratio(each["went_on"], each["unsatisfied"]) for each in kinds), strict=True)
         found.habits["reword"] = 1.0
         found.lack("reword", why="a log shows only its product with again", instead="it is 1")
-        found.put("again", np.minimum(values, 1), errors, ["after no click", "after clicks that did not satisfy"])
+        found.put(
+            "again", around(np.minimum(values, 1), errors), ["after no click", "after clicks that did not satisfy"]
+        )
     second = searches.filter(turn=2)["later"]
     if len(second) >= LEAST_ROWS and (second.any() or evidence.simulated):
-        found.put("next_page", *ratio(second))
+        found.put("next_page", around(*ratio(second)))
     else:
         found.lack("next_page", why="the log does not have second pages as searches of their own")
     _fit_refinding(evidence, searches, found)
@@ -94,7 +96,7 @@ def refinding(evidence: LogEvidence) -> Bools:
     return evidence.searches["session"].is_in(repeats["session"].implode()).fill_null(False).to_numpy()
 
 
-def _fit_refinding(evidence: LogEvidence, searches: pl.DataFrame, found: FittedHabits) -> None:
+def _fit_refinding(evidence: LogEvidence, searches: pl.DataFrame, found: Fit) -> None:
     """Compare how often a session repeats the query of the user's last one, and of the one before that.
 
     Where those two differ, chance alone makes either repeat as likely as the other.
@@ -108,7 +110,7 @@ def _fit_refinding(evidence: LogEvidence, searches: pl.DataFrame, found: FittedH
         found.lack("refind", why="too few users have three sessions")
     else:
         value, error = ratio((firsts["query"] == firsts["last"]).cast(int) - (firsts["query"] == firsts["before"]))
-        found.put("refind", max(value, 0), error)
+        found.put("refind", around(max(value, 0), error))
 
 
 def clicked_gain(evidence: LogEvidence) -> pl.Expr:
@@ -116,26 +118,30 @@ def clicked_gain(evidence: LogEvidence) -> pl.Expr:
     return pl.col("gain").fill_null(pl.lit(evidence.clicks["gain"].mean())).fill_null(TYPICAL_CLICKED_GAIN)
 
 
-def fit_signals(evidence: LogEvidence, found: FittedHabits) -> None:
+def timed_clicks(evidence: LogEvidence) -> pl.DataFrame:
+    """Return the clicks that have a dwell time."""
+    return evidence.clicks.filter(pl.col("dwell") > 0 if "dwell" in evidence.clicks else False)
+
+
+def fit_signals(evidence: LogEvidence, found: Fit) -> None:
     """Find `dwell`, `dwell_shape`, `downloads` and `votes`, or why the log cannot tell them."""
-    clicks = evidence.clicks
-    timed = clicks.filter(pl.col("dwell") > 0) if "dwell" in clicks else clicks.clear()
+    clicks, timed = evidence.clicks, timed_clicks(evidence)
     if len(timed) >= LEAST_ROWS and timed["dwell"].n_unique() > 2:
         _fit_dwell(timed, evidence.knots, found)
     else:
         found.lack("dwell", "dwell_shape", why="the log has no dwell times, or too few")
     gains = clicks.select(clicked_gain(evidence)).to_series()
     if "downloaded" in clicks and gains.sum():
-        found.put("downloads", *ratio(clicks["downloaded"].fill_null(False), gains))
+        found.put("downloads", around(*ratio(clicks["downloaded"].fill_null(False), gains)))
     else:
         found.lack("downloads", why="the log has no downloads")
     if "vote" in clicks:
-        found.put("votes", *ratio(clicks["vote"].fill_null(0) != 0))
+        found.put("votes", around(*ratio(clicks["vote"].fill_null(0) != 0)))
     else:
         found.lack("votes", why="the log has no votes")
 
 
-def _fit_dwell(clicks: pl.DataFrame, knots: int, found: FittedHabits) -> None:
+def _fit_dwell(clicks: pl.DataFrame, knots: int, found: Fit) -> None:
     """Give dwell one median, unless a likelihood-ratio test at 5% finds that it changes with the gain."""
     point, errors, _ = _log_logistic(clicks, 1)
     graded = clicks.drop_nulls("gain")
@@ -149,8 +155,8 @@ def _fit_dwell(clicks: pl.DataFrame, knots: int, found: FittedHabits) -> None:
             "dwell by gain", why="too few timed clicks differ in grade", instead="dwell is the same at every gain"
         )
     values = np.exp(point)
-    found.put("dwell", values[:-1], (values * errors)[:-1], gain_labels(len(point) - 1), within=(0.001, 1e6))
-    found.put("dwell_shape", values[-1], (values * errors)[-1], within=(0.25, 100))
+    found.put("dwell", around(values[:-1], (values * errors)[:-1], (0.001, 1e6)), gain_labels(len(point) - 1))
+    found.put("dwell_shape", around(values[-1], (values * errors)[-1], (0.25, 100)))
 
 
 def _log_logistic(clicks: pl.DataFrame, knots: int) -> tuple[Floats, Floats, float]:

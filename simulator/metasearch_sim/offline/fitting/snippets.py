@@ -49,29 +49,21 @@ def likelihood(
     """
     grids = np.searchsorted(list(_GRIDS), np.diff(starts))
     chances = expit(logits[:, None] + sigma * _VALUES).clip(1e-12, 1 - 1e-12)
-    return MarginalLikelihood(*_sum_out(starts, grids, _EDGES, _VALUES, _WEIGHTS, chances, levels, clicks, examined))
+    return MarginalLikelihood(*_sum_out(starts, grids, chances, levels, clicks, examined))
 
 
 @kernel
 def _sum_out(
-    starts: Ints,
-    grids: Ints,
-    edges: Ints,
-    all_values: Floats,
-    all_weights: Floats,
-    chances: Floats,
-    levels: Ints,
-    clicks: Bools,
-    examined: Floats,
+    starts: Ints, grids: Ints, chances: Floats, levels: Ints, clicks: Bools, examined: Floats
 ) -> tuple[float, Floats, Floats, Floats, Floats, Floats]:
     """Return the fields of `MarginalLikelihood`: each pair's posterior over u comes first, and then means under it."""
     total, out, moments = 0.0, np.empty((4, len(clicks))), np.empty((len(grids), 2))
-    room, runs = np.empty((2, len(all_values))), _runs(starts, levels, clicks, examined)
+    room, runs = np.empty((2, len(_VALUES))), _runs(starts, levels, clicks, examined)
     for pair in range(len(grids)):
-        first, size = edges[grids[pair]], edges[grids[pair] + 1] - edges[grids[pair]]
-        values, posterior, logs = all_values[first : first + size], room[0, :size], room[1, :size]
+        first, size = _EDGES[grids[pair]], _EDGES[grids[pair] + 1] - _EDGES[grids[pair]]
+        values, posterior, logs = _VALUES[first : first + size], room[0, :size], room[1, :size]
         for node in range(size):
-            posterior[node], logs[node] = all_weights[first + node], 0.0
+            posterior[node], logs[node] = _WEIGHTS[first + node], 0.0
         factors = 0
         for row in range(starts[pair], starts[pair + 1]):
             chance, (base, slope) = chances[levels[row], first:], _outcome(clicks[row], examined[row])

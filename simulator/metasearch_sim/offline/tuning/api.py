@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -30,12 +31,12 @@ from metasearch_sim.offline.batch.scoring import Judge, backwards, checked
 from metasearch_sim.offline.batch.shapes import Shapes
 from metasearch_sim.offline.batch.tuned_on import record
 from metasearch_sim.offline.evaluation.scoreboard import Scoreboard
-from metasearch_sim.offline.tuning.clicks import ClickEvidence, LearningTuner
+from metasearch_sim.offline.tuning.clicks import ClickEvidence, learning_tuner
 from metasearch_sim.offline.tuning.export import check_exportable, python_source
 from metasearch_sim.offline.tuning.linear import LinearTuner
 from metasearch_sim.offline.tuning.objective import DEEPEST, Objective
 from metasearch_sim.offline.tuning.trials import ParameterTuner, settings
-from metasearch_sim.offline.tuning.validation import BestTuner, Tuner, as_given, deal, held_out, run_of
+from metasearch_sim.offline.tuning.validation import Tuner, as_given, deal, fit_best, held_out, run_of
 from metasearch_sim.study.analysis.statistics import LEVEL
 
 TUNED = "tuned"
@@ -230,9 +231,9 @@ def tune(
         notes.append(f"{judge.measures[0]} cannot be maximised directly, so nDCG@{DEEPEST} was.")
     dealt = deal(objective, folds, seed) if own_folds is None else as_given(objective, own_folds, all_queries(inputs))
     tuners = {table["kind"]: _tuner(objective, table, by_name, evidence) for table in tables}
-    chosen = BestTuner(objective, tuners, dealt) if len(tuners) > 1 else next(iter(tuners.values()))
+    chosen = partial(fit_best, objective, tuners.values(), dealt)
 
-    spec = find_merge(chosen.fit(np.ones(len(dealt), bool)))
+    spec = find_merge(chosen(np.ones(len(dealt), bool)))
     merged = {"rrf": run_of(objective, [{"kind": "rrf"}], np.zeros_like(dealt), depth)}
     for name, tuner in tuners.items() if len(tuners) > 1 else ():
         merged[f"{TUNED}-{name}"] = held_out(objective, tuner, dealt, depth)
@@ -282,12 +283,12 @@ def _tuner(
     objective: Objective, table: dict[str, Any], runs: Mapping[str, TrecRun], evidence: ClickEvidence | None
 ) -> Tuner:
     if table == {"kind": "linear"}:
-        return LinearTuner(objective)
+        return LinearTuner(objective).fit
     if not learns(find_merge(settings(table)[0])):
-        return ParameterTuner(objective, table)
+        return ParameterTuner(objective, table).fit
     if evidence is None:
         raise InputError(f"'{table['kind']}' learns from clicks. Give --clicks LOG, or choose another merge.")
-    return LearningTuner(objective, find_merge(table), runs, evidence.log)
+    return learning_tuner(objective, find_merge(table), runs, evidence.log)
 
 
 def _with_the_rest(judged: TrecRun, runs: Mapping[str, TrecRun], spec: Any, depth: int | None) -> TrecRun:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from metasearch_sim.offline.fitting.em import fit_pbm
 from metasearch_sim.offline.fitting.evidence import LoggedPages
 from metasearch_sim.offline.tuning.objective import Objective
 from metasearch_sim.offline.tuning.trials import readable
+from metasearch_sim.offline.tuning.validation import Tuner
 from metasearch_sim.study.analysis.statistics import Interval, interval
 
 _DEEPEST = 20
@@ -111,7 +113,7 @@ class ClickEvidence:
 
         results = {"page": page, "place": place, "pair": pairs, "clicked": clicked, "gain": np.nan}
         pages = LoggedPages.of(pl.DataFrame(results), np.zeros(page[-1] + 1, np.int32))
-        examination = fit_pbm(pages, np.zeros(len(keys), np.int8)).browsing(pages).examination[:, 0]
+        examination = np.ravel(fit_pbm(pages, np.zeros(len(keys), np.int8)).examination)
         looks = np.bincount(pairs, examination[place] / examination.max())
         rates = np.bincount(pairs, _worth(log.rows)) / (looks + 1)
 
@@ -163,20 +165,17 @@ def _worth(rows: pl.DataFrame) -> Floats:
     return rows.select(((2 * known.rank() - 1) / known.count()).fill_null(1) * pl.col("clicked")).to_series().to_numpy()
 
 
-class LearningTuner:
-    """Lets a merge that learns read the training queries' searches, and keeps what carries over to new queries."""
+def learning_tuner(objective: Objective, spec: Spec, runs: Mapping[str, TrecRun], log: ClickLog) -> Tuner:
+    """Return a tuner that lets a merge read the training queries' searches, and keeps what carries over to new ones."""
+    queries = all_queries(runs)
+    lists, names = stack(runs, queries)
 
-    def __init__(self, objective: Objective, spec: Spec, runs: Mapping[str, TrecRun], log: ClickLog) -> None:
-        self._spec, self._log, self._judged = spec, log, np.array(objective.queries)
-        self._queries = all_queries(runs)
-        self._lists, self._names = stack(runs, self._queries)
-
-    def fit(self, training: Bools) -> dict[str, Any]:
-        """Return the table that the merge gives for new queries."""
-        held = self._log.numbered("query", self._judged[~training].tolist()) >= 0
-        log = replace(self._log, rows=self._log.rows.filter(~held))
-        (merge,), _ = taught([self._spec], self._lists, self._queries, self._names, log)
+    def fit(training: Bools) -> dict[str, Any]:
+        held = log.numbered("query", list(compress(objective.queries, ~training))) >= 0
+        (merge,), _ = taught([spec], lists, queries, names, replace(log, rows=log.rows.filter(~held)))
         table = dict(merge.for_new_queries())
         if weights := table.get("weights"):
             table["weights"] = dict(zip(weights, readable(np.array([*weights.values()], float)), strict=True))
         return table
+
+    return fit

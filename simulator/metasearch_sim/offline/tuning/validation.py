@@ -1,7 +1,7 @@
 """Cross-validation: fitting on some queries, and judging the fit on the others."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,8 @@ from metasearch_sim.offline.tuning.objective import Objective
 
 _INNER_FOLDS = 4
 
-
-class Tuner(Protocol):
-    """A way to fit one merge."""
-
-    def fit(self, training: Bools) -> dict[str, Any]:
-        """Return the table of a merge fitted to those of the objective's queries that `training` marks."""
+Tuner = Callable[[Bools], dict[str, Any]]
+"""A way to fit one merge: given which of the objective's queries to train on, it returns the merge's table."""
 
 
 def deal(objective: Objective, folds: int, seed: int) -> Ints:
@@ -44,7 +40,7 @@ def as_given(objective: Objective, folds: Mapping[str, str], retrieved: Collecti
 
 def held_out(objective: Objective, tuner: Tuner, folds: Ints, depth: int | None) -> TrecRun:
     """Return the judged queries, each merged by a fit to the other folds."""
-    return run_of(objective, [tuner.fit(folds != fold) for fold in range(folds.max() + 1)], folds, depth)
+    return run_of(objective, [tuner(folds != fold) for fold in range(folds.max() + 1)], folds, depth)
 
 
 def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: Ints, depth: int | None) -> TrecRun:
@@ -58,28 +54,14 @@ def run_of(objective: Objective, tables: Sequence[Mapping[str, Any]], choices: I
     return joined(parts, objective.queries)
 
 
-class BestTuner:
-    """Fits whichever of several merges does best in a cross-validation within the training queries.
+def fit_best(objective: Objective, tuners: Collection[Tuner], folds: Ints, training: Bools) -> dict[str, Any]:
+    """Return the fit of whichever tuner does best in a cross-validation within the training queries, or the first."""
+    numbers = np.flatnonzero(training)
+    numbers = numbers[np.argsort(folds[numbers], kind="stable")]
+    inner = np.array_split(numbers, min(_INNER_FOLDS, len(numbers))) if len(numbers) > 1 and len(tuners) > 1 else []
 
-    Args:
-        objective: What to maximise.
-        tuners: The ways to fit each merge.
-        folds: Each query's fold.
-    """
+    def total(tuner: Tuner) -> float:
+        fits = (tuner(training & ~np.isin(np.arange(len(folds)), held)) for held in inner)
+        return sum(objective.of_merge(table)[held].sum() for table, held in zip(fits, inner, strict=True))
 
-    def __init__(self, objective: Objective, tuners: Mapping[str, Tuner], folds: Ints) -> None:
-        self._objective, self._tuners, self._folds = objective, list(tuners.values()), folds
-
-    def fit(self, training: Bools) -> dict[str, Any]:
-        """Return the table of the chosen merge, fitted to all the training queries. Ties go to the first."""
-        return max(self._tuners, key=lambda tuner: self._held_out(tuner, training)).fit(training)
-
-    def _held_out(self, tuner: Tuner, training: Bools) -> float:
-        numbers = np.flatnonzero(training)
-        numbers = numbers[np.argsort(self._folds[numbers], kind="stable")]
-        total = 0.0
-        for held in np.array_split(numbers, min(_INNER_FOLDS, len(numbers))) if len(numbers) > 1 else ():
-            inner = training.copy()
-            inner[held] = False
-            total += self._objective.of_merge(tuner.fit(inner))[held].sum()
-        return total
+    return max(tuners, key=total)(training)
