@@ -1,9 +1,9 @@
-"""Studies of many small runs, side by side with version 0.2.0, and whether their tables agree.
+"""The main workload and studies of small runs, side by side with version 0.2.0, and whether their tables agree.
 
     python benchmarks/studies.py CHECKOUT [REPLICATES]      (left out: 100)
 
-CHECKOUT holds version 0.2.0. Both versions run its `quickstart`, with its users. Each time is that of the whole
-command, start-up and report included. The two versions of `robust` do different runs, so its time is for each run.
+CHECKOUT holds version 0.2.0. Both versions have its users, and the studies are of its `quickstart`. Their times are
+of the whole command, with start-up and report. The two versions of `robust` do different runs, so its time is for each.
 """
 
 import os
@@ -13,23 +13,32 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import plain_mesa
 from polars.testing import assert_frame_equal
 
 import metasearch_sim
+from metasearch_agents.users.habits import STEADY
 
 HERE = Path(__file__).parents[1]
-EARLIER_USERS = ["--set=users.*.loyalty=1", "--set=users.*.passing=0", "--set=users.*.activity_spread=0"]
+EARLIER_USERS = [f"--set=users.*.{key}={value}" for key, value in STEADY.items()]
+ROUNDS = 5
 SHORT, REPEATS = 10, 3
 """A command that takes under `SHORT` seconds is timed `REPEATS` times, and the best counts."""
 
 
+def environment(checkout: Path) -> dict[str, str]:
+    """Return the environment in which Python imports the code of a checkout."""
+    packages = os.pathsep.join(str(checkout / name) for name in ("agents", "simulator", "scenarios"))
+    return os.environ | {"PYTHONPATH": packages}
+
+
 def seconds(checkout: Path, out: Path, arguments: list[str]) -> float:
     """Return how long a command takes with the code in a checkout."""
-    packages = os.pathsep.join(str(checkout / name) for name in ("agents", "simulator", "scenarios"))
     users = EARLIER_USERS if checkout == HERE else []
     command = [sys.executable, "-m", "metasearch_sim", *arguments, "--out", out, "--force", *users]
     started = time.perf_counter()
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": packages}, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, env=environment(checkout), stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started
 
 
@@ -59,7 +68,30 @@ def compare(earlier: Path, command: str, *options: str) -> str:
             label, differing = f"{label}, for each run", "other runs"
         else:
             differing = ", ".join(differing_tables(*sides.values())) or "none"
-    return f"| {label} | {times[0]:.3g} | {times[1]:.3g} | {times[0] / times[1]:.2f} | {differing} |"
+    return row(label, *times, differing)
+
+
+def compare_steps(earlier: Path, habits: str) -> str:
+    """Return the main workload's row of the table: the median time of 100,000 searches, as `search.py` takes it."""
+    scenarios = {side: plain_mesa.scenario(habits=habits) for side in (earlier, HERE)}
+    scenarios[HERE]["users"]["everyone"] |= STEADY
+
+    def printed(side: Path, code: str) -> str:
+        command = [sys.executable, "-c", f"import metasearch_sim, search; scenario = {scenarios[side]}; {code}"]
+        return subprocess.check_output(command, env=environment(side), cwd=Path(__file__).parent, text=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, "old"), Path(scratch, "new")]
+        for side, out in zip(scenarios, folders, strict=True):
+            printed(side, f"metasearch_sim.run(scenario, {{'steps': 5}}, out={str(out)!r})")
+        differing = ", ".join(differing_tables(*folders)) or "none"
+    rate = "print(search.searches_per_second(scenario))"
+    turns = [[1e5 / float(printed(side, rate)) for side in scenarios] for _ in range(ROUNDS)]
+    return row(f"The main workload with `{habits}` users, for 100,000 searches", *np.median(turns, axis=0), differing)
+
+
+def row(label: str, old: float, new: float, differing: str) -> str:
+    return f"| {label} | {old:.3g} | {new:.3g} | {old / new:.2f} | {differing} |"
 
 
 if __name__ == "__main__":
@@ -70,5 +102,7 @@ if __name__ == "__main__":
         checkout, "stress", "--search", "--merge=rrf", "--set=steps=4", "--set=replicates=1"
     )  # compiles the kernels
     print("| Command | 0.2.0, s | Now, s | Times as fast | Tables that differ |\n|---|---|---|---|---|")
+    for habits in "textbook", "web":
+        print(compare_steps(checkout, habits), flush=True)
     for own in ["run"], ["run", f"--set=replicates={replicates}"], ["robust"], ["stress", "--search", "--merge=rrf"]:
         print(compare(checkout, *own), flush=True)

@@ -1,4 +1,6 @@
 import asyncio
+import threading
+import time
 
 import numpy as np
 
@@ -49,3 +51,23 @@ def test_a_failing_engine_is_suspended_retried_and_taken_back(small):
     rows = model.log.tables()["engines"].filter(engine="flaky").iter_rows(named=True)
     days = "".join("s" if row["suspended"] else "f" if row["failed"] else "." for row in rows)
     assert days == "ffsssfsss..."
+
+
+def test_a_large_day_runs_an_engines_own_code_in_the_callers_thread(small):
+    model, threads = small({"users.*.count": 13_000}), []
+
+    def watched(function):
+        def call(*arguments):
+            threads.append(threading.current_thread())
+            time.sleep(0.002)  # so that any other thread takes the next engine
+            return function(*arguments)
+
+        return call
+
+    for engine in model.engines:
+        engine.rank = watched(engine.rank)
+    model.step()
+    for engine in model.engines:
+        engine.faults["none"] = watched(lambda batch, reply: reply)
+    model.step()
+    assert threads == [threading.current_thread()] * 2 * len(model.engines)

@@ -326,3 +326,8 @@ def test_a_model_that_is_dropped_is_freed():
     model = weakref.ref(batch_model(TINY, replicate=1))
     gc.collect()
     assert model() is None
+
+
+def test_a_brokers_settings_are_not_changed_in_place(small):
+    with pytest.raises(InputError, match=r"model.configure\({'broker.merge'"):
+        small().broker.settings.merge = "borda"

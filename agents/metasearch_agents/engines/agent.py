@@ -83,6 +83,10 @@ class EngineAgent(ScenarioAgent):
         """Whether answering may really wait for something, and so needs an event loop."""
         return (type(self).respond, type(self).search) != (EngineAgent.respond, EngineAgent.search)
 
+    def only_reads(self, depth: int) -> bool:
+        """Return whether it has its lists ready and no faults, so that it may answer in any thread."""
+        return not self.faults and self._ranked is not None and self._ranked[0] == self._key(depth)
+
     def setup(self) -> None:
         """Create this engine's state."""
 
@@ -95,10 +99,13 @@ class EngineAgent(ScenarioAgent):
 
     def ranked(self, depth: int) -> tuple[Ints, Floats]:
         """Return `rank(depth)` with any slant, worked out again only when that or the world's documents change."""
-        key = depth, self.world.version, self.slant
+        key = self._key(depth)
         if self._ranked is None or self._ranked[0] != key:
             self._ranked = key, *self.slanted(self.rank, depth)
         return self._ranked[1:]
+
+    def _key(self, depth: int) -> tuple[int, int, float]:
+        return depth, self.world.version, self.slant
 
     def slanted(self, rank: Callable[[int], tuple[Ints, Floats]], depth: int) -> tuple[Ints, Floats]:
         """Return the lists that `rank` gives for a depth, once slant × stance has been added to their scores."""

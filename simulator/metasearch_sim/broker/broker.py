@@ -12,7 +12,7 @@ from metasearch_agents.messages.lists import Batch, Engine, Lists
 from metasearch_agents.messages.pages import Feedback, Pages, Requests
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context, Learner
-from metasearch_sim.broker.gather import Health, gather
+from metasearch_sim.broker.gather import Health, Mapper, gather
 from metasearch_sim.broker.paging import cut
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Candidates, Personaliser, Profiler, Ranking, Selector
@@ -58,9 +58,9 @@ class Broker:
         for stage in (self.selector, self.merge, *self.personalisers.values()):
             yield from stage.walk()
 
-    async def gather(self, step: int, queries: Ints, waiting: bool = True) -> Lists:
-        """Ask the selected engines each distinct query. `waiting` is as for `gather`."""
-        return await gather(self.engines, *self.plan(step, queries), waiting)
+    async def gather(self, step: int, queries: Ints, mapper: Mapper | None = None) -> Lists:
+        """Ask the selected engines each distinct query. `mapper` is as for `gather`."""
+        return await gather(self.engines, *self.plan(step, queries), mapper)
 
     def plan(self, step: int, queries: Ints) -> tuple[Batch, Bools, Bools]:
         """Return the distinct queries, (engines, queries) which to ask of whom, and which engines are suspended."""

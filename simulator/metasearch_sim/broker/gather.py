@@ -1,8 +1,9 @@
 """Asking all the engines at once under one deadline, and suspending those that keep failing."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -11,13 +12,16 @@ from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.parameters import Parameters
 from metasearch_agents.messages.lists import NO_DOC, Batch, Engine, Lists, Reply, Status
 
+T = TypeVar("T")
+Mapper = Callable[..., Iterable[Any]]
+
 
 async def gather(
-    engines: Sequence[Engine], batch: Batch, chosen: Bools, suspended: Bools, waiting: bool = True
+    engines: Sequence[Engine], batch: Batch, chosen: Bools, suspended: Bools, mapper: Mapper | None = None
 ) -> Lists:
     """Ask each engine its `chosen` (engines, queries), and keep whatever arrives within the deadline.
 
-    Without `waiting`, which is for engines that never wait, they are asked in turn and no event loop is needed.
+    Engines that never wait need no event loop. A `mapper` asks those: `map` in turn, or `map_threads` in threads.
     """
     shape = (*chosen.shape, batch.depth)
     lists = Lists(
@@ -41,17 +45,16 @@ async def gather(
             rows, own = (
                 (slice(None), batch) if count == size else (wanted, replace(batch, queries=batch.queries[wanted]))
             )
-            reply = await (_reply(engine, own) if waiting else engine.search(own))
+            reply = await (engine.search(own) if mapper else _reply(engine, own))
             lists.docs[number, rows], lists.scores[number, rows] = reply.docs, reply.scores
             lists.status[number, rows], lists.elapsed[number, rows] = reply.status, reply.elapsed
             if reply.unranked is not None:
                 unranked[number, rows] = reply.unranked
 
-    if waiting:
-        await asyncio.gather(*(ask(number, engine) for number, engine in enumerate(engines)))
+    if mapper:
+        list(mapper(lambda number: finish(ask(number, engines[number])), range(len(engines))))
     else:
-        for number, engine in enumerate(engines):
-            await ask(number, engine)
+        await asyncio.gather(*(ask(number, engine) for number, engine in enumerate(engines)))
     lists.status[lists.elapsed > batch.deadline] = int(Status.TIMED_OUT)
     np.minimum(lists.elapsed, batch.deadline, out=lists.elapsed)
     lost = lists.status != int(Status.OK)
@@ -59,6 +62,15 @@ async def gather(
     if (suspects := ~lost & (lists.docs[..., 0] == NO_DOC)).any():
         lists.status[suspects] = np.where((lists.docs[suspects] == NO_DOC).all(axis=1), Status.EMPTY, Status.OK)
     return replace(lists, unranked=unranked) if unranked.any() else lists
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Return the result of a coroutine that never waits."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise RuntimeError("an engine waited, though it declared that it never does")
 
 
 def narrowed(lists: Lists, batch: Batch, chosen: Bools, suspended: Bools) -> Lists:

@@ -62,6 +62,11 @@ class BrokerSettings(Parameters):
     )
     answer: AnswerSettings | None = Field(None, description="An answer above the results; left out, there is none.")
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise InputError(
+            f"a broker's settings cannot be changed in place. Use model.configure({{'broker.{name}': ...}})."
+        )
+
     def check(self, scenario: Any) -> None:
         """Refuse an unknown engine, and an accuracy where it would have no effect."""
         for name in self.engines or ():

@@ -24,12 +24,3 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
         return future.result()
     finally:
         future.cancel()
-
-
-def finish(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Return the result of a coroutine that never waits, without the two thread switches of `wait_for`."""
-    try:
-        coroutine.send(None)
-    except StopIteration as done:
-        return done.value
-    raise RuntimeError("an engine waited, though it declared that it never does")

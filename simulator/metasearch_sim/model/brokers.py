@@ -13,7 +13,7 @@ from metasearch_agents.messages.pages import ALL, Pages, Requests, RoutedPages
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.context import Context, Learner
-from metasearch_sim.broker.gather import gather, narrowed
+from metasearch_sim.broker.gather import Mapper, gather, narrowed
 from metasearch_sim.broker.profiles import TREES
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Ranking
@@ -57,9 +57,9 @@ class Brokers(dict[str, Broker]):
         """Return the number of the broker that answers each request today, or `ALL`."""
         return np.zeros(len(requests), np.int8)
 
-    async def gather(self, step: int, requests: Requests, waiting: bool) -> list[Lists]:
+    async def gather(self, step: int, requests: Requests, mapper: Mapper | None = None) -> list[Lists]:
         """Return each broker's lists. The last entry holds all that the engines were asked."""
-        return [await self.only().gather(step, requests.queries, waiting)]
+        return [await self.only().gather(step, requests.queries, mapper)]
 
     def rank(self, lists: list[Lists]) -> Ranking:
         """Return the merged candidates of each distinct query."""
@@ -147,7 +147,7 @@ class RoutedBrokers(Brokers):
             raise InputError(f"the routing '{self.routing.params.kind}' must give each search a broker's number.")
         return routes.astype(np.int8)
 
-    async def gather(self, step: int, requests: Requests, waiting: bool) -> list[Lists]:
+    async def gather(self, step: int, requests: Requests, mapper: Mapper | None = None) -> list[Lists]:
         routes, engines, most = self.routes(requests), self._numbered[0].engines, self.settings
         queries = np.flatnonzero(np.bincount(requests.queries)).astype(np.int32)
         plans = [each.plan(step, requests.queries[self._sees(n, routes)]) for n, each in enumerate(self._numbered)]
@@ -156,7 +156,7 @@ class RoutedBrokers(Brokers):
             wanted[:, rows := queries.searchsorted(own.queries)] |= chosen
             asked[:, rows] |= chosen & ~suspended[:, None]
         batch = Batch(step, queries, self.public.query_texts, most.depth, most.deadline)
-        lists = await gather(engines, batch, asked, np.zeros(len(engines), bool), waiting)
+        lists = await gather(engines, batch, asked, np.zeros(len(engines), bool), mapper)
         lists.status[wanted & ~asked & np.array([[engine.listed] for engine in engines])] = Status.SUSPENDED
         return [*(narrowed(lists, *plan) for plan in plans), lists]
 

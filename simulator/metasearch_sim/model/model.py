@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from metasearch_agents.adversaries.botnet import Botnet
-from metasearch_agents.core.compute import Ints
+from metasearch_agents.core.compute import BLOCK, Ints, map_threads
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create, lookup, resolve
@@ -27,12 +27,13 @@ from metasearch_agents.users.sessions import Searches
 from metasearch_agents.world.world import HOW_TO_CHANGE, World
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.context import Context
+from metasearch_sim.broker.gather import finish
 from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Control, Ranking
 from metasearch_sim.fusion.weights import with_copies
 from metasearch_sim.model.access import Access
 from metasearch_sim.model.accounts import mixed_pages, open_accounts, users_followed
-from metasearch_sim.model.background import finish, wait_for
+from metasearch_sim.model.background import wait_for
 from metasearch_sim.model.brokers import Brokers, RoutedBrokers
 from metasearch_sim.model.day import Browsed, Day, Shown
 from metasearch_sim.model.event import Event
@@ -214,9 +215,10 @@ class MetaSearchModel(MesaModel):
         return searches, [own, *(group.requests(self.steps) for group in self.visitors)]
 
     def _ask_engines(self, requests: Requests) -> list[Lists]:
-        waiting = any(engine.waits for engine in self.engines)
-        gathering = self.brokers.gather(self.steps, requests, waiting)
-        return wait_for(gathering) if waiting else finish(gathering)
+        if any(engine.waits for engine in self.engines):
+            return wait_for(self.brokers.gather(self.steps, requests))
+        threaded = len(requests) > BLOCK and all(each.only_reads(self.brokers.settings.depth) for each in self.engines)
+        return finish(self.brokers.gather(self.steps, requests, map_threads if threaded else map))
 
     def _browse(self, searches: Searches, requests: list[Requests], ranking: Ranking) -> Day:
         """Return what each group did with its pages. Measures observe it before anything has learned from it."""

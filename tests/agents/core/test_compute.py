@@ -3,11 +3,12 @@ import runpy
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from metasearch_agents.core.compute import map_blocks, one_thread
+from metasearch_agents.core.compute import map_blocks, map_threads, one_thread
 
 PROGRAM = """
 from metasearch_agents.core.compute import kernel
@@ -94,3 +95,15 @@ def test_blocks_within_blocks_do_not_wait_for_each_other():
     )
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
     assert int(finished.stdout) == 500 * (0 + 1 + 2 + 3)
+
+
+def test_an_error_in_any_thread_reaches_the_caller_and_stops_the_rest():
+    done = []
+
+    def work(number):
+        time.sleep(0.001)
+        done.append(1 / (number - 3))
+
+    with pytest.raises(ZeroDivisionError):
+        map_threads(work, range(5000))
+    assert 3 <= len(done) < 1000
