@@ -13,7 +13,7 @@ import metasearch_sim
 
 STUDIES = {
     "quickstart": {},
-    "sweep of 200 runs": {
+    "sweep of 20 points": {
         "replicates": 5,
         "users.*.count": 50,
         "sweep": {"users.*.drift": [0, 0.01, 0.02, 0.05, 0.1], "broker.half_life": [2, 6, 12, 30]},

@@ -1,6 +1,6 @@
 """What a second worker gains, and whether memory grows with runs or steps.
 
-python benchmarks/sweep.py [speed] [runs] [steps]      (left out: all three, about four minutes)
+python benchmarks/sweep.py [speed] [runs] [steps]      (left out: all three)
 """
 
 import os
@@ -8,7 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 
+from metasearch_sim.study.bundled import locate
+
+ARMS = len(tomllib.loads(locate("quickstart").read_text(encoding="utf-8"))["arms"])
 ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 SWEEP = ("sweep.users.*.drift=[0, 0.01, 0.02, 0.05]", "users.readers.count=50000", "steps=60", "replicates=4")
 
@@ -35,15 +39,15 @@ def speed() -> None:
 
 
 def runs() -> None:
-    for count in (10, 200):
-        seconds, peak = run(f"sweep.seed={list(range(count // 10))}", "replicates=5", "steps=10")
-        print(f"{count:>5} runs of 10 steps: {peak:.0f} MB, {seconds:.1f} s")
+    for seeds in (1, 20):
+        seconds, peak = run(f"sweep.seed={list(range(seeds))}", "replicates=5", "steps=10")
+        print(f"{seeds * 5 * ARMS:>5} runs of 10 steps: {peak:.0f} MB, {seconds:.1f} s")
 
 
 def steps() -> None:
     for count in (300, 3000):
         seconds, peak = run("replicates=1", f"steps={count}")
-        print(f"2 runs of {count:>4} steps: {peak:.0f} MB, {seconds:.1f} s")
+        print(f"{ARMS} runs of {count:>4} steps: {peak:.0f} MB, {seconds:.1f} s")
 
 
 if __name__ == "__main__":
