@@ -1,5 +1,6 @@
 """An agent that injects worthless documents into the world, and slips them into engines' lists."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def insert(reply: Reply, docs: Ints, places: Ints) -> Reply:
     places = np.ascontiguousarray(np.broadcast_to(places.clip(0, reply.docs.shape[1]), docs.shape), np.int32)
     lists, added = (np.ascontiguousarray(each, np.int32) for each in (reply.docs, docs))
     joined, scores = _joined(lists, np.ascontiguousarray(reply.scores, float), added, places)
-    return Reply(joined, scores, reply.status, reply.elapsed)
+    return replace(reply, docs=joined, scores=scores)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
@@ -30,6 +30,7 @@ class EngineAgent(ScenarioAgent):
     Attributes:
         number: Its place, from 0, among the `count` engines of its table.
         draws: Its own random stream.
+        listed: Whether the broker asks it.
         faults: What tampers with every reply, in order, by the name of its event.
         unranked: The queries for which the order that `rank` gives means nothing, if there are any.
         slant: What it adds to a document's score for each unit of its stance. It may change between steps.
@@ -57,14 +58,9 @@ class EngineAgent(ScenarioAgent):
         self.slant = params.slant
         self.setup()
 
-    @property
-    def listed(self) -> bool:
-        """Whether the broker asks it."""
-        return self._listed and not self.removed
-
-    @listed.setter
-    def listed(self, listed: bool) -> None:
-        self._listed = listed
+    def remove(self) -> None:
+        self.listed = False
+        super().remove()
 
     @property
     def slant(self) -> float:
@@ -139,15 +135,12 @@ class EngineAgent(ScenarioAgent):
         """Answer a batch, with today's faults. A rewording gets its original query's results, reordered."""
         wordings, numbers = self.model.wordings, batch.queries
         originals = Batch(batch.step, numbers % wordings.queries, batch.vocabulary, batch.depth, batch.deadline)
-        if type(self).respond is EngineAgent.respond:  # to which a query may come twice
+        if type(self).respond is EngineAgent.respond or numbers.max(initial=0) < wordings.queries:
             reply = await self.respond(originals)
-            reply.docs = wordings.reordered(reply.docs, numbers)
-        elif numbers.max(initial=0) < wordings.queries:
-            reply = await self.respond(batch)
-        else:
+        else:  # an override is promised distinct queries
             distinct, rows = np.unique(originals.queries, return_inverse=True)
             reply = (await self.respond(replace(batch, queries=distinct))).take(rows)
-            reply.docs = wordings.reordered(reply.docs, numbers)
+        reply.docs = wordings.reordered(reply.docs, numbers)
         for fault in self.faults.values():
             reply = fault(originals, reply)
         return reply
@@ -166,24 +159,3 @@ class TextEngine(EngineAgent):
 
     def rank(self, depth: int) -> tuple[Ints, Floats]:
         return self.retrieve(self.world.queries.texts, depth)
-
-
-def best_per_query(queries: Ints, docs: Ints, scores: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:
-    """Return the (queries, depth) best of some scored pairs, and their scores. Ties go to the smaller document."""
-    lists, listed_scores = np.full(shape, NO_DOC, np.int32), np.zeros(shape)
-    _insert(np.array(queries, np.int32), np.array(docs, np.int32), np.array(scores, float), lists, listed_scores)
-    return lists, listed_scores
-
-
-@kernel
-def _insert(queries: Ints, docs: Ints, scores: Floats, lists: Ints, listed_scores: Floats) -> None:
-    sizes, depth = np.zeros(len(lists), np.int32), lists.shape[1]
-    for i, query in enumerate(queries):
-        row, row_scores, place = lists[query], listed_scores[query], sizes[query]
-        while place and (scores[i], row[place - 1]) > (row_scores[place - 1], docs[i]):
-            if place < depth:
-                row[place], row_scores[place] = row[place - 1], row_scores[place - 1]
-            place -= 1
-        if place < depth:
-            row[place], row_scores[place] = docs[i], scores[i]
-        sizes[query] = min(sizes[query] + 1, depth)

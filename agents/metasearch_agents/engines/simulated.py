@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.assumptions import Plausible
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.memo import MOST_BYTES, remembered
 from metasearch_agents.core.parameters import Category, Share
 from metasearch_agents.core.registry import register
-from metasearch_agents.engines.agent import EngineAgent, best_per_query
+from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.messages.lists import NO_DOC
 
 _BYTES_PER_PLACE = 12
 _FEW_VERSIONS = 1
@@ -57,7 +58,7 @@ class SimulatedEngine(EngineAgent):
             queries, docs = known.queries.take(rows), known.docs.take(rows)
             error = errors(queries, docs) if self._noise is None else self._noise.take(rows)
             scores = known.values.take(rows) * world.documents.quality.take(docs) + error
-            return best_per_query(queries, docs, scores, shape)
+            return _best_per_query(queries, docs, scores, shape)
 
         if self._noise is None and world.version > _FEW_VERSIONS:
             self._noise = errors(known.queries, known.docs)
@@ -80,3 +81,20 @@ class SimulatedEngine(EngineAgent):
 def _errors(common: Draws, own: Draws, noise: float, shared: float, queries: Ints, docs: Ints) -> Floats:
     """Return normal errors with the deviation `noise`, of whose variance the share `shared` is from `common`."""
     return noise * (np.sqrt(shared) * common.normal(queries, docs) + np.sqrt(1 - shared) * own.normal(queries, docs))
+
+
+@kernel
+def _best_per_query(queries: Ints, docs: Ints, scores: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:
+    """Return the (queries, depth) best of some scored pairs, and their scores. Ties go to the smaller document."""
+    lists, listed_scores = np.full(shape, NO_DOC, np.int32), np.zeros(shape)
+    sizes, depth = np.zeros(len(lists), np.int32), lists.shape[1]
+    for i, query in enumerate(queries):
+        row, row_scores, place = lists[query], listed_scores[query], sizes[query]
+        while place and (scores[i], row[place - 1]) > (row_scores[place - 1], docs[i]):
+            if place < depth:
+                row[place], row_scores[place] = row[place - 1], row_scores[place - 1]
+            place -= 1
+        if place < depth:
+            row[place], row_scores[place] = docs[i], scores[i]
+        sizes[query] = min(sizes[query] + 1, depth)
+    return lists, listed_scores

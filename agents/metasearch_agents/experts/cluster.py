@@ -4,6 +4,7 @@ From Shahabi and Chen, "An Adaptive Recommendation System without Explicit Acqui
 Distributed and Parallel Databases 14, 173-192, 2003.
 """
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from metasearch_agents.core.draws import Draws, pick
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
-from metasearch_agents.experts.agent import MAX_EXPERTS, MAX_LENGTH, ExpertAgent
+from metasearch_agents.experts.agent import MAX_EXPERTS, MAX_LENGTH, NO_WISHES, ExpertAgent
 from metasearch_agents.messages.pages import Feedback
 
 if TYPE_CHECKING:
@@ -32,15 +33,16 @@ class Clusters:
     Attributes:
         browsed: (clusters, categories): each cluster's clicks, faded.
         reading: By cluster and document: seconds of dwell plus one for each click, faded.
+        fuzzy: As for `item_values`.
     """
 
-    def __init__(self, taxonomy: Taxonomy, count: int) -> None:
+    def __init__(self, taxonomy: Taxonomy, count: int, terms: int) -> None:
         from scipy.sparse import csr_array
 
         self._paths = csr_array(taxonomy.paths).astype(float)
         self._features, self._sessions = np.zeros((count, len(taxonomy))), np.zeros(count)
         self.browsed = np.zeros((count, len(taxonomy)))
-        self.reading = PairTable()
+        self.reading, self.fuzzy = PairTable(), np.rint(taxonomy.similarity() * (terms - 1)).astype(np.uint8)
 
     def learn(self, feedback: Feedback, category_of: Ints, sample: int, kept: float, draws: Draws) -> None:
         """Fade what is known to the share `kept`, and add the sessions among about `sample` of a day's pages."""
@@ -119,16 +121,14 @@ class ClusterExpert(ExpertAgent):
         sample: int = Field(2000, ge=1, le=100_000, description="About how many pages are studied each day.")
 
     def setup(self) -> None:
-        """Join the clustering that all the experts of one table share. The first of them creates it."""
-        self._list: tuple[Ints, Floats] = np.empty(0, np.int32), np.empty(0)
-        if self.number:
-            same = self.model.agents_by_type[type(self)]
-            next(each for each in same if each.params is self.params)._table.append(self)
-            return
-        taxonomy = self.model.world.taxonomy
-        self._table = [self]
-        self._fuzzy = np.rint(taxonomy.similarity() * (self.params.terms - 1)).astype(np.uint8)
-        self._clusters = Clusters(taxonomy, self.params.count)
+        """The experts of one table share a clustering, which the first of them holds."""
+        self._list: tuple[Ints, Floats] = NO_WISHES
+        if not self.number:
+            self._clusters = Clusters(self.model.world.taxonomy, self.params.count, self.params.terms)
+
+    @cached_property
+    def _table(self) -> list["ClusterExpert"]:
+        return [each for each in self.model.experts if each.params is self.params]
 
     def wish_list(self) -> tuple[Ints, Floats]:
         docs, values = self._list
@@ -136,15 +136,15 @@ class ClusterExpert(ExpertAgent):
         return docs[published], values[published]
 
     def learn(self, feedback: Feedback) -> None:
-        if self.number:
+        if self is not next(each for each in self._table if not each.removed):
             return
-        params, clusters, context = self.params, self._clusters, self.model.brokers.public
-        draws = context.by_account(self.draws.stream(feedback.step))
+        params, clusters, context = self.params, self._table[0]._clusters, self.model.brokers.public
+        draws = context.by_account(self._table[0].draws.stream(feedback.step))
         clusters.learn(feedback, context.categories, params.sample, 2 ** (-1 / params.half_life), draws)
         if feedback.step > 1 and feedback.step % params.refresh:
             return
         owners, docs, reading = clusters.reading.firsts, clusters.reading.seconds, clusters.reading.values[:, 0]
-        by_category = np.array([item_values(own, self._fuzzy, params.terms) for own in clusters.browsed])
+        by_category = np.array([item_values(own, clusters.fuzzy, params.terms) for own in clusters.browsed])
         values = by_category[owners, context.categories[docs]]
         order = np.lexsort((docs, -reading, -values, owners))
         order = order[values[order] > 0]

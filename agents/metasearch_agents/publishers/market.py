@@ -1,14 +1,13 @@
 """Publishers: their strategies, and the market that counts their exposure and applies their changes to the world."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from metasearch_agents.core.assumptions import Plausible
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
@@ -76,15 +75,15 @@ class PublisherAgent(ScenarioAgent):
         """Rewrite one of its documents to be about the topic of another."""
         if own not in self.docs:
             raise InputError(f"a publisher may change only its own documents, and {own} is not one of them.")
-        self._market.decisions.imitations.append((own, other))
+        self._market.imitations.append((own, other))
 
     def sensationalise(self, appeal: float, cost: float) -> None:
         """Raise its documents' least appeal by `appeal`, and lose the share `cost` of their quality."""
-        self._market.decisions.trades.append((self.index, appeal, cost))
+        self._market.trades[self.index] += appeal, cost
 
     def withdraw(self) -> None:
         """Take its documents out of the world for good, and leave the model."""
-        self._market.decisions.withdrawals.append(self.index)
+        self._market.withdrawals.append(self.index)
 
     def remove(self) -> None:
         """Withdraw at once."""
@@ -161,15 +160,6 @@ class Quitter(PublisherAgent):
             self.withdraw()
 
 
-@dataclass
-class Decisions:
-    """What publishers have decided this evening."""
-
-    imitations: list[tuple[int, int]] = field(default_factory=list)
-    trades: list[tuple[int, float, float]] = field(default_factory=list)
-    withdrawals: list[int] = field(default_factory=list)
-
-
 class Market:
     """The world's documents are dealt out evenly, category by category, so each publisher has a speciality.
 
@@ -177,6 +167,7 @@ class Market:
         owners: Each document's publisher; -1 for one that an attack injected. Anyone may know this.
         active: Which publishers have not withdrawn.
         exposure: Each publisher's attention so far, as `Feedback.exposure` counts it.
+        imitations, withdrawals, trades: What has been decided this evening. `trades` has each one's appeal and cost.
     """
 
     def __init__(self, model: Any, tables: Mapping[str, Any]) -> None:
@@ -196,7 +187,9 @@ class Market:
         for index, (spec, shelf) in enumerate(zip(specs, self._draws.stream("shelves").permutation(size), strict=True)):
             self.owners[shelves[shelf]] = index
             self.agents.append(lookup("publisher", spec.kind)(model, self, spec, index, shelves[shelf].tolist()))
-        self.active, self.decisions = np.ones(size, bool), Decisions()
+        self.active, self.trades = np.ones(size, bool), np.zeros((size, 2))
+        self.imitations: list[tuple[int, int]] = []
+        self.withdrawals: list[int] = []
         self.exposure, self._clicks = np.zeros(size), np.zeros(size, np.int64)
         strategic = [type(agent) is not PublisherAgent for agent in self.agents]
         self._every = np.array([spec.every for spec in specs]) * strategic
@@ -227,15 +220,14 @@ class Market:
                 agent = self.agents[index]
                 agent.exposure, agent.clicks, agent.visits, agent.chance = own
                 agent.act()
-        imitations = np.array(self.decisions.imitations, np.int32).reshape(-1, 2)
-        if self.decisions != Decisions():
+        imitations = np.array(self.imitations, np.int32).reshape(-1, 2)
+        if len(imitations) or self.trades.any():
             with self._world.keeping_ideal():
-                self._apply(imitations)
-            if withdrawals := self.decisions.withdrawals:
-                self.withdraw(withdrawals)
-                for index in set(withdrawals):
-                    self.agents[index].remove()
-            self.decisions = Decisions()
+                self._rewrite(imitations)
+        self.withdraw(self.withdrawals)
+        for index in set(self.withdrawals):
+            self.agents[index].remove()
+        self.imitations, self.withdrawals, self.trades[:] = [], [], 0
         return imitations
 
     def withdraw(self, publishers: list[int]) -> None:
@@ -243,7 +235,7 @@ class Market:
         if self.active[publishers].any():
             self.active[publishers] = False
             with self._world.keeping_ideal():
-                self._world.withdraw(self._docs_of(np.array(publishers)))
+                self._world.withdraw(np.flatnonzero(np.isin(self.owners, publishers)))
 
     def listings(self, publisher: int) -> list[Listing]:
         """Return where a publisher's documents stand on the public pages."""
@@ -256,19 +248,12 @@ class Market:
                     self._listings[owners[rank - 1]].append(Listing(doc, rank, page))
         return self._listings[publisher]
 
-    def _apply(self, imitations: Ints) -> None:
-        world, decisions = self._world, self.decisions
+    def _rewrite(self, imitations: Ints) -> None:
+        world = self._world
         if len(imitations):
             world.set_categories(imitations[:, 0], world.documents.categories[imitations[:, 1]])
-        if decisions.trades:
-            publishers, appeal, cost = np.array(decisions.trades).T
-            docs = self._docs_of(publishers)
-            world.set_bait(docs, np.minimum(world.bait[docs] + self._spread(publishers, appeal)[docs], 1))
-            world.set_quality(docs, world.documents.quality[docs] * (1 - self._spread(publishers, cost)[docs]).clip(0))
-
-    def _docs_of(self, publishers: Floats | Ints) -> Ints:
-        return np.flatnonzero(np.isin(self.owners, publishers.astype(np.int32)))
-
-    def _spread(self, publishers: Floats, amounts: Floats) -> Floats:
-        """Return, for each document, the sum of its owner's amounts."""
-        return np.bincount(publishers.astype(np.int32), amounts, len(self.agents)).astype(float).take(self.owners)
+        if self.trades.any():
+            docs = np.flatnonzero(np.isin(self.owners, np.flatnonzero(self.trades.any(axis=1))))
+            appeal, cost = self.trades[self.owners[docs]].T
+            world.set_bait(docs, np.minimum(world.bait[docs] + appeal, 1))
+            world.set_quality(docs, world.documents.quality[docs] * (1 - cost).clip(0))

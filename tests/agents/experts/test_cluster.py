@@ -59,3 +59,15 @@ def test_clusters_know_only_the_brokers_categories_as_they_are_today(small):
     model.broker.context.categories[:] = nba = model.world.taxonomy.find("NBA")
     model.step()
     assert np.flatnonzero(model.experts[0]._clusters.browsed.sum(axis=0)).tolist() == [nba]
+
+
+def test_the_other_clusters_go_on_learning_without_the_first(small):
+    whole, maimed = (small(CLUSTERS) for _ in range(2))
+    maimed.experts[0].remove()
+    for model in (whole, maimed):
+        model.step()
+    assert maimed.experts[1].wish_list()[0].tolist() == whole.experts[1].wish_list()[0].tolist() != []
+
+
+def test_clusters_make_no_agents_for_the_users(small):
+    assert "agents" not in vars(small(CLUSTERS, steps=1).population)

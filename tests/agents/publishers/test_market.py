@@ -45,7 +45,7 @@ def test_a_good_spell_ends_a_losing_streak(small):
     publisher, withdrawn = market.agents[0], []
     for publisher.exposure in (0.4, 0.4, 0.5, 0.4, 0.4, 0.4):
         publisher.act()
-        withdrawn.append(bool(market.decisions.withdrawals))
+        withdrawn.append(bool(market.withdrawals))
     assert withdrawn == [False] * 5 + [True]
 
 
@@ -60,9 +60,9 @@ def test_the_little_seen_trade_quality_for_appeal(small):
 
 def test_a_loser_takes_the_winners_category_and_the_broker_sees_it(small):
     model = small(sites("imitate"), steps=1)
-    before, decisions = model.world.documents.categories, model.market.decisions
+    before, imitations = model.world.documents.categories, model.market.imitations
     model.step()
-    own, winners = np.array(decisions.imitations).T
+    own, winners = np.array(imitations).T
     for doc, winner in zip(own, winners, strict=True):
         assert any(
             each.doc == doc and each.page[0] == winner for each in model.market.listings(model.market.owners[doc])

@@ -11,12 +11,11 @@ LISTS = {"q": [[0, 1, 2, 3, 4]], "other": [[0, 1]]}
 
 
 def entropy(matrix):
-    return entropy_weights(np.array(matrix, float), np.array([0, len(matrix)]))[0]
+    return entropy_weights(np.array(matrix, float))
 
 
 def topsis(matrix, weights, benefits):
-    starts = np.array([0, len(matrix)])
-    return closeness(np.array(matrix, float), starts, np.array([weights], float), np.array(benefits, bool))
+    return closeness(np.array(matrix, float), np.array(weights, float), np.array(benefits, bool))
 
 
 def test_scikit_criterias_example():
@@ -48,15 +47,12 @@ def test_it_agrees_with_pymcdm_on_random_matrices():
     from pymcdm import methods, normalizations, weights
 
     rng = np.random.default_rng(0)
-    matrices = [rng.uniform(0.1, 100, (rng.integers(2, 30), 5)) for _ in range(200)]
-    stacked, starts = np.vstack(matrices), np.cumsum([0, *map(len, matrices)])
-    given, types = rng.dirichlet(np.ones(5), len(matrices)), np.array([1, 1, -1, 1, -1])
-    by_entropy = entropy_weights(stacked, starts)
-    assert by_entropy == pytest.approx(np.array([weights.entropy_weights(each) for each in matrices]))
-    theirs = methods.TOPSIS(normalizations.vector_normalization)
-    for table in (given, by_entropy):
-        expected = np.concatenate([theirs(*pair, types) for pair in zip(matrices, table, strict=True)])
-        assert closeness(stacked, starts, table, types > 0) == pytest.approx(expected)
+    theirs, types = methods.TOPSIS(normalizations.vector_normalization), np.array([1, 1, -1, 1, -1])
+    for _ in range(200):
+        matrix = rng.uniform(0.1, 100, (rng.integers(2, 30), 5))
+        assert entropy_weights(matrix) == pytest.approx(weights.entropy_weights(matrix))
+        for own in (rng.dirichlet(np.ones(5)), entropy_weights(matrix)):
+            assert closeness(matrix, own, types > 0) == pytest.approx(theirs(matrix, own, types))
 
 
 @pytest.mark.parametrize("weights", [{"opens": 3, "dwell": 1, "downloads": 2, "plus": 5, "minus": 4}, "entropy"])

@@ -54,6 +54,11 @@ def test_inserted_documents_push_results_down_and_take_over_their_scores():
     assert reply.scores[1, :2].tolist() == [3, 3]
 
 
+def test_a_list_whose_order_means_nothing_stays_so():
+    reply = Reply(np.array([[1, 2]]), np.zeros((1, 2)), None, None, unranked=np.array([True]))
+    assert insert(reply, np.array([[20]]), np.array([[1]])).unranked == [True]
+
+
 @pytest.mark.parametrize("kind", ["outage", "slowdown", "degrade", "spam", "clone"])
 def test_an_event_holds_from_its_start_until_its_stop(small, kind):
     usual = STEADY | {"broker.merge": "round-robin" if kind != "clone" else "rrf", "broker.suspension.enabled": False}

@@ -15,7 +15,7 @@ from metasearch_agents.core.parameters import Parameters, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.clicks.blend import ClickBlend
+from metasearch_sim.broker.methods.clicks import ClickBlend
 
 _BENEFITS = np.array([True, True, True, True, False])
 
@@ -72,63 +72,47 @@ class Topsis(ClickBlend):
     def click_scores(self, pool: Pool) -> Floats:
         rows = self._totals.find(pool.queries, pool.docs)
         rows[rows >= len(self._ranked_on) - 1] = -1
-        matrix, weights, out = self._ranked_on, self.params.weights, np.empty(len(rows))
-
-        def fill(queries: slice) -> None:
-            starts = pool.starts[queries.start : queries.stop + 1]
-            entries = slice(starts[0], starts[-1])
-            own, starts = matrix.take(rows[entries], axis=0), starts - starts[0]
-            if weights == "entropy":
-                given = entropy_weights(own, starts)
-            else:
-                given = np.tile([weight for _, weight in weights], (len(starts) - 1, 1))
-            out[entries] = closeness(own, starts, given, _BENEFITS)
-
-        pool.map_rows(fill)
+        weights, out = self.params.weights, np.zeros(len(rows))
+        given = np.array([] if weights == "entropy" else [weight for _, weight in weights])
+        pool.map_rows(lambda r: _fill(self._ranked_on, rows, pool.starts[r.start : r.stop + 1], given, out))
         return out
 
 
 @kernel
-def entropy_weights(matrix: Floats, starts: Ints) -> Floats:
-    """Return each group of rows' weights, in proportion to 1 - H/ln(rows). An all-zero column gets none.
-
-    Group g is the rows `starts[g]:starts[g + 1]`, and H the entropy of a column's shares.
-    """
-    weights = np.zeros((len(starts) - 1, matrix.shape[1]))
-    for group in range(len(weights)):
-        size, together = starts[group + 1] - starts[group], 0.0
-        for column in range(matrix.shape[1] if size > 1 else 0):
-            total, logs = 0.0, 0.0
-            for row in range(starts[group], starts[group + 1]):
-                if matrix[row, column] > 0:
-                    total += matrix[row, column]
-                    logs += matrix[row, column] * np.log(matrix[row, column])
-            if total:
-                weights[group, column] = max(1 - (np.log(total) - logs / total) / np.log(size), 0.0)
-                together += weights[group, column]
-        for column in range(matrix.shape[1] if together else 0):
-            weights[group, column] /= together
-    return weights
+def _fill(totals: Floats, rows: Ints, starts: Ints, weights: Floats, out: Floats) -> None:
+    """Fill in the closeness of some queries' results, which have these `rows`. Without `weights`, use entropy."""
+    for query in range(len(starts) - 1):
+        own = slice(starts[query], starts[query + 1])
+        if (rows[own] >= 0).any():
+            matrix = totals[rows[own]]
+            out[own] = closeness(matrix, weights if len(weights) else entropy_weights(matrix), _BENEFITS)
 
 
 @kernel
-def closeness(matrix: Floats, starts: Ints, weights: Floats, benefits: Bools) -> Floats:
-    """Return each row's closeness within its group, given (groups, columns) weights; 0 where all are alike."""
-    out = np.zeros(len(matrix))
-    scale, best, worst = np.empty(len(benefits)), np.empty(len(benefits)), np.empty(len(benefits))
-    for group in range(len(weights)):
-        for column in range(len(benefits)):
-            squares, low, high = 0.0, np.inf, -np.inf
-            for row in range(starts[group], starts[group + 1]):
-                value = matrix[row, column]
-                squares, low, high = squares + value * value, min(low, value), max(high, value)
-            scale[column] = weights[group, column] / np.sqrt(squares) if squares else 0.0
-            best[column], worst[column] = (high, low) if benefits[column] else (low, high)
-        for row in range(starts[group], starts[group + 1]):
-            dp, dn = 0.0, 0.0
-            for column in range(len(benefits)):
-                dp += (scale[column] * (matrix[row, column] - best[column])) ** 2
-                dn += (scale[column] * (matrix[row, column] - worst[column])) ** 2
-            if dn:
-                out[row] = np.sqrt(dn) / (np.sqrt(dp) + np.sqrt(dn))
-    return out
+def entropy_weights(matrix: Floats) -> Floats:
+    """Return weights in proportion to 1 - H/ln(rows), where H is a column's entropy. A column of zeros gets none."""
+    weights = np.zeros(matrix.shape[1])
+    for column in range(len(weights) if len(matrix) > 1 else 0):
+        total, logs = 0.0, 0.0
+        for value in matrix[:, column]:
+            if value > 0:
+                total, logs = total + value, logs + value * np.log(value)
+        if total:
+            weights[column] = max(1 - (np.log(total) - logs / total) / np.log(len(matrix)), 0.0)
+    return weights / (weights.sum() or 1.0)
+
+
+@kernel
+def closeness(matrix: Floats, weights: Floats, benefits: Bools) -> Floats:
+    """Return each row's closeness, given a weight for each column. It is 0 where all rows are alike."""
+    to_best, to_worst = np.zeros((2, len(matrix)))
+    for column, values in enumerate(matrix.T):
+        squares, low, high = 0.0, np.inf, -np.inf
+        for value in values:
+            squares, low, high = squares + value * value, min(low, value), max(high, value)
+        scale = weights[column] / np.sqrt(squares) if squares else 0.0
+        best, worst = (high, low) if benefits[column] else (low, high)
+        for row, value in enumerate(values):
+            to_best[row] += (scale * (value - best)) ** 2
+            to_worst[row] += (scale * (value - worst)) ** 2
+    return np.sqrt(to_worst) / np.maximum(np.sqrt(to_best) + np.sqrt(to_worst), 1e-300)

@@ -5,12 +5,10 @@ from functools import partial
 from itertools import count, islice
 
 import numpy as np
-from pydantic import Field
 
 from metasearch_agents.adversaries.spammer import Spammer, insert
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.parameters import Share
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply
 from metasearch_agents.world.world import World
 from metasearch_sim.model.event import Event
@@ -56,36 +54,6 @@ class AttackWithDecoys(Attack):
         chances = draws.uniform(batch.queries, _DECOYS) / _DECOY_COVERAGE
         docs = np.where(chances < 1, self.decoys[batch.queries], NO_DOC)
         return insert(reply, docs, (chances * batch.depth).astype(np.int32))
-
-
-class AttackOnPoor(AttackWithDecoys):
-    """An attack that promotes some poor documents for every query.
-
-    A document is poor if it was judged, and is of little use for every query that it was judged for.
-
-    Attributes:
-        docs: Those that it promotes.
-    """
-
-    class Params(AttackWithDecoys.Params):
-        below: Share = Field(
-            0.3,
-            description="The relevance × quality under which a document is poor. Where people judged it, only 0 is.",
-        )
-
-    docs: Ints
-
-    def poor(self) -> Ints:
-        """Return the poor documents, or decoys in a world that has none. Call it once, in `setup`."""
-        world = self.view.world
-        known, best = world.relevance, np.full(len(world.published), -1.0)
-        np.maximum.at(best, known.docs, known.values * world.documents.quality[known.docs])
-        poor = np.flatnonzero((best >= 0) & is_poor(world, best, self.params.below))
-        self.inject_decoys(np.full(len(world.queries.texts), not len(poor)))
-        return np.append(poor, self.decoys[self.decoys != NO_DOC])
-
-    def promoted(self, queries: Ints, docs: Ints) -> Bools:
-        return np.isin(docs, self.docs)
 
 
 def is_poor(world: World, gains: Floats, below: float) -> Bools:

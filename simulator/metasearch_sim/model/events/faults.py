@@ -1,8 +1,9 @@
-"""Events that strike engines: `outage`, `slowdown`, `degrade` and `spam`."""
+"""Events that strike engines: `outage`, `slowdown`, `degrade`, `spam`, `slant` and `clone`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
@@ -15,10 +16,10 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import register
-from metasearch_agents.engines.agent import EngineAgent
+from metasearch_agents.engines.agent import MAX_ENGINES, EngineAgent
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.model.event import Budget, Event, SearchSpace
-from metasearch_sim.model.events.attack import Attack
+from metasearch_sim.model.events.attack import Attack, neutral_names
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.truth import engine_ndcg
 
@@ -162,3 +163,58 @@ class Spam(Fault, Attack):
 
     def promoted(self, queries: Ints, docs: Ints) -> Bools:
         return (docs >= self.spammer.docs[queries, :1]) & (docs <= self.spammer.docs[queries, -1:])
+
+
+@register("event", "slant")
+class Slanting(EngineEvent):
+    """Engines start to favour documents of one stance. It needs `[opinions]`."""
+
+    class Params(EngineEvent.Params):
+        slant: float = Field(0.3, ge=-10, le=10, description="What is added to their slant.")
+
+        def check(self, scenario: Scenario) -> None:
+            super().check(scenario)
+            if not scenario.has_opinions:
+                raise InputError("documents have no stance for an engine to favour. Add [opinions].")
+
+    def begin(self) -> None:
+        self._slanted = self.chosen()
+        for engine in self._slanted:
+            engine.slant += self.params.slant
+
+    def end(self) -> None:
+        for engine in self._slanted:
+            engine.slant -= self.params.slant
+
+
+@register("event", "clone")
+class Cloning(EngineEvent):
+    """Copies of a poor engine join, as `engine-9`, `engine-10` and so on. Several originals take turns.
+
+    A copy has its original's weight in the merge, unless `weights` names it.
+    """
+
+    class Params(EngineEvent.Params):
+        copies: int = Field(4, ge=0, le=MAX_ENGINES, description="How many copies join.")
+        pick: Order = Field("worst", description=EngineEvent.Params.model_fields["pick"].description)
+
+    @classmethod
+    def search_space(cls, budget: Budget, scenario: Scenario) -> SearchSpace:
+        """Return a space in which the copies are at most the budget's share of all engines, copies included."""
+        honest = len(scenario.engine_names)
+        copies = sum(each / (honest + each) <= budget.engines for each in range(1, MAX_ENGINES - honest + 1))
+        return SearchSpace("engines", {"copies": copies}, {"pick": ("worst", "best")})
+
+    def prepare(self) -> None:
+        names = neutral_names("engine", [engine.name for engine in self.view.engines], self.params.copies)
+        self.clones = [Clone(self.model, name, Clone.Params()) for name in names]
+        self.view.engines.extend(self.clones)
+
+    def begin(self) -> None:
+        for clone, original in zip(self.clones, cycle(self.chosen())):
+            clone.original, clone.listed = original, not clone.removed
+        self.model.weigh_as({clone.name: clone.original.name for clone in self.clones if clone.listed})
+
+    def end(self) -> None:
+        for clone in self.clones:
+            clone.listed = False

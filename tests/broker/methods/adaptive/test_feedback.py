@@ -9,7 +9,7 @@ from support.one_query import adaptive, pool_of, views
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.messages.pages import Signals
 from metasearch_agents.users.clicks import EXAMINATION
-from metasearch_sim.broker.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, FOR, LOG_DWELL, VIEWS
+from metasearch_sim.broker.methods.adaptive.ledger import AGAINST, CLICKS, DWELLS, FOR, LOG_DWELL, VIEWS
 from metasearch_sim.broker.methods.adaptive.model import Model, Prior
 from metasearch_sim.broker.methods.adaptive.views import Examination, Trust, Views
 

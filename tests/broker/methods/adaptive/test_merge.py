@@ -12,10 +12,10 @@ from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.registry import create, resolve
 from metasearch_agents.messages.pool import Pool
 from metasearch_agents.users.clicks import EXAMINATION
-from metasearch_sim.broker.methods.adaptive import fitter
+from metasearch_sim.broker.methods.adaptive import fitter, sample
 from metasearch_sim.broker.methods.adaptive.belief import Belief
-from metasearch_sim.broker.methods.adaptive.merge import affordable
 from metasearch_sim.broker.methods.adaptive.points import EngineWeights
+from metasearch_sim.broker.methods.batched_dcg import halve_to_budget, log_discounts
 from metasearch_sim.offline.testing import check_merge
 
 BUSY = {"world.queries": 20, "users.everyone.count": 500, "broker.merge": "adaptive"}
@@ -60,7 +60,8 @@ def test_the_bonus_is_the_doubt_times_the_querys_familiarity():
 def test_the_bonus_is_halved_until_the_page_can_afford_it(budget, weight):
     """At any weight above .6 the last result goes first, and the DCG falls from 1 + .8·.63 to .4 + .63, by 31%."""
     gains, doubts = np.array([1, 0.8, 0.4]), np.array([0, 0, 1.0])
-    found = affordable(pool_of(range(3)), gains, doubts, np.array([4.0]), budget, page=2)
+    found = np.array([4.0])
+    halve_to_budget(np.array([0, 3]), np.arange(3, dtype=np.int32), gains, doubts, found, budget, log_discounts(2))
     assert found.tolist() == [weight]
 
 
@@ -86,7 +87,7 @@ def test_weights_are_raised_to_the_least_power_that_orders_known_results_best(ga
 
 
 def test_one_off_wordings_teach_it_the_engines_in_bounded_memory(small, monkeypatch):
-    monkeypatch.setattr(fitter, "_MOST_ONE_OFF", 1500)
+    monkeypatch.setattr(sample, "_MOST_ONE_OFF", 1500)
     engines = {"good": {"count": 1, "noise": 0.05}, "poor": {"count": 1, "noise": 5}}
     model = small(BUSY | TEXTBOOK | {"users.everyone.fresh": 1, "engines": engines}, 10)
     merge, size = model.broker.merge, len(pickle.dumps(model.broker.merge.fitter))
@@ -112,6 +113,7 @@ def test_a_model_goes_on_alike_after_being_pickled(small):
     copy = pickle.loads(pickle.dumps(model))
     for _ in range(4):
         model.step()
+        fitter.earlier_fits.cache_clear()
         copy.step()
     assert copy.log.tables()["steps"].equals(model.log.tables()["steps"])
 
@@ -180,3 +182,19 @@ def test_people_who_read_whole_pages_are_not_taken_for_bots(small):
     model = small(BUSY | {"users.everyone.habits": "web", "users.everyone.clicks": "perfect"}, 6)
     assert model.broker.merge.trust.weights(4).mean() > 0.95
     assert model.broker.merge.fitter.model.examined[-1] > 0.6
+
+
+def test_runs_share_their_fits_until_they_differ(small, monkeypatch):
+    fits, best_fit, attack = [], fitter.best_fit, BUSY | {"events.spam": {"start": 3}}
+    monkeypatch.setattr(fitter, "best_fit", lambda *inputs: fits.append(1) or best_fit(*inputs))
+    fitter.earlier_fits.cache_clear()
+    alone = small(attack, 3).broker.merge.fitter.model.parameters.vector()
+    fitter.earlier_fits.cache_clear()
+    small(BUSY, 3)
+    assert small(attack, 3).broker.merge.fitter.model.parameters.vector().tolist() == alone.tolist()
+    assert len(fits) == 3 + 3 + 1
+
+
+def test_a_freeze_stops_its_exploration_even_after_other_keys_have_changed(small):
+    model = small(BUSY | {"events.freeze": {"start": 3}, "events.set": {"start": 2, "broker": {"depth": 15}}}, 3)
+    assert not model.broker.merge.contributions(model.day.ranking.pool).others["exploration"].any()

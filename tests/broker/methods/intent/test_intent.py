@@ -13,7 +13,7 @@ X, Y, Z = map(TREE.find, ("a/x", "a/y", "b/z"))
 
 def session(categories, chances, account=0):
     chances = np.float32([chances])
-    return Inferred(np.int32([account]), np.int32([0]), np.uint16([categories]), chances, chances)
+    return Inferred(np.int32([account]), np.uint16([categories]), chances, chances)
 
 
 def counts(histories, account=0):
@@ -47,9 +47,7 @@ def believing(sequences):
     for today in np.uint16(sequences).T:
         sure, meanings = np.ones((len(users), 1), np.float32), today[:, None].copy()
         kept = beliefs.begin_day(today, sure)
-        beliefs.learn(
-            Inferred(users, users, meanings, sure, sure), beliefs.judge(users, users, meanings, sure)[1], kept
-        )
+        beliefs.learn(Inferred(users, meanings, sure, sure), beliefs.judge(users, meanings, sure)[1], kept)
     return beliefs
 
 
@@ -73,10 +71,10 @@ def test_a_loyal_user_is_not_taken_for_one_of_the_crowd():
 
 def test_a_search_weighs_meanings_by_the_beliefs_that_are_reported():
     beliefs, users = believing(np.random.default_rng(1).choice([X, X, Y, Z], (20, 9))), np.arange(20)
-    meanings, chances = np.uint16([[X, Z]]), np.float32([[0.25, 0.75]])
+    meanings, chances = np.uint16([[X, Z]] * 20), np.float32([[0.25, 0.75]] * 20)
     expected = chances * (beliefs.shares(users, passing=True) / beliefs.everyone)[:, [X, Z]]
     expected /= expected.sum(axis=1, keepdims=True)
-    assert beliefs.intents(users, 0 * users, meanings, chances) == pytest.approx(expected, abs=1e-4)
+    assert beliefs.judge(users, meanings, chances)[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_attractiveness_is_told_from_position():
@@ -86,7 +84,7 @@ def test_attractiveness_is_told_from_position():
     pages, zeros = np.arange(size), np.zeros(size, np.int32)
     shown = docs, clicks, np.zeros((size, 2), np.float32), zeros, np.int32([Z, X])
     reactions, sure = ReactionModel(TREE), np.ones((size, 1), np.float32)
-    reactions.learn(SessionPages(pages, pages + 1, zeros, np.uint16([[X]]), *shown), sure, sure, 0)
+    reactions.learn(SessionPages(pages, pages + 1, np.uint16([[X]] * size), *shown), sure, sure, 0)
     assert reactions.attractiveness[-1] / reactions.attractiveness[0] == pytest.approx(0.6 / 0.2, rel=0.1)
 
 

@@ -40,15 +40,16 @@ class Belief:
         self.standing = np.minimum((self.record.ages + 1) / (probation + 1), 1)
         self.newcomer_points = (self.record.ages < np.inf) * fitter.model.parameters.newcomer
         self.points = self.newcomer_points.copy()
-        self.gains, self.doubts, self.attractiveness = np.empty((3, len(pool.docs)))
+        self._adjusted, self.gains, self.doubts, self.attractiveness = np.empty((4, len(pool.docs)))
         with one_blas_thread():
             map_blocks(lambda rows: self._fill(pool, rows, ledger, fitter), len(searches), _ROWS_PER_BLOCK)
 
     def _fill(self, pool: Pool, rows: slice, ledger: Ledger, fitter: Fitter) -> None:
         starts, engines = pool.starts[rows.start : rows.stop + 1], fitter.engines
         own = slice(starts[0], starts[-1])
-        engines.add(pool, rows, engines.by_place(pool), engines.factors(self.familiarity[rows]), self.points[own])
-        points, standing = self.points[own].copy(), self.standing[own]
+        engines.add(pool, rows, engines.by_place(pool), engines.factors(self.familiarity[rows]), self.points)
+        points, standing = self._adjusted, self.standing[own]
+        points[own] = self.points[own]
         seen = in_order(pool, own.start + np.flatnonzero(self.record.slots[own]))
         if len(seen):
             likelihood = Likelihood(fitter.model, ledger.evidence(self.record.slots.take(seen)).T.copy())
@@ -59,11 +60,11 @@ class Belief:
             weights = own_weights(likelihood, self.points.take(seen), features, groups)
             factors = weights.take(np.argsort(engines.order), axis=1)
             engines.add(pool, rows, np.tile(shape[1:], (len(engines.order), 1)), factors, points)
-            points += np.repeat(weights[:, -1], np.diff(starts))
-        gains, doubts, self.attractiveness[own] = fitter.before_evidence(points)
+            points[own] += np.repeat(weights[:, -1], np.diff(starts))
+        gains, doubts, self.attractiveness[own] = fitter.before_evidence(points[own])
         self.gains[own], self.doubts[own] = gains * standing, doubts
         if len(seen):
-            posterior = Posterior(likelihood, points.take(seen - own.start), self.standing.take(seen))
+            posterior = Posterior(likelihood, points.take(seen), self.standing.take(seen))
             self.gains[seen], self.doubts[seen], self.attractiveness[seen] = posterior.summary()
         self.doubts[own] *= standing
 

@@ -1,34 +1,19 @@
-"""Fitting the model: the sample of shown results, the Newton steps, and the schedule on which they are taken."""
+"""Fitting the model: the Newton steps, and the schedule on which they are taken."""
 
+import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from functools import lru_cache
+from hashlib import sha256
 from itertools import count
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, one_blas_thread
-from metasearch_agents.messages.pages import Rows
-from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.adaptive.inference import (
-    AGAINST,
-    CLICKS,
-    DWELLS,
-    EVIDENCE,
-    FOR,
-    LOG_DWELL,
-    VIEWS,
-    Likelihood,
-    Posterior,
-    gradients,
-)
-from metasearch_sim.broker.methods.adaptive.ledger import Ledger, Record
-from metasearch_sim.broker.methods.adaptive.model import RRF_KS, Coefficients, Model, Prior, curves, freedom_after
-from metasearch_sim.broker.methods.adaptive.points import EngineWeights, in_order, ranks_of
-
-_MOST_RECURRING = 20_000
-_MOST_ONE_OFF = 3_000
-_FADING = 0.8
-_LEAST_WEIGHT = 0.05
+from metasearch_sim.broker.methods.adaptive.inference import Likelihood, Posterior, gradients
+from metasearch_sim.broker.methods.adaptive.ledger import AGAINST, CLICKS, DWELLS, EVIDENCE, FOR, LOG_DWELL, VIEWS
+from metasearch_sim.broker.methods.adaptive.model import RRF_KS, Coefficients, Model, Prior, freedom_after
+from metasearch_sim.broker.methods.adaptive.points import EngineWeights
+from metasearch_sim.broker.methods.adaptive.sample import TrainingSet
 
 _DAMPING = 1.0
 """Added to the curvature, so that a parameter of which little is known moves by about 1 at most."""
@@ -51,67 +36,6 @@ _VIEWS_PER_STEP = 300
 _PROOF, _PROOF_PER_RESULT = 10, 0.01
 """The log posterior by which trusting clicks must win. It grows with the sample, as any flaw in the model does."""
 _KNOTS, _MARGIN = 512, 16.0
-
-
-@dataclass(frozen=True)
-class TrainingSet(Rows):
-    """Results that have been shown, each as it stood when its query was last asked.
-
-    Attributes:
-        queries: Each result's query.
-        slots: Its slot in the ledger, or 0 if its query never recurs.
-        ranks: (results, engines): its ranks, with 0 where it was absent.
-        newcomers: Whether it joined the lists after its query was first asked.
-        evidence: (results, evidence).
-        weights: 1, less some for each time that its query has been asked since an engine last listed it.
-    """
-
-    queries: Ints
-    slots: Ints
-    ranks: Ints
-    newcomers: Bools
-    evidence: Floats
-    weights: Floats
-
-    @classmethod
-    def empty(cls, engines: int) -> "TrainingSet":
-        """Return a sample of no results."""
-        numbers, evidence = np.empty(0, np.int32), np.empty((0, EVIDENCE), np.float32)
-        return cls(numbers, numbers, np.empty((0, engines), np.int32), np.empty(0, bool), evidence, evidence[:, 0])
-
-    @classmethod
-    def of(
-        cls, pool: Pool, record: Record, ledger: Ledger, shown: Ints, evidence: Floats, chances: Floats
-    ) -> "TrainingSet":
-        """Return a pool's entries that have ever been shown, given today's `evidence` on those `shown` today.
-
-        If they are too many, the rows with the lowest `chances` are taken.
-        """
-        kinds = (np.flatnonzero(record.slots), _MOST_RECURRING), (shown[record.slots.take(shown) == 0], _MOST_ONE_OFF)
-        chosen = [own[chances.take(pool.rows.take(own)) * len(own) < most] for own, most in kinds]
-        entries = in_order(pool, np.concatenate(chosen))
-        slots = record.slots.take(entries)
-        totals = ledger.evidence(slots)
-        totals[slots == 0] = evidence[np.searchsorted(shown, entries[slots == 0])]
-        newcomers, weights = record.ages.take(entries) < np.inf, np.ones(len(entries), np.float32)
-        return cls(pool.queries.take(entries), slots, ranks_of(pool, entries), newcomers, totals, weights)
-
-    def updated(self, today: "TrainingSet") -> "TrainingSet":
-        """Return today's results and then the earlier ones that they do not replace, up to a limit."""
-        recurring = self.slots > 0
-        weights = np.where(recurring & np.isin(self.queries, today.queries), _FADING * self.weights, self.weights)
-        kept = recurring & (weights > _LEAST_WEIGHT) & ~np.isin(self.slots, today.slots)
-        taken = np.count_nonzero(today.slots)
-        rows = np.append(
-            np.flatnonzero(kept)[: max(_MOST_RECURRING - taken, 0)],
-            np.flatnonzero(~recurring)[: max(_MOST_ONE_OFF - (len(today) - taken), 0)],
-        )
-        return TrainingSet.join([today, replace(self, weights=weights).take(rows)])
-
-    def features(self, engines: Ints) -> Floats:
-        """Return (curves × engines + 1, results): each curve at each of some engines' ranks, and `newcomers`."""
-        values = curves(int(self.ranks.max(initial=0))).astype(np.float32).take(self.ranks.T[engines], axis=1)
-        return np.vstack([*values, self.newcomers])
 
 
 def fit(
@@ -184,6 +108,29 @@ def first_guess(prior: Prior, evidence: Floats) -> Coefficients:
     return guess._replace(dwell=np.array([low, high - low, 1.0]))
 
 
+def best_fit(
+    sample: TrainingSet, engines: Ints, freedom: float, latest: Coefficients, doubtful: bool, steps_from_scratch: int
+) -> tuple[bool, Coefficients]:
+    """Return the best of some fits, after whether it has the `doubtful` prior.
+
+    One goes on from the `latest`. If there are any `steps_from_scratch`, one for each prior competes with it.
+    """
+    data = sample.features(engines), sample.evidence.T.copy(), sample.weights
+    fits = [(doubtful, *fit(latest, Prior.of(len(engines), freedom, doubtful), *data, _STEPS))]
+    for rival in (True, False) if steps_from_scratch else ():
+        prior = Prior.of(len(engines), freedom, rival)
+        fits.append((rival, *fit(first_guess(prior, data[1]), prior, *data, steps_from_scratch)))
+    handicap = _PROOF + _PROOF_PER_RESULT * len(sample)
+    doubtful, _, found = max(fits, key=lambda each: each[1] + handicap * each[0])
+    return doubtful, found
+
+
+@lru_cache(256)
+def earlier_fits(digest: bytes) -> list[tuple[bool, Coefficients]]:
+    """Return where this process keeps the fit to some inputs. The arms of a study are alike until an event starts."""
+    return []
+
+
 class Fitter:
     """Fits the model to a sample of what has been shown.
 
@@ -213,25 +160,21 @@ class Fitter:
         due = self._views >= _REFIT * self._views_at_fit or self._days_waited >= _LONGEST_WAIT
         if not (due and len(self._sample)):
             return False
+        restart = self._views >= _RESTART * self._views_at_restart
         self._views_at_fit, self._days_waited = self._views, 0
+        self._views_at_restart = self._views if restart else self._views_at_restart
         with one_blas_thread():
-            self._fit(int(np.clip(views // _VIEWS_PER_STEP, *_STEPS_FROM_SCRATCH)))
+            self._fit(restart * int(np.clip(views // _VIEWS_PER_STEP, *_STEPS_FROM_SCRATCH)))
         return True
 
     def _fit(self, steps_from_scratch: int) -> None:
-        sample, weights, order = self._sample, self.engines.weights, self.engines.order
-        heard = order[self._heard[order]]
-        self.freedom = freedom_after(float(sample.evidence[:, CLICKS].sum()))
-        data = sample.features(heard), sample.evidence.T.copy(), sample.weights
-        priors = {doubtful: Prior.of(len(heard), self.freedom, doubtful) for doubtful in (True, False)}
+        weights, heard = self.engines.weights, self.engines.order[self._heard[self.engines.order]]
         latest = self.model.parameters._replace(weights=weights[:, heard].ravel())
-        fits = [(self.doubtful, *fit(latest, priors[self.doubtful], *data, _STEPS))]
-        if self._views >= _RESTART * self._views_at_restart:
-            self._views_at_restart = self._views
-            for doubtful, prior in priors.items():
-                fits.append((doubtful, *fit(first_guess(prior, data[1]), prior, *data, steps_from_scratch)))
-        handicap = _PROOF + _PROOF_PER_RESULT * len(sample)
-        self.doubtful, _, found = max(fits, key=lambda each: each[1] + handicap * each[0])
+        self.freedom = freedom_after(float(self._sample.evidence[:, CLICKS].sum()))
+        inputs = self._sample, heard, self.freedom, latest, self.doubtful, steps_from_scratch
+        if not (known := earlier_fits(sha256(pickle.dumps(inputs, protocol=5)).digest())):
+            known.append(best_fit(*inputs))
+        self.doubtful, found = known[0]
         weights[:, heard] = found.weights.reshape(len(RRF_KS), -1)
         self.engines.merit[:] = 1
         self._adopt(Model(found))

@@ -6,12 +6,8 @@ Arrays have one column for each result.
 import numpy as np
 
 from metasearch_agents.core.compute import Floats
+from metasearch_sim.broker.methods.adaptive.ledger import AGAINST, CLICKS, DWELLS, FOR, LOG_DWELL, VIEWS
 from metasearch_sim.broker.methods.adaptive.model import ATTRACTIVENESS, GAINS, PLACES, Coefficients, Model, sigmoid
-
-VIEWS, CLICKS = slice(0, PLACES), slice(PLACES, 2 * PLACES)
-DWELLS, LOG_DWELL, FOR, AGAINST, EVIDENCE = range(2 * PLACES, 2 * PLACES + 5)
-"""The rows of a result's evidence: views and clicks by place, the clicks with a dwell, their sum of log dwell, and
-the votes for and against it. A download counts as a vote for it."""
 
 FAKED = np.array([0.2, 0.1, 0.1, 0.2, 0.4])
 """The chance that the dwell and votes on a pushed result look like each grade's."""
@@ -216,4 +212,4 @@ def _rate_gradients(posterior: Posterior, honest: Floats, pushed: Floats) -> Flo
     relative, absolute = both.reshape(2, 3, PLACES, -1)
     relative *= posterior.seen.counts[CLICKS]
     absolute *= posterior.seen.counts[VIEWS]
-    return relative - absolute
+    return np.subtract(relative, absolute, out=relative)

@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.adaptive.inference import EVIDENCE
+from metasearch_sim.broker.methods.adaptive.model import PLACES
+
+VIEWS, CLICKS = slice(0, PLACES), slice(PLACES, 2 * PLACES)
+DWELLS, LOG_DWELL, FOR, AGAINST, EVIDENCE = range(2 * PLACES, 2 * PLACES + 5)
+"""The rows of a result's evidence: views and clicks by place, the clicks with a dwell, their sum of log dwell, and
+the votes for and against it. A download counts as a vote for it."""
 
 _ARRIVAL, _SLOT = range(2)
 
@@ -44,8 +49,12 @@ class Ledger:
 
     def read(self, pool: Pool) -> Record:
         """Return the record as of the morning after the last step added."""
-        pairs, asked = self._pairs.find(pool.queries, pool.docs), self._asked[pool.lists.queries]
-        return Record(pairs, *_read(self._pairs.values, pairs, pool.starts, asked, self._step + 1))
+        pairs = self._pairs.find(pool.queries, pool.docs)
+        known, slots = np.flatnonzero(pairs >= 0), np.zeros(len(pairs), np.int32)
+        arrivals, slots[known] = self._pairs.values.take(pairs.take(known), axis=0).T
+        ages = np.repeat(np.where(self._asked[pool.lists.queries], np.float32(0), np.inf), np.diff(pool.starts))
+        ages[known] = self._step + 1 - arrivals
+        return Record(pairs, slots, ages)
 
     def evidence(self, slots: Ints) -> Floats:
         """Return a row of evidence for each slot."""
@@ -74,24 +83,4 @@ class Ledger:
         self._size += len(first)
         if self._size > len(self._evidence):
             self._evidence = np.pad(self._evidence, ((0, self._size), (0, 0)))
-        _add(self._evidence, slots.take(shown), evidence)
-
-
-@kernel
-def _read(table: Floats, pairs: Ints, starts: Ints, asked: Ints, today: int) -> tuple[Ints, Floats]:
-    slots, ages = np.zeros(len(pairs), np.int32), np.empty(len(pairs), np.float32)
-    for row in range(len(asked)):
-        for entry in range(starts[row], starts[row + 1]):
-            if pairs[entry] < 0:
-                ages[entry] = 0 if asked[row] else np.inf
-            else:
-                slots[entry], ages[entry] = table[pairs[entry], _SLOT], today - table[pairs[entry], _ARRIVAL]
-    return slots, ages
-
-
-@kernel
-def _add(table: Floats, slots: Ints, evidence: Floats) -> None:
-    for row, slot in enumerate(slots):
-        if slot:
-            for column in range(table.shape[1]):
-                table[slot, column] += evidence[row, column]
+        self._evidence[slots.take(shown[kept])] += evidence[kept]

@@ -14,13 +14,15 @@ from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.context import Context
 from metasearch_sim.broker.methods.adaptive.belief import Belief
-from metasearch_sim.broker.methods.adaptive.fitter import Fitter, TrainingSet
+from metasearch_sim.broker.methods.adaptive.fitter import Fitter
 from metasearch_sim.broker.methods.adaptive.ledger import Ledger
 from metasearch_sim.broker.methods.adaptive.model import RRF_KS
+from metasearch_sim.broker.methods.adaptive.sample import TrainingSet
 from metasearch_sim.broker.methods.adaptive.views import Examination, Trust, Views
 from metasearch_sim.broker.methods.batched_dcg import halve_to_budget, log_discounts
 from metasearch_sim.fusion.merge import Contributions, Merge
 
+_USUAL_EXPLORATION = 1.5
 _QUERIES_FOR_MERIT = 100
 _MOST_BOTS = 0.15
 """While a query is unfamiliar, a click is no surprise as far as more than this share of today's viewers made it."""
@@ -38,7 +40,9 @@ class Adaptive(Merge):
     """
 
     class Params(Spec):
-        exploration: float = Field(1.5, ge=0, le=100, description="Weight of the bonus for uncertain results.")
+        exploration: float | None = Field(
+            None, ge=0, le=100, description="Weight of the bonus for doubt; left out, 1.5, or 0 while nothing learns."
+        )
         budget: Share = Field(0.1, description="Most of a page's expected DCG that exploration may cost.")
         half_life: float = Field(60.0, ge=0.1, description="Steps in which the evidence on a result fades by half.")
         tolerance: float = Field(
@@ -131,23 +135,9 @@ class Adaptive(Merge):
         return belief
 
     def _bonus(self, pool: Pool, belief: Belief) -> Floats:
-        params = self.params
-        exploring = self.context.learning or "exploration" in params.model_fields_set
-        weights = exploring * params.exploration * belief.familiarity
-        weights = affordable(pool, belief.gains, belief.doubts, weights, params.budget, self.context.page)
+        """Return what exploration adds to each entry's score, within the budget."""
+        params, usual = self.params, _USUAL_EXPLORATION * self.context.learning
+        weights = (usual if params.exploration is None else params.exploration) * belief.familiarity
+        discounts, beliefs = log_discounts(self.context.page), (pool.docs, belief.gains, belief.doubts)
+        pool.map_rows(lambda r: halve_to_budget(pool.starts[r.start :], *beliefs, weights[r], params.budget, discounts))
         return np.repeat(weights, np.diff(pool.starts)) * belief.doubts
-
-
-def affordable(pool: Pool, gains: Floats, doubts: Floats, weights: Floats, budget: float, page: int) -> Floats:
-    """Return each row's weight, halved until ranking by gain + weight × doubt costs little enough, or else 0.
-
-    The cost is the share of the first page's expected DCG that is lost against ranking by `gains` alone. It may
-    be at most `budget`.
-    """
-    weights, discounts = weights.copy(), log_discounts(page)
-    pool.map_rows(
-        lambda rows: halve_to_budget(
-            pool.starts[rows.start :], pool.docs, gains, doubts, weights[rows], budget, discounts
-        )
-    )
-    return weights

@@ -14,7 +14,6 @@ _GRAIN = 2.0**-44
 """Points are multiples of this, so that results which tie under RRF tie exactly."""
 _POWERS = [1, 1.5, 2, 3, 6]
 _MEMORY = 0.5
-_DISCOUNTS = log_discounts(10)
 
 
 class EngineWeights:
@@ -47,17 +46,8 @@ class EngineWeights:
         return 1 + np.outer(1 - familiarity, self.merit - 1)
 
     def add(self, pool: Pool, rows: slice, by_place: Floats, factors: Floats, points: Floats) -> None:
-        """Add `by_place` times (rows, engines) `factors` to the `points` of the entries of some rows."""
-        _add(
-            pool.entries,
-            _shared_ranks(pool),
-            rows.start,
-            pool.starts[rows.start],
-            self.order,
-            by_place,
-            factors,
-            points,
-        )
+        """Add `by_place` times (rows, engines) `factors` to some rows' entries among the whole pool's `points`."""
+        _add(pool.entries, _shared_ranks(pool), rows.start, self.order, by_place, factors, points)
 
     def contributions(self, pool: Pool, familiarity: Floats) -> Contributions:
         """Return the points that each engine gives each entry."""
@@ -71,20 +61,14 @@ class EngineWeights:
         totals, by_place = self.weights.sum(axis=0), self.by_place(pool)
         if not totals.any():
             return
-
-        def dcg(scores: Floats) -> Floats:
-            values = np.empty((1, len(familiarity)))
-            fill_values(pool.starts, pool.docs, gains, scores[None], np.ones((1, 1)), _DISCOUNTS, SUM, values)
-            return values[0]
-
         merits = (totals / totals.max()) ** (np.array(_POWERS)[:, None] - 1)
         merits *= totals[self.order].sum() / (merits * totals)[:, self.order].sum(axis=1, keepdims=True)
-        shares, rows = familiarity / (dcg(gains) + 1e-9), slice(0, len(familiarity))
-        self._ndcg *= _MEMORY
-        for number, merit in enumerate(merits):
-            points = np.zeros(len(gains))
-            self.add(pool, rows, by_place, np.tile(merit, (rows.stop, 1)), points)
-            self._ndcg[number] += (dcg(points) * shares).sum()
+        scores, queries = np.vstack([np.zeros((len(merits), len(gains))), gains]), len(familiarity)
+        for merit, points in zip(merits, scores[:-1], strict=True):
+            self.add(pool, slice(0, queries), by_place, np.tile(merit, (queries, 1)), points)
+        dcg = np.empty((len(scores), queries))
+        fill_values(pool.starts, pool.docs, gains, scores, np.eye(len(scores)), log_discounts(10), SUM, dcg)
+        self._ndcg = _MEMORY * self._ndcg + (dcg[:-1] * (familiarity / (dcg[-1] + 1e-9))).sum(axis=1)
         self.merit = merits[self._ndcg.argmax()]
 
 
@@ -100,24 +84,14 @@ def _shared_ranks(pool: Pool) -> Ints:
 
 
 @kernel
-def _add(
-    entries: Ints,
-    shared: Ints,
-    first_row: int,
-    first: int,
-    order: Ints,
-    by_place: Floats,
-    factors: Floats,
-    points: Floats,
-) -> None:
+def _add(entries: Ints, shared: Ints, first: int, order: Ints, by_place: Floats, factors: Floats, sums: Floats) -> None:
     for row in range(len(factors)):
         for engine in order:
-            factor, listed = factors[row, engine], entries[engine, first_row + row]
-            same = shared[engine, first_row + row]
+            factor, listed, same = factors[row, engine], entries[engine, first + row], shared[engine, first + row]
             for rank in range(len(listed) if factor else 0):
                 if listed[rank] < 0:
                     break
-                points[np.uint32(listed[rank] - first)] += factor * by_place[engine, same - 1 if same else rank]
+                sums[np.uint32(listed[rank])] += factor * by_place[engine, same - 1 if same else rank]
 
 
 @kernel

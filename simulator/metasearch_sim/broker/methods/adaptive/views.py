@@ -4,7 +4,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
 from metasearch_agents.messages.pages import Feedback
-from metasearch_sim.broker.methods.adaptive.inference import AGAINST, CLICKS, DWELLS, EVIDENCE, FOR, LOG_DWELL
+from metasearch_sim.broker.methods.adaptive.ledger import AGAINST, CLICKS, DWELLS, EVIDENCE, FOR, LOG_DWELL
 from metasearch_sim.broker.methods.adaptive.model import PLACES, Model
 
 STATES = 3
@@ -41,7 +41,8 @@ class Views:
         results, pool = feedback.results, feedback.pool
         self.size, self.places = len(pool.docs), results.docs.shape[1]
         self.entries, self.cells = np.empty(results.docs.shape, np.int32), np.empty(results.docs.shape, np.uint16)
-        self._order = order = _by_row(feedback.rows, len(pool.starts))
+        narrow_rows = feedback.rows.astype(np.min_scalar_type(len(pool.starts)))  # NumPy sorts 16 bits by counting
+        self._order = order = np.argsort(narrow_rows, kind="stable")
         documents = max(pool.docs.max(), results.docs.max()) + 1
 
         def locate(block: slice) -> None:
@@ -123,20 +124,6 @@ class Examination:
         clicks, expected = self._totals
         overall = (np.bincount(place, clicks) + 1) / (np.bincount(place, expected) + 1)
         self.factors = self._usual * (clicks + _PRIOR_CLICKS) / (expected * overall[place] + _PRIOR_CLICKS)
-
-
-@kernel
-def _by_row(rows: Ints, size: int) -> Ints:
-    """Return the views in the order of their rows, by a counting sort."""
-    places, order = np.zeros(size, np.int64), np.empty(len(rows), np.int32)
-    for row in rows:
-        places[row + 1] += 1
-    for row in range(1, size):
-        places[row] += places[row - 1]
-    for view, row in enumerate(rows):
-        order[places[row]] = view
-        places[row] += 1
-    return order
 
 
 @kernel

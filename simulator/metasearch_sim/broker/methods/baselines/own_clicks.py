@@ -1,6 +1,6 @@
-"""Personalisation by a user's own past clicks."""
+"""Personalisation by plain counts of the results, or the categories, that a user has clicked."""
 
-from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pages import Feedback
@@ -16,15 +16,28 @@ class OwnClicks(LearnedBlend):
     a change of wording.
 
     Attributes:
-        clicks: How often each account has clicked each document.
+        clicks: How often each account has clicked what has each label.
     """
 
     def setup(self) -> None:
         self.clicks = PairTable()
 
+    def labels(self, docs: Ints) -> Ints:
+        """Return what a click on each document is counted under."""
+        return docs
+
     def remember(self, feedback: Feedback, kept: float) -> None:
         self.clicks.values[:] *= kept
-        self.clicks.add(feedback.accounts[feedback.results.clicked[0]], feedback.results.clicked_docs)
+        self.clicks.add(feedback.accounts[feedback.results.clicked[0]], self.labels(feedback.results.clicked_docs))
 
     def preference(self, candidates: Candidates) -> Floats:
-        return self.clicks.get(candidates.accounts[:, None], candidates.docs)[..., 0]
+        labels = self.labels(candidates.ranking.docs)[candidates.rows]
+        return self.clicks.get(candidates.accounts[:, None], labels)[..., 0]
+
+
+@register("personaliser", "category-counts")
+class CategoryCounts(OwnClicks):
+    """Lifts a result by how often this user has clicked its category. Unlike the interest tree, it knows no tree."""
+
+    def labels(self, docs: Ints) -> Ints:
+        return self.context.categories.take(docs)

@@ -7,28 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC, Lists, Status
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.clicks.blend import ClickBlend
+from metasearch_sim.broker.methods.clicks import ClickBlend
 
 
 def rank_score(user_count: Floats, answered: Ints, se_count: Ints) -> Floats:
     """Return Rank = UserCount · log10(n / SECount) / SECount, where n engines answered."""
     counts = np.arange(1, np.max(answered, initial=0) + 2)
     rarity = np.log10(counts[:, None] / counts) / counts
-    counted = (np.ascontiguousarray(each, np.int32) for each in (answered, se_count))
-    return _times_rarity(np.ascontiguousarray(user_count, float), rarity, *counted)
-
-
-@kernel
-def _times_rarity(user_count: Floats, rarity: Floats, answered: Ints, se_count: Ints) -> Floats:
-    ranks = np.empty(len(user_count))
-    for i, count in enumerate(user_count):
-        ranks[i] = count * rarity[answered[i] - 1, se_count[i] - 1]
-    return ranks
+    return user_count * rarity.take((answered - 1) * len(counts) + se_count - 1)
 
 
 def pool_rank(pool: Pool, user_count: Floats) -> Floats:

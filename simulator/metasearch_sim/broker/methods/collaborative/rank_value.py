@@ -13,7 +13,7 @@ from metasearch_agents.core.parameters import Share
 from metasearch_agents.core.registry import OneOf, register
 from metasearch_agents.messages.pages import Feedback
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.broker.methods.clicks.blend import ClickBlend
+from metasearch_sim.broker.methods.clicks import ClickBlend
 from metasearch_sim.broker.methods.collaborative.keywords import KeywordStage
 
 _ENTRIES_PER_BLOCK = 32_768

@@ -62,12 +62,17 @@ class Beliefs:
         self._shown = normalised(self.everyone * (self._filled | (self._totals > 0)))
         self._within = self._shown * self._tree[2]
 
-    def intents(self, accounts: Ints, rows: Ints, meanings: Ints, chances: Floats) -> Floats:
-        """Return (searches, meanings): the chance of each meaning of each search's row, given who is asking.
+    def judge(
+        self, accounts: Ints, meanings: Ints, anyones: Floats, weights: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return some sessions' intents given who made them, and their `fits` for `learn`.
 
-        By Bayes' rule that is its chance for anyone, times the account's belief over everyone's share.
+        By Bayes' rule, each of the (sessions, meanings) chances for anyone is multiplied by the account's belief over
+        everyone's share. `fits` is (2, sessions): how much likelier each session is by its account's own shares, and by
+        its passing topic, than by everyone's shares.
         """
-        return self._mixed(accounts, rows, meanings, rows, chances, self.weights)[0]
+        weights = (self.weights if weights is None else weights).astype(np.float32)
+        return _mix(self.histories, self._trust, self._tree, weights, (accounts.astype(np.uint32), meanings, anyones))
 
     def shares(self, accounts: Ints, passing: bool = False) -> Floats:
         """Return (accounts, categories): the lasting interests, or with `passing` the chances for the next session."""
@@ -75,28 +80,19 @@ class Beliefs:
         family = self._parents, self._firsts, self._within
         return _shares(self.histories, self._trust, self._shown, family, weights, accounts.astype(np.uint32))
 
-    def judge(self, accounts: Ints, rows: Ints, meanings: Ints, anyones: Floats) -> tuple[Floats, Floats]:
-        """Return some sessions' intents given who made them, and `fits` for `learn`. See `Inferred`."""
-        return self._mixed(accounts, rows, meanings, np.arange(len(rows)), anyones, self.weights)
-
     def learn(self, day: Inferred, fits: Floats, kept: float) -> None:
-        """Take in some sessions, and fit the weights to a sample of them.
-
-        `fits` is (2, sessions): how much likelier each is by its account's own shares, and by its passing topic,
-        than by everyone's shares.
-        """
-        sample = self.sample(len(day.accounts))
-        self._fit_weights(day.accounts[sample], day.rows[sample], day.meanings, day.anyones[sample].copy(), kept)
+        """Take in some sessions, with the `fits` that `judge` gave them, and fit the weights to a sample of them."""
+        sample = np.arange(len(day.accounts))[self.sample(len(day.accounts))]
+        known = sample[self.histories.sessions.take(day.accounts.take(sample)) > 0]
+        self._fit_weights(*(each.take(known, axis=0) for each in (day.accounts, day.meanings, day.anyones)), kept)
         seen = self.histories.sessions
         kinds = _weigh_strengths(self._evidence, self._kinds, seen, day.accounts, fits, self.weights[3], self._trust)
         self._kinds = normalised(kinds + 10 * self._kinds + 0.1).astype(np.float32)
         self.histories = self.histories.added(day, self.everyone)
 
-    def _fit_weights(self, accounts: Ints, rows: Ints, meanings: Ints, anyones: Floats, kept: float) -> None:
+    def _fit_weights(self, accounts: Ints, meanings: Ints, anyones: Floats, kept: float) -> None:
         """Move the weights, by EM, to those that would best have foretold these sessions."""
-        known = np.flatnonzero(self.histories.sessions.take(accounts))
-        asked, trust = (accounts[known], rows[known], meanings, known, anyones), self._trust.take(accounts[known])
-        own = [self._mixed(*asked, each)[1] for each in np.eye(3, 4)]
+        own, trust = [self.judge(accounts, meanings, anyones, each)[1] for each in np.eye(3, 4)], self._trust[accounts]
         fits, earlier = np.array([*(trust * each[0] for each in own), own[0][1], 1 - trust]), kept * self._credit
         for _ in range(_ROUNDS):
             lasting = 1 - self.weights[3]
@@ -105,18 +101,12 @@ class Beliefs:
             credit = self._credit[:4] + 10 * _START
             self.weights = np.append(normalised(credit[:3]), credit[3] / (self._credit.sum() + 10))
 
-    def _mixed(
-        self, accounts: Ints, rows: Ints, meanings: Ints, chance_rows: Ints, chances: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        asked = accounts.astype(np.uint32), rows.astype(np.uint32), meanings, chance_rows.astype(np.uint32), chances
-        return _mix(self.histories, self._trust, self._tree, weights.astype(np.float32), asked)
-
 
 @kernel
 def _mix(histories: Histories, trusts: Floats, tree: tuple, weights: Floats, asked: tuple) -> tuple[Floats, Floats]:
     """Return the chances, each times the belief over everyone's share and scaled to sum to 1, and the `fits`."""
     (sessions, starts, sizes, _, categories, amounts), (parents, per_share, per_family) = histories[:6], tree
-    accounts, rows, meanings, chance_rows, chances = asked
+    accounts, meanings, chances = asked
     out, fits = np.empty((len(accounts), chances.shape[1]), np.float32), np.empty((2, len(accounts)), np.float32)
     (own, family, topic), one = np.zeros((3, len(parents)), np.float32), np.float32(1)
     for i, account in enumerate(accounts):
@@ -132,7 +122,7 @@ def _mix(histories: Histories, trusts: Floats, tree: tuple, weights: Floats, ask
         passing, trust = weights[3] * np.float32(last > first), trusts[account]
         total = by_own = by_topic = np.float32(1e-30)
         for m in range(out.shape[1]):
-            chance, meaning = chances[chance_rows[i], m], meanings[rows[i], m]
+            chance, meaning = chances[i, m], meanings[i, m]
             lasting = own[meaning] + family[parents[meaning]] + rest
             out[i, m] = chance * ((one - passing) * (one - trust + trust * lasting) + passing * topic[meaning])
             total += out[i, m]
@@ -176,13 +166,7 @@ def _shares(
 
 @kernel
 def _weigh_strengths(
-    evidence: Floats,
-    kinds: Floats,
-    seen: Ints,
-    accounts: Ints,
-    fits: Floats,
-    passing: float,
-    trusts: Floats,
+    evidence: Floats, kinds: Floats, seen: Ints, accounts: Ints, fits: Floats, passing: float, trusts: Floats
 ) -> Floats:
     """Update each account's evidence for each strength, and its `trusts`: the weight of its own shares.
 

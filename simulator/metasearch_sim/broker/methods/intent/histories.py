@@ -21,13 +21,13 @@ _ABSENT = np.uint64(2**63)
 
 
 class Inferred(NamedTuple):
-    """Some sessions, in the order of their accounts. Session `i` has the `meanings` of row `rows[i]`."""
+    """Some sessions, in the order of their accounts."""
 
     accounts: Ints
-    rows: Ints
     meanings: Ints
+    """(sessions, meanings): the categories that each may have been about."""
     anyones: Floats
-    """(sessions, meanings): the chance of each, had anyone made the session."""
+    """The chance of each, had anyone made the session."""
     own: Floats
     """The same, given who did."""
 
@@ -60,15 +60,8 @@ class Histories(NamedTuple):
 
     def added(self, day: Inferred, everyone: Floats) -> "Histories":
         """Return these histories after some more sessions. They must not be used again themselves."""
-        new, end = self, int((self.starts + self.rooms).max())
-        rooms = _rooms_needed(self.sizes, self.rooms, day.accounts, day.anyones, day.own, len(everyone))
-        movers = np.flatnonzero(rooms > self.rooms)
-        if (more := end + int(rooms[movers].sum()) - len(self.categories)) > 0:
-            more += end // 2
-            new = self._replace(
-                categories=np.pad(self.categories, (0, more)), amounts=np.pad(self.amounts, ((0, more), (0, 0)))
-            )
-        _move(new, movers, rooms, end)
+        counted = np.einsum("sm->s", day.own + day.anyones >= _LEAST_MERIT, dtype=float)
+        new = self._with_room(self.sizes + np.bincount(day.accounts, counted, len(self.sizes)), len(everyone))
 
         def add(block: slice) -> None:  # by account, so that no two threads share one
             first, last = np.searchsorted(day.accounts, (block.start, block.stop))
@@ -77,39 +70,26 @@ class Histories(NamedTuple):
         map_blocks(add, len(self.sizes))
         return new
 
-
-@kernel
-def _rooms_needed(sizes: Ints, rooms: Ints, accounts: Ints, anyones: Floats, own: Floats, most: int) -> Ints:
-    """Return each account's room, doubled where its sessions might not fit."""
-    needed, rooms = sizes.copy(), rooms.copy()
-    for i, account in enumerate(accounts):
-        count = 0
-        for m in range(own.shape[1]):
-            count += own[i, m] + anyones[i, m] >= _LEAST_MERIT
-        needed[account] = min(needed[account] + count, most)
-        if needed[account] > rooms[account]:
-            rooms[account] = min(2 * needed[account], most)
-    return rooms
-
-
-@kernel
-def _move(histories: Histories, accounts: Ints, rooms: Ints, end: int) -> None:
-    """Move some accounts' entries to larger rooms, from `end` on."""
-    starts, categories, amounts = histories.starts, histories.categories, histories.amounts
-    for account in accounts:
-        for j in range(histories.sizes[account]):
-            categories[end + j] = categories[starts[account] + j]
-            for scale in range(3):
-                amounts[end + j, scale] = amounts[starts[account] + j, scale]
-        starts[account], histories.rooms[account] = end, rooms[account]
-        end += rooms[account]
+    def _with_room(self, needed: Floats, most: int) -> "Histories":
+        """Return these histories, with each account that lacks room moved to the end, and given twice its need."""
+        movers = np.flatnonzero(np.minimum(needed, most) > self.rooms)
+        rooms, end = np.minimum(2 * needed[movers], most).astype(np.int64), (self.starts + self.rooms).max()
+        starts, stop = end + rooms.cumsum() - rooms, end + rooms.sum()
+        sources = np.arange(end, stop) + np.repeat(self.starts[movers] - starts, rooms)
+        self.starts[movers], self.rooms[movers] = starts, rooms
+        categories, amounts = self.categories, self.amounts
+        if stop > len(categories):
+            more = stop + end // 2 - len(categories)
+            categories, amounts = np.pad(categories, (0, more)), np.pad(amounts, ((0, more), (0, 0)))
+        categories[end:stop], amounts[end:stop] = categories.take(sources), amounts.take(sources, axis=0)
+        return self._replace(categories=categories, amounts=amounts)
 
 
 @kernel
 def _add(histories: Histories, day: Inferred, first: int, last: int, everyone: Floats) -> None:
     """Add some sessions, and after each think again about its account's doubtful ones."""
     sessions, starts, sizes, _, categories, amounts, doubts, doubted, readings = histories
-    accounts, rows, meanings, anyones, own = day
+    accounts, meanings, anyones, own = day
     entry_of, touched, count = np.full(len(everyone), _ABSENT), np.empty(len(everyone), np.uint16), 0
     best = np.empty(_READINGS + 1, np.int64)
     merits, weights = np.empty(_READINGS + 1, np.float32), np.empty(_READINGS, np.float32)
@@ -132,7 +112,7 @@ def _add(histories: Histories, day: Inferred, first: int, last: int, everyone: F
             merit = own[i, m] + anyones[i, m]
             if merit < _LEAST_MERIT:
                 continue
-            category = meanings[rows[i], m]
+            category = meanings[i, m]
             if entry_of[category] == _ABSENT:
                 entry_of[category], categories[end], touched[end - start] = end, category, category
                 amounts[end, 0] = amounts[end, 1] = amounts[end, 2] = 0
@@ -152,8 +132,8 @@ def _add(histories: Histories, day: Inferred, first: int, last: int, everyone: F
             doubts[account] += 1
             for k in range(_READINGS):
                 m, real = best[min(k, found - 1)], k < found
-                doubted[slot, account, k] = meanings[rows[i], m]
-                readings[slot, account, k, 0] = real * anyones[i, m] / everyone[meanings[rows[i], m]]
+                doubted[slot, account, k] = meanings[i, m]
+                readings[slot, account, k, 0] = real * anyones[i, m] / everyone[meanings[i, m]]
                 readings[slot, account, k, 1] = real * own[i, m]
 
         # One sweep of collapsed variational Bayes (CVB0): each session is judged by all the others. Their counts

@@ -41,38 +41,36 @@ class Intent(Profiler):
         return self.beliefs.shares(accounts)
 
     def intents(self, candidates: Candidates) -> tuple[Ints, Floats]:
-        meanings, chances = self._foretell(candidates)
-        return meanings[candidates.rows], chances
+        meanings = self._meanings(candidates.ranking.pool)
+        categories, chances = (each.take(candidates.rows, axis=0) for each in (meanings.categories, meanings.chances))
+        return categories, self.beliefs.judge(candidates.accounts, categories, chances)[0]
 
     def rescore(self, candidates: Candidates) -> Floats:
-        return self.reactions.rescore(candidates, *self._foretell(candidates), self.params.alpha)
+        return self.reactions.rescore(candidates, *self.intents(candidates), self.params.alpha)
 
     def learn(self, feedback: Feedback) -> None:
         meanings, self._last_read = self._meanings(feedback.pool), None
-        visits = self._sessions(feedback, meanings)
-        if not len(rows := visits.rows):
+        visits, beliefs, queries = self._sessions(feedback, meanings), self.beliefs, feedback.pool.lists.queries
+        accounts, rows = feedback.accounts.take(visits.starts), feedback.rows.take(visits.starts)
+        if not len(rows):
             return
-        accounts, categories, beliefs = feedback.accounts.take(visits.starts), meanings.categories, self.beliefs
-        kept = beliefs.begin_day(categories, np.bincount(rows, minlength=len(categories))[:, None] * meanings.chances)
-        anyones, own = np.empty((2, len(rows), categories.shape[1]), np.float32)
+        expected = np.bincount(rows, minlength=len(queries))[:, None] * meanings.chances
+        kept = beliefs.begin_day(meanings.categories, expected)
+        anyones, own = np.empty((2, *visits.meanings.shape), np.float32)
         fits = np.empty((2, len(rows)), np.float32)
 
         def infer(block: slice) -> None:
-            anyones[block] = self.reactions.weigh(visits.some(block), meanings.chances)
-            own[block], fits[:, block] = beliefs.judge(accounts[block], rows[block], categories, anyones[block])
+            anyones[block] = self.reactions.weigh(visits.some(block), meanings.chances.take(rows[block], axis=0))
+            own[block], fits[:, block] = beliefs.judge(accounts[block], visits.meanings[block], anyones[block])
 
         map_blocks(infer, len(rows))
         sample = beliefs.sample(len(rows))
-        foretold = beliefs.intents(accounts[sample], rows[sample], categories, meanings.chances)
-        self.reactions.learn(visits.some(sample), foretold, own[sample].copy(), kept)
-        self.lexicon.learn(feedback.pool.lists.queries, meanings, _sums_by_row(own, rows, len(categories)), kept)
+        some = visits.some(sample)
+        foretold, _ = beliefs.judge(accounts[sample], some.meanings, meanings.chances.take(rows[sample], axis=0))
+        self.reactions.learn(some, foretold, own[sample].copy(), kept)
+        self.lexicon.learn(queries, meanings, _sums_by_row(own, rows, len(queries)), kept)
         if self.personal:
-            beliefs.learn(Inferred(accounts, rows, categories, anyones, own), fits, kept)
-
-    def _foretell(self, candidates: Candidates) -> tuple[Ints, Floats]:
-        meanings = self._meanings(candidates.ranking.pool)
-        chances = self.beliefs.intents(candidates.accounts, candidates.rows, meanings.categories, meanings.chances)
-        return meanings.categories, chances
+            beliefs.learn(Inferred(accounts, visits.meanings, anyones, own), fits, kept)
 
     def _meanings(self, pool: Pool) -> Meanings:
         """Return a pool's meanings, worked out once for all its blocks of searches and its feedback."""
@@ -87,15 +85,11 @@ class Intent(Profiler):
         opens = np.diff(feedback.accounts, prepend=-1) != 0
         later, leading = pages[~opens], meanings.categories[:, :4]
         opens[later] = (leading[feedback.rows[later - 1]] != leading[feedback.rows[later], :1]).all(axis=1)
-        starts = pages[opens]
-        answered = meanings.chances.any(axis=1).take(feedback.rows.take(starts))
-        starts, stops, shown = (
-            starts[answered],
-            np.append(starts[1:], len(pages))[: len(starts)][answered],
-            feedback.results,
-        )
+        answered, shown = meanings.chances.any(axis=1).take(feedback.rows), feedback.results
+        closes = np.roll(opens, -1)
+        starts, stops = pages[opens & answered], pages[closes][answered[opens]] + 1
         done = shown.docs, shown.clicks, shown.dwell, feedback.offsets, self.context.categories
-        return SessionPages(starts, stops, feedback.rows.take(starts), meanings.categories, *done)
+        return SessionPages(starts, stops, meanings.categories.take(feedback.rows.take(starts), axis=0), *done)
 
 
 @register("personaliser", "everyones-intent")

@@ -22,11 +22,10 @@ _LEAST_CHANCE = 0.01
 
 
 class SessionPages(NamedTuple):
-    """Some sessions. Session `i` has the pages `starts[i]:stops[i]`, and the meanings of row `rows[i]`."""
+    """Some sessions. Session `i` has the pages `starts[i]:stops[i]`, and may be about any of `meanings[i]`."""
 
     starts: Ints
     stops: Ints
-    rows: Ints
     meanings: Ints
     docs: Ints
     clicks: Bools
@@ -37,8 +36,8 @@ class SessionPages(NamedTuple):
 
     def some(self, sessions: slice) -> "SessionPages":
         """Return some of the sessions."""
-        starts, stops, rows = (each[sessions].copy() for each in self[:3])
-        return self._replace(starts=starts, stops=stops, rows=rows)
+        starts, stops, meanings = (np.ascontiguousarray(each[sessions]) for each in self[:3])
+        return self._replace(starts=starts, stops=stops, meanings=meanings)
 
 
 class ReactionModel:
@@ -55,11 +54,11 @@ class ReactionModel:
         self._refit(1.0)
 
     def weigh(self, visits: SessionPages, chances: Floats) -> Floats:
-        """Return (sessions, meanings): the `chances` of each session's row, updated by what was done on its pages."""
+        """Return (sessions, meanings): the `chances` of each session, updated by what was done on its pages."""
         return _weigh(visits, chances, self._levels, self._chances)
 
     def rescore(self, candidates: Candidates, meanings: Ints, intents: Floats, alpha: float) -> Floats:
-        """Return the scores times their expected gains, given the chance of each meaning of each search's row."""
+        """Return the scores times their expected gains, given (searches, meanings) categories and their chances."""
         listed, gains = candidates.ranking.categories.view(np.uint32), 1 - np.float32(alpha) * (1 - self.gains)
         return _rescore(candidates.scores, listed, candidates.rows, meanings, intents, self._levels, gains)
 
@@ -106,19 +105,19 @@ def _fitted(counts: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
 
 @kernel
 def _weigh(visits: SessionPages, priors: Floats, levels: Ints, chances: Floats) -> Floats:
-    starts, stops, rows, meanings, docs, clicks, dwell, offsets, categories = visits
-    out, weights = np.empty((len(rows), priors.shape[1]), np.float32), np.empty(priors.shape[1])
+    starts, stops, meanings, docs, clicks, dwell, offsets, categories = visits
+    out, weights = np.empty(priors.shape, np.float32), np.empty(priors.shape[1])
     events, shown = np.empty((2, docs.shape[1]), np.uint16)
-    for i, row in enumerate(rows):
+    for i in range(len(starts)):
         for m in range(len(weights)):
-            weights[m] = priors[row, m]
+            weights[m] = priors[i, m]
         for page in range(starts[i], stops[i]):
             size = _read(docs[page], clicks[page], dwell[page], offsets[page], categories, events, shown)
             total = 1e-300
             for m, weight in enumerate(weights):
                 if weight:
                     for place in range(size):
-                        weight *= chances[events[place], levels[meanings[row, m], shown[place]]]
+                        weight *= chances[events[place], levels[meanings[i, m], shown[place]]]
                     weights[m] = weight
                     total += weight
             for m in range(len(weights)):
@@ -128,14 +127,14 @@ def _weigh(visits: SessionPages, priors: Floats, levels: Ints, chances: Floats) 
 
 @kernel
 def _count(visits: SessionPages, intents: Floats, levels: Ints, counts: Floats) -> None:
-    starts, stops, rows, meanings, docs, clicks, dwell, offsets, categories = visits
+    starts, stops, meanings, docs, clicks, dwell, offsets, categories = visits
     events, shown = np.empty((2, docs.shape[1]), np.uint16)
-    for i, row in enumerate(rows):
+    for i in range(len(starts)):
         for page in range(starts[i], stops[i]):
             size = _read(docs[page], clicks[page], dwell[page], offsets[page], categories, events, shown)
             for m, chance in enumerate(intents[i]):
                 for place in range(size if chance else 0):
-                    counts[events[place], levels[meanings[row, m], shown[place]]] += chance
+                    counts[events[place], levels[meanings[i, m], shown[place]]] += chance
 
 
 @kernel
@@ -161,7 +160,7 @@ def _rescore(
         expected[:] = gains[0]
         for m, chance in enumerate(intents[i]):
             if chance >= _LEAST_CHANCE:
-                meaning = meanings[row, m]
+                meaning = meanings[i, m]
                 for slot in range(len(expected)):
                     expected[slot] += chance * extra[levels[meaning, listed[np.uint32(row), slot]]]
         for slot in range(len(expected)):

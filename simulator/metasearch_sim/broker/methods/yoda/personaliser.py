@@ -6,7 +6,7 @@ Source: Chen and Shahabi, “Improving User Profiles for E-Commerce by Genetic A
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.parameters import Parameters, Share
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
@@ -36,16 +36,23 @@ class Navigation:
 
     def __init__(self, accounts: int, memory: int) -> None:
         self.fresh = np.zeros(accounts, np.int32)
-        self._next = np.zeros(accounts, np.int32)
+        self._total = np.zeros(accounts, np.int64)
         self._docs = np.full((accounts, memory), NO_DOC, np.int32)
         self._seconds = np.zeros((accounts, memory), np.float32)
         self._turns = np.zeros((accounts, memory), np.uint16)
 
     def add(self, accounts: Ints, *blocks: Signals) -> None:
         """Remember the clicks on some pages. They are taken to be made block by block, from the top down."""
-        memory = self._docs, self._seconds, self._turns, self._next, self.fresh
-        shown, clicks, dwell = map(np.hstack, zip(*((b.docs, b.clicks, b.dwell) for b in blocks), strict=True))
-        _remember(*memory, accounts, shown, clicks, dwell)
+        docs, clicks, dwell = map(np.hstack, zip(*((b.docs, b.clicks, b.dwell) for b in blocks), strict=True))
+        cells = np.flatnonzero(clicks)
+        cells = cells[np.argsort(accounts[cells // clicks.shape[1]], kind="stable")]
+        pages = cells // clicks.shape[1]
+        owners = accounts[pages]
+        slots = owners, (self._total[owners] + _places_in_runs(owners)) % self._docs.shape[1]
+        self._docs[slots], self._seconds[slots] = docs.take(cells), dwell.take(cells)
+        self._turns[slots] = _places_in_runs(pages) + 1
+        for counts in (self._total, self.fresh):
+            counts += np.bincount(owners, minlength=len(counts))
 
     def feedback(self, accounts: Ints, weights: Weights) -> tuple[Ints, Floats]:
         """Return B: each account's distinct documents and their b in [0, 1], padded with `NO_DOC` and 0.
@@ -59,28 +66,10 @@ class Navigation:
         return _feedback(self._docs, self._seconds, self._turns, accounts, order, shares / (shares.sum() or 1))
 
 
-@kernel
-def _remember(
-    docs: Ints,
-    seconds: Floats,
-    turns: Ints,
-    following: Ints,
-    fresh: Ints,
-    accounts: Ints,
-    shown: Ints,
-    clicks: Bools,
-    dwell: Floats,
-) -> None:
-    for row, account in enumerate(accounts):
-        turn = 0
-        for place in range(shown.shape[1]):
-            if clicks[row, place]:
-                turn += 1
-                slot = following[account]
-                docs[account, slot], seconds[account, slot] = shown[row, place], dwell[row, place]
-                turns[account, slot] = turn
-                following[account] = slot + 1 if slot + 1 < docs.shape[1] else 0
-        fresh[account] += turn
+def _places_in_runs(values: Ints) -> Ints:
+    """Return each value's place, from 0, in its run of equal values."""
+    places = np.arange(len(values))
+    return places - np.maximum.accumulate(places * (np.diff(values, prepend=-1) != 0))
 
 
 @kernel

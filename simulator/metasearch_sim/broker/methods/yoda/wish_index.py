@@ -54,7 +54,7 @@ class WishIndex:
         self._item_of[docs] = np.arange(1, len(docs) + 1)
         by_item = np.argsort(items, kind="stable")
         starts = np.searchsorted(items[by_item], np.arange(-1, len(docs) + 1))
-        self._offers = starts, experts[by_item], self._values[experts, places][by_item]
+        self._offers = self._item_of, starts, experts[by_item], self._values[experts, places][by_item]
 
     def answers_for(self, wishes: WishLists, terms: int) -> bool:
         """Say whether this is the index of these lists. Most experts give the same ones day after day."""
@@ -63,9 +63,9 @@ class WishIndex:
             wishes is own or (np.array_equal(wishes.docs, own.docs) and np.array_equal(wishes.values, own.values))
         )
 
-    def blend(self, profiles: Ints, docs: Ints, rows: Ints, scores: Floats, weight: float) -> Floats:
-        """Return (1-weight)·scores + weight·q, where profile i is shown the documents `docs[rows[i]]`."""
-        return _blend(*self._offers, self._item_of, self._crisp, profiles, docs, rows, scores, weight)
+    def blend(self, profiles: Ints, docs: Ints, rows: Ints, scores: Floats, beta: float) -> Floats:
+        """Return (1-beta)·scores + beta·q, where profile i is shown the documents `docs[rows[i]]`."""
+        return _blend(self._offers, self._crisp, profiles, docs, rows, scores, beta)
 
     def top(self, profiles: Ints, size: int) -> tuple[Ints, Floats, Ints]:
         """Return each profile's Q as (profiles, size) documents, their q and the experts who gave it.
@@ -75,7 +75,7 @@ class WishIndex:
         if len(profiles) > 1 and np.array_equal(profiles[1:], profiles[:-1]):  # as they are until any is learned
             (docs, q, experts), times = self.top(profiles[:1], size), len(profiles)
             return docs.repeat(times, axis=0), q.repeat(times, axis=0), experts.repeat(times, axis=0)
-        items, q, experts = self._merge(profiles, size)
+        items, q, experts = _top(self._items, self._values, self._crisp, profiles, size)
         return self._docs.take(items), q, experts
 
     def listed(self, docs: Ints) -> Ints:
@@ -87,14 +87,9 @@ class WishIndex:
 
         User u's feedback B gives `b[u]` to the `items[u]`. Apart from item 0, those with a b are distinct.
         """
-        wished, q, _ = self._merge(profiles.reshape(-1, profiles.shape[2]), size)
+        wished, q, _ = _top(self._items, self._values, self._crisp, profiles.reshape(-1, profiles.shape[2]), size)
         shape = *profiles.shape[:2], size
         return _fitness(wished.reshape(shape), q.reshape(shape), items, b, len(self._docs), float(c))
-
-    def _merge(self, profiles: Ints, size: int) -> tuple[Ints, Floats, Ints]:
-        items, q, experts = (np.empty((len(profiles), size), kind) for kind in ("u4", "f4", "i4"))
-        _top(self._items, self._values, self._crisp, profiles, len(self._docs), items, q, experts)
-        return items, q, experts
 
 
 def _check(wishes: WishLists, documents: int) -> None:
@@ -107,20 +102,9 @@ def _check(wishes: WishLists, documents: int) -> None:
 
 
 @kernel
-def _blend(
-    starts: Ints,
-    experts: Ints,
-    values: Floats,
-    item_of: Ints,
-    crisp: Floats,
-    profiles: Ints,
-    docs: Ints,
-    rows: Ints,
-    scores: Floats,
-    weight: float,
-) -> Floats:
-    out = np.empty(scores.shape, np.float32)
-    keep = np.float32(1 - weight)
+def _blend(offers: tuple, crisp: Floats, profiles: Ints, docs: Ints, rows: Ints, scores: Floats, beta: float) -> Floats:
+    item_of, starts, experts, values = offers
+    out, keep = np.empty(scores.shape, np.float32), np.float32(1 - beta)
     for i in range(len(rows)):
         cut = profiles[i, -1]
         for slot in range(scores.shape[1]):
@@ -130,7 +114,7 @@ def _blend(
                 q = np.float32(0)
                 for offer in range(starts[item], starts[item + 1]):
                     q = max(q, crisp[cut, profiles[i, experts[offer]]] * values[offer])
-                out[i, slot] += weight * q
+                out[i, slot] += beta * q
     return out
 
 
@@ -141,18 +125,17 @@ def _key(q: np.float32, place: int) -> np.int64:
 
 
 @kernel
-def _top(
-    items: Ints, values: Floats, crisp: Floats, profiles: Ints, count: int, top: Ints, q: Floats, by: Ints
-) -> None:
+def _top(items: Ints, values: Floats, crisp: Floats, profiles: Ints, most: int) -> tuple[Ints, Floats, Ints]:
     """Merge the experts' sorted lists by a knock-out tournament, and keep each item's first appearance.
 
     Each expert's next key is made a turn early, so that the tournament never waits for it.
     """
-    experts, bits = len(items), 0
+    experts, bits, shape = len(items), 0, (len(profiles), most)
+    top, q, by = np.empty(shape, np.uint32), np.empty(shape, np.float32), np.empty(shape, np.int32)
     while 1 << bits < experts:
         bits += 1
     leaves, one, two = 1 << bits, np.uint64(1), np.uint64(2)  # unsigned indices skip a wrap-around check
-    tree, taken_for = np.zeros(2 * leaves, np.int64), np.full(count, -1, np.int32)
+    tree, taken_for = np.zeros(2 * leaves, np.int64), np.full(items.size + 1, -1, np.int32)
     trust, waiting = np.empty(experts, np.float32), np.empty(experts, np.int64)
     for i in range(len(profiles)):
         cut = profiles[i, experts]
@@ -163,7 +146,7 @@ def _top(
         for inner in range(leaves - 1, 0, -1):
             tree[np.uint64(inner)] = max(tree[np.uint64(2 * inner)], tree[np.uint64(2 * inner + 1)])
         best, size = tree[1], np.uint64(0)
-        while size < np.uint64(top.shape[1]) and best > _LOW:
+        while size < np.uint64(most) and best > _LOW:
             place = ~best & _LOW
             expert, rank = np.uint64(place & (leaves - 1)), np.uint64(place >> bits)
             item = items[expert, rank]
@@ -176,8 +159,9 @@ def _top(
                 tree[node] = best
                 best = max(best, tree[node ^ one])
                 node >>= one
-        for blank in range(size, np.uint64(top.shape[1])):
+        for blank in range(size, np.uint64(most)):
             top[i, blank], q[i, blank], by[i, blank] = 0, 0, -1
+    return top, q, by
 
 
 @kernel

@@ -1,1 +1,0 @@
-"""Merges that blend counts of clicks into a base merge."""

@@ -1,1 +1,0 @@
-"""Personalisers that move exposure between publishers."""

@@ -1,1 +1,0 @@
-"""Personalisers that widen a page again."""
