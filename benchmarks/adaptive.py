@@ -21,6 +21,7 @@ from judged import scifact_engines
 
 from metasearch_agents.users.habits import STEADY
 from metasearch_sim import fuse
+from metasearch_sim.broker.methods.adaptive.fitter import earlier_fits
 from metasearch_sim.designs.stress.suite import suite
 from metasearch_sim.model.model import MetaSearchModel
 from metasearch_sim.study.api import prepare
@@ -207,6 +208,7 @@ def logs(among, data):
 
 def time(among, _):
     def milliseconds(config, steps):
+        earlier_fits.cache_clear()
         model = MetaSearchModel(config, 1)
         start = process_time()
         for _ in range(steps):

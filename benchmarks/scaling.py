@@ -14,6 +14,7 @@ import plain_mesa
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim.broker import plugins
+from metasearch_sim.broker.methods.adaptive.fitter import earlier_fits
 
 USUAL = {"users": 5_000, "documents": 10_000, "queries": 300, "engines": 6, "branching": (4, 4, 5)}
 SIZES = {
@@ -62,6 +63,7 @@ def rows():
 
 
 def milliseconds(sizes, keys, steps=6):
+    earlier_fits.cache_clear()
     model = metasearch_sim.build(plain_mesa.scenario(**USUAL | sizes), keys)
     model.step()
     model.step()

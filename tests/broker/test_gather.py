@@ -44,10 +44,8 @@ async def test_each_way_of_giving_no_results_has_its_own_status():
 
 
 def test_a_failing_engine_is_suspended_retried_and_taken_back(small):
-    model = small({"engines.flaky": {"failure_rate": 1.0, "latency": 0}})
-    for step in range(1, 13):
-        model.engines[-1].params.failure_rate = float(step <= 6)
-        model.step()
+    outage = {"engines": ["flaky"], "stop": 7}
+    model = small({"engines.flaky": {"failure_rate": 0, "latency": 0}, "events.outage": outage}, steps=12)
     rows = model.log.tables()["engines"].filter(engine="flaky").iter_rows(named=True)
     days = "".join("s" if row["suspended"] else "f" if row["failed"] else "." for row in rows)
     assert days == "ffsssfsss..."

@@ -189,6 +189,15 @@ def test_every_other_key_and_any_near_miss_is_refused(small):
             setattr(agent, key, 1)
 
 
+def test_the_params_of_an_agent_cannot_be_changed(small):
+    model = small(EVERY_KIND)
+    for agent, key in (model.engines[0], "noise"), (model.experts[0], "noise"), (model.market.agents[0], "every"):
+        with pytest.raises(InputError, match="fixed for a run"):
+            setattr(agent.params, key, 1)
+        with pytest.raises(InputError, match="fixed for a run"):
+            agent.params = agent.params.model_copy(update={key: 1})
+
+
 def test_agents_keep_values_of_your_own(small, plug):
     plug("behaviour", UserAgent, votes=0)
     users = users_of(small({"users.everyone.behaviour": "own"}))

@@ -11,9 +11,8 @@ from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
-from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
-from metasearch_agents.world.agent import ScenarioAgent
+from metasearch_agents.world.agent import AgentTable, ScenarioAgent
 from metasearch_agents.world.world import World
 
 MAX_ENGINES = 200
@@ -39,7 +38,7 @@ class EngineAgent(ScenarioAgent):
     scores_are_gains: ClassVar[bool] = False
     """Whether its scores are estimates of gain. If not, a slant is a share of the range of a list's scores."""
 
-    class Params(Spec):
+    class Params(AgentTable):
         count: int = Field(1, ge=0, le=MAX_ENGINES, description="How many such engines there are.")
         latency: float = Field(0.0, ge=0, description="Median seconds to answer a query.")
         latency_spread: float = Field(0.5, ge=0, le=10, description="Standard deviation of the log of the latency.")

@@ -7,9 +7,8 @@ from pydantic import Field
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.core.registry import Spec
 from metasearch_agents.messages.pages import Feedback
-from metasearch_agents.world.agent import ScenarioAgent
+from metasearch_agents.world.agent import AgentTable, ScenarioAgent
 
 MAX_EXPERTS = 500
 MAX_LENGTH = 10_000
@@ -25,7 +24,7 @@ class ExpertAgent(ScenarioAgent):
         draws: Its own random stream.
     """
 
-    class Params(Spec):
+    class Params(AgentTable):
         count: int = Field(1, ge=0, le=MAX_EXPERTS, description="How many such experts there are.")
 
     def __init__(self, model: Any, name: str, params: Any, number: int = 0) -> None:

@@ -11,10 +11,10 @@ from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Share
-from metasearch_agents.core.registry import Spec, lookup, refuse_uncalled, register
+from metasearch_agents.core.registry import lookup, refuse_uncalled, register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Feedback
-from metasearch_agents.world.agent import ScenarioAgent
+from metasearch_agents.world.agent import AgentTable, ScenarioAgent
 from metasearch_agents.world.world import CUTOFF, World
 
 MAX_PUBLISHERS = 100_000
@@ -46,7 +46,7 @@ class PublisherAgent(ScenarioAgent):
         chance: A uniform random number, new each time it acts and the same in every arm.
     """
 
-    class Params(Spec):
+    class Params(AgentTable):
         count: int = Field(100, ge=0, le=MAX_PUBLISHERS, description="How many such publishers there are.")
         every: int = Field(5, ge=1, description="Days between one decision and the next.")
 

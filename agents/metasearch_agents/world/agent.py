@@ -7,8 +7,22 @@ from typing import Any
 import mesa
 
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.registry import Spec
 
 SET_BY_CONSTRUCTORS = frozenset(("model", "unique_id", "pos", "population", "index", "name", "params", "number"))
+_FIXED = (
+    "the params of an engine, an expert or a publisher are fixed for a run. Set the key in the scenario, or use an "
+    "event such as outage, slowdown, degrade or slant."
+)
+
+
+class AgentTable(Spec):
+    """The parameters that some agents share. They cannot be changed, as much is worked out from them only once."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in type(self).model_fields:
+            raise InputError(f"'{name}' cannot be set: {_FIXED}")
+        super().__setattr__(name, value)
 
 
 class ScenarioAgent(mesa.Agent):
@@ -18,6 +32,8 @@ class ScenarioAgent(mesa.Agent):
     removed = False
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "params" and hasattr(self, name):
+            raise InputError(_FIXED)
         checked = name not in SET_BY_CONSTRUCTORS and getattr(self.model, "built", False)
         if (
             checked

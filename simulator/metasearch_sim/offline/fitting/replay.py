@@ -76,10 +76,10 @@ class Believed(Predictor):
         return self._beliefs.shares(users, passing=True)
 
     def learn(self, day: int, users: Ints, categories: Ints) -> None:
-        rows, certain = np.arange(len(users), dtype=np.int32), np.ones((len(users), 1), np.float32)
+        certain = np.ones((len(users), 1), np.float32)
         meanings, kept = categories.astype(np.uint16)[:, None], self._beliefs.begin_day(categories, certain)
-        _, fits = self._beliefs.judge(users, rows, meanings, certain)
-        self._beliefs.learn(Inferred(users.astype(np.int32), rows, meanings, certain, certain), fits, kept)
+        _, fits = self._beliefs.judge(users, meanings, certain)
+        self._beliefs.learn(Inferred(users.astype(np.int32), meanings, certain, certain), fits, kept)
 
 
 Predictors = Mapping[str, Callable[[Taxonomy, int], Predictor]]
