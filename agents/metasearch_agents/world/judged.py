@@ -9,10 +9,9 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.pairs import PairTable
-from metasearch_agents.messages.pages import Rows
 from metasearch_agents.world import kernels
 from metasearch_agents.world.text.collection import Text, TextWorld
-from metasearch_agents.world.world import DISCOUNTS
+from metasearch_agents.world.world import DISCOUNTS, Relevance
 
 
 class Replay(NamedTuple):
@@ -23,15 +22,6 @@ class Replay(NamedTuple):
     scores: Floats
     unranked: Bools
     """The queries whose results have equal scores and no ranks."""
-
-
-@dataclass(frozen=True)
-class Judgements(Rows):
-    """The gain in (0, 1] of each document that is relevant to a need, sorted by need."""
-
-    needs: Ints
-    docs: Ints
-    gains: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +52,16 @@ class JudgedWorld(TextWorld):
     assessed = True
 
     def __init__(
-        self, judgements: Judgements, topics: TopicIds, runs: Mapping[str, Replay], text: Text, *parts: Any
+        self, judgements: Relevance, topics: TopicIds, runs: Mapping[str, Replay], text: Text, *parts: Any
     ) -> None:
-        """`parts` are `World`'s arguments up to `demand`. The needs must be sorted by intent and then by query."""
+        """`parts` are `World`'s arguments up to `demand`, with the needs sorted by intent and then by query.
+
+        `judgements` has the gains above 0, with each need standing as a query of its own.
+        """
         super().__init__(text, *parts, 0.0)
         self.topics, self.runs, self._judgements = topics, runs, judgements
         self._gains = PairTable()
-        self._gains.add(judgements.needs, judgements.docs, judgements.gains[:, None])
+        self._gains.add(judgements.queries, judgements.docs, judgements.values[:, None])
 
     def gains(self, needs: Ints, docs: Ints) -> Floats:
         grades = self._gains.get(needs[:, None], docs)[..., 0].astype(np.float32)
@@ -79,6 +72,6 @@ class JudgedWorld(TextWorld):
         """The DCG@10 of the best page for each need."""
         needs, docs, _ = self._judgements.columns()
         gains, rows = self.gains(needs, docs[:, None])[:, 0], np.arange(len(self.needs) + 1)
-        # Each need stands as a query of its own, and all lie in the root, which is wholly close to itself.
+        # All lie in the root, which is wholly close to itself.
         starts, root = np.searchsorted(needs, rows), np.zeros(len(docs) + len(rows), np.int32)
         return kernels.ideal_dcg(rows[:-1], root, starts, gains, root, np.ones((1, 1), np.float32), DISCOUNTS)

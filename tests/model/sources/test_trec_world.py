@@ -81,6 +81,16 @@ def test_mistakes(scenario, changes, message):
         metasearch_sim.build(scenario, changes)
 
 
+@pytest.mark.parametrize(
+    ("qrels", "message"),
+    [("q1 0 TOP 1", "no retrieved document is judged.*'TOP'.*'x'"), ("q1 0 top 0", "no document has a grade above 0")],
+)
+def test_judgements_by_which_no_page_could_score_are_refused(scenario, qrels, message):
+    (scenario.parent / "qrels").write_text(qrels)
+    with pytest.raises(InputError, match=message):
+        metasearch_sim.build(scenario)
+
+
 def test_a_log_is_no_substitute_for_judgements(scenario):
     with pytest.raises(InputError, match="cannot stand in for judgements"):
         metasearch_sim.build({"world": {"kind": "trec", "runs": str(scenario.parent / "runs"), "log": str(scenario)}})

@@ -4,17 +4,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints, one_blas_thread
 from metasearch_agents.core.draws import Draws
-from metasearch_agents.world.text.index import TextIndex
+from metasearch_agents.world.text.index import Sparse, TextIndex
 from metasearch_agents.world.world import World
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _FOLDS = 5
 _MOST_EXAMPLES = 50_000
@@ -66,8 +63,15 @@ class Text:
 
     @cached_property
     def latent_vectors(self) -> Floats:
-        """A vector for each document that needs no model, by latent semantic analysis."""
-        return latent_vectors(self.index())
+        """A vector for each document that needs no model: the truncated SVD of TF-IDF (Deerwester and others, 1990)."""
+        from sklearn.utils.extmath import randomized_svd
+
+        features = _tf_idf(self.index(), _MOST_TERMS)
+        if not features.nnz:
+            return np.zeros((features.shape[0], 1), np.float32)
+        with one_blas_thread():
+            *_, axes = randomized_svd(features, _DIMENSIONS, n_iter=4, random_state=0)
+        return features @ axes.T
 
 
 class TextWorld(World):
@@ -114,19 +118,7 @@ def guess_categories(index: TextIndex, labels: Ints, groups: Ints | None = None)
     return guesses
 
 
-def latent_vectors(index: TextIndex) -> Floats:
-    """Return (documents, dimensions): the truncated SVD of their TF-IDF (Deerwester and others, 1990)."""
-    from sklearn.utils.extmath import randomized_svd
-
-    features = _tf_idf(index, _MOST_TERMS)
-    if not features.nnz:
-        return np.zeros((features.shape[0], 1), np.float32)
-    with one_blas_thread():
-        *_, axes = randomized_svd(features, _DIMENSIONS, n_iter=4, random_state=0)
-    return features @ axes.T
-
-
-def _tf_idf(index: TextIndex, most_terms: int) -> "csr_array":
+def _tf_idf(index: TextIndex, most_terms: int) -> Sparse:
     """Return (documents, terms) rows of unit length, over the commonest terms that two documents or more have."""
     from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -137,7 +129,7 @@ def _tf_idf(index: TextIndex, most_terms: int) -> "csr_array":
     return TfidfTransformer(sublinear_tf=True).fit_transform(features) if features.nnz else features
 
 
-def _nearest_groups(features: "csr_array", known: Bools, groups: Ints) -> Ints:
+def _nearest_groups(features: Sparse, known: Bools, groups: Ints) -> Ints:
     """Return each document's group, numbered from 0: its own, or else the one whose mean it is most like."""
     from scipy.sparse import csr_array
     from sklearn.preprocessing import normalize

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+import scipy  # which loads its `sparse` only once that is used
 
 from metasearch_agents.core.compute import Floats, Ints, map_blocks
-from metasearch_agents.world.text.words import fold, index_words, languages, query_words, stem, stop_terms
+from metasearch_agents.world.text.words import fold, index_words, query_words, stem, stop_terms
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+Sparse: TypeAlias = "scipy.sparse.csr_array"
 
 _CHARACTERS_PER_BATCH = 4_000_000
 
@@ -33,9 +33,8 @@ class TextIndex:
             for words, counts in chain(*fields)
         )
         uses = uses.group_by("term").agg(pl.col("uses").cast(pl.Float64).sum())
-        vocabulary = uses["term"].to_list(), uses["uses"].to_numpy()
-        self._stop_words = set(uses["term"].filter(stop_terms(*vocabulary)))
-        self.stemmer = (*languages(*vocabulary), "english")[0] if stemmer == "auto" else stemmer
+        language, stop = stop_terms(uses["term"].to_list(), uses["uses"].to_numpy())
+        self._stop_words, self.stemmer = set(uses["term"].filter(stop)), language if stemmer == "auto" else stemmer
         self.numbers: dict[str, int] = {}
         title, body = map(self._count_terms, fields)
         title.resize(body.shape)
@@ -45,19 +44,19 @@ class TextIndex:
     def _terms(self, words: pl.Series) -> list[str]:
         return fold(words) if self.stemmer == "none" else stem(words, self.stemmer)
 
-    def _count_terms(self, blocks: list[tuple[pl.Series, "csr_array"]]) -> "csr_array":
+    def _count_terms(self, blocks: list[tuple[pl.Series, Sparse]]) -> Sparse:
         """Return (terms, documents) counts, by adding up the words of each term."""
-        from scipy.sparse import csr_array, vstack
-
         for words, counts in blocks:
             numbers = [self.numbers.setdefault(term, len(self.numbers)) for term in self._terms(words)]
             counts.indices = np.array(numbers, np.int32)[counts.indices]
-        parts = [csr_array((c.data, c.indices, c.indptr), (c.shape[0], len(self.numbers))) for _, c in blocks]
-        counts = vstack(parts).T.tocsr()
+        parts = [
+            scipy.sparse.csr_array((c.data, c.indices, c.indptr), (c.shape[0], len(self.numbers))) for _, c in blocks
+        ]
+        counts = scipy.sparse.vstack(parts).T.tocsr()
         counts.sum_duplicates()
         return counts
 
-    def look_up(self, queries: Sequence[str]) -> tuple["csr_array", Ints]:
+    def look_up(self, queries: Sequence[str]) -> tuple[Sparse, Ints]:
         """Return how often each query uses each of the known terms that any uses, and those terms' rows.
 
         Stop words are dropped from a query that has any other word, known or not.
@@ -71,10 +70,10 @@ class TextIndex:
         return _tally(tokens.rows[kept], columns, (len(queries), len(used))), used
 
 
-def _count_words(texts: Sequence[str]) -> list[tuple[pl.Series, "csr_array"]]:
+def _count_words(texts: Sequence[str]) -> list[tuple[pl.Series, Sparse]]:
     """Return, for each block of texts, its distinct words and their (texts, words) counts."""
 
-    def count(block: slice) -> tuple[pl.Series, "csr_array"]:
+    def count(block: slice) -> tuple[pl.Series, Sparse]:
         part = pl.Series(texts[block], dtype=pl.String)
         tokens = index_words(part)
         return tokens.words, _tally(tokens.rows, tokens.codes, (len(part), len(tokens.words)))
@@ -82,13 +81,11 @@ def _count_words(texts: Sequence[str]) -> list[tuple[pl.Series, "csr_array"]]:
     return map_blocks(count, len(texts), 1 + _CHARACTERS_PER_BATCH * len(texts) // (1 + sum(map(len, texts))))
 
 
-def _tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array((np.ones(len(rows), np.float32), (rows, columns.astype(np.int32))), shape)
+def _tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
+    return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns.astype(np.int32))), shape)
 
 
-def sums_by_query(queries: "csr_array", weights: "csr_array") -> Iterator[tuple[Ints, Floats]]:
+def sums_by_query(queries: Sparse, weights: Sparse) -> Iterator[tuple[Ints, Floats]]:
     """Yield, for each query, the documents that have any of its terms and the sum of those terms' weights."""
     block = max(1, 20_000_000 // weights.shape[1])  # bounds the memory, however common the terms
     for start in range(0, queries.shape[0], block):

@@ -90,7 +90,7 @@ class _Stream:
         self.is_word = (terms != "")[self.term]
         self.unspaced = tokens.words.str.contains(UNSPACED).to_numpy()[tokens.codes]
         self.joined = tokens.words.str.contains(f".[{JOINERS}]$").to_numpy()[tokens.codes] & self.is_word
-        self.stop = stop_terms(terms.tolist(), np.bincount(self.term) * (terms != ""))[self.term]
+        self.stop = stop_terms(terms.tolist(), np.bincount(self.term) * (terms != ""))[1][self.term]
         self.slight = tokens.words.str.contains(r"^(\d+|\p{Latin})$").to_numpy()[tokens.codes]
 
     def phrases(self) -> Iterator[tuple[int, Ints, Ints]]:

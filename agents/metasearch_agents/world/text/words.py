@@ -105,28 +105,19 @@ def stem(words: pl.Series, language: str) -> list[str]:
     return pl.Series(stems, dtype=pl.String).str.replace_many(_LETTER_FORMS).to_list()
 
 
-def stop_terms(terms: Sequence[str], counts: Floats) -> Bools:
-    """Return which folded terms carry no subject, given how often each occurs.
+def stop_terms(terms: Sequence[str], counts: Floats) -> tuple[str, Bools]:
+    """Return a text's language, and which of its folded terms carry no subject, given how often each occurs.
 
-    English, Persian, Chinese and Japanese function words always count. Those of another language count if the
-    text is written in it, since `die` and `war` are not stop words everywhere.
+    English, Persian, Chinese and Japanese function words always count. Those of another language count only if they
+    make up a fifth of the text, and more than English's, since `die` and `war` are not stop words everywhere.
     """
-    listed = _stop_lists(terms)
-    return np.any([listed[language] for language in ("english", *languages(terms, counts))], axis=0)
-
-
-def languages(terms: Sequence[str], counts: Floats) -> list[str]:
-    """Return the languages whose stop words make up a fifth of a text, and more than English's; the commonest first."""
-    uses = {language: counts[listed].sum() for language, listed in _stop_lists(terms).items()}
-    least = max(_LANGUAGE_SHARE * counts.sum(), uses["english"])
-    return sorted((language for language in uses if uses[language] > least), key=lambda language: -uses[language])
-
-
-def _stop_lists(terms: Sequence[str]) -> dict[str, Bools]:
-    """Return which terms are stop words in each language that bm25s knows."""
     from bm25s import stopwords
 
     lists = {language.lower(): getattr(stopwords, f"STOPWORDS_{language}") for language in _LANGUAGES.split()}
     lists["english"] = [*stopwords.STOPWORDS_EN_PLUS, *_MORE_STOP_WORDS.split()]
     series = pl.Series(terms, dtype=pl.String)
-    return {language: series.is_in(fold(pl.Series(words))).to_numpy() for language, words in lists.items()}
+    listed = {language: series.is_in(fold(pl.Series(words))).to_numpy() for language, words in lists.items()}
+    uses = {language: counts[own].sum() for language, own in listed.items()}
+    least = max(_LANGUAGE_SHARE * counts.sum(), uses["english"])
+    written = ["english", *(language for language in uses if uses[language] > least)]
+    return max(written, key=uses.__getitem__), np.any([listed[language] for language in written], axis=0)

@@ -1,7 +1,8 @@
 """What the worlds with people's judgements have in common."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +11,15 @@ import numpy as np
 import polars as pl
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError
+from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.world.judged import Replay
+from metasearch_agents.world.world import Documents, Needs, Queries, Relevance
 from metasearch_sim.formats.paths import InputFile
-from metasearch_sim.formats.runs import TrecRun, mismatches, numbered
+from metasearch_sim.formats.runs import mismatches, numbered
 from metasearch_sim.formats.trec import Order, read_runs, run_names
 from metasearch_sim.model.sources.source import WorldSource
 
@@ -40,6 +43,25 @@ RunFiles = Annotated[list[InputFile], BeforeValidator(_expand)]
 """Files named by a pattern, a folder or a list."""
 
 
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """A test collection: all that the replicates of its world share.
+
+    Attributes:
+        queries: The distinct texts. Ids that share a text are needs of one query.
+        needs: A need's popularity is its share of its query's searches.
+        popularity: How often each query is asked, if a file says.
+    """
+
+    taxonomy: Taxonomy
+    documents: Documents
+    queries: Sequence[str]
+    needs: Needs
+    relevance: Relevance
+    runs: dict[str, Replay]
+    popularity: Floats | None
+
+
 class AssessedSource(WorldSource):
     """A world in which users ask the queries that people have judged."""
 
@@ -60,39 +82,66 @@ class AssessedSource(WorldSource):
             """The name of each run."""
             return list(run_names(self.runs)) if self.runs else []
 
-    def check_holdout(self, count: int) -> None:
-        """Refuse a `holdout` that would leave none of `count` queries on one side."""
-        if (holdout := self.params.holdout) and not 1 <= round(holdout * count, 9) <= count - 1:
+    def setup(self) -> None:
+        self.collection = self.read()
+        holdout, count = self.params.holdout, len(self.collection.queries)
+        if holdout and not 1 <= round(holdout * count, 9) <= count - 1:
             raise InputError(
                 f"world.holdout: {holdout} of {count:,} queries must leave one to hold out and one to ask."
             )
 
-    def held_out(self, count: int, replicate: int) -> Bools:
-        """Return which queries a replicate holds out. Over 1 / holdout replicates, each query is held out once."""
+    def read(self) -> Any:
+        """Return the `Collection` in the files."""
+        raise NotImplementedError
+
+    def taxonomy(self) -> Taxonomy:
+        return self.collection.taxonomy
+
+    def parts(self, documents: Documents, draws: Draws, replicate: int) -> tuple[Any, ...]:
+        """Return a replicate's arguments to `World`. Over 1 / holdout replicates, each query is held out once."""
+        known, count = self.collection, len(self.collection.queries)
         start, stop = (int(round(number * self.params.holdout * count, 9)) for number in (replicate - 1, replicate))
-        return np.isin(Draws.root(0).stream("folds").permutation(count), np.arange(start, stop) % count)
+        held_out = np.isin(Draws.root(0).stream("folds").permutation(count), np.arange(start, stop) % count)
+        zipf = (1.0 + draws.stream("popularity").permutation(count)) ** -self.params.zipf
+        popularity = zipf if known.popularity is None else known.popularity
+        needs = replace(known.needs, popularity=popularity[known.needs.queries] * known.needs.popularity)
+        demand = np.bincount(needs.intents, needs.popularity * ~held_out[needs.queries], len(known.taxonomy))
+        queries = Queries(known.queries, np.zeros(count, bool), held_out)
+        return known.taxonomy, documents, queries, needs, known.relevance, demand
 
-    def popularity(self, count: int, draws: Draws) -> Floats:
-        """Return how often each of `count` queries is asked: by Zipf's law, in a random order."""
-        return (1.0 + draws.stream("popularity").permutation(count)) ** -self.params.zipf
 
+def join_judgements(
+    judged: pl.DataFrame, qrels: Path, files: Sequence[Path], order: Mapping[str, Order], listed: Sequence[str] = ()
+) -> tuple[pl.DataFrame, list[str], dict[str, Replay]]:
+    """Read some runs, and give numbers to the documents that they, the judgements or a `listed` corpus name.
 
-def read_named_runs(files: Sequence[Path], order: Mapping[str, Order], judged: Collection[str]) -> dict[str, TrecRun]:
-    """Return runs by name, and say where their queries are not the `judged` ones."""
-    runs = dict(zip(run_names(files), read_runs(list(files), dict(order)), strict=True))
-    for note in mismatches(runs, judged):
+    `judged` has the rows of `qrels`, with the `number` of each one's query. Of ids with one number, a run gives the
+    list of the first.
+
+    Returns:
+        The judgements with their `document` and `gain`, the id that has each number, and the runs by name.
+    """
+    if not (judged["grade"] > 0).any():
+        raise InputError(f"{qrels}: no document has a grade above 0, so no page could score.")
+    runs = dict(zip(run_names(files), read_runs(list(files), dict(order)), strict=True)) if files else {}
+    for note in mismatches(runs, judged["query"].unique().to_list()) if runs else ():
         logging.getLogger(__name__).warning(note)
-    return runs
-
-
-def replays_of(
-    runs: Mapping[str, TrecRun], queries: Sequence[str], others: Sequence[str]
-) -> tuple[dict[str, Replay], Ints, list[str]]:
-    """Return the runs' lists for some queries, the numbers of some other documents, and each number's id."""
+    queries = judged.unique("number", keep="first").sort("number")["query"].to_list()
     parts = [run.select(queries).top(len(run.docs)) for run in runs.values()]
-    (*numbers, own), names = numbered([*(part.docs for part in parts), pl.Series(others, dtype=pl.String)])
-    replays = (
-        Replay(part.starts, docs, part.scores, np.array([query in part.unranked for query in queries], bool))
-        for part, docs in zip(parts, numbers, strict=True)
-    )
-    return dict(zip(runs, replays, strict=True)), own, names.to_list()
+    (*numbers, own, _), ids = numbered([*(part.docs for part in parts), judged["doc"], pl.Series(listed, dtype=str)])
+    replays = {
+        name: Replay(part.starts, docs, part.scores, np.array([query in part.unranked for query in queries], bool))
+        for name, part, docs in zip(runs, parts, numbers, strict=True)
+    }
+    return judged.with_columns(document=own, gain=pl.col("grade").clip(0) / pl.max("grade")), ids.to_list(), replays
+
+
+def relevance_of(judged: pl.DataFrame) -> Relevance:
+    """Return each document's best gain for a query, in the order of a query's rows of `join_judgements`."""
+    best = judged.group_by("number", "document", maintain_order=True).agg(pl.max("gain"))
+    return Relevance(*arrays(best.sort("number", maintain_order=True), "number", "document", "gain"))
+
+
+def arrays(frame: pl.DataFrame, *names: str) -> list[Any]:
+    """Return some columns as arrays of 32 bits."""
+    return [frame[name].to_numpy().astype(np.float32 if frame[name].dtype.is_float() else np.int32) for name in names]

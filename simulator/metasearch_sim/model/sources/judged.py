@@ -11,15 +11,14 @@ from pydantic import Field, ValidationInfo, model_validator
 from metasearch_agents.core.draws import Draws
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.core.registry import register
-from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.world.judged import JudgedWorld
-from metasearch_agents.world.world import Documents, Queries, World
+from metasearch_agents.world.world import World
 from metasearch_sim.formats.corpus import Fields, read_numbers
 from metasearch_sim.formats.judgements import read_judgements
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.versions import cached_by_version
 from metasearch_sim.model.sources.assessed import AssessedSource
-from metasearch_sim.model.sources.judged_collection import Files, read_collection
+from metasearch_sim.model.sources.judged_collection import Files, TextCollection, read_collection
 
 _BEIR_NAMES = {"documents": "corpus", "queries": "queries"}
 
@@ -80,37 +79,27 @@ class JudgedSource(AssessedSource):
         def column(self, name: str) -> dict[str, float] | None:
             return _numbers(self.documents, self.fields, name, self.qrels)
 
-    def setup(self) -> None:
+    def read(self) -> TextCollection:
         params = self.params
         files = Files(params.documents, params.queries, params.qrels, params.intents, params.taxonomy, params.runs)
-        self._collection = read_collection(files, params.fields, params.separator, params.order)
-        self.check_holdout(len(self._collection.queries))
-        if params.zipf and self._collection.popularity is not None:
+        collection = read_collection(files, params.fields, params.separator, params.order)
+        if params.zipf and collection.popularity is not None:
             raise InputError(f"{params.queries} gives each query's popularity, so world.zipf has no use. Remove one.")
-
-    def taxonomy(self) -> Taxonomy:
-        return self._collection.taxonomy
+        return collection
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
         """Return the runs or, if there are none, BM25 on everything and on the titles alone."""
         if self.params.runs:
             return {name: {"kind": "replayed"} for name in self.params.names}
-        return {"bm25": {}} | ({"titles": {"field": "title"}} if any(self._collection.text.titles) else {})
+        return {"bm25": {}} | ({"titles": {"field": "title"}} if any(self.collection.text.titles) else {})
 
     def build(self, draws: Draws, replicate: int) -> World:
-        known, text = self._collection, self._collection.text
-        count, categories = len(known.queries), text.categories
-        if (categories < 0).any():  # only relevant documents have a label, so lacking one would give relevance away
-            categories = np.where(categories < 0, text.guessed_categories, categories)
-        documents = Documents(
-            known.ids, known.titles, categories.copy(), np.ones(len(known.ids), np.float32), text.bodies
-        )
-        queries = Queries(known.queries, np.zeros(count, bool), self.held_out(count, replicate))
-        popularity = self.popularity(count, draws) if known.popularity is None else known.popularity
-        needs = replace(known.needs, popularity=popularity[known.needs.queries] * known.needs.popularity)
-        demand = np.bincount(needs.intents, needs.popularity * ~queries.held_out[needs.queries], len(known.taxonomy))
-        parts = known.taxonomy, documents, queries, needs, known.relevance, demand
-        return JudgedWorld(known.judgements, known.topics, known.runs, text, *parts)
+        known, documents = self.collection, self.collection.documents
+        if (lacking := documents.categories < 0).any():  # only relevant ones have a label, which must not show
+            guessed = np.where(lacking, known.text.guessed_categories, documents.categories)
+            documents = replace(documents, categories=guessed)
+        parts = self.parts(documents, draws, replicate)
+        return JudgedWorld(known.judgements, known.topics, known.runs, known.text, *parts)
 
 
 @cached_by_version

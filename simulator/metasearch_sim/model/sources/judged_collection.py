@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Floats, Ints
+from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.messages.lists import NO_DOC
-from metasearch_agents.world.judged import Judgements, Replay, TopicIds
+from metasearch_agents.world.judged import TopicIds
 from metasearch_agents.world.text.collection import Text
-from metasearch_agents.world.world import Needs, Relevance
+from metasearch_agents.world.world import Documents, Needs, Relevance
 from metasearch_sim.formats.corpus import ONLY_CATEGORY, Fields, own_tree, read_documents, shown_title, tidy_categories
 from metasearch_sim.formats.judgements import read_judgements
 from metasearch_sim.formats.queries import MAX_QUERIES, popularity_of
@@ -25,7 +25,7 @@ from metasearch_sim.formats.taxonomy import find_categories, read_intents, read_
 from metasearch_sim.formats.topics import read_topics
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.formats.versions import cached_by_version
-from metasearch_sim.model.sources.assessed import read_named_runs, replays_of
+from metasearch_sim.model.sources.assessed import Collection, arrays, join_judgements, relevance_of
 
 _log = logging.getLogger(__name__)
 _NEED = ["query", "intent"]
@@ -43,31 +43,16 @@ class Files(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Collection:
-    """All that every replicate of a judged world shares.
+class TextCollection(Collection):
+    """A collection with text. The rest is as `JudgedWorld` takes it. A document that has no category has -1."""
 
-    Attributes:
-        titles: Each document's title for display, which is never empty.
-        queries: The distinct texts. Ids that share a text are needs of one query.
-        needs: A need's popularity is its share of its query's searches.
-        popularity: How often each query is asked, if its file says.
-    """
-
-    taxonomy: Taxonomy
-    ids: Sequence[str]
-    titles: Sequence[str]
     text: Text
-    queries: Sequence[str]
     topics: TopicIds
-    needs: Needs
-    popularity: Floats | None
-    judgements: Judgements
-    relevance: Relevance
-    runs: dict[str, Replay]
+    judgements: Relevance
 
 
 @cached_by_version
-def read_collection(files: Files, fields: Fields, separator: str, order: Mapping[str, Order]) -> Collection:
+def read_collection(files: Files, fields: Fields, separator: str, order: Mapping[str, Order]) -> TextCollection:
     """Read a test collection. A document that is judged or retrieved, but is not in the corpus, has no text."""
     judged = read_judgements(files.qrels)
     listed = read_documents(files.documents, fields, judged["doc"])
@@ -79,68 +64,54 @@ def read_collection(files: Files, fields: Fields, separator: str, order: Mapping
     all_topics = read_topics(files.queries, ["category", "popularity"], needed=set(judged["query"]))
     if "id" not in all_topics:  # the judgements then name queries by their text
         all_topics = all_topics.with_columns(id="query")
-    topics, judged = _asked(files, all_topics, judged)
+    topics = _asked(files, all_topics, judged["query"])
+    judged = topics.select("number", "weight", query="id").join(judged, "query", maintain_order="left")
     _check_ids(judged.filter(pl.col("grade") > 0)["doc"], files.qrels, listed["id"], files.documents)
-    firsts = topics.unique("number", keep="first", maintain_order=True)
-    runs = read_named_runs(files.runs, order, topics["id"].to_list()) if files.runs else {}
+    judged, ids, runs = join_judgements(judged, files.qrels, files.runs, order, listed["id"].to_list())
+    documents = pl.DataFrame({"id": ids}).with_row_index("document").join(listed, "id", "left", maintain_order="left")
     for run, path in zip(runs.values(), files.runs, strict=True):
-        _check_ids(run.docs, path, listed["id"], files.documents)
-    replays, _, ids = replays_of(runs, firsts["id"].to_list(), pl.concat([listed["id"], judged["doc"]]).to_list())
-    documents = pl.DataFrame({"id": ids}).with_row_index("number").join(listed, "id", "left", maintain_order="left")
-    judged = judged.join(documents.select(doc="id", document="number"), "doc").select(
-        "query", "intent", "document", gain=pl.col("grade").clip(0) / pl.col("grade").max()
-    )
-    intents = read_intents(files.intents) if files.intents else None
-    taxonomy, needs, categories, groups = _categorise(files, separator, documents, topics, judged, intents)
+        _check_ids(documents["id"].gather(run.docs), path, listed["id"], files.documents)
+    taxonomy, needs, categories, groups = _categorise(files, separator, documents, topics, judged)
 
     needs = needs.sort("category", "number", "query", "intent").with_row_index("need")
-    judged = judged.join(topics.select("number", query="id"), "query")
-    gains = judged.filter(pl.col("gain") > 0).join(needs, _NEED, nulls_equal=True)
-    gains = gains.sort("need", "document")
-    best = judged.group_by("number", "document").agg(pl.max("gain")).sort("number", "document")
-    share = pl.col("weight") / pl.len().over("query")
-    needs = needs.with_columns(searches=share).with_columns(total=pl.sum("searches").over("number"))
+    gains = judged.filter(pl.col("gain") > 0).join(needs, _NEED, nulls_equal=True).sort("need", "document")
+    searches = pl.col("weight") / pl.len().over("query")
+    needs = needs.with_columns(searches=searches).with_columns(total=pl.sum("searches").over("number"))
     needs = needs.with_columns(share=(pl.col("searches") / pl.col("total")).fill_nan(0))
     titles, bodies = (documents[name].fill_null("").to_list() for name in ("title", "text"))
-    return Collection(
+    shown = documents.select(shown_title()).to_series().to_list()
+    firsts = topics.unique("number", keep="first", maintain_order=True)
+    return TextCollection(
         taxonomy,
-        ids,
-        documents.select(shown_title()).to_series().to_list(),
-        Text(titles, bodies, listed["id"].to_list(), categories, groups, "auto"),
+        Documents(ids, shown, categories, np.ones(len(ids), np.float32), bodies),
         firsts["query"].to_list(),
-        TopicIds(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
-        Needs(*_arrays(needs, "number", "category", "share")),
+        Needs(*arrays(needs, "number", "category", "share")),
+        relevance_of(judged.sort("document")),
+        runs,
         needs.unique("number").sort("number")["total"].to_numpy() if "popularity" in topics else None,
-        Judgements(*_arrays(gains, "need", "document", "gain")),
-        Relevance(*_arrays(best, "number", "document", "gain")),
-        replays,
+        Text(titles, bodies, listed["id"].to_list(), categories, groups, "auto"),
+        TopicIds(firsts["id"].to_list(), all_topics["id"].fill_null("").to_list(), _copies(firsts, documents)),
+        Relevance(*arrays(gains, "need", "document", "gain")),
     )
 
 
-def _arrays(frame: pl.DataFrame, *names: str) -> list[Any]:
-    return [frame[name].to_numpy().astype(np.float32 if frame[name].dtype.is_float() else np.int32) for name in names]
-
-
-def _asked(files: Files, topics: pl.DataFrame, judged: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the judged queries, each with a `weight` and the `number` of its text, and their judgements.
+def _asked(files: Files, topics: pl.DataFrame, judged: pl.Series) -> pl.DataFrame:
+    """Return the queries whose ids are `judged`, each with a `weight` and the `number` of its text.
 
     The other rows are never used, so they are not checked.
     """
     path = files.queries
-    _check_ids(judged["query"], files.qrels, topics["id"].drop_nulls(), path, "queries", "They are left out.")
-    topics = topics.filter(pl.col("id").is_in(judged["query"].unique().implode()))
+    _check_ids(judged, files.qrels, topics["id"].drop_nulls(), path, "queries", "They are left out.")
+    topics = topics.filter(pl.col("id").is_in(judged.unique().implode()))
     message = "the id '{id}' has another text on an earlier row. Keep one of the two."
     refuse_rows(path, topics, pl.col("query") != pl.col("query").first().over("id"), message)
     topics = topics.with_columns(weight=popularity_of(path, topics) if "popularity" in topics else 1.0)
-    judged = judged.join(topics.select(query="id"), "query", "semi")
-    if not (judged["grade"] > 0).any():
-        raise InputError(f"{files.qrels}: no document has a grade above 0, so no page could score.")
-    ordered = pl.DataFrame({"id": in_query_order(judged["query"].unique())})
+    ordered = pl.DataFrame({"id": in_query_order(topics["id"].unique())})
     topics = ordered.join(topics.unique("id", keep="first"), "id", maintain_order="left")
     if len(topics) > MAX_QUERIES:
         raise InputError(f"{files.qrels} judges {len(topics):,} queries, but the limit is {MAX_QUERIES:,}.")
     texts = topics.select("query").unique(maintain_order=True).with_row_index("number")
-    return topics.join(texts, "query", maintain_order="left"), judged
+    return topics.join(texts, "query", maintain_order="left")
 
 
 def _check_ids(
@@ -168,37 +139,36 @@ def _check_ids(
 
 def _copies(topics: pl.DataFrame, documents: pl.DataFrame) -> Ints:
     """Return the document that each query is, as in BEIR's ArguAna, or `NO_DOC`."""
-    same = topics.select("id", "query").join(
-        documents.select("id", "text", "number"), "id", "left", maintain_order="left"
-    )
+    same = topics.select("id", "query").join(documents, "id", "left", maintain_order="left")
     is_copy = pl.col("text").str.replace_all(r"\s+", " ") == pl.col("query")
-    return same.select(pl.when(is_copy).then(pl.col("number").cast(pl.Int32)).otherwise(NO_DOC)).to_series().to_numpy()
+    return arrays(same.select(pl.when(is_copy).then("document").otherwise(NO_DOC)), "document")[0]
 
 
 def _categorise(
-    files: Files,
-    separator: str,
-    documents: pl.DataFrame,
-    topics: pl.DataFrame,
-    judged: pl.DataFrame,
-    intents: pl.DataFrame | None,
+    files: Files, separator: str, documents: pl.DataFrame, topics: pl.DataFrame, judged: pl.DataFrame
 ) -> tuple[Taxonomy, pl.DataFrame, Ints, Ints | None]:
     """Return the tree, the needs with their `category`, and the documents' `categories` and `groups` for `Text`.
 
-    A need has its intent's category, or else its query's, or else the one whose documents gain it most. A document
-    has the category in its own file or, if that has none, the one whose needs it gains most. Ties go to the first in
-    the tree. If no file gives a category, there is one for everything.
+    A need is an intent that has a relevant document. It has its intent's category, or else its query's, or else the one
+    whose documents gain it most. A document has the category in its own file or, if that has none, the one whose needs
+    it gains most. Ties go to the first in the tree. If no file gives a category, there is one for everything.
     """
-    tables = {"documents": documents, "queries": topics, "intents": intents}
+    tables = {
+        "documents": documents,
+        "queries": topics,
+        "intents": read_intents(files.intents) if files.intents else None,
+    }
     given = {key: each for key, each in tables.items() if each is not None and "category" in each}
     taxonomy, numbered = _tree(files, separator, {key: each for key, each in given.items() if each["category"].count()})
-    needs = _needs(judged).join(topics.select("number", "weight", query="id"), "query")
+    relevant, columns = judged.filter(pl.col("gain") > 0), ["number", "weight", *_NEED]
+    unmet = judged.join(relevant, "query", "anti").with_columns(intent=None)  # such a query is one need, which scores 0
+    needs = pl.concat([relevant.select(columns), unmet.select(columns)]).unique()
     if not numbered:
         return taxonomy, needs.with_columns(category=1), np.ones(len(documents), np.int32), None
 
-    needs, relevant = needs.with_columns(category=pl.lit(None, pl.Int32)), judged.filter(pl.col("gain") > 0)
+    needs = needs.with_columns(category=pl.lit(None, pl.Int32))
     if "documents" in numbered:
-        own = numbered["documents"].select("category", document="number").drop_nulls()
+        own = numbered["documents"].select("category", "document").drop_nulls()
         usual = _commonest(relevant.join(own, "document"), _NEED)
         needs = needs.drop("category").join(usual, _NEED, "left", nulls_equal=True)
         needs = needs.with_columns(pl.col("category").fill_null(own["category"].mode().min()))
@@ -233,13 +203,6 @@ def _tree(files: Files, separator: str, tables: dict[str, Any]) -> tuple[Taxonom
         key: table.with_columns(category=pl.Series(find_categories(getattr(files, key), table, tree)).replace(-1, None))
         for key, table in tables.items()
     }
-
-
-def _needs(judged: pl.DataFrame) -> pl.DataFrame:
-    """Return each query's intents that have a relevant document. A query with none is one need, which scores 0."""
-    met = judged.filter(pl.col("gain") > 0).select(_NEED).unique()
-    unmet = judged.join(met, "query", "anti").select("query", intent=pl.lit(None, pl.String)).unique()
-    return pl.concat([met, unmet])
 
 
 def _commonest(rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:

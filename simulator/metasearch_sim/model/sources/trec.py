@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from pydantic import Field, model_validator
 
 from metasearch_agents.core.draws import Draws
@@ -12,16 +13,15 @@ from metasearch_agents.core.registry import register
 from metasearch_agents.core.taxonomy import Taxonomy
 from metasearch_agents.engines.agent import MAX_ENGINES
 from metasearch_agents.engines.replayed import ReplayedWorld
-from metasearch_agents.world.judged import Replay
-from metasearch_agents.world.world import Documents, Needs, Queries, Relevance, World
+from metasearch_agents.world.world import Documents, Needs, World
 from metasearch_sim.formats.clicks import NOT_TRUTH
 from metasearch_sim.formats.corpus import ONLY_CATEGORY
-from metasearch_sim.formats.judgements import read_qrels
+from metasearch_sim.formats.judgements import read_judgements
 from metasearch_sim.formats.paths import InputFile
 from metasearch_sim.formats.runs import in_query_order
 from metasearch_sim.formats.trec import Order
 from metasearch_sim.formats.versions import cached_by_version
-from metasearch_sim.model.sources.assessed import AssessedSource, RunFiles, read_named_runs, replays_of
+from metasearch_sim.model.sources.assessed import AssessedSource, Collection, RunFiles, join_judgements, relevance_of
 
 
 @register("world", "trec")
@@ -48,49 +48,29 @@ class TrecWorld(AssessedSource):
                 raise InputError(f"give `qrels`. Nothing can be scored without it: {NOT_TRUTH}.")
             return table
 
-    def setup(self) -> None:
-        self._queries, self._ids, self._runs, self._relevance = _read(
-            self.params.runs, self.params.qrels, self.params.order
-        )
-        self.check_holdout(len(self._queries))
-
-    def taxonomy(self) -> Taxonomy:
-        return Taxonomy.from_paths([ONLY_CATEGORY])
+    def read(self) -> Collection:
+        return _read(self.params.runs, self.params.qrels, self.params.order)
 
     def default_engines(self) -> dict[str, dict[str, Any]]:
-        return {name: {} for name in self._runs}
+        return {name: {} for name in self.params.names}
 
     def build(self, draws: Draws, replicate: int) -> World:
-        count, size = len(self._queries), len(self._ids)
-        documents = Documents(self._ids, self._ids, np.ones(size, np.int32), np.ones(size, np.float32))
-        queries = Queries(self._queries, np.zeros(count, bool), self.held_out(count, replicate))
-        needs = Needs(np.arange(count, dtype=np.int32), np.ones(count, np.int32), self.popularity(count, draws))
-        return ReplayedWorld(
-            self._runs, self.taxonomy(), documents, queries, needs, self._relevance, np.array([0.0, 1.0])
-        )
+        return ReplayedWorld(self.collection.runs, *self.parts(self.collection.documents, draws, replicate))
 
 
 @cached_by_version
-def _read(
-    files: list[Path], judgements: Path, order: dict[str, Order]
-) -> tuple[list[str], list[str], dict[str, Replay], Relevance]:
-    """Return the judged queries, the documents' ids, the runs by name, and the gains."""
-    qrels = read_qrels(judgements)
-    runs = read_named_runs(files, order, qrels)
-    queries = in_query_order(qrels)
-    judged = [doc for query in queries for doc in qrels[query]]
-    grades = np.array([grade for query in queries for grade in qrels[query].values()]).clip(0)
-    if not grades.any():
-        raise InputError(f"{judgements}: no document has a grade above 0, so no page could score.")
-    replays, numbers, ids = replays_of(runs, queries, judged)
-    if not any(np.isin(replay.docs, numbers).any() for replay in replays.values()):
+def _read(files: list[Path], qrels: Path, order: dict[str, Order]) -> Collection:
+    """Return a collection in which ids stand for the text of queries and documents, and each query is one need."""
+    judged = read_judgements(qrels)
+    queries = in_query_order(judged["query"].unique())
+    judged = judged.with_columns(number=pl.col("query").cast(pl.Enum(queries)).to_physical())
+    judged, ids, runs = join_judgements(judged, qrels, files, order)
+    retrieved = np.concatenate([run.docs for run in runs.values()])
+    if not np.isin(retrieved, judged["document"]).any():
         raise InputError(
-            f"no retrieved document is judged: {judgements} has ids such as {judged[0]!r}, and the runs such as "
-            f"{next(run.docs[0] for run in runs.values() if len(run.docs))!r}. Name documents in the same way in both."
+            f"no retrieved document is judged: {qrels} has ids such as {judged['doc'][0]!r}, and the runs such as "
+            f"{next((ids[doc] for doc in retrieved), '')!r}. Name documents in the same way in both."
         )
-    relevance = Relevance(
-        np.repeat(np.arange(len(queries), dtype=np.int32), [len(qrels[query]) for query in queries]),
-        numbers,
-        (grades / grades.max()).astype(np.float32),
-    )
-    return queries, ids, replays, relevance
+    documents = Documents(ids, ids, np.ones(len(ids), np.int32), np.ones(len(ids), np.float32))
+    needs = Needs(np.arange(len(queries), dtype=np.int32), np.ones(len(queries), np.int32), np.ones(len(queries)))
+    return Collection(Taxonomy.from_paths([ONLY_CATEGORY]), documents, queries, needs, relevance_of(judged), runs, None)

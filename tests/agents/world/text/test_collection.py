@@ -1,6 +1,6 @@
 import numpy as np
 
-from metasearch_agents.world.text.collection import guess_categories, latent_vectors
+from metasearch_agents.world.text.collection import Text, guess_categories
 from metasearch_agents.world.text.index import TextIndex
 
 
@@ -40,5 +40,5 @@ def test_too_little_to_learn_from_still_gives_a_category():
 
 
 def test_latent_vectors_keep_the_documents_similarities():
-    vectors = latent_vectors(index_of(["cat dog", "dog cat", "car bus", "bus car"]))
+    vectors = Text([""] * 4, ["cat dog", "dog cat", "car bus", "bus car"], "abcd", np.ones(4)).latent_vectors
     assert np.allclose(vectors @ vectors.T, np.kron(np.eye(2), np.ones((2, 2))), atol=1e-5)

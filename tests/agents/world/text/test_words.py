@@ -47,8 +47,10 @@ def test_unspaced_text_is_indexed_by_characters_and_pairs_and_asked_by_pairs():
 
 def test_a_languages_stop_words_count_only_in_that_language():
     words = ["the", "war", "die", "und", "peace"]
-    assert stop_terms(words, np.array([30, 5, 5, 0, 60])).tolist() == [True, False, False, False, False]
-    assert stop_terms(words, np.array([0, 5, 15, 20, 60])).tolist() == [True, True, True, True, False]
+    language, stop = stop_terms(words, np.array([30, 5, 5, 0, 60]))
+    assert (language, stop.tolist()) == ("english", [True, False, False, False, False])
+    language, stop = stop_terms(words, np.array([0, 5, 15, 20, 60]))
+    assert (language, stop.tolist()) == ("german", [True, True, True, True, False])
 
 
 @pytest.mark.parametrize("batch", [3, 1000])
