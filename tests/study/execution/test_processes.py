@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -6,7 +9,7 @@ import pytest
 import metasearch_sim as sim
 from metasearch_agents.core.registry import REGISTRY
 from metasearch_sim.study.api import prepare
-from metasearch_sim.study.execution import processes
+from metasearch_sim.study.execution import processes, worker
 from metasearch_sim.study.execution.runner import Execution, Runner
 
 SMALL = {
@@ -30,7 +33,7 @@ class Process(sim.Measure):
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
     """A measure that logs which process did the run, on a machine with a spare core that any work repays."""
-    monkeypatch.setattr(processes, "_spare_cores", lambda: 1)
+    monkeypatch.setattr(processes, "spare_cores", lambda: 1)
     monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 1)
     (tmp_path / "process.py").write_text(PLUGIN)
     yield tmp_path / "process.py"
@@ -56,13 +59,13 @@ def test_workers_start_unasked_only_where_that_is_safe_and_repays(plugin, monkey
         started.append(True)
         raise OSError
 
-    monkeypatch.setattr(processes, "_one_process", refuse)
+    monkeypatch.setattr(worker, "new_worker", refuse)
     if reason == "little work":
         monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) + 0.01)
     elif reason == "large runs":
-        monkeypatch.setattr(processes, "_SMALL_RUN", 1e6)
+        monkeypatch.setattr(processes, "SMALL_RUN", 1e6)
     elif reason == "little memory":
-        monkeypatch.setattr(processes, "_free_memory", lambda: 1e8)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e10, available=1e8))
     elif reason:
         files = []
         sim.register("measure", "process")(type("Process", (sim.Measure,), {}))
@@ -70,3 +73,22 @@ def test_workers_start_unasked_only_where_that_is_safe_and_repays(plugin, monkey
         monkeypatch.setattr(processes, "_STEPS_PER_WORKER", 3 * 10 * (1 + 10 / 2000) - 0.01)
     assert len(Runner(Execution()).measure(prepare(SMALL, {"replicates": 3}, plugins=files)).steps) == 30
     assert started == ([] if reason else [True])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not worker.spare_cores(), reason="needs two cores")
+@pytest.mark.parametrize(("steps", "used"), [(2, 1), (20, 2)])
+def test_the_command_shares_a_small_study_with_a_worker_that_it_started_early(plugin, tmp_path, steps, used):
+    options = ["--plugin", plugin, "--set", "measures.process={}", "--set", f"steps={steps}", "--out", tmp_path / "out"]
+    done = subprocess.run([sys.executable, "-m", "metasearch_sim", "run", "quickstart", *options], capture_output=True)
+    assert done.returncode == 0 and b"Warning" not in done.stderr
+    pids = set(sim.load(tmp_path / "out").steps["process"])
+    assert len(pids) == used and not any(map(psutil.pid_exists, pids))
+
+
+@pytest.mark.slow
+def test_a_worker_that_died_while_idle_is_replaced(plugin):
+    dead = worker.new_worker()
+    assert dead.submit(os._exit, 1).exception()
+    with Runner(Execution(started=[dead])) as runner:
+        assert runner.measure(prepare(SMALL, plugins=[plugin])).steps["process"].n_unique() == 2

@@ -28,15 +28,19 @@ class RunOptions:
 
     def conduct(self, chosen: ScenarioOptions, as_json: bool = False, **design: Any) -> None:
         """Do a scenario's experiment, with some keys of its `[design]` changed."""
-        study = chosen.study(self.replay, **design)
+        from metasearch_sim.study.execution.worker import head_start
 
-        from metasearch_sim.cli.experiment import conduct_in_view
-        from metasearch_sim.study.execution.runner import Execution
-        from metasearch_sim.study.results.destination import Destination, usual_destination
+        with head_start(not (self.workers or self.scheduler or self.live)) as started:
+            study = chosen.study(self.replay, **design)
 
-        destination = Destination(Path(self.out or "results").expanduser(), self.force, self.resume, self.format)
-        destination = destination if self.out else usual_destination(study, destination)
-        conduct_in_view(study, Execution(destination, self.workers, self.scheduler, self.live, self.replay), as_json)
+            from metasearch_sim.cli.experiment import conduct_in_view
+            from metasearch_sim.study.execution.runner import Execution
+            from metasearch_sim.study.results.destination import Destination, usual_destination
+
+            destination = Destination(Path(self.out or "results").expanduser(), self.force, self.resume, self.format)
+            destination = destination if self.out else usual_destination(study, destination)
+            execution = Execution(destination, self.workers, self.scheduler, self.live, self.replay, started)
+            conduct_in_view(study, execution, as_json)
 
 
 def run_command(how: RunOptions, chosen: ScenarioOptions) -> None:

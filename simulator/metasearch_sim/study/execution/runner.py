@@ -5,15 +5,18 @@ import logging
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
+from loky import ProcessPoolExecutor
+
+from metasearch_agents.core.compute import one_thread
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.model.access import Access
 from metasearch_sim.study.estimate import refuse_if_too_big
@@ -59,6 +62,7 @@ class Execution:
 
     Attributes:
         destination: None keeps the results only in memory.
+        started: Workers that have had a head start.
         on_stage: Called with a sentence on the work that begins, and its steps if they are known.
         on_steps: Called with a number of steps as they are done.
     """
@@ -68,6 +72,7 @@ class Execution:
     scheduler: str | None = None
     live: bool = False
     replay: str | Path | None = None
+    started: Sequence[ProcessPoolExecutor] = ()
     on_stage: Callable[[str, int | None], None] = lambda sentence, steps: None
     on_steps: Callable[[int], None] = lambda steps: None
 
@@ -84,13 +89,13 @@ class Runner:
     """Does the runs of one study after another. Its workers stay warm until the `with` block ends."""
 
     def __init__(self, execution: Execution) -> None:
-        self.execution, self._workers = execution, Workers(execution.workers)
+        self.execution, self._workers = execution, Workers(execution.workers, execution.started, execution.on_steps)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._workers.close()
+        self._workers.dismiss()
 
     def measure(self, study: Study, world_seed: int | None = None) -> Results:
         """Return a study's `runs` and `steps` in memory, with no folder or analysis, as a search needs them."""
@@ -151,7 +156,8 @@ class Runner:
             from metasearch_sim.study.execution.cluster import Cluster
 
             return Cluster(study, options.scheduler, options.on_steps)
-        return self._workers.executor(study, jobs, options.on_steps)
+        self._workers.prepare(study, jobs)
+        return self._workers
 
 
 class _Dispatcher:
@@ -180,7 +186,8 @@ class _Dispatcher:
                     if self._executor.assists and self._waiting and permit.exists():
                         job = self._own = self._next_job(self._own)
                         self._attend()
-                        self._settle(job, perform(job, self._after_step))
+                        with one_thread() if self._under_way else nullcontext():
+                            self._settle(job, perform(job, self._after_step))
                     else:
                         self._attend()
                         wait(self._under_way, _POLLING_SECONDS, FIRST_COMPLETED)
