@@ -117,6 +117,9 @@ def test_a_broker_can_merge_the_list_of_another():
     assert (pages[0] == pages[1]).all() and (pages[0] >= 0).any()
     blocked = lived(changes | {"events.outage.engines": ["from-a"]}, 1).day.pages
     assert (blocked.docs[blocked.routes == 1] < 0).all()
+    cloned = {"events.outage.engines": ["from-a"], "events.clone": {"engines": ["from-a"], "copies": 1}}
+    copied = lived(changes | cloned, 1).day.pages
+    assert (copied.docs[copied.routes == 1] >= 0).any()
 
 
 @pytest.mark.parametrize("kind", ["split", "interleave", "choice"])

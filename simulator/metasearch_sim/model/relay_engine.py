@@ -31,13 +31,18 @@ class Relay(EngineAgent):
     def time_limit(self, batch: Batch) -> None:
         """Set none: the engines behind it keep their own."""
 
-    async def search(self, batch: Batch) -> Reply:
-        """Answer as late as the broker's slowest engine did, with today's faults."""
+    async def respond(self, batch: Batch) -> Reply:
+        """Answer as late as the broker's slowest engine did."""
         broker, reply = self.model.brokers[self.params.broker], Reply.blank(batch)
         lists = await broker.gather(batch.step, batch.queries)
         ranking, reply.elapsed = broker.rank(lists), lists.elapsed.max(axis=0)
         top = min(batch.depth, ranking.docs.shape[1])
         reply.docs[:, :top], reply.scores[:, :top] = ranking.docs[:, :top], ranking.scores[:, :top]
+        return reply
+
+    async def search(self, batch: Batch) -> Reply:
+        """Answer with today's faults. A rewording goes to the broker as it is."""
+        reply = await self.respond(batch)
         for fault in self.faults.values():
             reply = fault(replace(batch, queries=batch.queries % self.model.wordings.queries), reply)
         return reply
