@@ -25,15 +25,12 @@ _WIDTH_IN_A_FILE = 160
 
 def print_summary(results: Results) -> None:
     """Print the contrasts, and either the design's own findings or else quality and each cohort's favourites."""
-    runs, design, console = Runs(results), presenter(results), _console()
+    runs, design = Runs(results), presenter(results)
     counts, state = results.summary["runs"], "" if results.summary["finished"] else "UNFINISHED: "
     lost = "".join(f", {counts[key]} {key.replace('_', ' ')}" for key in ("failed", "left_out") if counts.get(key))
-    console.print(
-        printable(f"{results.summary['name']}: {state}{counts['finished']} of {counts['planned']} runs done{lost}")
-    )
+    _say(f"{results.summary['name']}: {state}{counts['finished']} of {counts['planned']} runs done{lost}")
     if not design.question:
-        for line in _opening(runs):
-            console.print(printable(line), soft_wrap=not console.is_terminal)
+        _say(*_opening(runs))
     findings = list(design.printed(runs))
     usual = [] if findings else list(broker_tables(runs)) or [_quality(runs), _favourites(runs.favourites)]
     contrasts = [] if findings and design.question else [_contrasts(runs)]
@@ -41,13 +38,11 @@ def print_summary(results: Results) -> None:
         if isinstance(each, Table):
             print_table(each)
         else:
-            console.print(f"\n{printable(each)}", soft_wrap=not console.is_terminal)
-    if lines := [] if design.question else list(in_short(runs)):
-        console.print("\nIn short", style="bold")
-        for line in lines:
-            console.print(printable(line), soft_wrap=not console.is_terminal)
-    for line in (*describe(results), *cautions(results)):
-        console.print(printable(line))
+            _say("", each)
+    if not design.question and (lines := list(in_short(runs))):
+        _say("", "In short", style="bold")
+        _say(*lines)
+    _say(*describe(results), *cautions(results))
 
 
 def _opening(runs: Runs) -> Iterator[str]:
@@ -60,22 +55,19 @@ def _opening(runs: Runs) -> Iterator[str]:
 
 def print_table(table: Table) -> None:
     """Print a table's first rows, folded to fit the terminal, or nothing if it has none."""
-    if not table.rows:
-        return
-    console, more = _console(), len(table.rows) - _MOST_ROWS
-    console.print(f"\n{printable(table.title)}", style="bold")
-    console.out(Table(table.header, table.rows[:_MOST_ROWS]).text(console.width))
-    if more > 0:
-        console.print(f"... and {more} more in the results folder")
-    for line in table.caption.splitlines():
-        console.print(printable(line))
+    if table.rows:
+        console, more = Console(highlight=False), len(table.rows) - _MOST_ROWS
+        _say("", table.title, style="bold")
+        width = console.width if console.is_terminal else _WIDTH_IN_A_FILE
+        console.out(Table(table.header, table.rows[:_MOST_ROWS]).text(width))
+        _say(*[f"... and {more} more in the results folder"] * (more > 0), *table.caption.splitlines())
 
 
-def _console() -> Console:
+def _say(*lines: str, style: str | None = None) -> None:
+    """Print some lines as plain text, broken at words only on a terminal."""
     console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = _WIDTH_IN_A_FILE
-    return console
+    for line in lines:
+        console.print(printable(line), style=style, soft_wrap=not console.is_terminal)
 
 
 def _quality(runs: Runs) -> Table:
@@ -91,10 +83,8 @@ def _quality(runs: Runs) -> Table:
             for name in names
         }
         if runs.results.manifest["analysis"]["window"] is not None:
-            first, last = row["window"]
-            record[f"mean {runs.column(runs.measure).label}"] = (
-                f"{number(statistic(row, runs.measure))} (steps {first}-{last})"
-            )
+            mean, (first, last) = number(statistic(row, runs.measure)), row["window"]
+            record[f"mean {runs.column(runs.measure).label}"] = f"{mean} (steps {first}-{last})"
         records.append(record)
     sparse = any(runs.scenario(0, arm)["log"]["every"] > 1 for arm in runs.arms)
     return Table.of(records, title=f"From the first {'logged ' * sparse}step to the last")
@@ -102,17 +92,15 @@ def _quality(runs: Runs) -> Table:
 
 def _favourites(cohorts: list[Row]) -> Table:
     """Return each cohort's largest learned and true shares, side by side."""
+    if not cohorts:
+        return Table([], [])
     rows: list[tuple[str, ...]] = []
     for row in (row for row in cohorts if row["learned"] or row["true"]):
         sides = ([f"{share:4.0%} {name}" for name, share in row[key].items()] for key in ("learned", "true"))
         rows += islice(zip_longest([row["cohort"]], *sides, fillvalue=""), _FAVOURITES)
-    setting = (
-        {"arm": cohorts[0]["arm"], "replicate": cohorts[0].get("replicate", 1), **cohorts[0]["point"]}
-        if cohorts
-        else {}
-    )
-    title = f"Favourite categories ({', '.join(f'{key} {value}' for key, value in setting.items())})"
-    title += f", as learned by {learner(cohorts[0])}" if cohorts else ""
+    run = {"arm": cohorts[0]["arm"], "replicate": cohorts[0].get("replicate", 1), **cohorts[0]["point"]}
+    setting = ", ".join(f"{key} {value}" for key, value in run.items())
+    title = f"Favourite categories ({setting}), as learned by {learner(cohorts[0])}"
     return Table(["cohort", "found to like", "truly likes"], rows, title=title)
 
 

@@ -195,11 +195,12 @@ class Client:
 
 def connect(engines: list[tuple[str, Endpoint]]) -> dict[tuple[str, str], Client]:
     """Return the clients of a whole study. Its runs share them, and so share each host's limits and good replies."""
+    tables = {(name, each.model_dump_json()): each for name, each in engines}
     sharing = defaultdict(list)
-    for _, endpoint in engines:
+    for endpoint in tables.values():
         sharing[host_of(endpoint)].append(endpoint)
     hosts = {name: Host(endpoints) for name, endpoints in sharing.items()}
-    return {(name, each.model_dump_json()): Client(name, each, hosts[host_of(each)]) for name, each in engines}
+    return {key: Client(key[0], each, hosts[host_of(each)]) for key, each in tables.items()}
 
 
 async def _never_twice(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
