@@ -127,6 +127,14 @@ async def test_a_chosen_merge_is_that_of_a_scenario_which_sets_it_and_changes_no
         assert together == [usual, await other.get(q=text, pageno=page)] and together[0] != together[1]
 
 
+async def test_a_page_says_what_its_merge_is_and_how_many_engines_answered(served):
+    own = await served(WEB | {"down": {"failure_rate": 1.0}})
+    request = {"q": await known_query(own), "merge": "isr", "format": "html"}
+    async with own.session.get("/search", params=request) as response:
+        text = " ".join((await response.text()).split())
+    assert "Inverse square rank" in text and "3 of 4 engines answered" in text
+
+
 async def test_engines_that_read_text_are_not_said_to_know_only_some_queries(served, corpus):
     own = await served(WEB, world=corpus)
     async with own.session.get("/search", params={"q": "zzz", "format": "html"}) as response:

@@ -23,6 +23,7 @@ def test_every_panel_can_be_drawn_for_either_side_after_a_step():
     shown = {panel.name: panel for panel in panels(watched, "ndcg")}
     assert shown.keys() >= {"primary", "publishers", "engines", "tree"}
     assert all(panel.draw(**panel.defaults)["data"] for panel in shown.values())
+    assert shown["primary"].menus["measure"]["ndcg"] == "nDCG@10"
     for panel in (shown["engines"], shown["tree"]):
         assert list(panel.menus["arm"]) == ["low", "plain"]
         assert panel.draw(**panel.defaults | {"arm": "plain"})["data"]

@@ -64,6 +64,11 @@ class EngineReport(NamedTuple):
     problem: str
 
     @property
+    def answered(self) -> bool:
+        """Whether it answered in time, with results or without."""
+        return self.status <= Status.EMPTY
+
+    @property
     def time(self) -> str:
         """How long it took, or "" if it was not asked."""
         return f"{self.elapsed * 1000:,.0f} ms" if self.status <= Status.FAILED else ""
@@ -101,7 +106,7 @@ class Answer:
     @property
     def answered(self) -> bool:
         """Whether any engine answered, with results or without."""
-        return any(engine.status <= Status.EMPTY for engine in self.engines)
+        return any(engine.answered for engine in self.engines)
 
     @property
     def why_empty(self) -> str:

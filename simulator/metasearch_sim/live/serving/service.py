@@ -12,7 +12,7 @@ import numpy as np
 
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.core.registry import create, resolve
+from metasearch_agents.core.registry import create, resolve, summary
 from metasearch_agents.engines.agent import TextEngine
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_sim.broker.broker import Broker
@@ -80,6 +80,7 @@ class SearchService:
         self.settings, self.engines = model.broker.settings, [engine.name for engine in model.engines]
         self.queries, self.examples = model.world.queries.texts, list(model.world.queries.texts[:3])
         self._rankers = {"": model.broker} | {kind: _merging_by(kind, model.broker) for kind in OTHER_MERGES}
+        self.formulas = {kind: summary(type(each.merge)) for kind, each in self._rankers.items()}
         self._catalogue, self._known = Catalogue.of(model), KnownQueries(self.queries)
         sources = {engine.name: source_of(engine) for engine in model.engines if engine.listed}
         self._remote = {name for name, each in sources.items() if isinstance(each, HttpEngine)}

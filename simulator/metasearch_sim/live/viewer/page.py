@@ -87,7 +87,7 @@ def Pictures(watched: Watched, measure: str) -> None:
     )
     Figures(
         status=f"Step {model.steps} of {model.config.steps}, in one replicate. {state}",
-        settings=[f"In {arm}: {in_force(each)}" for arm, each in watched.models.items()],
+        settings=[f"{arm}: {each.config.about} In force: {in_force(each)}" for arm, each in watched.models.items()],
         panels=[_shown(panel, chosen.value.get(panel.name, {})) for panel in panels(watched, measure)],
         event_choose=choose,
     )

@@ -37,8 +37,8 @@ class Watched:
     def __init__(self, sides: Mapping[str, Scenario], access: Access, controls: Mapping[str, Any]) -> None:
         self.arm, self.models = next(iter(sides)), dict[str, MetaSearchModel]()
         for name, config in sides.items():
-            own, arms = settings(config), settings(sides[self.arm])
-            shared = {key: value for key, value in controls.items() if own[key] == arms[key]}
+            own, in_arm = settings(config), settings(sides[self.arm])
+            shared = {key: value for key, value in controls.items() if own[key] == in_arm[key]}
             config = adjusted(config, shared).model_copy(update={"log": Logging(every=1, sample=0)})
             self.models[name] = MetaSearchModel(config, 1, access)
         self.tables: dict[str, pl.DataFrame] = {}
@@ -80,8 +80,8 @@ def panels(watched: Watched, primary: str) -> Iterator[Panel]:
     second, draw = "profile_error" if primary == "ndcg" else "ndcg", partial(_by_cohort, means)
     for name, title, first in (("primary", "The scenario's measure", primary), ("measure", "Another measure", second)):
         if logged:
-            yield Panel(name, title, "", {"measure": measure_menu(logged, first)}, draw)
-    if market := publisher_menu(logged):
+            yield Panel(name, title, "", {"measure": measure_menu(logged, first, means.runs.title)}, draw)
+    if market := publisher_menu(logged, means.runs.title):
         yield Panel("publishers", "Publishers", "", {"measure": market}, draw)
     for panel in sorted(agent_panels(means), key=lambda panel: panel.name == "engines"):
         yield replace(panel, menus=panel.menus | {"arm": {arm: arm for arm in models if arm in panel.menus["arm"]}})
@@ -102,8 +102,7 @@ def _by_cohort(means: Means, measure: str) -> Figure:
     series, looks = {}, []
     for number, cohort in enumerate([None, *cohorts] if len(cohorts) > 1 else [None]):
         for arm, dash, symbol in zip(means.arms, ("solid", "dot"), ("circle", "circle-open"), strict=False):
-            found = means.by_step("cohorts", "arm", 0, cohort=cohort) if cohort else means.by_step("steps", "arm", 0)
-            if (measure, arm) in found:
+            if (measure, arm) in (found := means.of_users(cohort, 0)):
                 series[f"{cohort or ALL_USERS}{f', {arm}' * (len(means.arms) > 1)}"] = found[measure, arm]
                 line = look(number)["line"] | ({"dash": dash} if len(means.arms) > 1 else {})
                 looks.append({"line": line, "marker": {"color": line["color"], "symbol": symbol, "size": 8}})
@@ -153,12 +152,8 @@ def in_force(model: MetaSearchModel) -> str:
         f"{name} (alpha {stage.params.alpha:g})" if stage.params.kind == _TREE else name
         for name, stage in model.broker.personalisers.items()
     ]
-    drifts = {name: cohort.drift for name, cohort in model.config.users.items()}
-    drift = ", ".join(f"{value:g} for {name}" for name, value in drifts.items())
-    if len(distinct := set(drifts.values())) == 1:
-        drift = f"{distinct.pop():g}"
-    events = [each.name for each in model.events if each.params.holds(model.steps)]
-    return (
-        f"merge {model.broker.merge.params.kind}; personalisers {', '.join(stages) or 'none'}; "
-        f"drift {drift}{'; events ' * bool(events)}{', '.join(events)}."
-    )
+    drifts = ", ".join(f"{cohort.drift:g} for {name}" for name, cohort in model.config.users.items())
+    drift = drifts if (shared := settings(model.config)["drift"]) is None else f"{shared:g}"
+    events = ", ".join(each.name for each in model.events if each.params.holds(model.steps))
+    words = f"merge {model.broker.merge.params.kind}; personalisers {', '.join(stages) or 'none'}; drift {drift}"
+    return f"{words}; events {events}." if events else f"{words}."

@@ -12,9 +12,9 @@
           <option v-for="name in arms" :key="name" :value="name">{{ name }}</option>
         </select>
       </label>
-      <label>Render interval (steps) <input type="number" name="interval" min="1" value="1" @input="interval" /></label>
-      <label v-for="name in ['alpha', 'drift']" :key="name">
-        {{ name }}
+      <label>steps per drawing <input type="number" name="interval" min="1" value="1" @input="interval" /></label>
+      <label v-for="(words, name) in { alpha: 'personalisation', drift: 'change of interests' }" :key="name">
+        {{ words }} ({{ name }})
         <input type="number" min="0" max="1" step="any" placeholder="varies" :name="name"
                v-model="shown[name]" @input="set_control({ [name]: shown[name] === '' ? null : Number(shown[name]) })" />
       </label>
