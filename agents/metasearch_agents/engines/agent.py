@@ -1,6 +1,6 @@
 """A search engine as a Mesa agent, with simulated latency and failures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -147,14 +147,3 @@ class EngineAgent(ScenarioAgent):
     def time_limit(self, batch: Batch) -> float | None:
         """Return the sum of the queries' deadlines. An engine that never waits cannot reach it."""
         return batch.deadline * len(batch.queries)
-
-
-class TextEngine(EngineAgent):
-    """An engine that can answer any text, and not only the world's queries. Override `retrieve`."""
-
-    def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
-        """Return the (texts, depth) documents and scores for any query texts, best first."""
-        raise NotImplementedError
-
-    def rank(self, depth: int) -> tuple[Ints, Floats]:
-        return self.retrieve(self.world.queries.texts, depth)

@@ -1,5 +1,6 @@
 """What the engines that search the world's real text have in common."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.parameters import Category, Share
-from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.engines.agent import EngineAgent
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.judged import JudgedWorld
 from metasearch_agents.world.text.collection import TextWorld
@@ -16,14 +17,14 @@ from metasearch_agents.world.text.collection import TextWorld
 _PARTIAL_COVERAGE = 0.7
 
 
-class IndexingEngine(TextEngine):
-    """An engine that indexes all of the documents' text, or a random part of it.
+class IndexingEngine(EngineAgent):
+    """An engine that indexes all of the documents' text, or a random part of it, and so can answer any query.
 
     Attributes:
         holds: Which documents are in its index, once they are published.
     """
 
-    class Params(TextEngine.Params):
+    class Params(EngineAgent.Params):
         coverage: Share | None = Field(
             None,
             description="Chance that a document is in this engine's index. "
@@ -48,10 +49,14 @@ class IndexingEngine(TextEngine):
         if self.params.speciality:
             self.holds &= tree.branch(tree.find(self.params.speciality))[categories]
 
+    def retrieve(self, texts: Sequence[str], depth: int) -> tuple[Ints, Floats]:
+        """Return the (texts, depth) documents and scores for any query texts, best first."""
+        raise NotImplementedError
+
     def rank(self, depth: int) -> tuple[Ints, Floats]:
         """Return the lists without any document that is the query itself, as in BEIR."""
         if not isinstance(self.world, JudgedWorld) or (self.world.topics.copies == NO_DOC).all():
-            return super().rank(depth)
-        docs, scores = super().rank(depth + 1)
+            return self.retrieve(self.world.queries.texts, depth)
+        docs, scores = self.retrieve(self.world.queries.texts, depth + 1)
         kept = np.argsort(docs == self.world.topics.copies[:, None], axis=1, kind="stable")[:, :depth]
         return np.take_along_axis(docs, kept, axis=1), np.take_along_axis(scores, kept, axis=1)

@@ -17,10 +17,12 @@ from metasearch_sim.fusion.merge import Contributions, Merge
 _TIE_BREAK = 1e-9
 
 
+@register("merge", "popularity")
 class ClickBlend(Merge):
-    """(1-b)·Object + b·click score, each over its maximum. Object is the base merge's score.
+    """Lifts the results most clicked for the query, wherever they stood: (1-b)·Object + b·clicks/max clicks.
 
-    At b = 1 Object still breaks the ties in the click score. Any other tie goes to the smaller document id.
+    Object is the base merge's score over its maximum. At b = 1 it still breaks the ties in the clicks. Any other tie
+    goes to the smaller document id. A subclass may say something else of the clicks, in `click_scores`.
     """
 
     class Params(Spec):
@@ -36,7 +38,7 @@ class ClickBlend(Merge):
 
     def click_scores(self, pool: Pool) -> Floats:
         """Return what the clicks say of each entry."""
-        raise NotImplementedError
+        return self.context.clicks.get(pool.queries, pool.docs)[:, 0]
 
     def terms(self, pool: Pool) -> tuple[float, Floats]:
         """Return the weight of Object, and what the clicks add to each entry's score."""
@@ -49,17 +51,6 @@ class ClickBlend(Merge):
     def contributions(self, pool: Pool) -> Contributions:
         weight, clicks = self.terms(pool)
         return self.base.scaled_contributions(pool).times(max(weight, _TIE_BREAK)).plus("clicks", clicks)
-
-
-@register("merge", "popularity")
-class Popularity(ClickBlend):
-    """Lifts the results most clicked for the query, wherever they stood: (1-b)·Object + b·clicks/max clicks.
-
-    Ties go to Object, the base merge's score, and then to the smaller document id.
-    """
-
-    def click_scores(self, pool: Pool) -> Floats:
-        return self.context.clicks.get(pool.queries, pool.docs)[:, 0]
 
 
 @register("merge", "propensity-weighted")

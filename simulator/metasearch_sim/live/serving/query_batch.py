@@ -18,7 +18,7 @@ import numpy as np
 from metasearch_agents.adversaries.clone import Clone
 from metasearch_agents.core.compute import Bools
 from metasearch_agents.core.draws import key_of
-from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.engines.indexing import IndexingEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Lists, Reply
 from metasearch_sim.broker.gather import gather
 from metasearch_sim.broker.methods.collaborative.keywords import words_of
@@ -117,7 +117,7 @@ class QueryBatch:
         else:
             reply = await engine.respond(drawn)
             rows = [row for row, query in enumerate(queries) if query in self.nearest]
-            if rows and isinstance(source, TextEngine):
+            if rows and isinstance(source, IndexingEngine):
                 texts = [self.texts[queries[row]] for row in rows]
                 reply.docs[rows], reply.scores[rows] = source.slanted(partial(source.retrieve, texts), batch.depth)
             elif rows:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
-from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.engines.indexing import IndexingEngine
 from metasearch_agents.messages.lists import NO_DOC, Batch, Reply, Status
 from metasearch_sim.formats.overwriting import check_output
 from metasearch_sim.formats.queries import read_named_queries
@@ -116,7 +116,7 @@ def _name(hit: Hit, ids: Sequence[str]) -> str:
 async def _from_world(engine: Any, queries: dict[str, str]) -> _Listing:
     """Return a simulated engine's lists. Unless it reads text, it knows a query by the world's text or name for it."""
     world, config, names = engine.world, engine.model.config, np.array(list(queries), object)
-    if isinstance(engine, TextEngine):
+    if isinstance(engine, IndexingEngine):
         lists = engine.slanted(partial(engine.retrieve, list(queries.values())), config.broker.depth)
         reply = Reply(*lists, np.full(len(queries), Status.OK), np.zeros(len(queries)))
     else:

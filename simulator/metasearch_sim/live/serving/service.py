@@ -13,7 +13,7 @@ import numpy as np
 from metasearch_agents.core.compute import Bools, Floats, Ints
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.core.registry import create, resolve, summary
-from metasearch_agents.engines.agent import TextEngine
+from metasearch_agents.engines.indexing import IndexingEngine
 from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.fusion.merge import Contributions, attribute
@@ -84,7 +84,7 @@ class SearchService:
         self._catalogue, self._known = Catalogue.of(model), KnownQueries(self.queries)
         sources = {engine.name: source_of(engine) for engine in model.engines if engine.listed}
         self._remote = {name for name, each in sources.items() if isinstance(each, HttpEngine)}
-        self._needs_known_queries = not all(isinstance(each, HttpEngine | TextEngine) for each in sources.values())
+        self._needs_known_queries = not all(isinstance(each, HttpEngine | IndexingEngine) for each in sources.values())
         self._wait_for_hosts, self._serials = wait_for_hosts, count(1)
         self._open: dict[Route, tuple[dict[str, None], asyncio.Task[dict[str, Answer]]]] = {}
         self._second, self._statuses = 0, list[Ints]()

@@ -111,7 +111,7 @@ def first_guess(prior: Prior, evidence: Floats) -> Coefficients:
 def best_fit(
     sample: TrainingSet, engines: Ints, freedom: float, latest: Coefficients, doubtful: bool, steps_from_scratch: int
 ) -> tuple[bool, Coefficients]:
-    """Return the best of some fits, after whether it has the `doubtful` prior.
+    """Return whether the best of some fits has the `doubtful` prior, and its parameters.
 
     One goes on from the `latest`. If there are any `steps_from_scratch`, one for each prior competes with it.
     """

@@ -38,8 +38,7 @@ class RankSECount(ClickBlend):
     """
 
     def click_scores(self, pool: Pool) -> Floats:
-        context = self.context
-        user_count = context.clicks.get(pool.queries, pool.docs)[:, 0]
+        context, user_count = self.context, super().click_scores(pool)
         if survey := context.shared.get(Survey):
             return rank_score(user_count, *survey.counts(pool, context.available))
         return pool_rank(pool, user_count)

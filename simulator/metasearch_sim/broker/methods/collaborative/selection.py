@@ -1,4 +1,4 @@
-"""What the selectors that ask a few engines have in common, and the control for them."""
+"""Asking only a few engines: by lot, unless a subclass knows better."""
 
 import numpy as np
 from pydantic import Field
@@ -9,15 +9,19 @@ from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.broker.stages import Selector
 
 
+@register("selector", "random")
 class FewEngines(Selector):
-    """Asks each query of the engines that it prefers. One that cannot be asked today gives way to the next."""
+    """Ask a few engines, drawn anew for each query and day: the control for any other selection.
+
+    An engine that cannot be asked today gives way to the next.
+    """
 
     class Params(Spec):
         engines: int = Field(4, ge=1, description="How many engines are asked each query.")
 
     def preferred(self, step: int, queries: Ints) -> Ints:
         """Return (queries, engines): the engines' numbers, best first."""
-        raise NotImplementedError
+        return np.argsort(self.lots(queries, step), axis=1)
 
     def choose(self, step: int, queries: Ints) -> Bools:
         order = self.preferred(step, queries)
@@ -33,11 +37,3 @@ class FewEngines(Selector):
         names = np.array([key_of(name) % 2**31 for name in self.context.engines])
         draws = self.context.draws.stream("selection", *stream)
         return draws.uniform(queries, np.broadcast_to(names, (len(queries), len(names))))
-
-
-@register("selector", "random")
-class RandomEngines(FewEngines):
-    """Ask a few engines, drawn anew for each query and day: the control for any other selection."""
-
-    def preferred(self, step: int, queries: Ints) -> Ints:
-        return np.argsort(self.lots(queries, step), axis=1)

@@ -93,14 +93,15 @@ def _fitted(counts: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
     `counts` is (places, skips or short or long clicks, levels). A level with few clicks keeps near its `prior`.
     """
     views, clicks, attractiveness = counts.sum(axis=1), counts[:, 1:].sum(axis=1), prior
+    by_place, by_level, total = clicks.sum(axis=1), clicks.sum(axis=0), clicks.sum()
     for _ in range(5):
-        examination = (clicks.sum(axis=1) + 0.1) / ((views * attractiveness).sum(axis=1) + 1)
+        examination = (by_place + 0.1) / ((views * attractiveness).sum(axis=1) + 1)
         examined = (views * examination[:, None]).sum(axis=0)
-        usual = prior * (clicks.sum() + 1) / ((examined * prior).sum() + 1)
-        attractiveness = (clicks.sum(axis=0) + _PRIOR_CLICKS * usual) / (examined + _PRIOR_CLICKS)
+        usual = prior * (total + 1) / ((examined * prior).sum() + 1)
+        attractiveness = (by_level + _PRIOR_CLICKS * usual) / (examined + _PRIOR_CLICKS)
     long = counts[:, 2].sum(axis=0)
-    usually_long = (long.sum() + 1) / (clicks.sum() + 2)
-    return examination, attractiveness, (long + _PRIOR_CLICKS * usually_long) / (clicks.sum(axis=0) + _PRIOR_CLICKS)
+    usually_long = (long.sum() + 1) / (total + 2)
+    return examination, attractiveness, (long + _PRIOR_CLICKS * usually_long) / (by_level + _PRIOR_CLICKS)
 
 
 @kernel
