@@ -6,13 +6,14 @@ Each function takes `grades`, a small whole number for every pair: 0 if it is un
 `score` says how well each model predicts pages that it was not fitted to.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_blocks
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel, map_threads
 from metasearch_sim.offline.fitting.evidence import NO_PAIR, LoggedPages
 
 ROUNDS = 50
@@ -240,15 +241,15 @@ def score(train: LoggedPages, test: LoggedPages, grades: Ints) -> pl.DataFrame:
         click known; `behind`, the distance from the best log-likelihood; and that distance's standard `error`.
     """
 
-    def one(which: slice) -> tuple[Floats, float]:
-        model = list(MODELS.values())[which.start](train, grades)
+    def one(fit: Callable[[LoggedPages, Ints], PairModel]) -> tuple[Floats, float]:
+        model = fit(train, grades)
         blocks = [_log_chances(model, test[start : start + _BLOCK]) for start in range(0, len(test), _BLOCK)]
         by_page, by_rank = zip(*blocks, strict=True)
         return np.concatenate(by_page), np.exp(-np.sum(by_rank, axis=0)[views > 0] / views[views > 0]).mean()
 
     train = train[np.argsort(train.queries, kind="stable")]  # which keeps each round's memory in the cache
     views = test.shown.sum(axis=0)
-    pages, perplexities = map(np.array, zip(*map_blocks(one, len(MODELS), 1), strict=True))
+    pages, perplexities = map(np.array, zip(*map_threads(one, MODELS.values()), strict=True))
     behind = pages[pages.sum(axis=1).argmax()] - pages
     return pl.DataFrame(
         {

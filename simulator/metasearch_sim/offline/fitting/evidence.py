@@ -70,6 +70,11 @@ class LoggedPages(Rows):
         return ranks - above
 
 
+def knot_weights(gains: Floats, knots: int) -> Floats:
+    """Return (gains, knots): the weights that interpolate between so many evenly spaced gains from 0 to 1."""
+    return (1 - abs(gains[:, None] * (knots - 1) - np.arange(knots))).clip(0)
+
+
 SESSION_GAP_MINUTES = 30
 _DEEPEST, _LEAST_REACH = 20, 0.25
 """Click models cover at most so many places, and only those that this share of the pages reaches."""

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_sim.offline.fitting.em import chances_examined
-from metasearch_sim.offline.fitting.evidence import LoggedPages
+from metasearch_sim.offline.fitting.evidence import LoggedPages, knot_weights
 from metasearch_sim.offline.fitting.snippets import MarginalLikelihood, likelihood
 
 _LEVELS = 100
@@ -26,6 +26,7 @@ _STEPS = (10, 200, 200)
 """The most steps in each round of the search, which then renews its units and its estimates of attractiveness."""
 
 _NUDGE = 1e-6
+_SCRAMBLE = 6_364_136_223_846_793_005
 
 
 @dataclass(frozen=True)
@@ -68,16 +69,24 @@ def fit_population(kind: str, pages: LoggedPages, knots: int) -> PopulationModel
 
 
 class _Problem:
-    """The results of some pages, sorted by pair, and their likelihood as a function of a vector of parameters."""
+    """The likelihood of some pages as a function of a vector of parameters.
+
+    It has a row for each group of like results, sorted by pair. `order` lists every result's place by row, `counts`
+    says how many each row has, and `heads` is the first of them.
+    """
 
     def __init__(self, kind: str, pages: LoggedPages, knots: int) -> None:
         self.kind, self.pages, self.design = kind, pages, _interpolation(knots)
         shown, self.page_levels = np.flatnonzero(pages.shown), _levels(pages.gains)
-        keys = (_situations(kind, pages), self.page_levels, pages.clicks, pages.pairs)
-        self.order = shown[np.lexsort([each.take(shown) for each in keys])]
-        self.pairs, firsts = np.unique(pages.pairs.take(self.order), return_index=True)
-        self.starts = np.append(firsts, len(shown))
-        self.clicks, self.levels = pages.clicks.take(self.order), self.page_levels.take(self.order)
+        keys = np.array(
+            [each.take(shown) for each in (_situations(kind, pages), self.page_levels, pages.clicks, pages.pairs)]
+        )
+        order = np.lexsort(keys)
+        opens = np.flatnonzero(np.diff(keys[:, order], prepend=-1).any(axis=0))
+        self.order, self.heads, self.counts = shown[order], shown[order[opens]], np.diff(opens, append=len(shown))
+        self.pairs, firsts = np.unique(pages.pairs.take(self.heads), return_index=True)
+        self.starts = np.append(firsts, len(opens))
+        self.clicks, self.levels = pages.clicks.take(self.heads), self.page_levels.take(self.heads)
         self.attractiveness = np.where(pages.shown, 0.3, 0.0)
         ranks, satisfaction = np.arange(1, pages.depth + 1), (np.full(knots + 1, 0.5), _CHANCE)
         parts = {
@@ -97,7 +106,7 @@ class _Problem:
     def update_attractiveness(self, values: dict[str, Floats]) -> MarginalLikelihood:
         """Renew the estimate of each result's attractiveness, which a cascade's examination below it needs."""
         found = self._likelihood(values, self._examined(values))
-        self.attractiveness.put(self.order, found.attractiveness)
+        self.attractiveness.put(self.order, found.attractiveness.repeat(self.counts))
         return found
 
     def maximise(self, point: Floats, steps: int) -> Floats:
@@ -134,7 +143,7 @@ class _Problem:
         return (scores.T @ scores).toarray() + np.diag(self.prior**-2.0)
 
     def _evaluate(self, point: Floats) -> tuple[MarginalLikelihood, Floats | sparse.csr_array]:
-        """Return the likelihood, and the slope of each result's examination by each parameter that it depends on."""
+        """Return the likelihood, and the slope of each row's examination by each parameter that it depends on."""
         examined = self._examined(self.named(point))
         found = self._likelihood(self.named(point), examined)
         if "examination" in self.parts:
@@ -144,7 +153,7 @@ class _Problem:
 
     def _likelihood(self, values: dict[str, Floats], examined: Floats) -> MarginalLikelihood:
         logits, sigma = self.design @ values["pull"], values["snippet"].item()
-        return likelihood(self.starts, self.clicks, examined, self.levels, logits, sigma)
+        return likelihood(self.starts, self.counts, self.clicks, examined, self.levels, logits, sigma)
 
     def _examined(self, values: dict[str, Floats]) -> Floats:
         if "examination" in values:
@@ -154,12 +163,12 @@ class _Problem:
         else:
             stops = (self.design @ values["satisfaction"]).take(self.page_levels)
         gamma, every = values["gamma"].item() if "gamma" in values else 1.0, np.ones((self.pages.depth,) * 2)
-        return chances_examined(every, stops, gamma, self.attractiveness, self.pages.clicks).take(self.order) + 1e-9
+        return chances_examined(every, stops, gamma, self.attractiveness, self.pages.clicks).take(self.heads) + 1e-9
 
     @cached_property
     def _cells(self) -> sparse.csr_array:
-        """A row for each result, with a 1 at the place in `examination` that applies to it."""
-        cells = _situations(self.kind, self.pages).take(self.order)
+        """For each row, a 1 at the place in `examination` that applies to it."""
+        cells = _situations(self.kind, self.pages).take(self.heads)
         shape = (len(cells), self.parts["examination"])
         return sparse.csr_array((np.ones(len(cells)), cells, np.arange(len(cells) + 1)), shape)
 
@@ -169,8 +178,8 @@ def _situations(kind: str, pages: LoggedPages) -> Ints:
     places = np.broadcast_to(np.arange(pages.depth), pages.pairs.shape)
     if kind in ("pbm", "ubm"):
         return places if kind == "pbm" else places * (places + 1) // 2 + pages.distances() - 1
-    above = (2 * pages.pairs.astype(np.int64) + pages.clicks) * 1_000_003 ** (places + 1)  # overflows into a hash
-    return above.cumsum(axis=1)
+    results = (2 * pages.pairs.astype(np.int64) + pages.clicks) * 128 + _levels(pages.gains)
+    return (results * _SCRAMBLE ** (places + 1)).cumsum(axis=1)  # overflows into a hash of the page down to each place
 
 
 def _levels(gains: Floats) -> Ints:
@@ -180,7 +189,6 @@ def _levels(gains: Floats) -> Ints:
 def _interpolation(knots: int) -> Floats:
     """Return the weight of each knot at each level. A last column stands for ungraded results."""
     weights = np.zeros((_LEVELS + 2, knots + 1))
-    for knot, heights in enumerate(np.eye(knots)):
-        weights[:-1, knot] = np.interp(np.linspace(0, 1, _LEVELS + 1), np.linspace(0, 1, knots), heights)
+    weights[:-1, :-1] = knot_weights(np.linspace(0, 1, _LEVELS + 1), knots)
     weights[:, -1] = 1 - weights.sum(axis=1)
     return weights

@@ -6,9 +6,8 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 from metasearch_agents.core.compute import Bools, Floats
-from metasearch_agents.users.clicks import by_gain
 from metasearch_agents.users.sessions import MOST_TURNS
-from metasearch_sim.offline.fitting.evidence import LogEvidence
+from metasearch_sim.offline.fitting.evidence import LogEvidence, knot_weights
 from metasearch_sim.offline.fitting.intervals import around, ratio
 from metasearch_sim.offline.fitting.result import Fit, gain_labels
 
@@ -161,8 +160,8 @@ def _fit_dwell(clicks: pl.DataFrame, knots: int, found: Fit) -> None:
 
 def _log_logistic(clicks: pl.DataFrame, knots: int) -> tuple[Floats, Floats, float]:
     """Return the logarithms of the medians and then of the shape, their errors, and the log-likelihood."""
-    seconds, gains = np.log(clicks["dwell"].to_numpy().astype(float)), clicks["gain"].fill_null(0).to_numpy()
-    weights = np.stack([by_gain(each, gains.astype(float)) for each in np.eye(knots).tolist()], axis=1).clip(0)
+    seconds = np.log(clicks["dwell"].to_numpy().astype(float))
+    weights = knot_weights(clicks["gain"].fill_null(0).to_numpy(), knots)
 
     def terms(point: Floats) -> tuple[Floats, Floats]:
         shares, shape = weights * np.exp(point[:-1]), np.exp(point[-1])
