@@ -34,7 +34,9 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 def _with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
     """Return the command with an option for each field of any parameter that is a dataclass, after its own."""
     parameters = signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
 
     @wraps(command)
     def spread(**given: Any) -> None:

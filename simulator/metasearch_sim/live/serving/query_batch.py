@@ -6,10 +6,10 @@ own, for one batch only, so nothing is left behind however many different ones a
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import combinations, compress
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -89,25 +89,19 @@ class QueryBatch:
 
     async def gather(self, chosen: Bools, suspended: Bools, deadline: float, wait_for_hosts: bool) -> Lists:
         """Return the lists of the engines that are `chosen` for each text. A server's clones share its request."""
-        model = self._model
-        batch = Batch(
-            model.steps, self.queries, model.broker.context.query_texts, model.broker.settings.depth, deadline
-        )
-        asked = map(source_of, compress(model.engines, chosen.any(axis=1) & ~suspended))
-        servers = {each.name: each for each in asked if isinstance(each, HttpEngine) and each.listed}
+        model, broker = self._model, self._model.broker
+        batch = Batch(model.steps, self.queries, broker.context.query_texts, broker.settings.depth, deadline)
+        asked = [source_of(each) for each in compress(model.engines, chosen.any(axis=1) & ~suspended) if each.listed]
+        servers = {each.name: each for each in asked if isinstance(each, HttpEngine)}
         outcomes = asyncio.create_task(self._ask_servers(servers, batch, None if wait_for_hosts else deadline))
+        ask = partial(self._search, outcomes)
         engines: list[Any] = [
-            SimpleNamespace(
-                name=each.name,
-                listed=each.listed,
-                time_limit=each.time_limit,
-                search=partial(self._search, each, outcomes),
-            )
+            SimpleNamespace(name=each.name, listed=each.listed, time_limit=each.time_limit, search=partial(ask, each))
             for each in model.engines
         ]
         return await gather(engines, batch, chosen, suspended)
 
-    async def _search(self, engine: Any, outcomes: Awaitable[dict[str, Outcome]], batch: Batch) -> Reply:
+    async def _search(self, outcomes: Awaitable[dict[str, Outcome]], engine: Any, batch: Batch) -> Reply:
         """Answer as an engine would. Latency and faults are keyed by the batch, so each draws anew."""
         queries, source = batch.queries.tolist(), source_of(engine)
         substitutes = np.array([self._substitutes.get(query, query) for query in queries], np.int32)
@@ -147,28 +141,21 @@ class QueryBatch:
 
 
 def _page_numbers(results: Sequence[Returned], first: int) -> dict[Returned, int]:
-    """Return a number from `first` for each of some sorted results, shared by those that are one page.
+    """Return a number from `first` for each result, shared by those that are one page.
 
-    Results are one page if their normalised URLs, or ids where they have no URL, are equal and nothing shows
-    that they differ. Numbers rise with those keys.
+    Results are one page if their normalised URLs, or ids where they have no URL, are equal. Numbers rise with those
+    keys. Where something shows that two with one key differ, they go by their exact URLs, or ids and texts.
     """
-    same_spelling = _joined([[result] for result in results], _name)
-    pages = _joined(same_spelling, lambda result: normalise(_name(result)))
-    return {result: number for number, page in enumerate(pages, first) for result in page}
-
-
-def _joined(groups: list[list[Returned]], key: Callable[[Returned], str]) -> list[list[Returned]]:
-    """Return the groups by rising key, each joined to the first with its key from which it does not differ."""
-    by_key: dict[str, list[list[Returned]]] = defaultdict(list)
-    for group in groups:
-        alike = by_key[key(group[0])]
-        for earlier in alike:
-            if not any(_differ(one, other) for one in group for other in earlier):
-                earlier.extend(group)
-                break
-        else:
-            alike.append(list(group))
-    return [group for each in sorted(by_key) for group in by_key[each]]
+    alike, pages = defaultdict(list), {}
+    for result in results:
+        alike[normalise(_name(result))].append(result)
+    for key, group in alike.items():
+        apart = any(_differ(one, other) for one, other in combinations(group, 2))
+        for result in group:
+            text = "" if result.hit.url else result.hit.title or result.hit.content
+            pages[result] = (key, _name(result), text) if apart else (key, "", "")
+    numbers = {page: number for number, page in enumerate(sorted(set(pages.values())), first)}
+    return {result: numbers[page] for result, page in pages.items()}
 
 
 def _name(result: Returned) -> str:

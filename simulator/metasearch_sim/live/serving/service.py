@@ -66,6 +66,10 @@ class SearchService:
         live: Allow its http engines to contact their servers.
         step: The day whose events are in force.
         wait_for_hosts: Wait for a host's limits however long they take, and not only for one deadline.
+
+    Attributes:
+        queries: The world's queries. `examples` are a few of them.
+        formulas: What each merge that a route may name does, in a sentence.
     """
 
     def __init__(self, scenario: Scenario, live: bool = False, step: int = 1, wait_for_hosts: bool = False) -> None:
