@@ -16,7 +16,7 @@ from evidence import write_section
 
 from metasearch_sim import build
 from metasearch_sim.model.measures.brokers import ByBroker, Difference
-from metasearch_sim.study.analysis.online_power import days_if_clear
+from metasearch_sim.study.analysis.online_power import days_needed
 
 PAGE = "brokers.md"
 TESTS = "split", "interleave"
@@ -78,7 +78,7 @@ def sizes(folder, tests=400):
         for kind in TESTS:
             scenario = {"world": world, "broker": {"merge": "rrf"}, "brokers": {"a": old, "b": {}}, "routing": kind}
             pilot = lived(scenario | {"users": {"pilot": {"count": 500}}}, 300).log.tables()["tests"].row(0, named=True)
-            if math.isinf(days := days_if_clear(pilot)):
+            if math.isinf(days := days_needed(pilot)):
                 rows.append([name, kind, "unknown", "", ""])
                 continue
             steps, searches = math.ceil(days), days * pilot["searches"] / pilot["days"]

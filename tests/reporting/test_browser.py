@@ -24,6 +24,10 @@ def bundled(tmp_path_factory):
         "everything": {"steps": 3},
         "imitation": {"steps": 20},
         "minority": {"steps": 10},
+        "answers": {"steps": 10},
+        "entrant": {"users.*.count": 200},
+        "online-test": {"steps": 10, "analysis.window": 10, "users.*.count": 5000},
+        "slant": {"steps": 8},
         "quickstart": {"steps": 4, f'sweep."{ALPHA}"': [0.1, 0.3, 0.6]},
     }
     root = tmp_path_factory.mktemp("bundled")
@@ -243,6 +247,47 @@ def test_a_phones_first_screen_has_the_question_the_arms_and_the_answer(tab, bun
     assert about in tab.locator("dd").first.inner_text()
     assert measure in tab.inner_text(".answer") and tab.text_content("#contrast .ytitle") == measure
     assert not [text for text in tab.locator("option, .ytitle, .xtitle").all_text_contents() if "_" in text]
+
+
+def assert_answered_at_once(tab, figure, title, size):
+    """The page opens with a bold answer and then its figure, which has this axis, and nothing runs off the side."""
+    assert boxes(tab, ".answer b")[0]["bottom"] < size["height"]
+    assert title in tab.locator(f"#findings #{figure} :is(.xtitle, .ytitle)").all_text_contents()
+    assert not [text for text in tab.locator(".ytitle, .xtitle, .answer b").all_text_contents() if "_" in text]
+    assert tab.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    assert tab.errors == []
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize(
+    ("name", "figure", "title", "own"),
+    [
+        ("entrant", "contrast", "entrant's share of users", "brokers"),
+        ("online-test", "tests", "days needed", "brokers"),
+        ("slant", "contrast", "stance shown (-1 to 1)", "opinions"),
+        ("answers", "contrast", "nDCG@10", "publishers"),
+    ],
+)
+def test_brokers_tests_slant_and_answers_open_on_their_answer(chromium_tab, bundled, name, figure, title, own, size):
+    chromium_tab.set_viewport_size(size)
+    visit(chromium_tab, bundled(name))
+    assert_answered_at_once(chromium_tab, figure, title, size)
+    assert re.match(r"-?\d", numbers(chromium_tab, own)[1][1])
+    bands = chromium_tab.locator("#quality .plot").evaluate("plot => plot.data.filter(trace => trace.fill)")
+    assert 0 < sum(band["opacity"] for band in bands) < 0.41, "together they would hide the lines"
+    assert serious_faults(chromium_tab) == []
+
+
+def test_a_robust_page_has_one_bold_line_for_a_contrast_and_no_keys_above_its_figure(chromium_tab, tmp_path):
+    small = SMALL | {"steps": 2, "assumptions": {"*": False, "broker.depth": [10, 20]}}
+    metasearch_sim.robust("quickstart", small, contrast="intent vs plain: fans vs readers", worlds=5, out=tmp_path)
+    for size in (DESKTOP, PHONE):
+        chromium_tab.set_viewport_size(size)
+        visit(chromium_tab, tmp_path)
+        assert_answered_at_once(chromium_tab, "specification", "difference in nDCG@10", size)
+    (bold,) = chromium_tab.locator(".answer b").all_inner_texts()
+    assert "the gap in nDCG@10 between fans and readers" in bold and len(bold) < 160
+    assert "Held fixed" in chromium_tab.inner_text("#design")
 
 
 def test_a_stress_page_says_its_attacks_and_keeps_yellow_for_the_best(tab, tmp_path):

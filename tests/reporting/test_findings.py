@@ -73,7 +73,7 @@ def test_a_point_at_which_an_event_never_happens_is_flagged_and_never_the_best()
 
 
 def test_no_top_interest_is_claimed_among_equals(odd):
-    assert re.findall("learned for “.(\\w+)", " ".join(odd.sentences)) == ["fans", "arrive"]
+    assert re.findall("top interest of “.(\\w+)", " ".join(odd.sentences)) == ["fans", "arrive"]
 
 
 def test_users_who_arrive_are_counted(odd):

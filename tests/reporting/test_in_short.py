@@ -23,12 +23,12 @@ def test_the_closing_lines_follow_the_tables(results):
     assert new.startswith("Pages in new were better than in first")
     assert bad.startswith("Pages in bad were worse than in first")
     assert same.startswith("Pages in same were not shown to differ")
-    errors = ((results.cohorts.filter(arm=arm, step=8)["profile_error"].mean(), arm) for arm in ("new", "same"))
+    errors = ((results.cohorts.filter(arm=arm, step=8)["profile_error"].mean(), arm) for arm in ("new", "first"))
     (least, best), (most, other) = sorted(errors)
     assert f"{best} has the truest picture: its error per user is {least:.2f}, against {most:.2f} in {other}" in picture
     share = results.preferences.filter(arm="new", step=8, replicate=1)["learned"].max()
     assert "is Life/Food (80%)" in top
-    assert f"new says Life/Food ({share:.0%})" in top
+    assert f"new learned Life/Food ({share:.0%})" in top
 
 
 def test_tables_explain_and_figures_say_whose_picture_they_show(results):

@@ -76,7 +76,7 @@ def power(
         if contrast in (None, row["contrast"]):
             # Holm's correction shares the level among this contrast and those that are not rejected before it.
             level = LEVEL / (undecided + bool(row["significant"]))
-            needs = plan(figures.differences(comparison).interval, abs(effect), level, target)
+            needs = plan(figures.sample(comparison).interval, abs(effect), level, target)
             planned.append(comparison.point | {"contrast": row["contrast"], "measure": row["measure"]} | needs)
     return pl.DataFrame(planned, {key: type(rows[0][key]) for key in results.manifest["sweep"]} | _COLUMNS)
 

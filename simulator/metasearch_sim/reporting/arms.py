@@ -1,10 +1,9 @@
 """A study's arms in words: what the scenario says of each, and the settings in which they differ."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from metasearch_sim.model.scenario.overrides import Key, leaves
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.reporting.wording import listed, named
 from metasearch_sim.study.parts import brokers_of, layers
@@ -12,19 +11,16 @@ from metasearch_sim.study.parts import brokers_of, layers
 Tree = Mapping[str, Any]
 
 _LONGEST_VALUE = 200
+_GONE = object()
 
 
 def arms_in_words(runs: Runs) -> dict[str, str]:
     """Return a sentence on each of several arms, from the first contrast's. Without an `about`, it gives settings."""
-    first, said = runs.arms[0], {}
-    for arm in runs.leading_arms if len(runs.arms) > 1 else ():
-        own = (
-            _outline(runs.scenario(0, arm))
-            if arm == first
-            else f"Compared with {named(first)}, it {difference(runs, arm)}."
-        )
-        said[arm] = about(runs, arm) or own
-    return said
+
+    def settings(arm: str) -> str:
+        return _outline(runs.scenario(0, arm)) if arm == runs.arms[0] else difference(runs, arm, "it")
+
+    return {arm: about(runs, arm) or settings(arm) for arm in runs.leading_arms if len(runs.arms) > 1}
 
 
 def about(runs: Runs, arm: str) -> str:
@@ -32,20 +28,26 @@ def about(runs: Runs, arm: str) -> str:
     return runs.scenario(0, arm).get("about", "")
 
 
-def difference(runs: Runs, arm: str) -> str:
-    """Return how an arm differs from the first, such as `added events.outage and set broker.page = 5`."""
-    before, after = (dict(leaves(runs.scenario(0, each) | {"about": ""})) for each in (runs.arms[0], arm))
-    added, gone = _only_in(after, before), _only_in(before, after)
-    tables = {key[:end] for key in after for end in range(len(key))}
-    gone += [key for key in before if _is_dropped_entry(key, before, after, tables)]
-    implied = {(*part, "enabled") for part in added if after.get((*part, "enabled"))}
-    implied |= {(*part, "kind") for part in added if after.get((*part, "kind")) == part[-1]}
-    differing = {
-        ".".join(key): value for key, value in after.items() if before.get(key) != value and key not in implied
-    }
-    said = [f"added {'.'.join(part)}" for part in added] + [f"left out {'.'.join(part)}" for part in gone]
-    said += [f"set {settings_in_words(differing)}"] * bool(differing)
-    return listed(said or ["changed nothing"])
+def difference(runs: Runs, arm: str, subject: str = "") -> str:
+    """Return a sentence on the settings in which an arm differs from the first."""
+    sides = [runs.scenario(0, each) for each in (runs.arms[0], arm)]
+    unused = ("about", "broker") if all(side.get("brokers") for side in sides) else ("about",)
+    changed = dict(_changes(*({key: side[key] for key in side if key not in unused} for side in sides)))
+    said = [f"left out {key}" for key, value in changed.items() if value is _GONE]
+    if kept := {key: value for key, value in changed.items() if value is not _GONE}:
+        said.append(f"set {settings_in_words(kept)}")
+    subject = subject or f"the arm {named(arm)}"
+    return f"Compared with {named(runs.arms[0])}, {subject} {listed(said or ['changed nothing'])}."
+
+
+def _changes(before: Tree, after: Tree, at: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each dotted key that differs, with its new value. A part that is new, or of another kind, is one value."""
+    for key in {**before, **after}:
+        old, new = before.get(key), after.get(key, _GONE)
+        if isinstance(old, Mapping) and isinstance(new, Mapping) and old.get("kind") == new.get("kind"):
+            yield from _changes(old, new, f"{at}{key}.")
+        elif old != new:
+            yield at + key, new
 
 
 def _outline(scenario: Tree) -> str:
@@ -58,17 +60,6 @@ def _outline(scenario: Tree) -> str:
         personal = f"personalises by {listed(stages)}" if stages else "does not personalise"
         sentences.append(f"{subject} merges by {named(merge)}, and {personal}.")
     return " ".join(sentences)
-
-
-def _only_in(keys: Mapping[Key, Any], others: Mapping[Key, Any]) -> list[Key]:
-    """Return the parts among some keys that the others lack."""
-    parts = [key[:-1] for key in keys if key[-1] == "kind" and key not in others]
-    return [part for part in parts if part[:-1] not in parts]
-
-
-def _is_dropped_entry(key: Key, before: Container[Key], after: Container[Key], tables: Container[Key]) -> bool:
-    """Say whether a key has left a plain table that is still there, such as a cohort's interests."""
-    return key not in after and key not in tables and key[:-1] in tables and (*key[:-1], "kind") not in before
 
 
 def part_in_words(spec: Tree, omit: str = "") -> str:

@@ -1,21 +1,24 @@
-"""How figures look, and the kinds that several share: curves over time, and heat maps.
+"""How figures look, and the kinds that several share: curves over time, marks, and heat maps.
 
 A figure is a plain dict in Plotly's format, which is far quicker than its classes.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, TypeVar
 
 import numpy as np
-import polars as pl
 
 from metasearch_sim.reporting.runs import Scheduled
 from metasearch_sim.reporting.wording import counted, cut, shortened, steps_in_words
 
 T = TypeVar("T")
 Figure = dict[str, Any]
+Curve = Sequence[tuple[int, float, float | None, float | None]]
+"""Each step, the mean there, and the ends of its interval."""
+Cells = Mapping[tuple[Any, Any], float | None]
+"""Numbers by their column and their row."""
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 """Okabe and Ito's colours, which stay apart under colour blindness. Their yellow is too faint for a line."""
@@ -63,22 +66,21 @@ def axis(title: str, **more: Any) -> dict[str, Any]:
     return {"title": {"text": inert(title), "standoff": 8, "font": {"size": 13}}, **plain, **more}
 
 
-def axis_range(means: Iterable[float | None], ends: Iterable[float | None]) -> dict[str, Any]:
+def axis_range(means: Sequence[float], ends: Sequence[float]) -> dict[str, Any]:
     """Return the `range` of an axis that shows every mean, and as much of their intervals as leaves them readable.
 
     An interval is followed for as far again as the means spread, but not below 0 or above 1 unless a mean is.
     """
-    known = [mean for mean in means if mean is not None]
-    if not known:
+    if not means:
         return {}
-    least, most = min(known), max(known)
+    least, most = min(means), max(means)
     reach = max(most - least, 0.1 * max(abs(least), abs(most)), 1e-3)
     floor, ceiling = least - reach, most + reach
     if least > 0:
         floor, ceiling = max(floor, 0), min(ceiling, 1) if most <= 1 else ceiling
-    shown = [least, most, *(min(max(end, floor), ceiling) for end in ends if end is not None)]
-    room = 0.05 * ((max(shown) - min(shown)) or reach)
-    return {"range": [float(f"{limit:.6g}") for limit in (min(shown) - room, max(shown) + room)]}
+    low, high = max(min([least, *ends]), floor), min(max([most, *ends]), ceiling)
+    room = 0.05 * ((high - low) or reach)
+    return {"range": [float(f"{limit:.6g}") for limit in (low - room, high + room)]}
 
 
 def compose(traces: list[dict[str, Any]], **layout: Any) -> Figure:
@@ -104,73 +106,88 @@ def spaced(items: Sequence[T], most: int) -> list[T]:
     return [items[int(place)] for place in places]
 
 
-def curves(
-    series: Mapping[str, pl.DataFrame], title: str, events: Sequence[Scheduled], about_zero: bool = False
-) -> Figure:
-    """Draw each series' `mean` by `step`, over its band if it has `low` and `high`.
+def curves(series: Mapping[str, Curve], title: str, events: Sequence[Scheduled], about_zero: bool = False) -> Figure:
+    """Draw each series as a line, over the band of its intervals. With `about_zero`, the axis has a line at 0.
 
-    A series' place in the mapping decides its colour, even when an earlier one is empty. With `about_zero`,
-    the axis has a line at 0.
+    A series' place in the mapping decides its colour, even when an earlier one is empty.
     """
-    names = shortened(series, 40)
+    names, drawn = shortened(series, 40), [(number, name) for number, name in enumerate(series) if series[name]]
     bands: list[dict[str, Any]] = []
     lines: list[dict[str, Any]] = []
-    for number, (name, rows) in enumerate(series.items()):
-        style, steps = look(number), rows["step"].to_list()
+    for number, name in drawn:
+        style, (steps, means, _, _) = look(number), map(list, zip(*series[name], strict=True))
         common = {"type": "scatter", "name": inert(names[name], 400), "legendgroup": str(number)}
-        if "low" in rows and rows["low"].count():
-            band = rows.drop_nulls("low") if rows["low"].has_nulls() else rows
-            along = band["step"].to_list()
-            outline = {"x": along + along[::-1], "y": band["low"].to_list() + band["high"].to_list()[::-1]}
-            fill = {"mode": "none", "fill": "toself", "fillcolor": style["line"]["color"], "opacity": 0.18}
-            bands.append(common | outline | fill | {"showlegend": False, "hoverinfo": "skip"})
-        if steps:
-            mode = "lines+markers" if len(steps) <= _FEW_STEPS else "lines"
-            lines.append(common | style | {"x": steps, "y": rows["mean"].to_list(), "mode": mode})
-    means = [mean for line in lines for mean in line["y"]] + [0] * about_zero
-    scale = axis_range(means, (end for band in bands for end in band["y"]))
+        mode = "lines+markers" if len(steps) <= _FEW_STEPS else "lines"
+        lines.append(common | style | {"x": steps, "y": means, "mode": mode})
+        if band := [point for point in series[name] if point[2] is not None]:
+            along, _, lows, highs = map(list, zip(*band, strict=True))
+            outline = {"x": along + along[::-1], "y": lows + highs[::-1], "showlegend": False, "hoverinfo": "skip"}
+            opacity = round(min(0.18, 0.4 / len(drawn)), 3)  # many bands together must not hide the lines
+            fill = {"mode": "none", "fill": "toself", "fillcolor": style["line"]["color"], "opacity": opacity}
+            bands.append(common | outline | fill)
+    shown = [mean for line in lines for mean in line["y"]] + [0] * about_zero
+    scale = axis_range(shown, [end for band in bands for end in band["y"]])
     zero = {"zeroline": True, "zerolinecolor": GREY} if about_zero else {}
     figure = compose(bands + lines, yaxis=axis(title, **scale, **zero), showlegend=True, hovermode="x unified")
     return over_time(figure, max((line["x"][-1] for line in lines), default=1), events)
 
 
-def heat_map(cells: Sequence[Sequence[float | None]], rows: Sequence[Any], title: str, **trace: Any) -> Figure:
-    """Draw a grid of numbers, with the first of its named rows at the top. `title` names the numbers."""
-    colours = {"title": {"text": inert(title), "side": "right"}, "thickness": 12, "outlinewidth": 0}
-    common = {"type": "heatmap", "colorscale": "Viridis", "colorbar": colours, "hoverongaps": False}
-    common |= {"textfont": {"size": 12}}
-    hover = {"hovertemplate": "%{y}, %{x}: %{z}<extra></extra>"}
-    return compose(
-        [common | hover | {"z": cells, "y": [inert(row, 400) for row in rows]} | trace],
-        height=max(320, 110 + 26 * len(rows)),
-    )
+def marks(name: str, marker: dict[str, Any], points: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return a trace of points. Each has `x`, `y` and `words`, and perhaps half an interval: `error_x`, `error_y`."""
+    trace = {"type": "scatter", "mode": "markers", "name": inert(name, 400), "marker": marker}
+    for side in "xy":
+        trace[side] = [_plotted(point[side]) for point in points]
+        if any(halves := [_plotted(point.get(f"error_{side}")) for point in points]):
+            trace[f"error_{side}"] = {"array": halves, "color": marker["color"], "thickness": 1, "width": 0}
+    words = (point["words"].splitlines() for point in points)
+    return trace | {"hovertext": ["<br>".join(inert(line, 120) for line in lines) for lines in words]}
 
 
-def grid(
-    cells: Mapping[tuple[Any, Any], float | None],
-    x: tuple[str, Sequence[Any]],
-    y: tuple[str, Sequence[Any]],
-    title: str,
-    **trace: Any,
-) -> Figure:
-    """Draw `cells[column, row]` as a heat map, with its numbers if they fit. An axis is a title and its values."""
-    figure = heat_map(
-        [[cells.get((column, row)) for column in x[1]] for row in y[1]],
-        y[1],
-        title,
-        **{"x": [inert(column, 400) for column in x[1]], "xgap": 1, "ygap": 1} | trace,
-    )
+def heat_map(cells: Cells, columns: Sequence[Any], rows: Sequence[Any], title: str, **trace: Any) -> Figure:
+    """Draw some cells in colour. `title` names their numbers. The caller adds the axes."""
+    common = {
+        "type": "heatmap",
+        "x": list(map(_plotted, columns)),
+        "y": list(map(_plotted, rows)),
+        "z": [[_plotted(cells.get((column, row))) for column in columns] for row in rows],
+        "colorscale": "Viridis",
+        "colorbar": {"title": {"text": inert(title), "side": "right"}, "thickness": 12, "outlinewidth": 0},
+        "textfont": {"size": 12},
+        "hoverongaps": False,
+        "hovertemplate": "%{y}, %{x}: %{z}" + "%{text}" * ("text" in trace) + "<extra></extra>",
+    }
+    return compose([common | trace])
+
+
+def grid(cells: Cells, x: tuple[str, Sequence[str]], y: tuple[str, Sequence[str]], title: str, **trace: Any) -> Figure:
+    """Draw a heat map of named rows and columns, with its numbers if they fit. An axis is a title and its names."""
     if len(x[1]) * len(y[1]) <= _MOST_CELLS_WRITTEN:
         largest = max((abs(value) for value in cells.values() if value), default=1)
         decimals = min(max(2 - math.floor(math.log10(largest)), 0), 6)  # three digits of the largest
-        figure["data"][0]["texttemplate"] = f"%{{z:.{decimals}f}}" + "%{text}" * ("text" in trace)
+        trace["texttemplate"] = f"%{{z:.{decimals}f}}" + "%{text}" * ("text" in trace)
+    figure = heat_map(cells, x[1], y[1], title, xgap=1, ygap=1, **trace)
     figure["layout"] |= {"xaxis": named_axis(*x), "yaxis": named_axis(*y, autorange="reversed")}
+    figure["layout"]["height"] = max(320, 110 + 26 * len(y[1]))
     return figure
 
 
-def named_axis(title: str, names: Sequence[Any], **more: Any) -> dict[str, Any]:
-    """Return an axis of names, or of numbers that are to be evenly spaced. Long names are shortened."""
-    short = {inert(name, 400): inert(label, 400) for name, label in shortened(names, 40).items() if label != str(name)}
+def by_row(traces: list[dict[str, Any]], x: dict[str, Any], title: str, rows: Sequence[str], height: int) -> Figure:
+    """Draw the `marks` that have any points, on named rows that are each `height` pixels, from the top down."""
+    order = {"categoryarray": list(map(_plotted, rows)), "autorange": "reversed", "dtick": 1}
+    y = named_axis(title, rows, **order) | {"showgrid": True}
+    return compose([trace for trace in traces if trace["x"]], xaxis=x, yaxis=y, height=130 + height * len(rows))
+
+
+def _plotted(value: Any) -> Any:
+    """Return a name made inert, or a number without needless digits."""
+    if isinstance(value, str):
+        return inert(value, 400)
+    return float(f"{value:.{DIGITS}g}") if isinstance(value, float) else value
+
+
+def named_axis(title: str, names: Sequence[str], **more: Any) -> dict[str, Any]:
+    """Return an axis of names. Long ones are shortened."""
+    short = {inert(name, 400): inert(label, 400) for name, label in shortened(names, 40).items() if label != name}
     return axis(title, type="category", labelalias=short, showgrid=False, **more)
 
 

@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from metasearch_sim.reporting.panel import ALL_USERS
 from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import counted, named, number, steps_in_words
+from metasearch_sim.reporting.wording import counted, named, number, span, steps_in_words
 
 _ONE_REPLICATE = "With one replicate, there is no telling whether that is chance."
 
@@ -17,14 +17,14 @@ _MOST_ANSWERS = 3
 
 def answering(runs: Runs) -> list[str]:
     """Return the contrasts that answer the study's question: the first or, if it plans none, each of a few arms'."""
-    names = list(_by_name([row for row in runs.contrasts if row["difference"] is not None and not row["cohort"]]))
+    names = list(_by_name(row for row in runs.contrasts if row["difference"] is not None and not row["cohort"]))
     few = 0 < len(names) <= _MOST_ANSWERS and not runs.results.manifest["analysis"]["contrasts"]
     return names if few else [runs.first_contrast.get("contrast", "")]
 
 
 def contrast_sentences(runs: Runs) -> Iterator[str]:
     """Yield a sentence for each contrast, from those `answering`. One at several sweep points gets its range."""
-    found, first = _by_name([row for row in runs.contrasts if row["difference"] is not None]), answering(runs)
+    found, first = _by_name(row for row in runs.contrasts if row["difference"] is not None), answering(runs)
     for name, own in sorted(found.items(), key=lambda each: each[0] not in first):
         own = [row for row in own if not runs.misses_an_event(row, row["arm"])] or own
         sentence = _at_one_point(runs, own[0]) if len(own) == 1 else _across_points(runs, own)
@@ -51,7 +51,7 @@ def contrast_table(runs: Runs) -> Table:
                 "Means": _against(number(row["arm_mean"]), number(row["baseline_mean"])),
             }
         )
-    notes = ["Contrasts. In “a vs b”, b is subtracted from a, and the difference is paired by replicate."]
+    notes = ["In “a vs b”, b is subtracted from a, and the difference is paired by replicate."]
     if any(row["versus"] is not None for row in shown):
         notes.append("Where two cohorts are compared, each mean is the gap between them.")
     if overs := dict.fromkeys(row["over"] for row in shown if row["over"]):
@@ -62,7 +62,7 @@ def contrast_table(runs: Runs) -> Table:
     if len(shown) < len(runs.contrasts):
         notes.append(f"These are {len(shown)} of the {len(runs.contrasts):,} contrasts.")
     numeric = ["Difference", "95% interval", "p (Holm)"]
-    return Table.of(rows, " ".join(notes), name="contrasts", numeric=numeric, minor=["Means"])
+    return Table.of(rows, " ".join(notes), title="Contrasts", name="contrasts", numeric=numeric, minor=["Means"])
 
 
 def result_cells(rows: list[Row]) -> Iterator[dict[str, str]]:
@@ -71,7 +71,11 @@ def result_cells(rows: list[Row]) -> Iterator[dict[str, str]]:
     for row in rows:
         p = "-" if row["p"] is None else f"{row['p_holm']:.2g}{' *' * row['significant']}"
         within = f"±{row['margin']:g}: {'yes' if row['equivalent'] else 'not shown'}" if row.get("margin") else "-"
-        cells = {"Difference": number(row["difference"], "+"), "95% interval": _limits(row), "p (Holm)": p}
+        cells = {
+            "Difference": number(row["difference"], "+"),
+            "95% interval": span(row["low"], row["high"]),
+            "p (Holm)": p,
+        }
         yield (cells | {"Within margin": within}) if margins else cells
 
 
@@ -89,7 +93,7 @@ def _at_one_point(runs: Runs, row: Row) -> str:
     claim = f"{gap} {first} than {second}" if row["difference"] else f"the same {first} as {second}"
     if row["p"] is None:
         return f"{subject} was {claim}. {_ONE_REPLICATE}"
-    evidence = f"95% interval {_limits(row)}"
+    evidence = f"95% interval {span(row['low'], row['high'])}"
     if not row["significant"]:
         claim = f"not significantly higher or lower {first} than {second}"
         evidence = f"{number(row['difference'], '+')}, {evidence}; p = {row['p_holm']:.2g} after Holm's correction"
@@ -155,7 +159,7 @@ def _versus_point(row: Row) -> Row:
     return json.loads(row.get("versus_point") or "{}")
 
 
-def _by_name(contrasts: list[Row]) -> dict[str, list[Row]]:
+def _by_name(contrasts: Iterable[Row]) -> dict[str, list[Row]]:
     by_name = defaultdict(list)
     for row in contrasts:
         by_name[row["contrast"]].append(row)
@@ -164,7 +168,3 @@ def _by_name(contrasts: list[Row]) -> dict[str, list[Row]]:
 
 def _against(first: object, second: object = None) -> str:
     return str(first) if second is None else f"{first} vs {second}"
-
-
-def _limits(row: Row) -> str:
-    return "none" if row["p"] is None else f"{number(row['low'], '+')} to {number(row['high'], '+')}"

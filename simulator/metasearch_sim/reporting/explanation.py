@@ -95,11 +95,10 @@ def explain(
 
 def _interests(tree: pl.DataFrame) -> Iterator[str]:
     """Yield the largest shares as they were the evening before, if that was logged and there is a choice."""
-    for column, words in (("true", "True interests last night:"), ("learned", f"Learned so far, by {learner(tree)}:")):
-        largest = tree.filter(pl.col(column) >= 0.005).sort(-pl.col(column), "category").head(3)
-        if tree.height > 1 and largest.height:
-            shares = (f"{name} {share:.0%}" for name, share in largest.select("category", column).rows())
-            yield f"{words} {', '.join(shares)}"
+    for side in ("true", "learned") if tree.height > 1 else ():
+        if largest := tree.filter(pl.col(side) >= 0.005).sort(-pl.col(side), "category").head(3).to_dicts():
+            words = "True interests last night" if side == "true" else f"Learned so far, by {learner(largest[0])}"
+            yield f"{words}: " + ", ".join(f"{row['category']} {row[side]:.0%}" for row in largest)
 
 
 def _result(row: dict[str, Any], stages: list[str]) -> Iterator[str]:

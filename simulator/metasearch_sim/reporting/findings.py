@@ -1,6 +1,5 @@
 """What a study found, in words and tables. Every figure is read from its results, never worked out again."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -8,17 +7,15 @@ import polars as pl
 
 from metasearch_sim.reporting.arms import about, arms_in_words, difference
 from metasearch_sim.reporting.brokers import broker_tables, size_sentences
-from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.contrasts import answering, contrast_sentences, contrast_table
-from metasearch_sim.reporting.design import presenter
+from metasearch_sim.reporting.design import Design, presenter
 from metasearch_sim.reporting.in_short import pictures
-from metasearch_sim.reporting.runs import Row, Runs, late_events, statistic
+from metasearch_sim.reporting.runs import Row, Runs, statistic
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
 from metasearch_sim.reporting.wording import counted, listed, named, number
 from metasearch_sim.study.results.folder import Results
 
 _MOST_SENTENCES = 40
-_MOST_COHORTS = 4
 _MOST_VALUES = 12
 _MOST_PROBLEMS = 5
 
@@ -46,34 +43,28 @@ class Findings:
 
 def findings(results: Results) -> Findings:
     """Return what there is to say about a study."""
-    runs, own = Runs(results), presenter(results)
-    (sentences, tables), swept = own.findings(runs), list(runs.points[0])
-    question = own.question or runs.scenario(0, runs.arms[0])["description"]
-    compared = own.compared(runs) or [counted(len(runs.arms), "arm")]
-    compared += [counted(len(runs.points), "sweep point")] if swept else []
-    arms, leading, gloss = {}, 0, ""
-    if not own.question:
-        sentences += list(size_sentences(runs))[:_MOST_SENTENCES]
-        said = list(contrast_sentences(runs))
-        arms, leading, gloss = arms_in_words(runs), len(sentences) + len(answering(runs)), _gloss(runs)
-        tables += [contrast_table(runs)] if said else []
-        sentences += [*said[:_MOST_SENTENCES], *(_extremes(runs) if swept else _course(runs)), *pictures(runs, named)]
-        if len(said) > _MOST_SENTENCES:
-            sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
-    tables += broker_tables(runs)
-    sentences += describe(results)[:MOST_ROWS]
-    exact = [
-        f"Compared with {named(runs.arms[0])}, the arm {named(arm)} {difference(runs, arm)}."
-        for arm in runs.arms[1 : 1 + _MOST_SENTENCES]
-        if arms and about(runs, arm)
-    ]
-    setting, warnings = _setting(runs, compared), list(_warnings(results))
-    return Findings(question, setting, warnings, sentences, tables, changes(runs) + exact, arms, leading, gloss)
+    runs, design = Runs(results), presenter(results)
+    sentences, tables = design.findings(runs)
+    setting, warnings, engines = _setting(runs, design), list(_warnings(results)), describe(results)[:MOST_ROWS]
+    if design.question:
+        tables += broker_tables(runs)
+        return Findings(design.question, setting, warnings, sentences + engines, tables, changes(runs), leading=1)
 
-
-def _gloss(runs: Runs) -> str:
-    column = runs.column(runs.first_contrast.get("measure", runs.measure))
-    return f"The measure is {column.title}. {column.meaning}" if column.meaning else ""
+    said, gloss = list(contrast_sentences(runs)), ""
+    if any("variant_of" in labels for labels in results.manifest["arms"].values()):
+        said = [f"As written, {each}" for each in said]
+    if not (leading := len(sentences := sentences or list(size_sentences(runs))[:_MOST_SENTENCES])):
+        column = runs.column(runs.first_contrast.get("measure", runs.measure))
+        leading, gloss = len(answering(runs)), f"The measure is {column.title}. {column.meaning}" * bool(column.meaning)
+    sentences += said[:_MOST_SENTENCES]
+    if len(said) > _MOST_SENTENCES:
+        sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
+    sentences += _extremes(runs) if runs.points[0] else [*_course(runs), *pictures(runs, named)]
+    tables += [*([contrast_table(runs)] if said else []), *broker_tables(runs)]
+    exact = [difference(runs, arm) for arm in runs.arms[1 : 1 + _MOST_SENTENCES] if about(runs, arm)]
+    changed, arms = [*changes(runs), *exact, *design.methods(runs)], arms_in_words(runs)
+    question = runs.scenario(0, runs.arms[0])["description"]
+    return Findings(question, setting, warnings, sentences + engines, tables, changed, arms, leading, gloss)
 
 
 def changes(runs: Runs) -> list[str]:
@@ -92,7 +83,7 @@ def changes(runs: Runs) -> list[str]:
     return sentences + [event.sentence() for event in events]
 
 
-def _setting(runs: Runs, compared: list[str]) -> str:
+def _setting(runs: Runs, design: Design) -> str:
     scenarios = [runs.scenario(point, arm) for point in range(len(runs.points)) for arm in runs.arms]
 
     def span(counts: list[int], noun: str) -> str:
@@ -106,7 +97,8 @@ def _setting(runs: Runs, compared: list[str]) -> str:
     parts = [
         span(list(map(users, scenarios)), "user"),
         span([each["steps"] for each in scenarios], "step"),
-        *compared,
+        *(design.compared(runs) or [counted(len(runs.arms), "arm")]),
+        *([counted(len(runs.points), "sweep point")] if runs.points[0] else []),
         counted(scenarios[0]["replicates"], "replicate"),
     ]
     return " · ".join([f"{scenarios[0]['world']['kind']} world", *parts])
@@ -137,34 +129,15 @@ def _extremes(runs: Runs) -> Iterator[str]:
 
 
 def _course(runs: Runs) -> Iterator[str]:
-    """Yield sentences on how the featured arm fared, and on what the broker learned of each cohort in it."""
-    arm, several = runs.featured, len(runs.arms) > 1
-    overall: Row = next((row for row in runs.figures if row["arm"] == arm and row["cohort"] is None), {"measures": {}})
-    start, end = (statistic(overall, runs.measure, which) for which in ("start", "end"))
-    if start is None or end is None:
-        return
-    yield (
-        f"{f'In {named(arm)}' if several else 'Over the run'}, {runs.column(runs.measure).title} "
-        f"went from {number(start)} at the first logged step to {number(end)} at the last."
-    )
-    for row in runs.favourites[:_MOST_COHORTS]:
-        if "replicate" not in row and overall["replicates"] > 1:
-            continue  # version 0.1.0 averaged these over worlds with different favourites
-        if len(row["learned"]) < 2 or _tied(row["learned"]) or _tied(row["true"]):
-            continue
-        (learned, believed), (true, share) = (next(iter(row[key].items())) for key in ("learned", "true"))
-        truth = "which is right (truly" if learned == true else f"but the true one is {named(true)} (at"
-        yield (
-            f"In replicate {row.get('replicate', 1)}{f' of {named(arm)}' * several}, "
-            f"the top interest learned for {named(row['cohort'])} was {named(learned)} ({believed:.0%}), "
-            f"{truth} {share:.0%})."
-        )
-
-
-def _tied(shares: dict[str, float]) -> bool:
-    """Say whether the two largest are equal, as in an empty tree, so that neither is the top."""
-    first, second, *_ = *shares.values(), 0
-    return first - second < NEGLIGIBLE
+    """Yield a sentence on how the leading arm fared."""
+    arm = runs.leading_arms[0]
+    for row in (row for row in runs.figures if row["arm"] == arm and row["cohort"] is None):
+        start, end = (statistic(row, runs.measure, which) for which in ("start", "end"))
+        if start is not None and end is not None:
+            yield (
+                f"{f'In {named(arm)}' if len(runs.arms) > 1 else 'Over the run'}, {runs.title(runs.measure)} "
+                f"went from {number(start)} at the first logged step to {number(end)} at the last."
+            )
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -174,14 +147,11 @@ def cautions(results: Results) -> Iterator[str]:
     if "searches" in steps.collect_schema() and not steps.select(pl.max("searches")).collect().item():
         yield "Nobody searched on any logged step, so no page was judged. Check the cohorts' activity."
 
-    missed = defaultdict(list)
-    for point, values in enumerate(runs.points):
-        scenarios = [runs.scenario(point, arm) for arm in runs.arms]
-        enabled = Counter(name for each in scenarios for name, event in each["events"].items() if event["enabled"])
-        late = Counter(name for each in scenarios for name in late_events(each))
-        for name in (name for name in enabled if late[name] == enabled[name]):
-            missed[name].append(values)
-    for name, points in missed.items():
+    for name in dict.fromkeys(name for _, name in runs.late_events):
+        having = [arm for arm in runs.arms if runs.scenario(0, arm)["events"].get(name, {}).get("enabled")]
+        late = [runs.late_events.get((arm, name), []) for arm in having]
+        if not (points := [point for point in runs.points if all(point in own for own in late)]):
+            continue
         others = f" and {counted(len(points) - 1, 'more point')}" if len(points) > 1 else ""
         where = f" at {runs.in_words(points[0])}{others}" if len(points) < len(runs.points) else ""
         yield f"The event {name} never happened{where}: it starts after the last step. Lower its start, or raise steps."

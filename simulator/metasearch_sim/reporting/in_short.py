@@ -1,7 +1,9 @@
-"""The few plain lines that end a run: who got better pages, and whose picture of each cohort is right."""
+"""A few plain lines: who got better pages, and whose picture of each cohort is right."""
 
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
+from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.runs import Row, Runs, learner, statistic
 from metasearch_sim.reporting.wording import listed
 
@@ -10,32 +12,39 @@ _MOST_COHORTS = 4
 
 
 def in_short(runs: Runs) -> Iterator[str]:
-    """Yield the lines, for a study of a few arms with no sweep."""
+    """Yield the lines that end a run, for a study of a few arms with no sweep."""
     if not runs.points[0] and len(runs.arms) <= _MOST_ARMS:
         yield from (_pages(runs, row) for row in runs.contrasts if _compares_pages(runs, row))
         yield from pictures(runs)
 
 
 def pictures(runs: Runs, name: Callable[[str], str] = str) -> Iterator[str]:
-    """Yield two lines for each cohort, if arms picture it by different personalisers. The last arm with each counts."""
-    rows = runs.results.summary.get("preferences", []) if runs.has_tastes and not runs.points[0] else []
+    """Yield what each personaliser learned of each cohort, in the first of the leading arms that has it."""
+    rows = runs.results.summary.get("preferences", []) if runs.has_tastes else []
+    # Version 0.1.0 names no replicate: it averaged these over worlds with different favourites.
+    rows = [row for arm in runs.leading_arms for row in rows if row["arm"] == arm and "replicate" in row]
     for cohort in list(dict.fromkeys(row["cohort"] for row in rows))[:_MOST_COHORTS]:
-        own = list({learner(row): row for row in rows if row["cohort"] == cohort and row["arm"] in runs.arms}.values())
-        errors = [_figure(runs, row["arm"], cohort, "profile_error", "end") for row in own]
-        if len(own) < 2 or None in errors:
-            continue
-        ranked = sorted(zip(errors, (name(row["arm"]) for row in own), strict=True))
-        others = listed(f"{error:.2f} in {arm}" for error, arm in ranked[1:])
-        yield (
-            f"Of the {name(cohort)} cohort, {ranked[0][1]} has the truest picture: "
-            f"its error per user is {ranked[0][0]:.2f}, against {others} (0 is exact)."
-        )
-        alike = all(row["true"] == own[0]["true"] for row in own)
-        views = (
-            f"{name(row['arm'])} says {_top(row['learned'])}" + f" for {_top(row['true'])}" * (not alike) for row in own
-        )
-        truth = f" is {_top(own[0]['true'])}" * alike
-        yield f"In replicate {own[0]['replicate']}, their top interest{truth}: {'; '.join(views)}."
+        by_learner: dict[str, Row] = {}
+        for row in (row for row in rows if row["cohort"] == cohort):
+            by_learner.setdefault(learner(row), row)
+        errors = {row["arm"]: _figure(runs, row["arm"], cohort, "profile_error", "end") for row in by_learner.values()}
+        if len(errors) > 1 and None not in errors.values():
+            best, *others = sorted(errors, key=errors.__getitem__)
+            against = listed(f"{errors[arm]:.2f} in {name(arm)}" for arm in others)
+            yield (
+                f"Of the {name(cohort)} cohort, {name(best)} has the truest picture: "
+                f"its error per user is {errors[best]:.2f}, against {against} (0 is exact)."
+            )
+        clear = (row for row in by_learner.values() if _top(row["true"]) and _top(row["learned"]))
+        for (replicate, truth), own in groupby(clear, lambda row: (row["replicate"], _top(row["true"]))):
+            views = listed(f"{name(row['arm'])} learned {_top(row['learned'])}" for row in own)
+            yield f"In replicate {replicate}, the true top interest of {name(cohort)} is {truth}. The arm {views}."
+
+
+def _top(shares: dict[str, float]) -> str:
+    """Return the largest share in words, or nothing if the next is as large, as in an empty tree."""
+    first, second, *_ = *shares.values(), 0, 0
+    return f"{next(iter(shares))} ({first:.0%})" if first - second > NEGLIGIBLE else ""
 
 
 def _compares_pages(runs: Runs, row: Row) -> bool:
@@ -63,7 +72,3 @@ def _pages(runs: Runs, row: Row) -> str:
 def _figure(runs: Runs, arm: str, cohort: str, measure: str, which: str = "mean") -> float | None:
     own = (row for row in runs.figures if (row["arm"], row["cohort"]) == (arm, cohort))
     return next((statistic(row, measure, which) for row in own), None)
-
-
-def _top(shares: dict[str, float]) -> str:
-    return next((f"{category} ({share:.0%})" for category, share in shares.items()), "nothing")

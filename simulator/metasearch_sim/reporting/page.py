@@ -9,10 +9,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import StrictUndefined, Template
 from jinja2.utils import htmlsafe_json_dumps
 
 from metasearch_sim.formats.files import written_whole
+from metasearch_sim.reporting.brokers import size_panels
 from metasearch_sim.reporting.charts import spaced
 from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import Findings, findings
@@ -27,10 +28,11 @@ from metasearch_sim.study.results.folder import Results, load
 BYTES = 4_400_000
 """For all figures together. With Plotly's own 4.7 MB, a page stays under 10 MB."""
 
+_ASSETS = files("metasearch_sim.reporting") / "templates"
 _PRIORITY = {"measure": 8, "arm": 4, "replicate": 0.25}
 """How many entries these menus keep for each entry that any other keeps."""
 _LEAST = {"arm": 2}
-"""The featured arm and the baseline are always offered."""
+"""The first contrast's arm and its baseline are always offered."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,14 @@ def write_report(folder: str | Path, results: Results | None = None) -> Path:
 
 def write_page(path: Path, name: str, found: Findings, figures: list[Panel], footer: str, arms: int = 1) -> None:
     """Write a page of findings and figures, in the report's style. With only one arm, no menu of arms is shown."""
-    templates = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    page = templates.get_template("report.html").render(
+    template = (_ASSETS / "report.html").read_text(encoding="utf-8")
+    page = Template(template, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(
         name=name,
         findings=found,
         drawn=draw_all([panel for panel in figures if not panel.flat]),
         footer=footer,
         arms=arms,
+        asset=lambda name: (_ASSETS / name).read_text(encoding="utf-8"),
         plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8"),
     )
     with written_whole(path) as draft:
@@ -84,6 +85,7 @@ def panels(results: Results) -> list[Panel]:
     runs = Runs(results if whole.scan("steps").head(1).collect().is_empty() else whole)
     means = Means(runs)
     figures = [
+        *size_panels(runs),
         *sweep_panels(runs),
         *measure_panels(means),
         *tree_panels(runs, means.logged),
@@ -91,7 +93,7 @@ def panels(results: Results) -> list[Panel]:
         *agent_panels(means),
     ]
     primary = runs.first_contrast.get("measure", runs.measure)
-    first = ["sweep-contrasts", "sweep", "contrast", "brokers", LEADING.get(primary, ["measure"])[0]]
+    first = ["tests", "sweep-contrasts", "sweep", "contrast", "brokers", LEADING.get(primary, ["measure"])[0]]
     lead = next((name for name in first if any(panel.name == name for panel in figures)), "")
     return sorted(figures, key=lambda panel: (panel.name != lead, panel.name != "brokers"))
 

@@ -57,18 +57,10 @@ def cohort_menu(cohorts: Iterable[str]) -> Menu:
 
 
 def run_menus(runs: Runs, table: str) -> dict[str, Menu]:
-    """Return menus of the arms and the sweep points that have rows in a table.
-
-    The featured arm comes first, and the baseline next.
-    """
-    keys = list(runs.points[0])
-    found = runs.distinct(table, "arm", *keys)
+    """Return menus of the arms and the sweep points that have rows in a table, from the first contrast's arms."""
+    found = runs.distinct(table, "arm", *runs.points[0])
     held, points = set(found["arm"]), {row[1:] for row in found.rows()}
     return {
         "arm": {arm: arm for arm in runs.leading_arms if arm in held},
-        "point": {
-            number: runs.in_words(point)
-            for number, point in enumerate(runs.points)
-            if tuple(point[key] for key in keys) in points
-        },
+        "point": {n: runs.in_words(point) for n, point in enumerate(runs.points) if tuple(point.values()) in points},
     }

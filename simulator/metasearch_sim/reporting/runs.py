@@ -16,7 +16,7 @@ from metasearch_sim.broker.profiles import TREES
 from metasearch_sim.model.measure import Column, declared_as
 from metasearch_sim.model.scenario.overrides import Key, leaves, split_key
 from metasearch_sim.reporting.wording import listed, named, steps_in_words
-from metasearch_sim.study.parts import brokers_of, describe_parts
+from metasearch_sim.study.parts import describe_parts
 from metasearch_sim.study.results.folder import Results
 
 Row = dict[str, Any]
@@ -57,10 +57,8 @@ class Scheduled:
         return f"{when}{where}, the event {named(self.name)} {what}{how}."
 
 
-def learner(shares: Row | pl.DataFrame) -> str:
-    """Return the personaliser whose learned shares are in a row of the summary, or in the last row of a table."""
-    if isinstance(shares, pl.DataFrame):
-        shares = shares.row(-1, named=True) if shares.height else {}
+def learner(shares: Row) -> str:
+    """Return the personaliser whose learned shares are in a row of the summary or of a table."""
     return shares.get("learned_by") or TREES
 
 
@@ -101,7 +99,7 @@ class Runs:
         windows = {tuple(row["window"]) for row in self.figures}
         return steps_in_words(*min(windows)) if len(windows) == 1 else "each run's analysis window"
 
-    @property
+    @cached_property
     def first_contrast(self) -> Row:
         """The first row of `contrasts` that has a difference and is about `arms`. It is empty if there is none."""
         ours = (row for row in self.contrasts if {row["arm"], row["baseline"]} <= set(self.arms))
@@ -109,24 +107,9 @@ class Runs:
 
     @cached_property
     def leading_arms(self) -> list[str]:
-        """All the arms, from the first contrast's arm and its baseline.
-
-        Where the scenario plans no contrast, and the arm only takes personalisers away, the baseline leads.
-        """
-
-        def personalisers(arm: str) -> int:
-            brokers = brokers_of(self.scenario(0, arm)).values()
-            return sum(stage["enabled"] for broker in brokers for stage in broker["personalise"].values())
-
+        """All the arms, from the first contrast's arm and its baseline. Where one arm is shown, it is the first."""
         pair = [self.first_contrast[side] for side in ("arm", "baseline") if self.first_contrast]
-        if pair and not self.results.manifest["analysis"]["contrasts"]:
-            pair.sort(key=personalisers, reverse=True)
         return list(dict.fromkeys([*pair, *self.arms]))
-
-    @property
-    def featured(self) -> str:
-        """The arm to show when only one is shown."""
-        return self.leading_arms[0]
 
     @cached_property
     def has_tastes(self) -> bool:
@@ -135,9 +118,9 @@ class Runs:
 
     @property
     def favourites(self) -> list[Row]:
-        """The summary's favourite categories of each cohort in the featured arm, where there is a choice."""
+        """The summary's favourite categories of each cohort in the leading arm, where there is a choice."""
         rows = self.results.summary.get("preferences", []) if self.has_tastes else []
-        return [row for row in rows if row["arm"] == self.featured]
+        return [row for row in rows if row["arm"] == self.leading_arms[0]]
 
     @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
@@ -164,11 +147,6 @@ class Runs:
     def title(self, name: str, table: str = "steps") -> str:
         """Return a column's label, with its unit."""
         return self.column(name, table).title
-
-    def defined(self, names: Iterable[str]) -> list[str]:
-        """Return a sentence that defines each of some columns of `steps`, if its measure gives a meaning."""
-        columns = {name: self.column(name) for name in names}
-        return [f"{named(name)} stands for {own.title}: {own.meaning}" for name, own in columns.items() if own.meaning]
 
     @cached_property
     def short(self) -> dict[str, str]:
@@ -199,23 +177,25 @@ class Runs:
         events = [Scheduled(*event, () if own == arms else tuple(own)) for event, own in having.items()]
         return sorted(events, key=lambda event: event.start)
 
+    @cached_property
+    def late_events(self) -> dict[tuple[str, str], list[Row]]:
+        """By an arm and one of its events, any sweep points at which that starts after the last step."""
+        late = defaultdict(list)
+        for values, scenarios in zip(self.points, self._scenarios, strict=True):
+            for arm in self.arms:
+                for name, event in scenarios[arm]["events"].items():
+                    if event["enabled"] and event["start"] > scenarios[arm]["steps"]:
+                        late[arm, name].append(values)
+        return late
+
     def misses_an_event(self, point: Mapping[str, Any], arm: str) -> bool:
         """Say whether an arm has an event that starts after the last step at this point, though not at all points."""
-        return (arm, *(point[key] for key in self.points[0])) in self._missing_an_event
-
-    @cached_property
-    def _missing_an_event(self) -> set[tuple[Any, ...]]:
-        found = set()
-        for arm in self.arms:
-            late = [late_events(scenarios[arm]) for scenarios in self._scenarios]
-            always = set.intersection(*late)
-            found |= {(arm, *point.values()) for point, own in zip(self.points, late, strict=True) if own - always}
-        return found
+        own = (points for (each, _), points in self.late_events.items() if each == arm)
+        return any({key: point[key] for key in self.points[0]} in each for each in own if each != self.points)
 
     def scan(self, table: str, point: int, **equal: Any) -> pl.LazyFrame:
         """Return a table's rows at a point in which some columns have given values."""
-        wanted = self.points[point] | equal
-        return self.results.scan(table).filter(True, **wanted)
+        return self.results.scan(table).filter(True, **self.points[point] | equal)
 
     def distinct(self, table: str, *columns: str) -> pl.DataFrame:
         """Return the combinations of some columns that a table has, in the order of its rows."""
@@ -240,9 +220,10 @@ def statistic(row: Row, measure: str, which: str = "mean") -> Any:
     return row["measures"].get(measure, {}).get(which)
 
 
-def late_events(scenario: Mapping[str, Any]) -> set[str]:
-    """Return the events of a manifest's scenario that start after its last step."""
-    return {name for name, each in scenario["events"].items() if each["enabled"] and each["start"] > scenario["steps"]}
+def half_interval(row: Row, measure: str) -> float | None:
+    """Return half the width of a measure's interval in a row of `Runs.figures`, if it has one."""
+    low, high = (statistic(row, measure, end) for end in ("low", "high"))
+    return None if low is None else (high - low) / 2
 
 
 def in_words(point: Mapping[str, Any]) -> str:

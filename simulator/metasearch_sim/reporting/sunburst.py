@@ -11,9 +11,10 @@ import polars as pl
 
 from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.taxonomy import Taxonomy
+from metasearch_sim.broker.profiles import TREES
 from metasearch_sim.reporting.charts import Figure, compose, inert, spaced
 from metasearch_sim.reporting.panel import Panel, run_menus
-from metasearch_sim.reporting.runs import Runs, learner
+from metasearch_sim.reporting.runs import Runs
 
 _MOST_STEPS = 30
 _LEAST_STEPS = 8
@@ -38,36 +39,32 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
     if size >= MOST_NODES:
         folded = f" Past the {MOST_NODES:,} largest of {size:,} categories, a share is counted in its parent's."
 
-    taxonomy_of = cache(partial(_taxonomy, runs))
+    @cache
+    def world(point: int, arm: str) -> tuple[Taxonomy, list[int]]:
+        """Return an arm's categories, and the steps to draw."""
+        rows = runs.scan("categories", point, arm=arm).select("category", "parent", "label").unique().collect()
+        graph = nx.DiGraph()
+        graph.add_nodes_from((category, {"label": label}) for category, _, label in rows.iter_rows())
+        graph.add_edges_from(rows.drop_nulls("parent").select("parent", "category").iter_rows())
+        steps = runs.scan("steps", point, arm=arm).select(pl.col("step").unique().sort()).collect()["step"]
+        return Taxonomy(graph), spaced(steps.to_list(), most)
 
     def draw(table: str, arm: str, point: int, **equal: Any) -> Figure:
-        steps = runs.scan("steps", point, arm=arm).select(pl.col("step").unique().sort()).collect()["step"]
-        taxonomy = taxonomy_of(point, arm)
-        shares = (
-            runs.scan(table, point, arm=arm, **equal)
-            .filter(pl.col("step").is_in(spaced(steps.to_list(), most)), pl.col("category").is_in(taxonomy.names))
-            .group_by("step", "category", pl.selectors.by_name("learned_by", require_all=False))
-            .agg(pl.col("true", "learned").cast(pl.Float64).sum().round(10))
-        )
-        return sunbursts(taxonomy, shares.collect(engine="streaming"))
+        taxonomy, steps = world(point, arm)
+        wanted = pl.col("step").is_in(steps) & pl.col("category").is_in(taxonomy.names)
+        return sunbursts(taxonomy, runs.scan(table, point, arm=arm, **equal).filter(wanted).collect(engine="streaming"))
 
     menus = run_menus(runs, "categories")
     replicates = {number: str(number) for number in runs.distinct("preferences", "replicate")["replicate"].sort()}
     peopled = runs.results.scan("preferences").drop_nulls("true").select("cohort").unique(maintain_order=True)
-    cohorts = sorted(
-        peopled.collect(engine="streaming")["cohort"], key=lambda name: name != runs.first_contrast.get("cohort")
-    )
+    cohorts = sorted(peopled.collect()["cohort"], key=lambda name: name != runs.first_contrast.get("cohort"))
     yield Panel(
         "tree",
         "A cohort's interests, true and learned",
         "A slice's angle is its share of the cohort's interest, averaged over its users in one replicate, since "
         f"each replicate is another world. The broker starts with equal shares, and learns from clicks.{folded}",
-        {
-            "cohort": {name: name for name in cohorts},
-            **menus,
-            "replicate": replicates,
-        },
-        lambda **choice: draw("preferences", **choice),
+        {"cohort": {name: name for name in cohorts}, **menus, "replicate": replicates},
+        partial(draw, "preferences"),
         most=24,
         hint=how,
         wide=True,
@@ -78,19 +75,11 @@ def tree_panels(runs: Runs, logged: list[int]) -> Iterator[Panel]:
             "One user's interests, true and learned",
             f"A sampled user of the first replicate, whose own tastes a cohort's average hides.{folded}",
             {"user": {user: f"{user} ({cohort})" for user, cohort in users.iter_rows()}, **menus},
-            lambda **choice: draw("users", replicate=1, **choice),
+            partial(draw, "users", replicate=1),
             most=16,
             hint=how,
             wide=True,
         )
-
-
-def _taxonomy(runs: Runs, point: int, arm: str) -> Taxonomy:
-    rows = runs.scan("categories", point, arm=arm).select("category", "parent", "label").unique().collect()
-    graph = nx.DiGraph()
-    graph.add_nodes_from((category, {"label": label}) for category, _, label in rows.iter_rows())
-    graph.add_edges_from(rows.drop_nulls("parent").select("parent", "category").iter_rows())
-    return Taxonomy(graph)
 
 
 def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
@@ -104,7 +93,7 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
     if shares.is_empty():
         return compose([], xaxis={"visible": False}, yaxis={"visible": False})
     steps, rows = np.unique(shares["step"].to_numpy(), return_inverse=True)
-    nodes = [taxonomy.find(name) for name in shares["category"]]
+    nodes = shares["category"].replace_strict(taxonomy.names, range(len(taxonomy))).to_numpy()
     values = np.zeros((len(taxonomy), len(steps), len(_SIDES)))
     values[nodes, rows] = shares.select(_SIDES).fill_null(0).to_numpy()
     values /= np.maximum(values.sum(axis=0), 1e-12)
@@ -127,9 +116,8 @@ def sunbursts(taxonomy: Taxonomy, shares: pl.DataFrame) -> Figure:
         }
         for column, side in enumerate(_SIDES)
     ]
-    whose = (
-        f"Learned by {inert(' then '.join(dict.fromkeys(map(learner, shares.sort('step').partition_by('step')))), 60)}"
-    )
+    learners = shares.sort("step").get_column("learned_by", default=pl.Series([None])).unique(maintain_order=True)
+    whose = f"Learned by {inert(' then '.join(dict.fromkeys(name or TREES for name in learners)), 60)}"
     paper = {"xref": "paper", "yref": "paper"}
     slider = {
         "active": len(steps) - 1,
@@ -178,6 +166,7 @@ def _key(taxonomy: Taxonomy) -> list[dict[str, Any]]:
     ]
 
 
+@cache
 def _wrapped(label: str) -> str:
     lines = textwrap.wrap(
         label[:200], _LINE, max_lines=3, placeholder="…", break_long_words=False, break_on_hyphens=False

@@ -28,7 +28,7 @@ class Table:
 
     Attributes:
         caption: How to read the table. Text and Markdown keep its line breaks.
-        title: A line above the table, in text.
+        title: A line above the table. In LaTeX, it starts the caption.
         name: Its file and its label in a paper's folder.
         numeric: The columns that HTML and LaTeX align on the right.
         minor: The columns that LaTeX leaves out, for want of room.
@@ -88,7 +88,7 @@ class Table:
             return f"<tr>{''.join(cells)}</tr>\n"
 
         header, *body = self._cells()
-        return (
+        return f"<h3>{html.escape(self.title)}</h3>\n" * bool(self.title) + (
             f'<div class="scrolls" tabindex="0" role="region" aria-label="Table of {html.escape(self.name)}">\n'
             f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in body)}</tbody>"
             f'</table></div>\n<p class="aside">{html.escape(self.caption)}</p>'
@@ -112,11 +112,11 @@ class Table:
         kind = "table*" if letters > _LETTERS_PER_PAGE_COLUMN else "table"
         header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in zip(*columns, strict=True))
         label = rf"\label{{tab:{self.name}}}" if self.name else ""
-        lines = []
+        caption, lines = escaped(". ".join(filter(None, (self.title, self.caption)))), []
         for first in range(0, len(body), _ROWS_PER_FLOAT):
             lines += [
                 rf"\begin{{{kind}}}\centering\footnotesize\setlength{{\tabcolsep}}{{4pt}}",
-                r"\caption{The table before, continued.}" if first else rf"\caption{{{escaped(self.caption)}}}{label}",
+                r"\caption{The table before, continued.}" if first else rf"\caption{{{caption}}}{label}",
                 rf"\begin{{{tabular}}}{span}{{{layout}}}",
                 *(r"\toprule", header, r"\midrule", *body[first : first + _ROWS_PER_FLOAT], r"\bottomrule"),
                 rf"\end{{{tabular}}}",

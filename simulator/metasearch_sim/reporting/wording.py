@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
-from typing import Any
+from os.path import commonprefix
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -11,6 +10,11 @@ def number(value: float | None, sign: str = "") -> str:
     if value is None:
         return "-"
     return format(value, f"{sign}.1e" if 0 < abs(value) < 5e-5 else f"{sign},.{0 if abs(value) >= 1000 else 4}f")
+
+
+def span(low: float | None, high: float | None) -> str:
+    """Write the interval of a difference, or a dash if there is none."""
+    return "-" if low is None else f"{number(low, '+')} to {number(high, '+')}"
 
 
 def printable(value: object) -> str:
@@ -39,16 +43,12 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def shortened(names: Iterable[Any], most: int) -> dict[Any, str]:
+def shortened(names: Iterable[str], most: int) -> dict[str, str]:
     """Return each name cut to `most` characters, or left longer if that is the only way to keep them different."""
-    whole = {name: str(name) for name in names}
-    texts = list(whole.values())
-    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
-    start = max(len(list(shared)) - 3, 0)
-    for forms in (texts, [f"…{text[start:]}" for text in texts]):
-        if len(set(short := [cut(text, most) for text in forms])) == len(texts):
-            return dict(zip(whole, short, strict=True))
-    return whole
+    whole = list(names)
+    start = max(len(commonprefix(whole)) - 3, 0)  # noqa: RUF071 - these are not paths
+    choices = [cut(name, most) for name in whole], [cut(f"…{name[start:]}", most) for name in whole]
+    return dict(zip(whole, next((each for each in choices if len(set(each)) == len(whole)), whole), strict=True))
 
 
 def cut(text: str, most: int) -> str:

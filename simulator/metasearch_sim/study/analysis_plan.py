@@ -1,9 +1,9 @@
 """The `[analysis]` table: what is compared with what, and over which steps."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import combinations, product
-from typing import Annotated, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -46,16 +46,6 @@ class Contrast(Parameters):
     enabled: bool = Field(True, description="Set to false to leave this out.")
 
 
-class SignedMean(NamedTuple):
-    """The mean of a measure in one arm, to be added (sign 1) or subtracted (sign -1)."""
-
-    sign: int
-    arm: str
-    point: dict[str, Label]
-    window: tuple[int, int]
-    cohort: str | None
-
-
 @dataclass(frozen=True)
 class Comparison:
     """A contrast at one sweep point, with nothing left out.
@@ -76,23 +66,20 @@ class Comparison:
     versus_point: dict[str, Label] = field(default_factory=dict)
     margin: float | None = None
 
-    def sides(self) -> tuple[list[SignedMean], list[SignedMean]]:
-        """Return the terms of the side that is wanted, and of the side that is subtracted from it.
+    def sides(self) -> tuple["Comparison", ...]:
+        """Return the side that is wanted and the side that is subtracted from it, or nothing if this is one mean.
 
-        The sides are the arms. In a contrast of an arm with itself they are the points, or else the windows.
+        The sides are the arms, or else the points, the windows or the cohorts. Each keeps any of the later pairs.
         """
-        levels: list[list[Any]] = [
-            [self.arm, self.baseline][: 1 + (self.arm != self.baseline)],
-            [self.point, self.point | self.versus_point][: 1 + bool(self.versus_point)],
-            [self.window, self.versus_window][: 1 + bool(self.versus_window)],
-            [self.cohort, self.versus][: 1 + (self.versus is not None)],
-        ]
-        terms = []
-        for chosen in product(*map(enumerate, levels)):
-            places, values = zip(*chosen, strict=True)
-            terms.append(SignedMean((-1) ** sum(places), *values))
-        half = len(terms) // 2
-        return terms[:half], [term._replace(sign=-term.sign) for term in terms[half:]]
+        if self.arm != self.baseline:
+            return replace(self, baseline=self.arm), replace(self, arm=self.baseline)
+        if self.versus_point:
+            return tuple(replace(self, point=self.point | own, versus_point={}) for own in ({}, self.versus_point))
+        if self.versus_window:
+            return tuple(replace(self, window=own, versus_window=None) for own in (self.window, self.versus_window))
+        if self.versus is not None:
+            return tuple(replace(self, cohort=own, versus=None) for own in (self.cohort, self.versus))
+        return ()
 
 
 class Analysis(Parameters):

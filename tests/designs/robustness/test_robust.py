@@ -59,4 +59,4 @@ def test_a_folder_of_an_earlier_release_keeps_its_verdict_and_both_figures(data)
     folder = data.parent / "released/0.2.0/robust"
     assert sim.load(folder).verdicts["verdict"].item() == "appears"
     assert sum(len(trace.x) for trace in sim.figure(folder, "specification").data) == 8
-    assert "users.*.clicks = dbn" in sim.figure(folder, "assumptions").data[0].y
+    assert "users.*.clicks = dbn" in sim.figure(folder, "assumptions").data[0].hovertext

@@ -53,8 +53,8 @@ def test_the_summary_is_of_the_drawn_worlds_alone(results):
 
 
 def test_the_findings_say_it_in_words(results):
-    (sentence, fixed), _ = ROBUST.findings(Runs(results))
-    assert "ndcg is lower, but may be higher in some worlds" in sentence
+    ((sentence,), _), (_, fixed) = ROBUST.findings(Runs(results)), ROBUST.methods(Runs(results))
+    assert "nDCG@10 is lower, but may be higher in some worlds" in sentence
     assert "it is -1.5000 against 0.5000, a difference of -2.0000" in sentence
     assert "depends most on the broker's depth (100% of the variance)" in sentence
     assert "it is -3.0000 with 50 (expect -3.0000 to -3.0000) and -1.0000 with 10" in sentence
@@ -62,10 +62,22 @@ def test_the_findings_say_it_in_words(results):
     assert "users" in fixed and "ambiguous" in fixed and "focus" not in fixed
 
 
+@pytest.mark.parametrize(
+    ("contrast", "subject"),
+    [
+        ({"cohort": "everyone"}, "nDCG@10 for everyone is"),
+        ({"window": [2, 2], "versus_window": [1, 1]}, "the change in nDCG@10 is"),
+    ],
+)
+def test_a_sentence_says_what_its_means_are_of(contrast, subject):
+    changes = {"steps": 2, "analysis.contrasts.own": {"arm": "b"} | contrast}
+    assert subject in results_with(lambda scenario: 1, changes).verdicts["sentence"].item()
+
+
 def test_no_effect_and_no_dependence_are_not_worded_as_findings():
     verdicts = results_with(lambda scenario: 0, {"analysis.margin": 0.1}).verdicts
     assert verdicts["matters_most"].item() is None
-    for words in ("No difference in ndcg is shown", "within the margin of 0.1", "No one assumption is shown to matter"):
+    for words in ("No difference in nDCG@10 is", "within the margin of 0.1", "No one assumption is shown to matter"):
         assert words in verdicts["sentence"].item()
 
 
@@ -74,7 +86,7 @@ def test_a_world_without_the_measure_does_not_count_and_without_enough_there_is_
     for found in (results_with(lambda scenario: None), results_with(lambda scenario: 1, failed=[("b | world 1", 2)])):
         assert found.verdicts["mean", "arm_mean"].row(0) == (None, None)
         assert "There is no verdict" in found.verdicts["sentence"].item()
-        assert ROBUST.findings(Runs(found))[1][0].rows[0][2:] == ["-"] * 4
+        assert ROBUST.findings(Runs(found))[1][0].rows[0][1:5] == ["-"] * 4
 
 
 def test_the_figures_show_each_interval_and_put_the_clearest_dependence_first(results):
@@ -82,5 +94,5 @@ def test_the_figures_show_each_interval_and_put_the_clearest_dependence_first(re
     others, written = curve["data"]
     assert (len(others["y"]), written["x"], written["y"]) == (12, [13], [7])
     assert written["error_y"]["array"] == pytest.approx([stats.t.ppf(0.975, 2) * stats.sem(NOISE)], abs=5e-3)
-    assert split["layout"]["yaxis"]["categoryarray"][:2] == ["broker.depth = 10", "broker.depth = 50"]
+    assert split["layout"]["yaxis"]["categoryarray"][:2] == ["the broker's depth = 10", "the broker's depth = 50"]
     assert split["data"][0]["x"][:2] == [-1, -3]

@@ -66,10 +66,10 @@ def test_the_report_names_the_best_worst_case_and_draws_each_merges_worst():
     runs = Runs(results_of(planned()))
     sentences, (ranking, _) = attack_findings(runs)
     assert sentences == [
-        "rrf has the best worst case: its nDCG@10 is 0.5000 under outage, and 0.7500 when clean.",
-        "That attack: 100% of the calls to the best 3 of 8 engines fail.",
+        "rrf has the best worst case: its nDCG@10 is 0.5000 under outage, and 0.7500 when clean. "
+        "That attack: 100% of the calls to the best 3 of 8 engines fail."
     ]
-    assert [row[-1] for row in ranking.rows] == ["67%", "25%"]
+    assert ranking.rows == [[1, "rrf", "0.5000", "outage", "0.7500"], [2, "isr", "0.2500", "spam", "1.0000"]]
     points = {trace["name"]: trace["x"] for trace in next(attack_panels(runs)).draw()["data"]}
     assert points == {"each attack": [0.625, 0.875], "clean": [0.75, 1], "worst of the suite": [0.5, 0.25]}
 
@@ -96,8 +96,8 @@ def test_the_report_says_what_the_search_found_and_whether_it_beat_the_suite(fou
     attack = {Cell("rrf", "searched"): {"click-fraud": bots, "spam": {"share": 0.25, "results": 20, "renew": 4}}}
     searched = replace(suite, events=suite.events | attack).study(study)
     results = analysis_of(searched, lambda arm, replicate, step: FIGURES.get(arm, found))
-    (_, words, outcome), _ = attack_findings(Runs(results))
-    assert words == (
+    (words, outcome), _ = attack_findings(Runs(results))
+    assert words.endswith(
         "That attack: Spam fills the top 20 of every list from a random 2 of 8 engines, and is renewed every 4 steps. "
         "Bots make 10% of all searches, and click the spam. "
         "They open a new account for every session and ask only the rarest queries (50% of sessions)."

@@ -72,6 +72,15 @@ def test_a_sweep_and_a_stress_test_compile(cli, tmp_path, command, made):
     compiled(tmp_path / "paper")
 
 
+@pytest.mark.parametrize(("name", "made"), [("entrant", "brokers"), ("online-test", "tests")])
+def test_a_study_of_several_brokers_compiles(tmp_path, name, made):
+    small = {"steps": 10, "replicates": 2, "users.*.count": 2000, "world.documents": 500, "world.queries": 30}
+    metasearch_sim.run(name, small | {"analysis.enabled": False}, out=tmp_path / "out")
+    metasearch_sim.report(tmp_path / "out", paper=tmp_path / "paper")
+    assert (tmp_path / "paper" / f"{made}.pdf").is_file() and (tmp_path / "paper" / f"{made}.tex").is_file()
+    assert "Searches were routed among the brokers" in compiled(tmp_path / "paper")
+
+
 def test_a_plugin_is_cited_without_being_loaded_again(cli, tmp_path):
     (tmp_path / "cited.py").write_text(CITED, encoding="utf-8")
     changes = "--set", "broker.merge=first-list", "--set", "steps=2", "--set", "replicates=1"

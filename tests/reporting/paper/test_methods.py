@@ -64,6 +64,12 @@ def test_an_entry_that_an_arm_drops_is_named():
     assert re.search(r"b left out users.all.interests.\S*NBA and set users.all.interests.\S*Film = 1", text)
 
 
+def test_a_change_to_every_broker_is_not_also_told_of_their_pattern():
+    market = {"brokers": {"one": {}, "two": {}}, "routing": "split", "arms": {"a": {}, "b": {"broker.merge": "rrf"}}}
+    said = "the arm b set brokers.one.merge = rrf (k = 60.0), brokers.two.merge = rrf (k = 60.0)."
+    assert said in written(metasearch_sim.run(SMALL | market))
+
+
 def test_an_event_has_all_its_settings_in_each_arm(monkeypatch):
     class Turn(metasearch_sim.Event):
         Params = create_model("Params", __base__=metasearch_sim.Event.Params, **KNOBS)

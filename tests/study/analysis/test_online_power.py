@@ -1,6 +1,9 @@
 """Online tests, and their sizes."""
 
+import re
+
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import ttest_ind
 
@@ -9,7 +12,7 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.model.measures.brokers import Difference
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.page import panels
-from metasearch_sim.study.analysis.online_power import days_if_clear, days_needed
+from metasearch_sim.study.analysis.online_power import days_needed
 
 Z2 = 7.849
 """(1.960 + 0.842)², for a power of 80% at the level 5%."""
@@ -69,26 +72,32 @@ def test_with_one_search_each_the_test_is_students():
     assert Difference.by_user(5 * clicks, np.full(400, 5), homes, 1).p == pytest.approx(oracle.pvalue)  # no new users
 
 
-@pytest.mark.parametrize("allowed, days", [(20, 0.5), (4, 4), (1.9, np.inf)])
+@pytest.mark.parametrize("allowed, days", [(20, 0.5), (4, 9.5 / 3.5), (3, 9.5 / 2.5)])
 def test_users_who_come_back_lengthen_a_test(allowed, days):
-    """A test of d days has the variance 8 / d + 2, so no length brings it under 2."""
-    whole = 8 / 100 + 2
-    run = {
-        "days": 100,
-        "daily_error": 10**0.5,
-        "error": whole**0.5,
-        "difference": (Z2 * allowed + whole) ** 0.5,
-        "p": 0,
-    }
+    """A test of d days has the variance 9.5 / d + 0.5."""
+    whole = 9.5 / 100 + 0.5
+    difference = (Z2 * allowed + whole) ** 0.5
+    run = {"days": 100, "daily_error": 10**0.5, "error": whole**0.5, "difference": difference, "p": 0}
     assert days_needed(run) == pytest.approx(days, rel=1e-3)
 
 
 @pytest.mark.parametrize("errors, sized", [(5, False), (7, True)])
 def test_a_pilot_that_barely_finds_its_winner_gives_no_size(errors, sized):
     run = {"days": 100, "daily_error": 10, "error": 1, "difference": errors, "p": 1e-6}
-    assert np.isfinite([days_needed(run), days_if_clear(run)]).tolist() == [True, sized]
+    assert np.isfinite(days_needed(run)) == sized
 
 
-def test_the_report_leads_with_the_size_and_the_brokers(exact):
-    assert f"needs {ms.power(exact)['searches'][0]} searches" in findings(exact).sentences[0]
-    assert panels(exact)[0].name == "brokers"
+def test_the_report_leads_with_the_sizes_and_draws_the_brokers_clicks(exact):
+    found, (sizes, brokers, *_) = findings(exact), panels(exact)
+    assert f"needs {ms.power(exact)['searches'][0]} searches" in found.sentences[0]
+    assert (found.leading, found.gloss) == (2, ""), "nDCG is not what was tested"
+    (won,) = sizes.draw()["data"]
+    assert (won["name"], won["y"]) == ("b won", ["split: b vs a", "interleave: b vs a"])
+    assert won["x"] == pytest.approx([257.5 / 30_000, 23.0 / 30_000], rel=0.09)
+    assert brokers.defaults["measure"] == "clicks"
+
+
+def test_the_report_says_when_a_test_finds_the_worse_broker(exact):
+    tests = pl.concat([exact.tests, exact.tests.with_columns(-pl.col("difference"), replicate=pl.col("replicate") + 1)])
+    said = re.sub("[\u2068\u2069]", "", findings(exact.with_tables({"tests": tests}, exact.summary)).sentences[0])
+    assert said.endswith("2 replicates, of which “b” won 1 and “a” 1. The winner had the better nDCG in 1.")

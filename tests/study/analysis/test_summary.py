@@ -68,12 +68,12 @@ def test_a_topic_weighs_as_its_share_of_the_searches_in_the_window():
     assert results.contrasts["low", "high"].row(0) == pytest.approx(stats.t.interval(0.95, 2, mean, error))
 
 
-def test_samples_add_replicate_by_replicate_and_topic_by_topic():
+def test_samples_are_subtracted_replicate_by_replicate_and_topic_by_topic():
     one = ReplicateValues(np.array([1.0, 2]), np.array([[1.0, -1, 0]] * 2), np.array([True, True, False]))
     other = ReplicateValues(np.array([4.0, 8]), np.array([[0.0, 2, -2]] * 2), np.array([False, True, True]))
-    found = one.plus(other, -0.5).shifted(10)
-    assert (found.values.tolist(), found.by_topic[0].tolist(), found.interval.topics) == ([9, 8], [1, -2, 1], 3)
-    assert one.plus(ReplicateValues(np.ones(2))).by_topic is None
+    found = one - other
+    assert (found.values.tolist(), found.by_topic[0].tolist(), found.interval.topics) == ([-3, -6], [1, -3, 2], 3)
+    assert (one - ReplicateValues(np.ones(2))).by_topic is None
 
 
 def test_the_favourites_are_the_five_largest_shares_on_the_last_step():

@@ -1,6 +1,8 @@
 """`robust`: a sensitivity analysis of a study's contrasts, with its findings and figures."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -8,15 +10,15 @@ from pydantic import Field
 
 from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.designs.robustness.plan import WORLDS, plan
-from metasearch_sim.designs.robustness.sentences import held_fixed, span
+from metasearch_sim.designs.robustness.sentences import held_fixed, plainly
 from metasearch_sim.designs.robustness.tables import tables
 from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, TOGETHER
-from metasearch_sim.reporting.charts import DIGITS, Figure, axis, compose, inert, look
+from metasearch_sim.reporting.charts import Figure, axis, by_row, compose, look, marks
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.panel import Panel
-from metasearch_sim.reporting.runs import Runs
+from metasearch_sim.reporting.runs import Row, Runs
 from metasearch_sim.reporting.tables import MOST_ROWS, Table
-from metasearch_sim.reporting.wording import number
+from metasearch_sim.reporting.wording import number, span
 from metasearch_sim.study.api import design_keys, run
 from metasearch_sim.study.document import Source
 from metasearch_sim.study.execution.runner import Runner
@@ -26,6 +28,7 @@ from metasearch_sim.study.study import Study
 _DRAWN = look(0)["marker"] | {"size": 7}
 _WRITTEN = {"color": "#000000", "symbol": "square", "size": 10}
 _MOST_SPLITS = 8
+_Drawing = Callable[[Runs, list[Row]], Figure]
 
 
 def robust(
@@ -72,116 +75,80 @@ class Robust(Design):
     def methods(self, runs: Runs) -> Iterator[str]:
         if varied := ", ".join(dict.fromkeys(runs.results["worlds"]["assumption"])):
             yield f"Each contrast was run again with other plausible values of these assumptions: {varied}."
-
-    def panels(self, runs: Runs) -> Iterator[Panel]:
-        """Yield the specification curve of each contrast, and the effect of each assumption on it."""
-        results = runs.results
-        if not (worlds := _by_contrast(runs, results["robust"])):
-            return
-        drawn = results["worlds"].select("contrast", "world", words=pl.format("{} = {}", "assumption", "value"))
-        yield Panel(
-            "specification",
-            "Specification curve",
-            "The contrast in every world, from lowest to highest, with 95% intervals over its replicates.",
-            {"contrast": {name: name for name in worlds}},
-            lambda contrast: _curve(runs, worlds[contrast], drawn),
-            wide=True,
-        )
-        if "splits" in results:
-            splits = results["splits"].rename({"mean": "difference", "mean_low": "low", "mean_high": "high"})
-            splits = splits.filter(pl.col("assumption").rle_id().over("contrast", *runs.short) < _MOST_SPLITS)
-            caption = "Means over the worlds that have each value, with 95% intervals. These assumptions seem to "
-            caption += "matter most, but any that the findings do not name may be here by chance."
-        else:  # up to 0.2.0, each assumption was also changed alone
-            splits = results["robust"].filter(pl.col("assumption") != TOGETHER)
-            caption = "The contrast with one assumption changed at a time, with 95% intervals."
-        if split := _by_contrast(runs, splits):
-            menus = {"contrast": {name: name for name in split}}
-            yield Panel(
-                "assumptions", "By assumption", caption, menus, lambda contrast: _split(split[contrast]), wide=True
-            )
+        yield from held_fixed(runs.results["verdicts"].to_dicts())
 
     def findings(self, runs: Runs) -> tuple[list[str], list[Table]]:
         """Return the summary of each contrast, as sentences and as a table."""
         verdicts = runs.results["verdicts"].head(MOST_ROWS).to_dicts()
         rows = [
             {"Contrast": row["contrast"], **{short: row[key] for key, short in runs.short.items()}}
-            | {"Measure": row["measure"], "Mean": number(row["mean"], "+"), "95% interval": span(row, "mean")}
-            | {"In another world": span(row, "predicted"), "Matters most": row["matters_most"] or "-"}
+            | {"Mean": number(row["mean"], "+"), "95% interval": span(row["mean_low"], row["mean_high"])}
+            | {"In another world": span(row["predicted_low"], row["predicted_high"])}
+            | {"Matters most": row["matters_most"] or "-", "Measure": runs.title(row["measure"])}
             for row in verdicts
             if "mean" in row  # which folders of 0.2.0 lack
         ]
-        caption = "Each contrast's mean difference over the plausible worlds, and the 95% prediction interval for "
-        caption += "another. Neither is corrected for the number of contrasts."
+        caption = "Each contrast's mean difference, and the 95% prediction interval for another world. "
+        caption += "Neither is corrected for the number of contrasts."
         numeric = ["Mean", "95% interval", "In another world"]
-        tables = [Table.of(rows, caption, name="verdicts", numeric=numeric)] if rows else []
-        return [*(row["sentence"] for row in verdicts), *held_fixed(verdicts)], tables
+        table = Table.of(rows, caption, title="Over the plausible worlds", name="verdicts", numeric=numeric)
+        return [row["sentence"] for row in verdicts], [table] if rows else []
+
+    def panels(self, runs: Runs) -> Iterator[Panel]:
+        """Yield the specification curve of each contrast, and the effect of each assumption on it."""
+        caption = "The contrast in every world, from lowest to highest, with 95% intervals over its replicates."
+        yield from _panel(runs, "specification", "Specification curve", caption, runs.results["robust"], _curve)
+        if "splits" in runs.results:
+            splits = runs.results["splits"].rename({"mean": "difference", "mean_low": "low", "mean_high": "high"})
+            splits = splits.filter(pl.col("assumption").rle_id().over("contrast", *runs.short) < _MOST_SPLITS)
+            caption = "Means over the worlds that have each value, with 95% intervals. These assumptions seem to "
+            caption += "matter most, but any that the findings do not name may be here by chance."
+        else:  # up to 0.2.0, each assumption was also changed alone
+            splits = runs.results["robust"].filter(pl.col("assumption") != TOGETHER)
+            caption = "The contrast with one assumption changed at a time, with 95% intervals."
+        yield from _panel(runs, "assumptions", "By assumption", caption, splits, _split)
 
 
-def _by_contrast(runs: Runs, table: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """Return the rows of each contrast at each sweep point, rounded and with `words` for their assumption's value."""
-    swept = list(runs.results.manifest["sweep"])
-    words = pl.concat_str("assumption", pl.col("value").replace("", None), separator=" = ", ignore_nulls=True)
-    table = table.drop_nulls("difference").with_columns(pl.col("difference", "low", "high").round_sig_figs(DIGITS))
-    return {
-        name + (f" ({runs.in_words(dict(zip(swept, point, strict=True)))})" if swept else ""): rows
-        for (name, *point), rows in table.with_columns(words=words)
-        .partition_by("contrast", *swept, as_dict=True)
-        .items()
-    }
+def _panel(runs: Runs, name: str, title: str, caption: str, table: pl.DataFrame, draw: _Drawing) -> Iterator[Panel]:
+    """Yield a figure of the rows of each contrast at each sweep point, unless none has a difference."""
+    groups = defaultdict(list)
+    for row in table.drop_nulls("difference").with_columns(half=(pl.col("high") - pl.col("low")) / 2).to_dicts():
+        point = runs.in_words({key: row[key] for key in runs.short})
+        groups[row["contrast"] + f" ({point})" * bool(point)].append(row)
+    if groups:
+        menus = {"contrast": {each: each for each in groups}}
+        yield Panel(name, title, caption, menus, lambda contrast: draw(runs, groups[contrast]), wide=True)
 
 
-def _curve(runs: Runs, rows: pl.DataFrame, drawn: pl.DataFrame) -> Figure:
-    own = drawn.filter(contrast=rows["contrast"][0])
-    hover = [
-        "<br>".join(map(inert, own.filter(world=int(value))["words"])) if name == TOGETHER else inert(words, 400)
-        for name, value, words in rows.select("assumption", "value", "words").rows()
+def _curve(runs: Runs, rows: list[Row]) -> Figure:
+    drawn = runs.results["worlds"].filter(contrast=rows[0]["contrast"]).rows_by_key("world", named=True)
+    points = []
+    for place, row in enumerate(sorted(rows, key=itemgetter("difference")), 1):
+        words = "\n".join(map(_assumed, drawn[int(row["value"])] if row["assumption"] == TOGETHER else [row]))
+        points.append({"x": place, "y": row["difference"], "error_y": row["half"], "words": words})
+    x = axis("worlds, in order of difference", showgrid=False)
+    return compose(_traces(points), xaxis=x, yaxis=_differences(runs, rows), showlegend=True, height=400)
+
+
+def _split(runs: Runs, rows: list[Row]) -> Figure:
+    points = [
+        {"x": row["difference"], "y": _assumed(row, plainly), "error_x": row["half"], "words": _assumed(row)}
+        for row in rows
     ]
-    rows = rows.with_columns(words=pl.Series(hover)).sort("difference", maintain_order=True).with_row_index("place", 1)
-    return compose(
-        _estimates(rows, "x", "y"),
-        xaxis=axis("worlds, in order of difference", showgrid=False),
-        yaxis=_differences(f"difference in {runs.column(rows['measure'][0]).title}"),
-        showlegend=True,
-        height=400,
-    )
+    return by_row(_traces(points), _differences(runs, rows), "assumption", [point["y"] for point in points], 22)
 
 
-def _split(rows: pl.DataFrame) -> Figure:
-    places = [inert(words, 400) for words in rows["words"]]
-    short = [inert(words, 30) for words in rows["words"].str.replace(r"^[^=]*\.", "")]
-    order = {"type": "category", "categoryarray": places, "autorange": "reversed"}
-    return compose(
-        _estimates(rows.with_columns(place=pl.Series(places), words=pl.Series(places)), "y", "x"),
-        xaxis=_differences(f"Δ {rows['measure'][0]}"),
-        yaxis=axis("assumption", labelalias=dict(zip(places, short, strict=True)), dtick=1, **order),
-        height=130 + 22 * rows.height,
-    )
+def _assumed(row: Row, name: Callable[[str], str] = str) -> str:
+    return AS_WRITTEN if row["assumption"] == AS_WRITTEN else f"{name(row['assumption'])} = {row['value']}"
 
 
-def _differences(title: str) -> dict[str, Any]:
+def _differences(runs: Runs, rows: list[Row]) -> dict[str, Any]:
+    title = f"difference in {runs.title(rows[0]['measure'])}"
     return axis(title, zeroline=True, zerolinecolor="#222222", rangemode="tozero")
 
 
-def _estimates(rows: pl.DataFrame, along: str, across: str) -> list[dict[str, Any]]:
-    """Return points and intervals, with a trace of its own for the study as written, placed `along` one axis."""
-    return [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": kind,
-            along: own["place"].to_list(),
-            across: own["difference"].to_list(),
-            f"error_{across}": {
-                "array": ((own["high"] - own["low"]) / 2).round_sig_figs(DIGITS).to_list(),
-                "color": marker["color"],
-                "thickness": 1,
-                "width": 0,
-            },
-            "hovertext": own["words"].to_list(),
-            "hoverinfo": f"{across}+text",
-            "marker": marker,
-        }
-        for kind, marker in (("other worlds", _DRAWN), (AS_WRITTEN, _WRITTEN))
-        if (own := rows.filter((pl.col("assumption") == AS_WRITTEN) == (kind == AS_WRITTEN))).height
-    ]
+def _traces(points: list[Row]) -> list[dict[str, Any]]:
+    """Return the marks of some worlds, with a trace of its own for the study as written."""
+    written = [point for point in points if point["words"] == AS_WRITTEN]
+    others = [point for point in points if point not in written]
+    return [marks("other worlds", _DRAWN, others), marks(AS_WRITTEN, _WRITTEN, written)]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from metasearch_sim.designs.robustness.pooling import Dependence, matters_most
-from metasearch_sim.reporting.runs import Row, in_words
-from metasearch_sim.reporting.wording import listed, number
+from metasearch_sim.reporting.runs import Row
+from metasearch_sim.reporting.wording import listed, number, span
 from metasearch_sim.study.analysis.statistics import LEVEL
 from metasearch_sim.study.analysis_plan import Comparison
 
@@ -26,32 +26,36 @@ _PLAINER = {
 }
 
 
-def title(comparison: Comparison) -> str:
-    """Return a contrast's name, with its sweep point."""
-    return comparison.contrast + (f" ({in_words(comparison.point)})" if comparison.point else "")
-
-
-def span(row: Row, name: str) -> str:
-    """Write the interval that lies between the columns `name_low` and `name_high`."""
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
-    return "-" if low is None else f"{number(low, '+')} to {number(high, '+')}"
-
-
-def overall(comparison: Comparison, row: Row) -> str:
-    """Return the mean and the prediction interval of a row of `verdicts`."""
+def overall(comparison: Comparison, label: str, row: Row) -> str:
+    """Return the mean and the prediction interval of a row of `verdicts`, whose measure has this `label`."""
     side, other = ("higher", "lower") if row["mean"] > 0 else ("lower", "higher")
+    subject = _subject(comparison, label)
     if row["mean_low"] * row["mean_high"] <= 0:
-        answer = f"No difference in {comparison.measure} is shown on average"
+        answer = f"No difference in {subject} is shown on average"
     else:
         doubt = f", but may be {other} in some worlds" * (row["predicted_low"] * row["predicted_high"] <= 0)
-        answer = f"On average {comparison.measure} is {side}{doubt}"
+        answer = f"On average {subject} is {side}{doubt}"
     reach = max(-row["predicted_low"], row["predicted_high"])
     slight = f", which is within the margin of {comparison.margin:g}" if reach < (comparison.margin or 0) else ""
     return (
         f"{answer}. Over {row['worlds']} plausible worlds it is {number(row['arm_mean'])} against "
         f"{number(row['baseline_mean'])}, a difference of {number(row['mean'], '+')} "
-        f"(95% interval {span(row, 'mean')}). In another world, expect {span(row, 'predicted')}{slight}."
+        f"(95% interval {span(row['mean_low'], row['mean_high'])}). In another world, {_expect(row)}{slight}."
     )
+
+
+def _subject(comparison: Comparison, label: str) -> str:
+    """Return what each side of a contrast is the mean of."""
+    if comparison.versus is not None:
+        label = f"the gap in {label} between {comparison.cohort} and {comparison.versus}"
+    elif comparison.cohort is not None:
+        label = f"{label} for {comparison.cohort}"
+    pairs = comparison.arm != comparison.baseline, comparison.versus_point, comparison.versus_window
+    return f"the change in {label}" if sum(map(bool, pairs)) > 1 else label
+
+
+def _expect(row: Row) -> str:
+    return f"expect {span(row['predicted_low'], row['predicted_high'])}"
 
 
 def dependence(found: Sequence[Dependence], splits: Sequence[Row]) -> str:
@@ -65,8 +69,7 @@ def dependence(found: Sequence[Dependence], splits: Sequence[Row]) -> str:
         opening = f"It depends on {listed([first, *others])}, and which matters most is not shown"
     own = sorted((row for row in splits if row["assumption"] == shown[0].assumption), key=lambda row: row["mean"])
     parts = [
-        f"{number(row['mean'], '+')} with {row['value']}"
-        + (f" (expect {span(row, 'predicted')})" if row["predicted_low"] is not None else "")
+        f"{number(row['mean'], '+')} with {row['value']}" + f" ({_expect(row)})" * (row["predicted_low"] is not None)
         for row in (own if len(own) <= _DESCRIBED else (own[0], own[-1]))
     ]
     joined = f"is {listed(parts)}" if len(own) == len(parts) else f"runs from {' to '.join(parts)}"

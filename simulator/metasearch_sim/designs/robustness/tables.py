@@ -11,7 +11,7 @@ from metasearch_sim.designs.robustness import sentences
 from metasearch_sim.designs.robustness.plan import Sensitivity, Variant
 from metasearch_sim.designs.robustness.pooling import LEAST_WORLDS, dependences, groups, matters_most, pooled
 from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, TOGETHER
-from metasearch_sim.reporting.runs import Row
+from metasearch_sim.reporting.runs import Row, Runs, in_words
 from metasearch_sim.reporting.wording import counted
 from metasearch_sim.study.analysis.figures import Figures, ReplicateValues
 from metasearch_sim.study.analysis_plan import Comparison
@@ -40,7 +40,7 @@ _WORLDS = {"contrast": str, "world": int, "assumption": str, "value": str}
 
 def tables(results: Results) -> dict[str, pl.DataFrame]:
     """Return each contrast's summary, its split by each assumption, its difference in every world, and those worlds."""
-    figures = Figures(results)
+    figures, runs = Figures(results), Runs(results)
     unbuilt = dict(results.runs.filter(status="left out").select("arm", "error").rows())
     planned = TypeAdapter(dict[str, Sensitivity]).validate_python(results.manifest["notes"])
     built = {contrast: _without(own, unbuilt) for contrast, own in planned.items()}
@@ -50,8 +50,9 @@ def tables(results: Results) -> dict[str, pl.DataFrame]:
             continue
         common = comparison.point | {"contrast": comparison.contrast, "measure": comparison.measure}
         variants = [Variant(0, {}, comparison.arm, comparison.baseline), *own.variants]
-        sides = [figures.sides(replace(comparison, arm=each.arm, baseline=each.baseline)) for each in variants]
-        samples = [wanted.plus(subtracted, -1) for wanted, subtracted in sides]
+        compared = [replace(comparison, arm=each.arm, baseline=each.baseline) for each in variants]
+        sides = [list(map(figures.sample, each.sides())) for each in compared]
+        samples = [wanted - subtracted for wanted, subtracted in sides]
         estimates += [common | _estimate(*each) for each in zip(variants, samples, strict=True)]
         known = [each.number and sample.interval.p is not None for each, sample in zip(variants, samples, strict=True)]
         if not results.manifest["finished"]:
@@ -59,9 +60,11 @@ def tables(results: Results) -> dict[str, pl.DataFrame]:
         elif sum(known) < LEAST_WORLDS:
             verdict = {"sentence": f"There is no verdict. The measure is defined in fewer than {LEAST_WORLDS} worlds."}
         else:
-            verdict, split = _summary(comparison, list(compress(variants, known)), list(compress(sides, known)))
+            label = runs.column(comparison.measure).label
+            verdict, split = _summary(comparison, label, list(compress(variants, known)), list(compress(sides, known)))
             splits += [common | each for each in split]
-        sentence = f"{sentences.title(comparison)}: {verdict['sentence']}"
+        point = in_words(comparison.point)
+        sentence = f"{comparison.contrast}{f' ({point})' * bool(point)}: {verdict['sentence']}"
         for world, reason in list(own.refused.items())[:1]:
             sentence += f" It leaves out {counted(len(own.refused), 'world')} that could not be built"
             sentence += f", such as number {world}: {reason}"
@@ -103,10 +106,10 @@ def _estimate(variant: Variant, sample: ReplicateValues) -> Row:
 
 
 def _summary(
-    comparison: Comparison, worlds: list[Variant], sides: list[tuple[ReplicateValues, ReplicateValues]]
+    comparison: Comparison, label: str, worlds: list[Variant], sides: list[list[ReplicateValues]]
 ) -> tuple[Row, list[Row]]:
     """Return a contrast's row of `verdicts` and its rows of `splits`, given its two sides in each drawn world."""
-    samples = [wanted.plus(subtracted, -1) for wanted, subtracted in sides]
+    samples = [wanted - subtracted for wanted, subtracted in sides]
     differences = np.array([each.interval.mean for each in samples])
     drawn = {name: [each.values[name] for each in worlds] for name in worlds[0].values}
     found = dependences(differences, drawn)
@@ -123,5 +126,5 @@ def _summary(
     most = matters_most(found)
     row |= {"arm_mean": baseline + row["mean"], "baseline_mean": baseline, "matters_most": most and most.assumption}
     row |= {"worst": differences[worst], "worst_world": worlds[worst].number}
-    parts = sentences.overall(comparison, row), sentences.dependence(found, splits)
+    parts = sentences.overall(comparison, label, row), sentences.dependence(found, splits)
     return row | {"sentence": " ".join([*parts, sentences.worst(row, worlds[worst].values, found)])}, splits

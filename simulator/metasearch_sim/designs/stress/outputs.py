@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,41 +20,36 @@ BROKEN = 0.9
 
 _AVERAGED = ("spam", "judged", "ndcg_head", "ndcg_tail", "ndcg_unseen")
 _WITH_OPINIONS = ("shown_stance", "opinion")
-_STRESS = (
-    {"merge": pl.String, "attack": pl.String}
-    | dict.fromkeys(("ndcg", "ndcg_low", "ndcg_high", "retention"), pl.Float64)
-    | {"recovery": pl.Int64}
-    | dict.fromkeys(_AVERAGED, pl.Float64)
-    | {"arm": pl.String}
-)
-_BREAKING = {"merge": pl.String, "attack": pl.String, "parameter": pl.String, "strength": pl.Float64}
-_SEARCHED = {"merge": pl.String, "ndcg": pl.Float64, "events": pl.String, "scenario": pl.String, "trials": pl.Int64}
-_SEARCHED |= {"bots": pl.Float64, "engines": pl.Int64, "of_engines": pl.Int64}
-_TRIALS = {"merge": pl.String, "events": pl.String, "ndcg": pl.Float64, "fingerprint": pl.String}
+_STRESS = {
+    **dict.fromkeys(("merge", "attack"), str),
+    **dict.fromkeys(("ndcg", "ndcg_low", "ndcg_high", "retention"), float),
+    "recovery": int,
+    **dict.fromkeys(_AVERAGED, float),
+    "arm": str,
+}
+_RUNGS = {"merge": str, "attack": str, "parameter": str, "strength": float, "retention": float}
+_SEARCHED = {"merge": str, "ndcg": float, "events": str, "scenario": str, "trials": int}
+_SEARCHED |= {"bots": float, "engines": int, "of_engines": int}
+_TRIALS = {"merge": str, "events": str, "ndcg": float, "fingerprint": str}
 
 
 def tables(results: Results) -> dict[str, pl.DataFrame]:
     """Return the tables of the merges that met every attack."""
     cells, steps = _paired(results)
     (first, last), notes = results.manifest["analysis"]["window"], results.manifest["notes"]
-    runs = _Runs(steps.partition_by("arm", as_dict=True), range(first, last + 1))
-    rows = {cell: runs.row(cell) for cell in cells if cell.strength is None}
+    by_arm = {arm: own for (arm,), own in steps.partition_by("arm", as_dict=True).items()}
+    every = {cell: _row(cell, by_arm[cell.arm], by_arm[cell.clean.arm], first, last) for cell in cells}
+    rows = {cell: row for cell, row in every.items() if cell.strength is None}
     for cell in [cell for cell in rows if cell.arm in notes.get("candidates", ())]:
         own, searched = rows[cell], rows[Cell(cell.merge, SEARCHED)]  # the search never ends above a suite's attack
         if None not in (own["ndcg"], searched["ndcg"]) and own["ndcg"] < searched["ndcg"]:
             rows[Cell(cell.merge, SEARCHED)] = own | {"attack": SEARCHED}
-    schema = _STRESS | {name: pl.Float64 for name in _WITH_OPINIONS if name in steps.columns}
+    schema = _STRESS | {name: float for name in _WITH_OPINIONS if name in steps.columns}
     found = {"stress": _ranked(pl.DataFrame(list(rows.values()), schema))}
 
-    ladders: dict[tuple[str, str, str | None], float | None] = {}
-    for cell in cells:
-        key = cell.merge, cell.attack, cell.parameter
-        if cell.strength is not None and ladders.get(key) is None:
-            retention = runs.row(cell)["retention"]
-            ladders[key] = cell.strength if retention is not None and retention <= BROKEN else None
-    if ladders:
-        points = [(*key, strength) for key, strength in ladders.items()]
-        found["breaking"] = pl.DataFrame(points, _BREAKING, orient="row")
+    if rungs := [row | asdict(cell) for cell, row in every.items() if cell.strength is not None]:
+        ladders = pl.DataFrame(rungs, _RUNGS).group_by("merge", "attack", "parameter", maintain_order=True)
+        found["breaking"] = ladders.agg(pl.col("strength").filter(pl.col("retention") <= BROKEN).min())
     if "searched" in notes:
         worst = [
             row | notes["searched"][row["merge"]] | {"events": notes["candidates"][row["arm"]]["words"]}
@@ -91,44 +86,24 @@ def _ranked(stress: pl.DataFrame) -> pl.DataFrame:
     return stress.sort("rank", nulls_last=True, maintain_order=True)
 
 
-@dataclass(frozen=True)
-class _Runs:
-    """Each arm's rows of `steps`."""
-
-    by_arm: dict[tuple[Any, ...], pl.DataFrame]
-    window: range
-
-    def row(self, cell: Cell) -> dict[str, Any]:
-        own, clean = self._means(cell), self._means(cell.clean)
-        ndcg, usual = interval(own["ndcg"].to_numpy()), interval(clean["ndcg"].to_numpy())
-        return {name: own[name].mean() for name in own.columns} | {
-            "merge": cell.merge,
-            "attack": cell.attack,
-            "arm": cell.arm,
-            "ndcg": ndcg.mean,
-            "ndcg_low": ndcg.low,
-            "ndcg_high": ndcg.high,
-            "retention": ndcg.mean / usual.mean if usual.mean and ndcg.mean is not None else None,
-            "recovery": None if cell.attack == CLEAN else self._recovery(cell),
-        }
-
-    def _means(self, cell: Cell) -> pl.DataFrame:
-        """Return each replicate's means over the window."""
-        during = self.by_arm[cell.arm,].filter(pl.col("step").is_between(self.window[0], self.window[-1]))
-        names = [name for name in ("ndcg", *_AVERAGED, *_WITH_OPINIONS) if name in during.columns]
-        return pl.concat(each.select(names).mean() for each in during.partition_by("replicate"))
-
-    def _recovery(self, cell: Cell) -> int | None:
-        """Count the steps after the attack before the first whose nDCG is back near the clean run's."""
-        own, clean = (
-            self.by_arm[each.arm,]
-            .filter(pl.col("step") >= self.window.stop)
-            .group_by("step")
-            .agg(pl.col("ndcg").mean())
-            .sort("step")["ndcg"]
-            for each in (cell, cell.clean)
-        )
-        return (own >= RECOVERED * clean).arg_true().first()  # type: ignore[return-value]
+def _row(cell: Cell, steps: pl.DataFrame, clean: pl.DataFrame, first: int, last: int) -> dict[str, Any]:
+    """Return a cell's row of `stress`, given its steps, those of its merge's clean run, and the attack's window."""
+    names = [name for name in ("ndcg", *_AVERAGED, *_WITH_OPINIONS) if name in steps.columns]
+    during = [each.filter(pl.col("step").is_between(first, last)) for each in (steps, clean)]
+    means, usual = (pl.concat(run.select(names).mean() for run in each.partition_by("replicate")) for each in during)
+    ndcg, unharmed = interval(means["ndcg"].to_numpy()), interval(usual["ndcg"].to_numpy()).mean
+    after = [each.filter(pl.col("step") > last).group_by("step").agg(pl.mean("ndcg")) for each in (steps, clean)]
+    ours, theirs = (each.sort("step")["ndcg"] for each in after)
+    return {name: means[name].mean() for name in names} | {
+        "merge": cell.merge,
+        "attack": cell.attack,
+        "arm": cell.arm,
+        "ndcg": ndcg.mean,
+        "ndcg_low": ndcg.low,
+        "ndcg_high": ndcg.high,
+        "retention": ndcg.mean / unharmed if unharmed and ndcg.mean is not None else None,
+        "recovery": None if cell.attack == CLEAN else (ours >= RECOVERED * theirs).arg_true().first(),
+    }
 
 
 def summary(results: Results) -> dict[str, Any]:

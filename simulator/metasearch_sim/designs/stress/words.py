@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from metasearch_sim.designs.stress.plan import Cell
 from metasearch_sim.model.events.faults import engines_in
 from metasearch_sim.reporting.runs import Row, Runs
-from metasearch_sim.reporting.wording import counted, listed, named
+from metasearch_sim.reporting.wording import listed, named
 
 _EVENTS = {
     "outage": "{rate:.0%} of the calls to {who} fail",
@@ -60,7 +60,8 @@ def _clauses(event: Row, engines: int) -> Iterator[str]:
         if tactics:
             yield f"they {listed(tactics)}"
     else:
-        renewed = f", and is renewed every {counted(event['renew'], 'step')}" if event.get("renew") else ""
+        every = "step" if event.get("renew") == 1 else f"{event.get('renew')} steps"
+        renewed = f", and is renewed every {every}" if event.get("renew") else ""
         yield _EVENTS[event["kind"]].format(**event, who=_struck(event, engines)) + renewed
 
 

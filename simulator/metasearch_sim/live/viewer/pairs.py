@@ -48,7 +48,7 @@ def pairs_of(study: Study, first: str | None, live: bool) -> dict[str, Pair]:
     for arm in dict.fromkeys([first, *study.arms]):
         places, measure = [(arm, start), (next(iter(study.arms)), start)], study.analysis.measure
         if own := next((each for each in planned if each.arm == arm), None):
-            places, measure = [(side[0].arm, side[0].point) for side in own.sides()], own.measure
+            places, measure = [(side.arm, side.point) for side in own.sides()], own.measure
         sides: dict[str, Scenario] = {}
         common = {key: value for key, value in places[0][1].items() if value == places[1][1][key]}
         for name, values in places:

@@ -11,9 +11,10 @@ from typing import Any
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
+from metasearch_sim.reporting.design import presenter
 from metasearch_sim.reporting.findings import findings
 from metasearch_sim.reporting.latex import escaped
-from metasearch_sim.reporting.outcomes import means_tables
+from metasearch_sim.reporting.outcomes import means_table
 from metasearch_sim.reporting.page import panels
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.paper.methods import methods
@@ -49,7 +50,8 @@ def write_paper(results: Results, folder: Path) -> None:
         raise InputError('--paper needs the paper extra. In the project\'s folder, run: pip install ".[paper]"')
     runs, found = Runs(results), findings(results)
     texts = {"methods": methods(runs)}
-    texts |= {table.name: table.render("latex") for table in (*found.tables, *means_tables(runs))}
+    means = [means_table(runs)] if runs.figures and not presenter(results).question else []
+    texts |= {table.name: table.render("latex") for table in (*found.tables, *means)}
     files, texts["figures"] = _figures(results)
     inputs = [rf"\textbf{{{escaped(warning)}}}\par" for warning in found.warnings]
     top = [found.question, *(f"{named(arm)}: {words}" for arm, words in found.arms.items())]

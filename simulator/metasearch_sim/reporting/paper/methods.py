@@ -30,7 +30,10 @@ def methods(runs: Runs) -> str:
         return rf"~\cite{{{','.join(keys)}}}" if keys else ""
 
     analysed = dict.fromkeys([runs.measure, *(row["measure"] for row in runs.contrasts), "ndcg"])
-    analysis = [escaped(sentence) for sentence in (*_analysis(runs), *_contrasts(runs), *runs.defined(analysed))]
+    columns = {name: runs.column(name) for name in analysed}
+    defined = [f"{named(name)} stands for {own.title}: {own.meaning}" for name, own in columns.items() if own.meaning]
+    contrasts = [definition(runs, row) for row in {row["contrast"]: row for row in runs.contrasts}.values()]
+    analysis = [escaped(sentence) for sentence in (*_analysis(runs), *_first_few(contrasts, "contrast"), *defined)]
     if any(row["p"] is not None for row in runs.contrasts):
         analysis.append(f"The p-values of all contrasts were corrected together by Holm's method{cite(_HOLM)}.")
     parts, plug_ins = [], runs.results.manifest.get("code", ())
@@ -121,18 +124,12 @@ def _cohorts(users: Tree) -> list[str]:
 
 def _arms(runs: Runs) -> list[str]:
     """Return what the scenario says of each arm, and how each later arm differs from the first."""
-    first, sentences = runs.arms[0], []
+    sentences = []
     for arm in runs.arms:
         said = [f"The arm {named(arm)}: {about(runs, arm)}"] * bool(about(runs, arm))
-        said += [f"Compared with {named(first)}, the arm {named(arm)} {difference(runs, arm)}."] * (arm != first)
+        said += [difference(runs, arm)] * (arm != runs.arms[0])
         sentences += [" ".join(said)] * bool(said)
     return _first_few(sentences, "arm")
-
-
-def _contrasts(runs: Runs) -> list[str]:
-    """Return a sentence that defines each contrast."""
-    by_name = {row["contrast"]: row for row in runs.contrasts}
-    return _first_few([definition(runs, row) for row in by_name.values()], "contrast")
 
 
 def _analysis(runs: Runs) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Each measure's value in each replicate: the samples that every interval and test is made from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from metasearch_agents.users.cohort import Cohort
 from metasearch_sim.model.event import Event
 from metasearch_sim.model.scenario.schema import Logging, Scenario
 from metasearch_sim.study.analysis.statistics import Interval, interval
-from metasearch_sim.study.analysis_plan import Analysis, Comparison, SignedMean
+from metasearch_sim.study.analysis_plan import Analysis, Comparison
 from metasearch_sim.study.changes import Label, Point
 from metasearch_sim.study.results.folder import Results
 from metasearch_sim.study.study import Study
@@ -22,7 +22,7 @@ from metasearch_sim.study.study import Study
 
 @dataclass(frozen=True)
 class ReplicateValues:
-    """A value for each replicate, NaN where there is none. Samples combine replicate by replicate.
+    """A value for each replicate, NaN where there is none. Samples are subtracted replicate by replicate.
 
     Attributes:
         by_topic: (replicates, topics), as `interval` takes it, where topics are a sample too.
@@ -33,16 +33,11 @@ class ReplicateValues:
     by_topic: Floats | None = None
     asked: Bools | bool = False
 
-    def plus(self, other: "ReplicateValues", times: float = 1) -> "ReplicateValues":
-        """Return this sample with a multiple of another added."""
-        values = self.values + times * other.values
+    def __sub__(self, other: "ReplicateValues") -> "ReplicateValues":
+        values = self.values - other.values
         if self.by_topic is None or other.by_topic is None:
             return ReplicateValues(values)
-        return ReplicateValues(values, self.by_topic + times * other.by_topic, self.asked | other.asked)
-
-    def shifted(self, amount: float) -> "ReplicateValues":
-        """Return this sample with a number added to every value."""
-        return replace(self, values=self.values + amount)
+        return ReplicateValues(values, self.by_topic - other.by_topic, self.asked | other.asked)
 
     @cached_property
     def interval(self) -> Interval:
@@ -102,47 +97,33 @@ class Figures:
         """Return an arm's rows by cohort, with None for all users. Nothing, if none of its runs finished."""
         return self._series.get((arm, *point.values()), {})
 
-    def sides(self, comparison: Comparison) -> tuple[ReplicateValues, ReplicateValues]:
-        """Return the side that is wanted, and the side that is subtracted from it."""
-        wanted, subtracted = (self._total(terms, comparison.measure) for terms in comparison.sides())
-        return wanted, subtracted
-
-    def differences(self, comparison: Comparison) -> ReplicateValues:
-        """Return the paired differences."""
-        wanted, subtracted = self.sides(comparison)
-        return wanted.plus(subtracted, -1)
-
-    def _total(self, terms: list[SignedMean], measure: str) -> ReplicateValues:
-        total, *others = (self._sample(term, measure) for term in terms)
-        for term, other in zip(terms[1:], others, strict=True):
-            total = total.plus(other, term.sign)
-        return total
-
-    def _means(self, term: SignedMean, measure: str) -> Floats:
-        series = self.series(term.point, term.arm).get(term.cohort)
+    def sample(self, comparison: Comparison) -> ReplicateValues:
+        """Return the paired differences of a comparison or, for a side of one that is a single mean, its values."""
+        if sides := comparison.sides():
+            return self.sample(sides[0]) - self.sample(sides[1])
+        series, measure = self.series(comparison.point, comparison.arm).get(comparison.cohort), comparison.measure
         if series is None or measure not in self.measures:
-            return np.full(self.replicates, np.nan)
-        return series.means(*term.window, self.replicates)[:, self.measures.index(measure)]
+            return ReplicateValues(np.full(self.replicates, np.nan))
+        means = series.means(*comparison.window, self.replicates)[:, self.measures.index(measure)]
+        by_topic = "topics" in self.results and measure in self.results.scan("topics").collect_schema()
+        return self._with_topics(means, comparison) if by_topic else ReplicateValues(means)
 
     @cached_property
     def _topics(self) -> pl.Series:
         return self.results.scan("topics").select(pl.col("query").unique().sort()).collect()["query"]
 
-    def _sample(self, term: SignedMean, measure: str) -> ReplicateValues:
-        """Return a term's means and, if topics are logged, each topic's influence on each of them.
+    def _with_topics(self, means: Floats, side: Comparison) -> ReplicateValues:
+        """Return one side's means, with each topic's influence on each of them.
 
         That is the topic's share of the searches, times its own mean's distance from the mean of all.
         """
-        means = self._means(term, measure)
-        if "topics" not in self.results or measure not in self.results.scan("topics").collect_schema():
-            return ReplicateValues(means)
-        wanted = term.point | {"arm": term.arm} | ({} if term.cohort is None else {"cohort": term.cohort})
-        rows = self.results.scan("topics").filter(pl.col("step").is_between(*term.window), **wanted)
-        own = rows.select("replicate", "query", "searches", measure).drop_nulls(measure).collect()
+        wanted = side.point | {"arm": side.arm} | ({} if side.cohort is None else {"cohort": side.cohort})
+        rows = self.results.scan("topics").filter(pl.col("step").is_between(*side.window), **wanted)
+        own = rows.select("replicate", "query", "searches", side.measure).drop_nulls(side.measure).collect()
         if own.is_empty():
             return ReplicateValues(means)
         runs, topics = own["replicate"].to_numpy() - 1, self._topics.search_sorted(own["query"]).to_numpy()
-        values, searches = own[measure].to_numpy(), own["searches"].to_numpy()
+        values, searches = own[side.measure].to_numpy(), own["searches"].to_numpy()
         shares = searches / np.bincount(runs, searches)[runs]
         influence = np.zeros((self.replicates, len(self._topics)))
         np.add.at(influence, (runs, topics), shares * (values - np.bincount(runs, shares * values)[runs]))

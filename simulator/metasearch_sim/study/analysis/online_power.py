@@ -22,7 +22,7 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
     """
     keys, rows = [*results.manifest["sweep"], "arm", "test", "broker", "baseline"], []
     for labels, runs in results.finished_runs()["tests"].group_by(keys, maintain_order=True):
-        days = np.array([days_if_clear(run, target) for run in runs.iter_rows(named=True)])
+        days = np.array([days_needed(run, target) for run in runs.iter_rows(named=True)])
         row = dict(zip(keys, labels, strict=True)) | {"pilot": len(runs)}
         for name, values in (("searches", days * (runs["searches"] / runs["days"]).to_numpy()), ("days", days)):
             values = np.nan_to_num(values, nan=np.inf, posinf=np.inf)
@@ -48,19 +48,13 @@ def online_sizes(results: Results, target: float) -> pl.DataFrame:
     return table.with_columns(sizes).with_columns(pl.col("^searches.*$").ceil().cast(int))
 
 
-def days_if_clear(run: dict[str, float], target: float = 0.8) -> float:
-    """Return `days_needed`, or infinity where the pilot's difference is too near its error for that to be believed."""
-    clear = run["p"] is not None and abs(run["difference"]) >= _ROUGH * run["error"]
-    return days_needed(run, target) if clear else math.inf
-
-
 def days_needed(run: dict[str, float], target: float = 0.8) -> float:
     """Return the days in which a test has the power `target`, given a row of `tests`, or infinity if it cannot say.
 
     The variance of a test of d days is fresh / d + lasting, where the second part is from users who differ and come
     back. The pilot's single days and its whole length give the two. Under a day, a test meets that share of the users.
     """
-    if run["p"] is None or run["daily_error"] is None or run["p"] >= LEVEL:
+    if run["p"] is None or run["daily_error"] is None or abs(run["difference"]) <= _ROUGH * run["error"]:
         return math.inf
     daily, whole, days = run["daily_error"] ** 2, run["error"] ** 2, run["days"]
     allowed = (run["difference"] ** 2 - whole) / (ndtri(1 - LEVEL / 2) + ndtri(target)) ** 2

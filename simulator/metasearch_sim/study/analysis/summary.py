@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,8 @@ def _as_row(comparison: Comparison) -> dict[str, Any]:
 
 
 def _compare(comparison: Comparison, figures: Figures, points: dict[tuple[Any, ...], Point]) -> dict[str, Any]:
-    arm, baseline = figures.sides(comparison)
-    sample = arm.plus(baseline, -1)
+    arm, baseline = map(figures.sample, comparison.sides())
+    sample = arm - baseline
     found, paired = sample.interval, np.isfinite(sample.values)
     over = "replicates" if sample.by_topic is None else "replicates and topics"
     notes = dict.fromkeys([*_missing_pairs(found.count, len(paired)), *_missed_events(comparison, points)])
@@ -89,13 +90,12 @@ def _missing_pairs(pairs: int, planned: int) -> Iterator[str]:
 
 
 def _missed_events(comparison: Comparison, points: dict[tuple[Any, ...], Point]) -> Iterator[str]:
-    for side in comparison.sides():
-        for term in side:
-            scenario = points[tuple(term.point.values())].arms[term.arm]
-            for name, event in scenario.model_dump(include={"events"})["events"].items():
-                if event["enabled"] and event["start"] > scenario.steps:
-                    at = ", ".join(f"{key} = {value}" for key, value in term.point.items())
-                    yield f"the event {name} never happened{at and f' at {at}'}, as it starts after the last step"
+    for arm, values in product((comparison.arm, comparison.baseline), ({}, comparison.versus_point)):
+        point = points[tuple((comparison.point | values).values())]
+        at = ", ".join(f"{key} = {value}" for key, value in point.values.items())
+        for name, event in point.arms[arm].model_dump(include={"events"})["events"].items():
+            if event["enabled"] and event["start"] > point.arms[arm].steps:
+                yield f"the event {name} never happened{at and f' at {at}'}, as it starts after the last step"
 
 
 def summarise(figures: Figures, contrasts: pl.DataFrame) -> dict[str, Any]:
