@@ -84,7 +84,7 @@ class Beliefs:
         """Take in some sessions, with the `fits` that `judge` gave them, and fit the weights to a sample of them."""
         sample = np.arange(len(day.accounts))[self.sample(len(day.accounts))]
         known = sample[self.histories.sessions.take(day.accounts.take(sample)) > 0]
-        self._fit_weights(*(each.take(known, axis=0) for each in (day.accounts, day.meanings, day.anyones)), kept)
+        self._fit_weights(day.accounts[known], day.meanings.take(known, axis=0), day.anyones.take(known, axis=0), kept)
         seen = self.histories.sessions
         kinds = _weigh_strengths(self._evidence, self._kinds, seen, day.accounts, fits, self.weights[3], self._trust)
         self._kinds = normalised(kinds + 10 * self._kinds + 0.1).astype(np.float32)

@@ -70,7 +70,7 @@ class Histories(NamedTuple):
         map_blocks(add, len(self.sizes))
         return new
 
-    def _with_room(self, needed: Floats, most: int) -> "Histories":
+    def _with_room(self, needed: Floats | Ints, most: int) -> "Histories":
         """Return these histories, with each account that lacks room moved to the end, and given twice its need."""
         movers = np.flatnonzero(np.minimum(needed, most) > self.rooms)
         rooms, end = np.minimum(2 * needed[movers], most).astype(np.int64), (self.starts + self.rooms).max()

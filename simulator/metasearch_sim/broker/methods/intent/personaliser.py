@@ -41,8 +41,8 @@ class Intent(Profiler):
         return self.beliefs.shares(accounts)
 
     def intents(self, candidates: Candidates) -> tuple[Ints, Floats]:
-        meanings = self._meanings(candidates.ranking.pool)
-        categories, chances = (each.take(candidates.rows, axis=0) for each in (meanings.categories, meanings.chances))
+        meanings, rows = self._meanings(candidates.ranking.pool), candidates.rows
+        categories, chances = meanings.categories.take(rows, axis=0), meanings.chances.take(rows, axis=0)
         return categories, self.beliefs.judge(candidates.accounts, categories, chances)[0]
 
     def rescore(self, candidates: Candidates) -> Floats:
