@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,15 @@ from numpy.typing import ArrayLike
 
 from metasearch_agents.core.compute import Floats
 
-Chunk = dict[str, np.ndarray]
+_SINGLE = (bool, int, float, str)
+
+
+class _Chunk(NamedTuple):
+    """Some rows of a table. A column is an array, or a single value for all of them."""
+
+    table: str
+    size: int
+    columns: dict[str, Any]
 
 
 class Log:
@@ -30,7 +38,7 @@ class Log:
         self.latest: dict[str, Any] = {}
         self.cells = 0
         self.orders: dict[str, list[str]] = {}
-        self._chunks: list[tuple[str, Chunk]] = []
+        self._chunks: list[_Chunk] = []
         self._overall: dict[str, Any] = {}
         self._by_cohort: dict[str, Any] = {}
 
@@ -67,27 +75,25 @@ class Log:
 
     def rows(self, table: str, **columns: ArrayLike) -> None:
         """Add rows to a table. The columns broadcast together; text comes as a str or an object array."""
-        chunk = {name: np.array(each, object if isinstance(each, str) else None) for name, each in columns.items()}
-        shapes = {array.shape for array in chunk.values()} - {()}
-        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-        for name, array in chunk.items():
-            if array.shape != shape:
-                chunk[name] = np.empty(shape, array.dtype)
-                chunk[name][...] = array
-        self.cells += len(chunk) * math.prod(shape)
-        self._chunks.append((table, chunk))
+        arrays = {name: np.array(each) for name, each in columns.items() if not isinstance(each, _SINGLE)}
+        shapes = {array.shape for array in arrays.values()}
+        shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+        arrays = {name: each if each.shape == shape else np.full(shape, each) for name, each in arrays.items()}
+        size = math.prod(shape)
+        self.cells += len(columns) * size
+        self._chunks.append(_Chunk(table, size, columns | arrays))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return the rows logged since the last `take`, by table."""
         chunks = defaultdict(list)
-        for table, chunk in self._chunks:
-            chunks[table].append(chunk)
-        tables = {
-            table: pl.concat([_frame(list(alike)) for _, alike in groupby(own, tuple)], how="diagonal_relaxed")
-            for table, own in chunks.items()
-        }
-        for table in self.orders.keys() & tables:
-            tables[table] = tables[table].sort(self.orders[table], maintain_order=True)
+        for chunk in self._chunks:
+            chunks[chunk.table].append(chunk)
+        tables = {}
+        for table, own in chunks.items():
+            frames = [_frame(list(alike)) for _, alike in groupby(own, lambda chunk: list(chunk.columns))]
+            tables[table] = pl.concat(frames, how="diagonal_relaxed")
+            if table in self.orders:
+                tables[table] = tables[table].sort(self.orders[table], maintain_order=True)
         return tables
 
     def take(self) -> dict[str, pl.DataFrame]:
@@ -101,11 +107,19 @@ def _over(total: float, count: float) -> float:
     return total / count if count else np.nan
 
 
-def _frame(chunks: list[Chunk]) -> pl.DataFrame:
-    columns = {name: np.concatenate([chunk[name] for chunk in chunks], axis=None) for name in chunks[0]}
-    return pl.DataFrame(
-        pl.Series(name, values.tolist(), pl.String)
-        if values.dtype == object
-        else pl.Series(name, values, nan_to_null=True)
-        for name, values in columns.items()
-    )
+def _frame(chunks: list[_Chunk]) -> pl.DataFrame:
+    """Return chunks that have the same columns as one table."""
+    sizes = [chunk.size for chunk in chunks]
+    return pl.DataFrame([_column(name, [chunk.columns[name] for chunk in chunks], sizes) for name in chunks[0].columns])
+
+
+def _column(name: str, parts: list[Any], sizes: list[int]) -> pl.Series:
+    singles = [isinstance(part, _SINGLE) for part in parts]
+    if all(singles):
+        values = np.array(parts, object if isinstance(parts[0], str) else None).repeat(sizes)
+    else:
+        filled = zip(parts, sizes, singles, strict=True)
+        values = np.concatenate([np.full(size, part) if single else part for part, size, single in filled], axis=None)
+    if values.dtype == object:
+        return pl.Series(name, values.tolist(), pl.String)
+    return pl.Series(name, values, nan_to_null=True)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Floats, Ints
 from metasearch_agents.core.registry import Component, Spec, refuse_uncalled
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.model.day import Day
@@ -93,14 +93,15 @@ class PanelMeasure(Measure):
 
     def among(self, searches: Searches) -> tuple[Ints, Ints]:
         """Return the places in the panel of those who have any of these searches, and the row of each one's first."""
-        first, last = (np.searchsorted(searches.users, self.users, side) for side in ("left", "right"))
-        places = np.flatnonzero(last > first)
+        first = searches.users.searchsorted(self.users)
+        places = np.flatnonzero(first < len(searches.users))
+        places = places[searches.users.take(first[places]) == self.users[places]]
         return places, first[places]
 
-    def put_means(self, log: Log, counted: Bools | bool = True, **columns: Floats) -> None:
-        """Log the means over the `counted` users who are present. A cohort weighs as its full size."""
-        kept = self.view.population.present[self.users] & counted
-        cohorts, size = self.cohort_of[kept], len(self.stands_for)
+    def put_means(self, log: Log, places: Ints | slice, **columns: Floats) -> None:
+        """Log the means of the values of some `places` in the panel, if present. A cohort weighs as its full size."""
+        kept = self.view.population.present.take(self.users[places])
+        cohorts, size = self.cohort_of[places][kept], len(self.stands_for)
         counts = np.bincount(cohorts, minlength=size) * self.stands_for
         for name, values in columns.items():
             log.ratio(name, np.bincount(cohorts, values[kept], size) * self.stands_for, counts)

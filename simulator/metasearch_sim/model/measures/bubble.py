@@ -1,11 +1,12 @@
 """The filter bubble and the echo chamber: how varied each user's results and interests are."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
+from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.world.world import CUTOFF
@@ -42,46 +43,52 @@ class Bubble(PanelMeasure):
     def setup(self) -> None:
         super().setup()
         self._pages, size = np.zeros(len(self.users), np.int64), len(self.view.world.taxonomy)
-        self._shown, self._sought = (_Windows(len(self.users), self.params.window, n, size) for n in (CUTOFF, 1))
+        self._shown, self._sought = (_Windows.empty(len(self.users), self.params.window, n, size) for n in (CUTOFF, 1))
 
     def observe(self, day: Day, logged: bool) -> None:
         world = self.view.world
         places, rows = self.among(day.searches)
-        docs = day.pages.docs[rows, :CUTOFF]
-        places, rows, docs = (each[docs[:, 0] != NO_DOC] for each in (places, rows, docs))
+        filled = day.pages.docs[:, 0][rows] != NO_DOC
+        places, rows = places[filled], rows[filled]
         oldest = self._pages.take(places) % self.params.window
-        self._shown.write(places, oldest, np.where(docs == NO_DOC, -1, world.documents.categories.take(docs)))
-        self._sought.write(places, oldest, world.needs.intents.take(day.searches.needs.take(rows))[:, None])
+        _overwrite(*self._shown, places, oldest, day.pages.docs.take(rows, axis=0), world.documents.categories)
+        _overwrite(*self._sought, places, oldest, day.searches.needs.take(rows)[:, None], world.needs.intents)
         self._pages[places] += 1
 
     def record(self, day: Day, log: Log) -> None:
-        full, values = self._pages >= self.params.window, np.zeros((3, len(self.users)))
-        shown, sought, true = self._shown.shares(full), self._sought.shares(full), self.view.population.current
-        values[:, full] = entropy(shown), entropy(sought), distance(shown, true[self.users[full]])
-        self.put_means(log, full, shown_entropy=values[0], sought_entropy=values[1], calibration_error=values[2])
+        full = np.flatnonzero(self._pages >= self.params.window)
+        shown, sought = self._shown.shares(full), self._sought.shares(full)
+        error = distance(shown, self.view.population.current[self.users.take(full)])
+        self.put_means(log, full, shown_entropy=entropy(shown), sought_entropy=entropy(sought), calibration_error=error)
 
 
-class _Windows:
-    """The categories on each user's latest pages, and a running count of them."""
+class _Windows(NamedTuple):
+    """The (users, pages, places) categories on each user's latest pages, with -1 for a gap, and running counts."""
 
-    def __init__(self, users: int, pages: int, places: int, categories: int) -> None:
-        self._categories = np.full((users, pages, places), -1, np.int16)
-        self._counts, self._totals = np.zeros((users, categories), np.float32), np.zeros((users, 1), np.float32)
+    categories: Ints
+    counts: Floats
+    totals: Floats
 
-    def write(self, users: Ints, pages: Ints, categories: Ints) -> None:
-        """Write over one page of each of some users. -1 is a gap."""
-        _overwrite(self._categories, self._counts, self._totals, users, pages, categories.astype(np.int16))
+    @classmethod
+    def empty(cls, users: int, pages: int, places: int, categories: int) -> "_Windows":
+        """Return the windows of users who have seen nothing."""
+        counts, totals = np.zeros((users, categories), np.float32), np.zeros((users, 1), np.float32)
+        return cls(np.full((users, pages, places), -1, np.int16), counts, totals)
 
-    def shares(self, users: Bools) -> Floats:
-        """Return each category's share of some users' windows."""
-        return self._counts[users] / np.maximum(self._totals[users], 1)
+    def shares(self, users: Ints) -> Floats:
+        """Return each category's share of some users' windows, none of which is empty."""
+        return self.counts.take(users, axis=0) / self.totals.take(users, axis=0)
 
 
 @kernel
-def _overwrite(windows: Ints, counts: Floats, totals: Floats, users: Ints, pages: Ints, categories: Ints) -> None:
+def _overwrite(
+    windows: Ints, counts: Floats, totals: Floats, users: Ints, pages: Ints, items: Ints, category_of: Ints
+) -> None:
+    """Write the categories of a row of `items` over one page of each of some users."""
     for i, user in enumerate(users):
         for place in range(windows.shape[2]):
-            old, new = windows[user, pages[i], place], categories[i, place] if place < categories.shape[1] else -1
+            item = items[i, place] if place < items.shape[1] else -1
+            old, new = windows[user, pages[i], place], category_of[item] if item >= 0 else -1
             windows[user, pages[i], place] = new
             counts[user, old] -= old >= 0
             counts[user, new] += new >= 0
@@ -145,4 +152,4 @@ class Interests(PanelMeasure):
         if not self._figures or population.current is not population.initial:
             now, first = population.current[self.users], population.initial[self.users]
             self._figures = entropy(now), distance(now, first)
-        self.put_means(log, interest_entropy=self._figures[0], interest_drift=self._figures[1])
+        self.put_means(log, slice(None), interest_entropy=self._figures[0], interest_drift=self._figures[1])

@@ -58,6 +58,9 @@ class Order(Measure):
         "bait_rank": Column("rank of clickbait", "Mean rank of the clickbait shown."),
     }
 
+    def observe(self, day: Day, logged: bool) -> None:
+        self._bait = self.view.world.bait  # publishers may add to it tonight
+
     def record(self, day: Day, log: Log) -> None:
         docs, gains = day.pages.docs, day.gains
         shown, signs, pairs = docs != NO_DOC, np.zeros(len(docs)), np.zeros(len(docs))
@@ -65,7 +68,7 @@ class Order(Measure):
             sign = np.sign(gains[:, :-gap] - gains[:, gap:]) * shown[:, gap:]
             signs += sign.sum(axis=1)
             pairs += np.count_nonzero(sign, axis=1)
-        bait = (self.view.world.bait[docs] > 0) & shown
+        bait = (self._bait[docs] > 0) & shown
         ranks = bait * np.arange(1, docs.shape[1] + 1)
         log.ratio("order_tau", by_cohort(signs, day.cohorts), by_cohort(pairs, day.cohorts))
         log.ratio("bait_rank", by_cohort(ranks, day.cohorts), by_cohort(bait, day.cohorts))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from metasearch_agents.core.compute import Floats, Ints, kernel
+from metasearch_agents.core.compute import Floats, Ints, kernel, map_blocks
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import Status
 from metasearch_agents.messages.pages import ALL
@@ -12,6 +12,9 @@ from metasearch_sim.model.brokers import JointRanking
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
 from metasearch_sim.model.measure import Column, Measure
+
+_OUTCOMES = ("empty", "timed_out", "failed", "suspended")
+_STATUSES = np.array([Status[name.upper()] for name in _OUTCOMES], np.int8)[:, None, None]
 
 
 @register("measure", "engines")
@@ -44,14 +47,14 @@ class Engines(Measure):
         log.mean("latency", waits, day.cohorts)
         stages = self.view.broker.stages() if len(self.view.brokers) == 1 else ()
         scores = [own for stage in stages if (own := stage.engine_scores()) is not None]
-        outcomes = (Status.EMPTY, Status.TIMED_OUT, Status.FAILED, Status.SUSPENDED)
+        outcomes = ((lists.status == _STATUSES) * times).sum(axis=2)
         with np.errstate(invalid="ignore"):
             log.rows(
                 "engines",
                 step=day.step,
                 engine=np.array(lists.engines, object),
                 calls=calls,
-                **{status.name.lower(): ((lists.status == int(status)) * times).sum(axis=1) for status in outcomes},
+                **dict(zip(_OUTCOMES, outcomes, strict=True)),
                 latency=(lists.elapsed * times).sum(axis=1) / calls,
                 share=_shares(day),
                 score=scores[-1] if scores else np.nan,
@@ -76,21 +79,31 @@ def _calls(day: Any) -> tuple[Ints, Floats]:
 
 
 def _shares(day: Day) -> Floats:
-    pool = day.ranking.pool
-    return _views_by_engine(pool.entries, len(pool.docs), day.ranking.entries, day.views) / day.views.sum()
+    """Return the share of the results shown that each engine had returned."""
+    pool, ranked, views = day.ranking.pool, day.ranking.entries, day.cohort_views
+
+    def count(rows: slice) -> Ints:
+        return _views_by_engine(pool.entries, pool.starts, ranked, views, rows.start, rows.stop)
+
+    totals = np.sum(map_blocks(count, len(ranked), 1024), axis=0)
+    return totals[:-1] / totals[-1]
 
 
 @kernel
-def _views_by_engine(listed: Ints, size: int, ranked: Ints, views: Ints) -> Ints:
-    """Return, for each engine, how often the results that it returned were shown."""
-    by_entry = np.zeros(size + 1, np.int32)  # shifted by one, so that padding counts for nothing
-    for row in range(len(ranked)):
-        for slot in range(ranked.shape[1]):
-            by_entry[np.uint32(ranked[row, slot] + 1)] += views[row, slot]
-    totals = np.zeros(len(listed), np.int64)
-    for engine in range(len(listed)):
+def _views_by_engine(listed: Ints, starts: Ints, ranked: Ints, views: Ints, first: int, stop: int) -> Ints:
+    """Return how often each engine's results were shown for some rows of queries, and then how often any was."""
+    engines = len(listed)
+    totals, by_entry = np.zeros(engines + 1, np.int64), np.zeros(starts[stop] - starts[first] + 1, np.int32)
+    before, shown = np.int32(starts[first] - 1), 0  # so that these rows' entries count from 1, and padding is 0
+    for cohort in range(len(views)):
+        counts = views[cohort, first:stop].ravel()
+        for place, entry in enumerate(ranked[first:stop].ravel()):
+            by_entry[np.uint32(max(entry - before, 0))] += counts[place]
+            shown += counts[place]
+    for engine in range(engines):
         total = 0
-        for entry in listed[engine].ravel():
-            total += by_entry[np.uint32(entry + 1)]
+        for entry in listed[engine, first:stop].ravel():
+            total += by_entry[np.uint32(max(entry - before, 0))]
         totals[engine] = total
+    totals[engines] = shown
     return totals

@@ -26,14 +26,15 @@ class Exposure(Measure):
         "coverage": Column("share of documents shown", "Share of the published documents on any page that day."),
     }
 
+    def observe(self, day: Day, logged: bool) -> None:
+        self._published = self.view.world.published  # publishers may withdraw tonight
+
     def record(self, day: Day, log: Log) -> None:
-        world = self.view.world
-        published = world.published
-        exposures = [_exposure(day.ranking.docs, views, len(published)) for views in day.cohort_views]
+        exposures = [_exposure(day.ranking.docs, views, len(self._published)) for views in day.cohort_views]
         if len(exposures) > 1:
             exposures.append(sum(exposures[1:], exposures[0]))
-        documents = int(np.count_nonzero(published))
-        gini, coverage = np.array([_inequality(each[: world.genuine], documents) for each in exposures]).T
+        genuine, documents = self.view.world.genuine, int(np.count_nonzero(self._published))
+        gini, coverage = zip(*(_inequality(each[:genuine], documents) for each in exposures), strict=True)
         log.put("exposure_gini", gini[-1], gini[: len(day.cohorts)])
         log.put("coverage", coverage[-1], coverage[: len(day.cohorts)])
 
@@ -156,6 +157,7 @@ class Publishers(Measure):
     def observe(self, day: Day, logged: bool) -> None:
         if not self.view.market:
             return
+        self._categories = self.view.world.documents.categories  # publishers may move documents tonight
         if (world := self.view.world.untouched).version != self._version:
             self._earned, self._version = self._merit(), world.version
             self._gains, self._sessions[:] = world.gains(self._needs, self._docs[:, None])[:, 0], 0
@@ -168,7 +170,7 @@ class Publishers(Measure):
         log.put("publishers_left", market.active.mean())
         log.put("exposure_disparity", abs(_shares(market.exposure) - _shares(self._merit())).sum() / 2)
         docs = day.pages.docs[day.searches.turns == 1, :CUTOFF]
-        topics = np.sort(np.where(docs == NO_DOC, -1, world.documents.categories.take(docs)), axis=1)
+        topics = np.sort(np.where(docs == NO_DOC, -1, self._categories.take(docs)), axis=1)
         log.put("page_topics", np.count_nonzero(np.diff(topics, axis=1, prepend=-1)) / (len(docs) or np.nan))
         log.put("supply_entropy", entropy(_shares(np.bincount(world.documents.categories[world.published]))[None])[0])
 

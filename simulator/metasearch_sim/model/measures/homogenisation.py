@@ -70,8 +70,8 @@ class Homogenisation(PanelMeasure):
         _add_clicks(self._read_ideally, places, browse(population, day.step, day.searches[rows], docs, gains)[0])
 
     def record(self, day: Day, log: Log) -> None:
-        overlap, ideal = (_jaccard(read, self._neighbours) for read in (self._read, self._read_ideally))
-        paired = self._neighbours != np.arange(len(self.users))
+        paired = np.flatnonzero(self._neighbours != np.arange(len(self.users)))
+        overlap, ideal = (_jaccard(read, self._neighbours)[paired] for read in (self._read, self._read_ideally))
         self.put_means(log, paired, overlap=overlap, homogenisation=overlap - ideal)
 
 

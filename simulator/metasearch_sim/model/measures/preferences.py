@@ -28,40 +28,46 @@ class Preferences(Measure):
     def setup(self) -> None:
         world = self.view.world
         self._stocked = np.bincount(world.documents.categories, minlength=len(world.taxonomy)) > 0
+        self._names = np.array(world.taxonomy.names, object)
+
+    def observe(self, day: Day, logged: bool) -> None:
+        self._categories = self.view.world.documents.categories  # publishers may move documents tonight
 
     def record(self, day: Day, log: Log) -> None:
         view = self.view
         present = np.flatnonzero(view.population.present).astype(np.int32)
         cohorts = [present[members] for members in view.population.members(present)]
-        sums = np.array([np.sum(map_blocks(partial(self._sums, users), len(users), 4096), axis=0) for users in cohorts])
+        sums = np.array([sum(map_blocks(partial(self._sums, users), len(users), 4096)) for users in cohorts])
         sizes = np.array([len(users) for users in cohorts])
-        true, learned, gap = sums.transpose(1, 0, 2)
-        log.ratio("profile_error", gap.sum(axis=1) / 2, sizes)
+        log.ratio("profile_error", sums[:, 2].sum(axis=1) / 2, sizes)
 
-        shown = _by_category(day.cohort_views, day.ranking.docs, view.world.documents.categories, true.shape[1])
-        kept = view.brokers.public.trees.filled | view.world.askable | self._stocked
+        shown = _by_category(day.cohort_views, day.ranking.docs, self._categories, len(self._names))
+        kept = np.flatnonzero(view.brokers.public.trees.filled | view.world.askable | self._stocked)
         with np.errstate(invalid="ignore"):
+            means = sums.take(kept, axis=2) / sizes[:, None, None]
             log.rows(
                 "preferences",
                 step=day.step,
                 cohort=log.cohorts[:, None],
-                category=np.array(view.world.taxonomy.names, object)[kept],
-                true=true[:, kept] / sizes[:, None],
-                learned=learned[:, kept] / sizes[:, None],
-                shown=shown[:, kept] / shown.sum(axis=1, keepdims=True),
+                category=self._names.take(kept),
+                true=means[:, 0],
+                learned=means[:, 1],
+                shown=shown.take(kept, axis=1) / shown.sum(axis=1, keepdims=True),
                 **view.brokers.learned_by,
             )
 
     def finish(self, log: Log) -> None:
         taxonomy = self.view.world.taxonomy
-        names = np.array(taxonomy.names, object)
         parents = np.array([None, *taxonomy.names[1:]], object)[taxonomy.parent]
-        log.rows("categories", category=names[1:], parent=parents[1:], label=np.array(taxonomy.labels[1:], object))
+        log.rows(
+            "categories", category=self._names[1:], parent=parents[1:], label=np.array(taxonomy.labels[1:], object)
+        )
 
     def _sums(self, users: Ints, block: slice) -> Floats:
-        view, sums = self.view, np.zeros((3, len(self.view.world.taxonomy)))
+        view, sums = self.view, np.zeros((3, len(self._names)))
         step = 32 * max(2**14 // sums.shape[1], 1)  # so that a large tree takes no more memory than a small one
-        for some in np.split(users[block], range(step, block.stop - block.start, step)):
+        for start in range(block.start, block.stop, step):
+            some = users[start : min(start + step, block.stop)]
             _compare(view.population.current[some], view.learned_shares(some), sums)
         return sums
 
@@ -80,15 +86,16 @@ def _by_category(views: Ints, docs: Ints, categories: Ints, size: int) -> Floats
 @kernel
 def _compare(interests: Floats, learned: Floats, sums: Floats) -> None:
     """Add to `sums` the true shares, the learned shares and their absolute difference, by category."""
-    recent = np.zeros(sums.shape, np.float32)
-    true_sum, learned_sum, gap_sum = recent[0], recent[1], recent[2]
-    for first in range(0, len(learned), 32):  # single precision is twice as quick, and enough for so few
-        for i in range(first, min(first + 32, len(learned))):
-            true, believed = interests[i], learned[i]
-            for category in range(len(true)):
-                own, guess = true[category], believed[category]
-                true_sum[category] += own
-                learned_sum[category] += guess
-                gap_sum[category] += abs(own - guess)
-        sums += recent
-        recent[:] = 0
+    size = sums.shape[1]
+    true, believed, gap = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.float32)
+    for user in range(len(learned)):
+        for category in range(size):
+            own, guess = interests[user, category], learned[user, category]
+            true[category] += own
+            believed[category] += guess
+            gap[category] += abs(own - guess)
+        if user % 32 == 31 or user == len(learned) - 1:  # single precision is twice as quick, and enough for so few
+            for row, recent in enumerate((true, believed, gap)):
+                for category in range(size):
+                    sums[row, category] += recent[category]
+                recent[:] = 0

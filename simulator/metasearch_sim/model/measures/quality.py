@@ -47,7 +47,7 @@ class Quality(Measure):
         world = self.view.world
         queries = world.needs.queries
         ambiguous = np.bincount(queries)[queries] > 1
-        self._kinds = np.where(world.queries.navigational[queries], 0, 1 + ambiguous).astype(np.uint8)
+        self._kinds = np.where(world.queries.navigational[queries], 0, 1 + ambiguous).astype(np.int8)
 
     def record(self, day: Day, log: Log) -> None:
         searches = np.array([rows.stop - rows.start for rows in day.cohorts])
@@ -81,11 +81,13 @@ class HeadAndTail(Measure):
         self._asked += np.bincount(self._queries, minlength=len(self._asked))
 
     def record(self, day: Day, log: Log) -> None:
-        first, rare = day.sessions, np.ones(len(self._asked), np.int8)
-        rare[np.argsort(-self._asked, kind="stable")[: round(_HEAD_SHARE * len(rare))]] = 0
+        first, size = day.sessions, len(self._asked)
+        order = np.arange(size) - self._asked * size  # the most asked first, and the earlier of two that tie
+        head = round(_HEAD_SHARE * size)
+        rare = (order >= np.partition(order, head)[head]).view(np.int8)
         kinds = np.maximum(rare.take(self._queries), 2 * first.searches.fresh.view(np.int8))
-        head, rest, fresh = _ndcg_by_kind(first, kinds, 3)
-        log.ratio("ndcg_head", *head)
+        common, rest, fresh = _ndcg_by_kind(first, kinds, 3)
+        log.ratio("ndcg_head", *common)
         log.ratio("ndcg_tail", *rest + fresh)
         log.ratio("ndcg_fresh", *fresh)
 
@@ -186,7 +188,7 @@ class WorstOff(PanelMeasure):
 
     def record(self, day: Day, log: Log) -> None:
         counted = np.flatnonzero((self._sessions >= self.params.window) & self.view.population.present[self.users])
-        means = self._ndcg[counted].mean(axis=1)
+        means = self._ndcg.take(counted, axis=0).sum(axis=1) / self.params.window
         order = np.argsort(means, kind="stable")
         means, cohorts = means[order], self.cohort_of[counted[order]]
         own = [_lowest(means, cohorts == cohort) for cohort in range(len(self.stands_for))]
@@ -195,21 +197,21 @@ class WorstOff(PanelMeasure):
 
 def _lowest(ascending: Floats, weights: np.ndarray) -> float:
     """Return the mean of the values that make up the lowest tenth of the weight."""
-    if not weights.any():
+    if not (quota := _WORST_SHARE * weights.sum()):
         return np.nan
-    quota = _WORST_SHARE * weights.sum()
-    return float(ascending @ (quota - weights.cumsum() + weights).clip(0, weights) / quota)
+    return float(ascending @ np.minimum(np.maximum(quota - weights.cumsum() + weights, 0), weights) / quota)
 
 
 def _ndcg_by_kind(sessions: Sessions, kinds: Ints, size: int) -> Floats:
     """Return (size, 2, cohorts): the total nDCG and the number of the sessions of each kind, given each one's kind."""
-    return np.stack([_total_by_kind(kinds[rows], sessions.ndcg[rows], size) for rows in sessions.cohorts], axis=-1)
+    sums = np.zeros((size, 2, len(sessions.cohorts)))
+    for cohort, rows in enumerate(sessions.cohorts):
+        _add_by_kind(sums, cohort, kinds[rows], sessions.ndcg[rows])
+    return sums
 
 
 @kernel
-def _total_by_kind(kinds: Ints, values: Floats, size: int) -> Floats:
-    sums = np.zeros((size, 2))
+def _add_by_kind(sums: Floats, cohort: int, kinds: Ints, values: Floats) -> None:
     for i, kind in enumerate(kinds):
-        sums[kind, 0] += values[i]
-        sums[kind, 1] += 1
-    return sums
+        sums[np.uint8(kind), 0, np.uint32(cohort)] += values[i]
+        sums[np.uint8(kind), 1, np.uint32(cohort)] += 1

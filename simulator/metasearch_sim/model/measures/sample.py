@@ -11,11 +11,12 @@ from metasearch_agents.users.browsing import propensities
 from metasearch_agents.users.sessions import Searches
 from metasearch_sim.broker.broker import Broker
 from metasearch_sim.broker.methods.collaborative.rank_secount import Survey, rank_score
+from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
-from metasearch_sim.model.measure import Measure
+from metasearch_sim.model.measure import Measure, first_of_each
 
 _SMALL_RUN = 100
 _USUAL_SAMPLE = 10
@@ -34,20 +35,24 @@ class SampledUsers(Measure):
     def setup(self) -> None:
         population, world = self.view.population, self.view.world
         size = self.view.config.log.sample
-        if size == "all" or (size == "auto" and len(population) <= _SMALL_RUN):
-            size = len(population)
-        place = np.arange(len(population)) - population.starts[population.cohort_of]
-        self._sampled = place < (_USUAL_SAMPLE if size == "auto" else size)
+        if isinstance(size, str):
+            size = len(population) if size == "all" or len(population) <= _SMALL_RUN else _USUAL_SAMPLE
+        self._users = first_of_each(population.members(), size)
+        self._bounds = (population.starts[:-1] + np.minimum(np.diff(population.starts), size)).astype(np.int32)
         self._categories = np.array(world.taxonomy.names, object)
         self._queries = np.array(world.queries.texts, object)
         self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
         self._pages: list[dict[str, Any]] = []
+        self._settings: list[BrokerSettings] = []
 
     def observe(self, day: Day, logged: bool) -> None:
         """Take the pages now, while the broker is still the one that made them."""
-        if not logged:
+        settings = [broker.settings for broker in self.view.brokers.values()]
+        if not logged or (not len(self._users) and settings == self._settings):  # no rows, and no new columns
             return
-        rows = np.flatnonzero(self._sampled.take(day.searches.users))
+        self._settings = settings
+        stops = day.searches.users.searchsorted(self._bounds)
+        rows = np.concatenate([np.arange(own.start, stop) for own, stop in zip(day.cohorts, stops, strict=True)])
         self._pages = []
         for name, ranking, pages in self.view.brokers.apart(day.ranking, day.pages.take(rows)):
             own = np.flatnonzero((pages.slots >= 0).any(axis=1))
@@ -56,9 +61,10 @@ class SampledUsers(Measure):
     def _results(self, day: Day, rows: Ints, broker: str, ranking: Ranking, pages: Pages) -> dict[str, Any]:
         """Return the columns for one broker's results on the `pages` of some of the day's searches."""
         signals, searches, gains = day.results.take(rows), day.searches.take(rows), day.gains.take(rows, axis=0)
-        row, place = np.nonzero(pages.slots >= 0)
-        whose = {"broker": broker, "credited": pages.credited[row, place]} if isinstance(pages, RoutedPages) else {}
-        docs, users, needs = signals.docs[row, place], searches.users[row], searches.needs[row]
+        cells = np.flatnonzero(pages.slots >= 0)
+        row, place = np.divmod(cells, pages.slots.shape[1])
+        whose = {"broker": broker, "credited": pages.credited.take(cells)} if isinstance(pages, RoutedPages) else {}
+        docs, users, needs = signals.docs.take(cells), searches.users[row], searches.needs[row]
         world, population = self.view.world, self.view.population
         return {
             "user": users,
@@ -72,14 +78,14 @@ class SampledUsers(Measure):
             "doc": self._ids[docs],
             "title": self._titles[docs],
             "category": self._categories[world.documents.categories[docs]],
-            "gain": gains[row, place],
-            "propensity": propensities(population, searches, signals.docs, gains)[row, place],
-            "clicked": signals.clicks[row, place],
-            "dwell": signals.dwell[row, place],
-            "downloaded": signals.downloads[row, place],
-            "vote": signals.plus[row, place].astype(np.int8) - signals.minus[row, place],
+            "gain": gains.take(cells),
+            "propensity": propensities(population, searches, signals.docs, gains).take(cells),
+            "clicked": signals.clicks.take(cells),
+            "dwell": signals.dwell.take(cells),
+            "downloaded": signals.downloads.take(cells),
+            "vote": signals.plus.take(cells).astype(np.int8) - signals.minus.take(cells),
             **whose,
-            **self._reasons(self.view.brokers[broker], ranking, searches, pages.rows, row, pages.slots[row, place]),
+            **self._reasons(self.view.brokers[broker], ranking, searches, pages.rows, row, pages.slots.take(cells)),
         }
 
     def _worded(self, step: int, searches: Searches) -> np.ndarray:
@@ -107,7 +113,8 @@ class SampledUsers(Measure):
         parts = {"from:merge": score}
         for name, scores in broker.trace(candidates):
             with np.errstate(invalid="ignore"):  # a stage may score a result minus infinity
-                parts[f"from:{name}"], score = scores[row, slots] - score, scores[row, slots].astype(float)
+                before, score = score, scores[row, slots].astype(float)
+                parts[f"from:{name}"] = score - before
         inferred = {}
         if broker.profiler:
             categories, chances = (each[row] for each in broker.profiler.intents(candidates))
@@ -138,14 +145,14 @@ class SampledUsers(Measure):
             log.rows("searches", step=day.step, **pages)
         if len(self._pages) > 1:
             log.orders["searches"] = ["step", "user", "turn", "rank"]
-        users = np.flatnonzero(self._sampled & population.present)
+        users = self._users[population.present.take(self._users)]
         true = population.current[users]
         learned = self.view.learned_shares(users)
         row, category = np.nonzero(true + learned)
         log.rows(
             "users",
             step=day.step,
-            user=users[row].astype(np.int32),
+            user=users[row],
             cohort=log.cohorts[population.cohort_of[users[row]]],
             category=self._categories[category],
             true=true[row, category],
@@ -160,7 +167,8 @@ def _ranks(listed: Ints, rows: Ints, entries: Ints) -> Ints:
     ranks = np.zeros((len(listed), len(entries)), np.int16)
     for engine in range(len(listed)):
         for i, entry in enumerate(entries):
+            rank, row = 0, np.uint32(rows[i])
             for place in range(listed.shape[2]):
-                if listed[engine, rows[i], place] == entry:
-                    ranks[engine, i] = place + 1
+                rank += (place + 1) * (listed[engine, row, place] == entry)  # a list has no entry twice
+            ranks[engine, i] = rank
     return ranks

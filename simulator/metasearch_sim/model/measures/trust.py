@@ -53,18 +53,19 @@ class ExpertTrust(PanelMeasure):
         if brokers.routing:
             users = users[np.isin(brokers.routing.homes[users], (number, ALL))]
         profiles = stage.profiles(population.accounts[users])
+        if alike := np.array_equal(profiles[1:], profiles[:-1]):  # as they are until something is learned
+            profiles = profiles[:1]
         confidence = confidences(profiles, stage.params.terms)
-        alike = (profiles == profiles[:1]).all()  # as they are until something is learned
-        _, _, suppliers = stage.index.top(profiles[:1] if alike else profiles, stage.params.size)
+        _, _, suppliers = stage.index.top(profiles, stage.params.size)
         for cohort, rows in zip(population.names, population.members(users), strict=True):
             if rows.stop > rows.start:
-                own = suppliers if alike else suppliers[rows]
-                supplied = np.bincount(own[own >= 0], minlength=len(experts))
+                own = slice(1) if alike else rows
+                supplied = np.bincount(suppliers[own].ravel() + 1, minlength=len(experts) + 1)[1:]
                 log.rows(
                     "trust",
                     step=day.step,
                     cohort=cohort,
                     expert=np.array(experts, object),
-                    confidence=confidence[rows].mean(axis=0, dtype=np.float64),
+                    confidence=confidence[own].mean(axis=0, dtype=np.float64),
                     share=supplied / max(supplied.sum(), 1),
                 )
