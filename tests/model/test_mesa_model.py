@@ -7,6 +7,7 @@ import weakref
 import mesa
 import numpy as np
 import pytest
+from pydantic import model_validator
 
 import metasearch_sim
 from metasearch_agents.core.registry import REGISTRY
@@ -340,3 +341,14 @@ def test_a_model_that_is_dropped_is_freed():
 def test_a_brokers_settings_are_not_changed_in_place(small):
     with pytest.raises(InputError, match=r"model.configure\({'broker.merge'"):
         small().broker.settings.merge = "borda"
+
+
+def test_a_validator_of_an_agents_params_may_fill_them_in(small, plug):
+    class Params(SimulatedEngine.Params):
+        @model_validator(mode="after")
+        def _fill(self):
+            self.noise = self.coverage / 2
+            return self
+
+    plug("engine", SimulatedEngine, Params=Params)
+    assert small({"engines.own": {"kind": "own", "coverage": 0.5}}).engines[-1].params.noise == 0.25

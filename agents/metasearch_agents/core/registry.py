@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from os import PathLike, fspath
 from types import CodeType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import Field, GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import core_schema
@@ -58,6 +58,10 @@ class Spec(Parameters):
 
     def check(self, scenario: Any) -> None:
         """Raise an InputError if these parameters do not fit the rest of the scenario."""
+
+    def _validated(self) -> Self:
+        """Return these parameters, once every validator has run."""
+        return self
 
 
 def register(family: str, name: str) -> Callable[[C], C]:
@@ -109,7 +113,7 @@ def resolve(family: str, value: object, default: str | None = None, context: Any
     spec = lookup(family, kind).Params.model_validate({**table, "kind": kind}, context=context)
     if not spec.enabled and family in _ESSENTIAL:
         raise InputError("this cannot be disabled. Choose another kind instead.")
-    return spec
+    return spec._validated()
 
 
 class OneOf:

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import mesa
 
@@ -19,8 +19,14 @@ _FIXED = (
 class AgentTable(Spec):
     """The parameters that some agents share. They cannot be changed, as much is worked out from them only once."""
 
+    _checked = False
+
+    def _validated(self) -> Self:
+        self._checked = True
+        return self
+
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in type(self).model_fields:
+        if name in type(self).model_fields and self._checked:
             raise InputError(f"'{name}' cannot be set: {_FIXED}")
         super().__setattr__(name, value)
 
