@@ -15,7 +15,7 @@ from metasearch_sim.reporting.findings import cautions, describe
 from metasearch_sim.reporting.in_short import in_short
 from metasearch_sim.reporting.runs import Row, Runs, in_words, learner, statistic
 from metasearch_sim.reporting.tables import Table
-from metasearch_sim.reporting.wording import number, printable
+from metasearch_sim.reporting.wording import number, printable, steps_in_words
 from metasearch_sim.study.results.folder import Results
 
 _MOST_ROWS = 24
@@ -123,7 +123,7 @@ def _contrasts(runs: Runs) -> Table:
 
 
 def _subject(runs: Runs, row: Row) -> str:
-    subject = f"{runs.title(row['measure'])}, steps {row['first_step']}-{row['last_step']}"
+    subject = f"{runs.title(row['measure'])}, {steps_in_words(row['first_step'], row['last_step']).replace('–', '-')}"
     if row.get("versus_first_step"):
         subject += f" minus {row['versus_first_step']}-{row['versus_last_step']}"
     if row.get("versus_point"):

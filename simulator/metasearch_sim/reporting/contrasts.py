@@ -25,11 +25,12 @@ def answering(runs: Runs) -> list[str]:
 def contrast_sentences(runs: Runs) -> Iterator[str]:
     """Yield a sentence for each contrast, from those `answering`. One at several sweep points gets its range."""
     found, first = _by_name(row for row in runs.contrasts if row["difference"] is not None), answering(runs)
+    varied = len(runs.arms) < len(runs.results.manifest["scenario"])
     for name, own in sorted(found.items(), key=lambda each: each[0] not in first):
         own = [row for row in own if not runs.misses_an_event(row, row["arm"])] or own
         sentence = _at_one_point(runs, own[0]) if len(own) == 1 else _across_points(runs, own)
         planned = name in runs.results.manifest["analysis"]["contrasts"]
-        yield f"{named(name)}: {sentence}" if planned else sentence
+        yield "As written, " * varied + f"{named(name)}: " * planned + sentence
 
 
 def contrast_table(runs: Runs) -> Table:

@@ -50,12 +50,9 @@ def findings(results: Results) -> Findings:
         tables += broker_tables(runs)
         return Findings(design.question, setting, warnings, sentences + engines, tables, changes(runs), leading=1)
 
-    said, gloss = list(contrast_sentences(runs)), ""
-    if any("variant_of" in labels for labels in results.manifest["arms"].values()):
-        said = [f"As written, {each}" for each in said]
-    if not (leading := len(sentences := sentences or list(size_sentences(runs))[:_MOST_SENTENCES])):
-        column = runs.column(runs.first_contrast.get("measure", runs.measure))
-        leading, gloss = len(answering(runs)), f"The measure is {column.title}. {column.meaning}" * bool(column.meaning)
+    sentences += list(size_sentences(runs))[:_MOST_SENTENCES]
+    leading, gloss = (len(sentences), "") if sentences else (len(answering(runs)), _gloss(runs))
+    said = list(contrast_sentences(runs))
     sentences += said[:_MOST_SENTENCES]
     if len(said) > _MOST_SENTENCES:
         sentences.append(f"The table has {counted(len(said) - _MOST_SENTENCES, 'more contrast')}.")
@@ -65,6 +62,11 @@ def findings(results: Results) -> Findings:
     changed, arms = [*changes(runs), *exact, *design.methods(runs)], arms_in_words(runs)
     question = runs.scenario(0, runs.arms[0])["description"]
     return Findings(question, setting, warnings, sentences + engines, tables, changed, arms, leading, gloss)
+
+
+def _gloss(runs: Runs) -> str:
+    column = runs.column(runs.first_contrast.get("measure", runs.measure))
+    return f"The measure is {column.title}. {column.meaning}" if column.meaning else ""
 
 
 def changes(runs: Runs) -> list[str]:

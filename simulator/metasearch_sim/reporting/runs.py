@@ -101,9 +101,10 @@ class Runs:
 
     @cached_property
     def first_contrast(self) -> Row:
-        """The first row of `contrasts` that has a difference and is about `arms`. It is empty if there is none."""
+        """The first row of `contrasts` about `arms` that has a difference, if any, of the one that a design names."""
+        only = self.results.manifest.get("design", {}).get("contrast")
         ours = (row for row in self.contrasts if {row["arm"], row["baseline"]} <= set(self.arms))
-        return next((row for row in ours if row["difference"] is not None), {})
+        return next((row for row in ours if row["difference"] is not None and only in (None, row["contrast"])), {})
 
     @cached_property
     def leading_arms(self) -> list[str]:

@@ -21,7 +21,10 @@ _FEW_ARMS = 3
 _MOST_LINES = 10
 _MOST_ROWS = 40
 _DRAWN_ELSEWHERE = ("steps", "cohorts", "users")
-_CAPTIONS = {"engines": "Several engines can return the same result, so their shares add up to more than 1. "}
+_CAPTIONS = {
+    "engines": "Several engines can return the same result, so their shares add up to more than 1. ",
+    "opinions": "Each day's column shows where the users' opinions lie, and is brightest where most do. ",
+}
 LEADING = {
     "ndcg": ("quality", "Quality of the pages"),
     "profile_error": ("learning", "Error in the learned interests"),

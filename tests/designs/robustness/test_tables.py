@@ -4,6 +4,7 @@ from support.made_up import analysis_of
 
 from metasearch_sim.designs.robustness.design import Robust
 from metasearch_sim.designs.robustness.plan import plan
+from metasearch_sim.reporting.contrasts import contrast_sentences
 from metasearch_sim.reporting.runs import Runs
 from metasearch_sim.study.api import prepare
 
@@ -74,6 +75,13 @@ def test_a_sentence_says_what_its_means_are_of(contrast, subject):
     assert subject in results_with(lambda scenario: 1, changes).verdicts["sentence"].item()
 
 
+def test_the_only_contrast_that_was_rerun_leads():
+    study = STUDY | {"design": {"kind": "robust", "contrast": "c vs a"}, "arms": {"a": {}, "b": {}, "c": {}}}
+    runs = Runs(analysis_of(plan(prepare(study), "c vs a", 5), lambda arm, replicate, step: replicate * len(arm)))
+    assert runs.leading_arms == ["c", "a", "b"]
+    assert next(contrast_sentences(runs)).startswith("As written, “\u2068c vs a")
+
+
 def test_no_effect_and_no_dependence_are_not_worded_as_findings():
     verdicts = results_with(lambda scenario: 0, {"analysis.margin": 0.1}).verdicts
     assert verdicts["matters_most"].item() is None
@@ -94,5 +102,6 @@ def test_the_figures_show_each_interval_and_put_the_clearest_dependence_first(re
     others, written = curve["data"]
     assert (len(others["y"]), written["x"], written["y"]) == (12, [13], [7])
     assert written["error_y"]["array"] == pytest.approx([stats.t.ppf(0.975, 2) * stats.sem(NOISE)], abs=5e-3)
-    assert split["layout"]["yaxis"]["categoryarray"][:2] == ["the broker's depth = 10", "the broker's depth = 50"]
+    assert split["layout"]["yaxis"]["categoryarray"][:2] == ["broker.depth = 10", "broker.depth = 50"]
+    assert split["layout"]["yaxis"]["labelalias"]["broker.depth = 10"] == "depth = 10"
     assert split["data"][0]["x"][:2] == [-1, -3]

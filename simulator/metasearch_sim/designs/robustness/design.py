@@ -10,10 +10,10 @@ from pydantic import Field
 
 from metasearch_agents.core.registry import Spec, register
 from metasearch_sim.designs.robustness.plan import WORLDS, plan
-from metasearch_sim.designs.robustness.sentences import held_fixed, plainly
+from metasearch_sim.designs.robustness.sentences import briefly, held_fixed
 from metasearch_sim.designs.robustness.tables import tables
 from metasearch_sim.designs.robustness.worlds import AS_WRITTEN, TOGETHER
-from metasearch_sim.reporting.charts import Figure, axis, by_row, compose, look, marks
+from metasearch_sim.reporting.charts import Figure, axis, by_row, compose, inert, look, marks
 from metasearch_sim.reporting.design import Design
 from metasearch_sim.reporting.panel import Panel
 from metasearch_sim.reporting.runs import Row, Runs
@@ -131,15 +131,18 @@ def _curve(runs: Runs, rows: list[Row]) -> Figure:
 
 
 def _split(runs: Runs, rows: list[Row]) -> Figure:
+    names = list(map(_assumed, rows))
     points = [
-        {"x": row["difference"], "y": _assumed(row, plainly), "error_x": row["half"], "words": _assumed(row)}
-        for row in rows
+        {"x": row["difference"], "y": name, "error_x": row["half"], "words": name}
+        for name, row in zip(names, rows, strict=True)
     ]
-    return by_row(_traces(points), _differences(runs, rows), "assumption", [point["y"] for point in points], 22)
+    figure = by_row(_traces(points), _differences(runs, rows), "assumption", names, 22)
+    figure["layout"]["yaxis"]["labelalias"] = {inert(name, 400): inert(briefly(name), 60) for name in names}
+    return figure
 
 
-def _assumed(row: Row, name: Callable[[str], str] = str) -> str:
-    return AS_WRITTEN if row["assumption"] == AS_WRITTEN else f"{name(row['assumption'])} = {row['value']}"
+def _assumed(row: Row) -> str:
+    return AS_WRITTEN if row["assumption"] == AS_WRITTEN else f"{row['assumption']} = {row['value']}"
 
 
 def _differences(runs: Runs, rows: list[Row]) -> dict[str, Any]:

@@ -90,6 +90,12 @@ def plainly(key: str) -> str:
     return f"the {table}'{'' if table.endswith('s') else 's'} {' '.join(names)}" if names else f"the {table}"
 
 
+def briefly(setting: str) -> str:
+    """Write `users.*.clicks = dbn` as `click model = dbn`."""
+    key, equals, value = setting.partition(" = ")
+    return plainly(key.rpartition(".")[2]).removeprefix("the ") + equals + value
+
+
 def held_fixed(verdicts: Sequence[Row]) -> Iterator[str]:
     """Yield what was held fixed for all the contrasts, and then what is particular to each."""
     fixed = {row["contrast"]: row.get("held_fixed", "").split(", ") for row in verdicts}

@@ -146,6 +146,11 @@ def _analysis(runs: Runs) -> Iterator[str]:
     yield f"The primary measure was {named(runs.measure)}, averaged over {runs.window}."
     if overs := dict.fromkeys(row["over"] for row in runs.contrasts if row["over"]):
         yield f"Differences have 95% t intervals over {' or '.join(overs)}."
+    if "tests" in runs.results:
+        yield (
+            "In each replicate of an online test, each broker was compared with the first by a t test of its clicks "
+            "or, if interleaved, its wins per search, with users as the independent units."
+        )
     yield from presenter(runs.results).methods(runs)
     if any(row.get("margin") for row in runs.contrasts):
         yield "Equivalence within a margin was tested by two one-sided tests."
