@@ -2,6 +2,7 @@
 
 python benchmarks/fitting.py scores DATA        each model's held-out score on the public logs in DATA/clicks
 python benchmarks/fitting.py recovery [SEEDS]   whether the intervals hold known habits (left out: 10 seeds)
+python benchmarks/fitting.py rare [LOGS]        whether they hold UBM's small chances of examination (left out: 50 logs)
 python benchmarks/fitting.py time               UBM alone, and from a file to habits at three sizes
 """
 
@@ -17,6 +18,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 from evidence import write_section
+from scipy.special import expit
 
 import metasearch_sim
 from metasearch_agents.core.draws import Draws
@@ -24,7 +26,9 @@ from metasearch_agents.users.habits import read_habits
 from metasearch_sim.formats.clicks import read_clicks
 from metasearch_sim.offline.fitting.clicking import draw_clicks
 from metasearch_sim.offline.fitting.em import fit_ubm
-from metasearch_sim.offline.fitting.evidence import gather
+from metasearch_sim.offline.fitting.evidence import LoggedPages, gather
+from metasearch_sim.offline.fitting.intervals import around
+from metasearch_sim.offline.fitting.population import fit_population
 
 PULL = [-2.0, -0.5, 1.0]
 KNOWN = {
@@ -87,6 +91,27 @@ def recovery(seeds=10):
         )
 
 
+def rare(logs=50):
+    """Fit UBM to clicks with `web`'s examination, on 150 queries of 20 graded documents each."""
+    header("Searches", "True chance", "Intervals", "Hold it", "Wholly below it", "Wholly below it, if normal")
+    true = np.hstack(KNOWN["ubm"]["examination"])
+    for size in (500, 1_500, 4_600):
+        values, errors = np.empty((2, int(logs), len(true)))
+        for seed in range(int(logs)):
+            random = np.random.default_rng(seed)
+            queries = (150 ** random.random(size)).astype(int)
+            order = np.argsort(np.arange(20) + 3 * random.normal(size=(size, 20)), axis=1)
+            pairs = 20 * queries[:, None] + order[:, :10]
+            gains, snippets = random.integers(0, 3, 3_000)[pairs] / 2, random.normal(size=3_000)[pairs]
+            clicks = draw_clicks(KNOWN["ubm"], gains, expit(-2 + 2.5 * gains + snippets), Draws.root(seed))
+            model = fit_population("ubm", LoggedPages(queries, pairs, clicks, gains), 3)
+            values[seed], errors[seed] = model.values["examination"], model.errors["examination"]
+        _, low, high = around(values, errors)
+        outcomes = (low <= true) & (true <= high), high < true, values + 1.96 * errors < true
+        for name, cells in {"Under 0.1": true < 0.1, "0.1 or more": true >= 0.1}.items():
+            row(f"{size:,}", name, f"{low[:, cells].size:,}", *(f"{each[:, cells].mean():.1%}" for each in outcomes))
+
+
 def synthetic_log(pages):
     """Return a row for each result of `web` users' pages. Queries have a long tail, and each has 20 documents."""
     random = np.random.default_rng(0)
@@ -126,6 +151,6 @@ def timings():
 
 if __name__ == "__main__":
     with redirect_stdout(io.StringIO()) as table:
-        {"scores": scores, "recovery": recovery, "time": timings}[sys.argv[1]](*sys.argv[2:])
+        {"scores": scores, "recovery": recovery, "rare": rare, "time": timings}[sys.argv[1]](*sys.argv[2:])
     print(table.getvalue())
     write_section("fitting.md", sys.argv[1], table.getvalue())

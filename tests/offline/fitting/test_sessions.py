@@ -66,6 +66,12 @@ def test_refinding_is_the_excess_of_repeats_of_the_last_query_over_the_one_befor
     assert fitted(by_users(histories)).habits.get("refind") == refind
 
 
+def test_a_repeat_of_a_popular_query_says_little_of_refinding():
+    rare = [[f"{user}-{session}" for session in range(3)] for user in range(20)]
+    expected = (20 / 40) / (20 / 40 + 20 / 2)
+    assert fitted(by_users(["abb"] * 20 + rare)).habits["refind"] == approx(expected, abs=1e-4)
+
+
 def test_a_session_that_repeats_its_users_last_query_may_be_refinding():
     assert refinding(by_users(["aaba", "a"])).tolist() == [False, True, False, False, False]
     assert not refinding(in_sessions([[HIT], [HIT]])).any()

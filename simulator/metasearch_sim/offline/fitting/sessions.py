@@ -98,17 +98,21 @@ def refinding(evidence: LogEvidence) -> Bools:
 def _fit_refinding(evidence: LogEvidence, searches: pl.DataFrame, found: Fit) -> None:
     """Compare how often a session repeats the query of the user's last one, and of the one before that.
 
-    Where those two differ, chance alone makes either repeat as likely as the other.
+    Where those two differ, lasting interests make either repeat as likely as the other. A passing topic favours the
+    last, but seldom leads to a rare query twice. So a case weighs less the more people ask its two queries.
     """
-    query = pl.col("query")
-    firsts = searches.filter(turn=1).with_columns(last=query.shift().over("user"), before=query.shift(2).over("user"))
-    firsts = firsts.filter(pl.col("last") != pl.col("before"))
+    firsts = searches.filter(turn=1).with_columns(askers=pl.col("user").n_unique().over("query"))
+    query, last, before = (pl.col("query").shift(lag).over("user") for lag in range(3))
+    weight = 1 / (pl.col("askers").shift(1) + pl.col("askers").shift(2)).over("user")
+    firsts = firsts.with_columns(excess=(query == last).cast(int) - (query == before), weight=weight)
+    firsts = firsts.filter(last != before)
     if evidence.simulated and searches["day"].unique().sort().diff().max() not in (None, 1):
         found.lack("refind", why="not every step was logged")
     elif len(firsts) < LEAST_ROWS:
         found.lack("refind", why="too few users have three sessions")
     else:
-        value, error = ratio((firsts["query"] == firsts["last"]).cast(int) - (firsts["query"] == firsts["before"]))
+        weights = firsts["weight"] / firsts["weight"].mean()
+        value, error = ratio(firsts["excess"] * weights, weights)
         found.put("refind", around(max(value, 0), error))
 
 
