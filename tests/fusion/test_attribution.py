@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -10,7 +12,7 @@ from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.fusion.comb import CombMax, CombMed, CombMnz
 from metasearch_sim.fusion.majority import Condorcet
 from metasearch_sim.fusion.merge import Contributions, attribute, rounded
-from metasearch_sim.fusion.positional import Borda, ReciprocalRank
+from metasearch_sim.fusion.positional import Borda, ReciprocalRank, SearXNG
 
 DOCS = [[[5, 6, 7], [0, 1, 2]], [[-1, -1, -1], [1, 3, -1]], [[-1, -1, -1], [-1, -1, -1]]]
 SUMS = ["rrf", "rbc", "isr", "log-isr", "searxng", "borda", "combsum", "combmnz", "combgmnz", "combanz", "combmin"]
@@ -40,6 +42,15 @@ def test_the_comb_family():
     assert terms(CombMnz, 1) == approx({"a": 2 * 0.5 / 3, "b": 2 * 1 / 3})
     assert terms(CombMax, 1) == approx({"b": 1})
     assert terms(CombMed, 1) == approx({"a": 0.5 / 2, "b": 1 / 2})
+
+
+@pytest.mark.parametrize("cls", [ReciprocalRank, Borda, SearXNG, CombMnz, CombMax])
+def test_the_results_of_an_unranked_list_get_one_credit_from_it(cls):
+    lists = Lists.of("ab", np.array([[[0, 1, 2]], [[3, 4, 5]]]), np.array([[[1, 1, 1]], [[3, 2, 1]]]))
+    merge, pool = cls(cls.Params(kind="tried")), Pool(replace(lists, unranked=np.array([[True], [False]])))
+    found = attribute(merge, pool, np.arange(3), pool.scaled(merge.scores(pool))[:3])
+    assert found.engines["a"] == approx([found.engines["a"][0]] * 3)
+    assert not found.others["remainder"].any()
 
 
 def test_a_merge_that_is_no_sum_is_all_remainder():

@@ -78,12 +78,8 @@ def combine(pool: Pool, values: Values, reduction: Reduction) -> Floats:
     """Return one score for each entry. An empty list gives no values, and an unranked one their mean."""
     present = np.require(shared(pool, values.present), np.float64, ["C", "W"])
     absent = np.ascontiguousarray(np.where(pool.lengths > 0, values.absent, np.nan))
-    scores, most = np.empty(len(pool.docs)), int(np.diff(pool.starts).max(initial=0))
-    pool.map_rows(
-        lambda rows: _combine(
-            pool.entries, pool.starts, rows.start, rows.stop, most, present, absent, int(reduction), scores
-        )
-    )
+    lists, scores = (pool.entries, pool.starts, present, absent), np.empty(len(pool.docs))
+    pool.map_rows(lambda rows: _combine(lists, rows.start, rows.stop, int(reduction), scores))
     return scores
 
 
@@ -92,44 +88,28 @@ def split(pool: Pool, values: Values, reduction: Reduction) -> Contributions:
 
     A minimum, maximum or median comes from the engine that gave that value, or equally from all that did.
     """
+    present = shared(pool, values.present)
     if reduction == Reduction.SUM:
-        return Contributions.of_places(pool, values.present, np.nan_to_num(values.absent))
-    by_engine = Contributions.of_places(pool, values.present, values.absent).engines
-    terms = np.array(list(by_engine.values()))
-    gave = ~np.isnan(terms) & (pool.lengths > 0)[:, pool.rows]
-    counts, terms = gave.sum(axis=0), np.where(gave, terms, np.nan)
+        return Contributions.of_places(pool, present, np.nan_to_num(values.absent))
+    terms = np.array(list(Contributions.of_places(pool, present, values.absent).engines.values()))
+    terms[(pool.lengths == 0)[:, pool.rows]] = np.nan
+    last = np.isfinite(terms).sum(axis=0) - 1
     if reduction == Reduction.MEAN:
-        terms /= counts
+        terms /= last + 1
     else:
-        places = {
-            Reduction.MIN: [0],
-            Reduction.MAX: [counts - 1],
-            Reduction.MEDIAN: [(counts - 1) // 2, counts // 2],
-        }[reduction]
-        rising = np.sort(terms, axis=0)
-        chosen = [terms == rising[place, np.arange(len(counts))] for place in places]
+        places = {Reduction.MIN: [0], Reduction.MAX: [last], Reduction.MEDIAN: [last // 2, (last + 1) // 2]}[reduction]
+        chosen = [terms == np.sort(terms, axis=0)[place, np.arange(len(last))] for place in places]
         terms *= np.mean([each / each.sum(axis=0) for each in chosen], axis=0)
-    return Contributions(dict(zip(by_engine, np.nan_to_num(terms), strict=True)))
+    return Contributions(dict(zip(pool.lists.engines, np.nan_to_num(terms), strict=True)))
 
 
 @kernel
-def _combine(
-    entries: Ints,
-    starts: Ints,
-    start: int,
-    stop: int,
-    most: int,
-    present: Floats,
-    absent: Floats,
-    reduction: int,
-    scores: Floats,
-) -> None:
+def _combine(lists: tuple[Ints, Ints, Floats, Floats], start: int, stop: int, reduction: int, scores: Floats) -> None:
+    entries, starts, present, absent = lists
     engines, _, depth = entries.shape
-    values, counts, voter = np.empty((most, engines)), np.empty(most, np.int32), np.empty(most, np.int32)
     for query in range(start, stop):
         first, size = starts[query], starts[query + 1] - starts[query]
-        for i in range(size):
-            counts[i], voter[i] = 0, -1
+        values, counts, voter = np.empty((size, engines)), np.zeros(size, np.int32), np.full(size, -1, np.int32)
         for engine in range(engines):
             for rank in range(depth):
                 i = entries[engine, query, rank] - first

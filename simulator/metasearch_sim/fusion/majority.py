@@ -46,11 +46,8 @@ class Majority(Weighted):
         unranked = np.zeros(pool.entries.shape[:2], bool) if pool.lists.unranked is None else pool.lists.unranked
         votes = pool.entries, pool.starts, unranked, whole.astype(np.int32), self.params.missing == "last"
         scores = np.empty(len(pool.docs))
-        map_blocks(
-            lambda rows: count(votes, rows.start, rows.stop, scores, *arguments),
-            len(pool.starts) - 1,
-            max(_PAIRS_PER_BLOCK // most**2, 1),
-        )
+        block = max(_PAIRS_PER_BLOCK // most**2, 1)
+        map_blocks(lambda rows: count(votes, rows.start, rows.stop, scores, *arguments), len(pool.starts) - 1, block)
         return scores
 
 

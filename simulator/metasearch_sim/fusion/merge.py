@@ -153,9 +153,10 @@ class Merge(Stage):
             return terms
         if any(np.shape(term) != pool.docs.shape for term in (*terms.engines.values(), *terms.others.values())):
             raise InputError(f"each contribution of the merge '{self.params.kind}' must have a value for each result.")
-        scores, starts = self.checked_scores(pool), pool.starts[:-1][np.diff(pool.starts) > 0]
+        scores, sizes = self.checked_scores(pool), np.diff(pool.starts)
+        starts = pool.starts[:-1][sizes > 0]
         spans = np.maximum.reduceat(scores, starts) - np.minimum(np.minimum.reduceat(scores, starts), 0)
-        return terms.times(np.repeat(1 / np.where(spans > 0, spans, 1), np.diff(starts, append=len(scores))))
+        return terms.times((1 / np.where(spans > 0, spans, 1)).repeat(sizes[sizes > 0]))
 
     def for_new_queries(self) -> Mapping[str, Any]:
         """Return the table of a merge that does not learn, and ranks a query that nobody has asked as this one would.
@@ -186,10 +187,8 @@ def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contri
     lists, rows = pool.lists, pool.starts.searchsorted(entries, side="right") - 1
     wanted, row_in_part = np.unique(rows, return_inverse=True)
     if max(len(wanted), 1) < len(lists.queries):
-        fullest = np.diff(pool.starts).argmax(
-            axis=0, keepdims=True
-        )  # with no entries, any query gives the terms' names
-        part = Pool(lists.take(wanted if len(wanted) else fullest))
+        # With no entries, any query that has results gives the terms' names.
+        part = Pool(lists.take(wanted if len(wanted) else np.diff(pool.starts).argmax(keepdims=True)))
         pool, entries = part, entries - pool.starts[rows] + part.starts[row_in_part]
     return merge.scaled_contributions(pool).take(entries).completed(scores)
 

@@ -3,7 +3,6 @@
 Montague and Aslam, CIKM 2001; Renda and Straccia, SAC 2003.
 """
 
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +12,8 @@ from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.fusion.combine import Values, ranks_of
+
+NORMALISATIONS = "min-max", "max", "sum", "z-score", "rank", "borda", "none"
 
 
 def lifted(scores: Floats) -> Floats:
@@ -27,13 +28,44 @@ def borda_points(pool: Pool) -> Values:
     return Values(sizes[:, None] + 1 - ranks_of(pool), (sizes - pool.lengths + 1) / 2)
 
 
-def _given(pool: Pool) -> Floats:
-    """Return the engines' scores. A list of equal ones counts down from its length, or all would be its best."""
-    best = np.fmax.reduce(pool.given, axis=2, keepdims=True, initial=-np.inf)
-    flat = (_worst(pool.given) == best) & (_lengths(pool) > 1)
-    if not flat.any():
-        return pool.given
-    return np.where(flat & (pool.entries >= 0), _lengths(pool) + 1 - ranks_of(pool), pool.given)
+def min_max(scores: Floats) -> Floats:
+    """Return (score - min) / (max - min) for each list, or 1 throughout one whose scores are equal."""
+    scores = scores - _worst(scores)
+    return _divided(scores, _best(scores), 1.0)
+
+
+def normalised(pool: Pool, name: str) -> Values:
+    """Rescale each list, unless its scores are so far apart that they would overflow."""
+    if name == "borda":
+        points, sizes = borda_points(pool), np.maximum(np.diff(pool.starts), 1)
+        return Values(np.maximum(points.present, 0)[None] / sizes[:, None], points.absent / sizes)
+    try:
+        with np.errstate(over="raise"):
+            return Values(pool.given if name == "none" else _rescaled(pool, name))
+    except FloatingPointError:
+        raise InputError(f"scores near ±1e308 are too large for the norm '{name}'. Use the norm 'rank'.") from None
+
+
+def _rescaled(pool: Pool, name: str) -> Floats:
+    lengths = np.maximum(pool.lengths, 1.0)[:, :, None]
+    if name == "rank":
+        return np.maximum(1 - (ranks_of(pool) - 1) / lengths, 0)
+    scores = pool.given
+    # A list of equal scores counts down from its length, or all would be its best.
+    if (flat := (_worst(scores) == _best(scores)) & (lengths > 1)).any():
+        scores = np.where(flat & (pool.entries >= 0), lengths + 1 - ranks_of(pool), scores)
+    if name == "max":
+        scores = lifted(scores)
+        return _divided(scores, _best(scores), 1.0)
+    if name == "sum":
+        scores = scores - _worst(scores)
+        return _divided(scores, _total(scores), 1 / lengths)
+    scores = min_max(scores)  # for z-scores too, so that their squares cannot overflow
+    if name == "z-score":
+        scores[pool.entries < 0] = np.nan
+        scores -= _total(scores) / lengths
+        return _divided(scores, np.sqrt(_total(scores**2) / lengths), 0.0)
+    return scores
 
 
 def _worst(scores: Floats) -> Floats:
@@ -41,27 +73,7 @@ def _worst(scores: Floats) -> Floats:
 
 
 def _best(scores: Floats) -> Floats:
-    return np.fmax.reduce(scores, axis=2, keepdims=True, initial=0)
-
-
-def _lengths(pool: Pool) -> Floats:
-    return np.maximum(pool.lengths, 1.0)[:, :, None]
-
-
-def _divided(scores: Floats, by: Floats, level: Floats | float) -> Values:
-    """Divide each list, or give it `level` throughout where there is nothing to divide by."""
-    return Values(np.divide(scores, by, out=np.full(scores.shape, level), where=by > 0))
-
-
-def min_max(scores: Floats) -> Values:
-    """Return (score - min) / (max - min) for each list, or 1 throughout one whose scores are equal."""
-    scores = scores - _worst(scores)
-    return _divided(scores, _best(scores), 1.0)
-
-
-def _max(pool: Pool) -> Values:
-    scores = lifted(_given(pool))
-    return _divided(scores, _best(scores), 1.0)
+    return np.fmax.reduce(scores, axis=2, keepdims=True, initial=-np.inf)
 
 
 def _total(scores: Floats) -> Floats:
@@ -69,46 +81,9 @@ def _total(scores: Floats) -> Floats:
     return np.nancumsum(scores, axis=2)[:, :, -1:]
 
 
-def _sum(pool: Pool) -> Values:
-    scores = _given(pool)
-    scores = scores - _worst(scores)
-    return _divided(scores, _total(scores), 1 / _lengths(pool))
-
-
-def _z_score(pool: Pool) -> Values:
-    scores = min_max(_given(pool)).present  # so that squares cannot overflow
-    scores[pool.entries < 0] = np.nan
-    scores -= _total(scores) / _lengths(pool)
-    return _divided(scores, np.sqrt(_total(scores**2) / _lengths(pool)), 0.0)
-
-
-def _rank(pool: Pool) -> Values:
-    return Values(np.maximum(1 - (ranks_of(pool) - 1) / _lengths(pool), 0))
-
-
-def _borda(pool: Pool) -> Values:
-    points, sizes = borda_points(pool), np.maximum(np.diff(pool.starts), 1)
-    return Values(np.maximum(points.present, 0)[None] / sizes[:, None], points.absent / sizes)
-
-
-NORMALISATIONS: dict[str, Callable[[Pool], Values]] = {
-    "min-max": lambda pool: min_max(_given(pool)),
-    "max": _max,
-    "sum": _sum,
-    "z-score": _z_score,
-    "rank": _rank,
-    "borda": _borda,
-    "none": lambda pool: Values(pool.given),
-}
-
-
-def normalised(pool: Pool, name: str) -> Values:
-    """Rescale each list, unless its scores are so far apart that they would overflow."""
-    try:
-        with np.errstate(over="raise"):
-            return NORMALISATIONS[name](pool)
-    except FloatingPointError:
-        raise InputError(f"scores near ±1e308 are too large for the norm '{name}'. Use the norm 'rank'.") from None
+def _divided(scores: Floats, by: Floats, level: Floats | float) -> Floats:
+    """Divide each list, or give it `level` throughout where there is nothing to divide by."""
+    return np.divide(scores, by, out=np.full(scores.shape, level), where=by > 0)
 
 
 def _known(name: str) -> str:

@@ -49,7 +49,7 @@ class OpenSearch(Weighted, Combining):
         if self.params.technique == "rrf":
             points = 1 / (self.params.rank_constant + ranks_of(pool))
         elif self.params.technique == "min_max":
-            points = min_max(pool.given).present
+            points = min_max(pool.given)
             points[points == 0] = _WORST
         else:
             scores = np.fmax(pool.given, 0)  # Lucene has no negative scores

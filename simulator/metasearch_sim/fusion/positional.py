@@ -6,7 +6,7 @@ from pydantic import Field
 from metasearch_agents.core.compute import Floats, Ints, kernel
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.pool import Pool
-from metasearch_sim.fusion.combine import Combining, Reduction, Values, combine, ranks_of
+from metasearch_sim.fusion.combine import Combining, Reduction, Values, combine, ranks_of, shared
 from metasearch_sim.fusion.merge import Contributions, Merge
 from metasearch_sim.fusion.normalise import borda_points
 from metasearch_sim.fusion.weights import Weighted
@@ -61,7 +61,7 @@ class Positional(Weighted):
     def contributions(self, pool: Pool) -> Contributions:
         """Return each engine's weighted points."""
         weights = self.weights(pool.lists.engines)
-        return Contributions.of_places(pool, weights[:, None, None] * self.points(ranks_of(pool)))
+        return Contributions.of_places(pool, shared(pool, weights[:, None, None] * self.points(ranks_of(pool))))
 
 
 @register("merge", "rrf")
@@ -147,7 +147,7 @@ class SearXNG(Weighted):
 
     def contributions(self, pool: Pool) -> Contributions:
         """Return each engine's 1 / rank, multiplied as the sum is."""
-        terms = Contributions.of_places(pool, 1 / ranks_of(pool))
+        terms = Contributions.of_places(pool, shared(pool, 1 / ranks_of(pool)))
         return terms.times(self.scores(pool) / sum(terms.engines.values()))
 
 
@@ -207,19 +207,9 @@ class RoundRobin(Merge):
 
     def scores(self, pool: Pool) -> Floats:
         """Return each entry's place, counted from the bottom."""
-        return _take_turns(pool.entries, pool.starts)
-
-
-@kernel
-def _take_turns(entries: Ints, starts: Ints) -> Floats:
-    engines, queries, depth = entries.shape
-    scores = np.zeros(starts[-1])
-    for query in range(queries):
-        left = starts[query + 1] - starts[query]
-        for rank in range(depth):
-            for engine in range(engines):
-                entry = entries[engine, query, rank]
-                if entry >= 0 and scores[entry] == 0:
-                    scores[entry] = left
-                    left -= 1
-    return scores
+        turns = pool.entries.transpose(1, 2, 0).ravel()
+        numbers, first = np.arange(len(turns)), np.full(len(pool.docs) + 1, len(turns))
+        np.minimum.at(first, turns, numbers)
+        taken, scores = turns[(first[turns] == numbers) & (turns >= 0)], np.empty(len(pool.docs))
+        scores[taken] = pool.starts[pool.rows + 1] - np.arange(len(scores))
+        return scores
