@@ -54,6 +54,8 @@ def test_so_do_python_values(folds):
         ("[[1, 2], [2, 3]]", "'2' is in both"),
         ('{"train": [1, 2], "test": [3]}', "part of a split"),
         ("qid,fold\n1,a\n2,\n", "line 3: the fold is empty"),
+        ('{"301": 1, "302": 2, "301": 2}', "the key '301' comes twice"),
+        ('{"a": [1, 2], "b": [3], "a": [4]}', "the key 'a' comes twice"),
         ("[1, 2, 3]", "needs a list of queries"),
         ('{"a": {"dev": [1]}}', "under the key 'test'"),
         ("", "empty"),

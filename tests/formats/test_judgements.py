@@ -41,9 +41,17 @@ def test_judgements_as_their_owners_have_them(file, text):
     assert read_qrels(file(text)) == QRELS
 
 
+@pytest.mark.parametrize("text", ['{"q": {"a": 1, "a": 0}}', '{"q": {"a": 1}, "q": {"b": 1}}'])
+def test_a_repeated_key_loses_no_judgement(file, text):
+    with pytest.raises(InputError, match="comes twice, with different values"):
+        read_qrels(file(text))
+
+
 def test_judgements_from_python():
     frame = pl.DataFrame({"qid": list("qqr"), "query": "a text", "docno": ["007", "b", "b"], "label": [2.0, 0.5, -1.0]})
     assert read_qrels(frame) == read_qrels(QRELS) == QRELS
+    with pytest.raises(InputError, match="judgements of 'q' need"):
+        read_qrels({"q": ["a"]})
 
 
 def test_a_query_has_one_spelling_but_a_document_keeps_its_own(file):

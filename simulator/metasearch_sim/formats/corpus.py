@@ -66,9 +66,7 @@ def read_corpus(path: Path, fields: Fields, tree: Path | None, separator: str | 
     """Read a corpus. Without a file of its `tree`, its categories are paths split at `separator`, or a flat list."""
     taxonomy = read_taxonomy(tree) if tree else None
     frame = read_documents(path, fields)
-    has_ids = "id" in frame
-    if not has_ids:
-        frame = _with_row_ids(frame)
+    has_ids, frame = "id" in frame, _with_ids(frame)
     if "category" not in frame:
         frame = frame.with_columns(category=pl.lit(ONLY_CATEGORY))
     frame = tidy_categories(frame, taxonomy, separator)
@@ -88,11 +86,12 @@ def read_numbers(path: Path, fields: Fields, column: str, judged: pl.Series | No
     frame = frame.with_columns(number=numbers(path, frame, "extra"), column=pl.lit(column))
     wrong = pl.col("extra").is_not_null() & pl.col("number").is_null()
     refuse_rows(path, frame, wrong, "the {column} {extra!r} is not a number. Write one, or leave the cell empty.")
-    return dict((frame if "id" in frame else _with_row_ids(frame)).select("id", "number").drop_nulls().iter_rows())
+    return dict(_with_ids(frame).select("id", "number").drop_nulls().iter_rows())
 
 
-def _with_row_ids(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(id="row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame)))))
+def _with_ids(frame: pl.DataFrame) -> pl.DataFrame:
+    numbered = "row-" + pl.row_index().add(1).cast(pl.String).str.zfill(len(str(len(frame))))
+    return frame if "id" in frame else frame.with_columns(id=numbered)
 
 
 def read_documents(path: Path, fields: Fields, judged: pl.Series | None = None, extra: str = "") -> pl.DataFrame:
@@ -163,12 +162,9 @@ def _read_fields(path: Path, contents: Any, fields: Fields, extra: str, needs_ca
     names = {field: column or field for field, column in fields} | ({} if fields.id else {"passage_id": "passage_id"})
     names |= {"extra": extra} if extra else {}
     named = [column for field, column in fields if column != Fields.model_fields[field].default]
-    cells = (
-        first[0].rstrip().split("\t") if isinstance(contents, str) and (first := re.search(r"\S.*", contents)) else []
-    )
-    headless = () if named else _MS_MARCO.get(len(cells), ())
-    if len(headless) > 2 and not cells[1].startswith("http"):
-        headless = ()
+    first = re.search(r"\S.*", contents) if isinstance(contents, str) and not named else None
+    cells = first[0].rstrip().split("\t") if first else []
+    headless = _MS_MARCO.get(len(cells), ()) if len(cells) < 3 or cells[1].startswith("http") else ()
     aliases = {field: others for field, others in _ALIASES.items() if names.get(field) == field}
     wanted = list(dict.fromkeys([names["text"], *named]))
     columns = Columns(wanted, list(names.values()), aliases, headless, [names["category"]])

@@ -5,20 +5,22 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.files import written_whole
-from metasearch_sim.formats.threads import map_ahead
 
 LINE = "#line"
 """The column that says where each row starts in its file. Where there are no lines, it counts rows."""
 
+Texts = TypeVar("Texts", pl.Expr, pl.Series)
+
 _LONGEST_HEADER = 100_000
 _SPARE_COLUMNS = 3
-_PIECE_CHARACTERS = 1 << 22
+_OF_ANY_WIDTH: Any = {"has_header": False, "missing_columns": "insert", "extra_columns": "ignore"}
 _FORMULA = r"'*\s*[=+\-@]"
 """How a formula starts. Leading apostrophes are included so that adding one can be undone."""
 
@@ -33,7 +35,7 @@ def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
         safe.rename(dict(zip(names, names.str.replace(pattern, marked), strict=True))).sink_csv(temporary)
 
 
-def restored(text: pl.Expr) -> pl.Expr:
+def restored(text: Texts) -> Texts:
     """Return text without the apostrophes that `write_csv` put before it."""
     return text.str.replace(f"^'({_FORMULA})", "${1}")
 
@@ -57,52 +59,24 @@ def read_cells(name: str, text: str, skip: int, separator: str, width: int, dtyp
     `dtypes` has the places to read, each with `pl.String` or `pl.Categorical`.
     """
     start = sum(len(line[0]) for line in islice(re.finditer(".*\n?", text), skip))
-    if text.find('"', start) >= 0:
-        text, start = _standard_quotes(name, text[start:] + "\n", skip, separator, width), 0
-    names = [str(place) for place in range(width + _SPARE_COLUMNS)]
-    spare = names[width:]
-    schema = {str(place): dtype for place, dtype in dtypes.items()} | dict.fromkeys(spare, pl.String)
-
-    def parse(numbered: tuple[int, str]) -> pl.DataFrame:
-        above, piece = numbered
-        cells = pl.read_csv(
-            f"{separator.join(names)}\n{piece}".encode(),
-            separator=separator,
-            columns=list(schema),
-            schema_overrides=schema,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-        cells = cells.with_columns((_first_lines(piece, len(cells)) + skip + above + 1).alias(LINE))
-        for line in cells.filter(pl.any_horizontal(pl.col(spare).str.strip_chars() != ""))[LINE].head(1):
-            raise InputError(
-                f"{name}, line {line}: there are more values than the {width} columns. "
-                f"Quote any value with {separator!r} in it."
-            )
-        return cells.drop(spare)
-
-    return pl.concat(map_ahead(parse, _pieces(text, start)))
+    if quoted := text.find('"', start) >= 0:
+        text = "\n" * skip + _standard_quotes(name, text[start:] + "\n", skip, separator, width)
+    schema = {str(place): dtypes.get(place, pl.String) for place in range(width + _SPARE_COLUMNS)}
+    rows = pl.scan_csv(data := text.encode(), separator=separator, skip_lines=skip, schema=schema, **_OF_ANY_WIDTH)
+    overfull = pl.any_horizontal(pl.col(list(schema)[width:]).str.strip_chars() != "")
+    cells = rows.select(*map(str, dtypes), overfull=overfull).with_row_index(LINE, skip + 1).collect(engine="streaming")
+    if quoted:
+        cells = cells.with_columns(pl.Series(LINE, _first_lines(data)[skip:][: len(cells)], pl.UInt32))
+    for line in cells.filter("overfull")[LINE].head(1):
+        fix = f"Quote any value with {separator!r} in it."
+        raise InputError(f"{name}, line {line}: there are more values than the {width} columns. {fix}")
+    return cells.drop("overfull")
 
 
-def _pieces(text: str, start: int) -> Iterator[tuple[int, str]]:
-    """Yield one or more pieces of the text from `start`, cut between rows, each after the count of lines above it."""
-    above = 0
-    while True:
-        stop = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
-        while text.find('"', start, stop) >= 0 and text.count('"', start, stop) % 2:  # it would cut a quoted value
-            stop = text.find("\n", text.find('"', stop)) + 1
-        yield above, text[start:stop]
-        if stop == len(text):
-            return
-        above, start = above + text.count("\n", start, stop), stop
-
-
-def _first_lines(piece: str, rows: int) -> pl.Series:
-    """Return the line, from 0, on which each row starts. A quoted value may hold line breaks."""
-    if '"' not in piece or piece.count("\n") == rows:
-        return pl.int_range(rows, dtype=pl.UInt32, eager=True)
-    quotes = pl.Series(piece.split("\n")).str.count_matches('"', literal=True)
-    return ((quotes.cum_sum() - quotes) % 2 == 0).arg_true().head(rows)
+def _first_lines(data: bytes) -> np.ndarray:
+    """Return the line on which each row starts. A line break after an odd number of quotes is inside a value."""
+    breaks, quotes = (np.flatnonzero(np.frombuffer(data, np.uint8) == ord(sign)) for sign in '\n"')
+    return np.append(1, np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0) + 2)
 
 
 def _standard_quotes(name: str, body: str, skip: int, separator: str, width: int) -> str:

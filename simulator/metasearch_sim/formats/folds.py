@@ -10,11 +10,10 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.objects import parse_json
-from metasearch_sim.formats.records import QUERY_NAMES, Layout, parse_records
+from metasearch_sim.formats.records import QUERY_NAMES, parse_records
 from metasearch_sim.formats.tables import Columns, DataFrame, load, refuse_rows, tidied
 
 _COLUMNS = Columns(("query_id", "fold"), aliases={"query_id": (*QUERY_NAMES, "id"), "fold": ("fold_id", "split")})
-_LAYOUT = Layout(_COLUMNS, {2: ("query_id", "fold")}, "fold")
 _JSON = re.compile(r'\s*[\[{](?![\s{]*"(?i:fold|split|id|qid|query|topic)(_id|_text)?"\s*:)')
 """How JSON starts unless it is a table, whose first key names a column."""
 _LINE_OF_IDS = re.compile(r"\s*([\w.-]*\d[\w.-]*[ \t,;]+){2}[\w.-]*\d")
@@ -32,7 +31,8 @@ def read_folds(source: Any) -> dict[str, str]:
     elif isinstance(contents, str) and _LINE_OF_IDS.match(contents):
         contents = [re.findall(r"[^\s,;]+", line) for line in contents.strip().splitlines()]
     if isinstance(contents, str | bytes | DataFrame):
-        frame = parse_records(source, contents, _LAYOUT).filter(pl.col("fold").str.to_lowercase().ne_missing("fold"))
+        frame = parse_records(source, contents, _COLUMNS, {2: _COLUMNS.wanted})
+        frame = frame.filter(pl.col("fold").str.to_lowercase().ne_missing("fold"))
         refuse_rows(source, frame, pl.col("fold").is_null(), "the fold is empty. Fill it in.")
     else:
         frame = pl.DataFrame(list(_pairs(contents)), dict.fromkeys(_COLUMNS.wanted, pl.String), orient="row")

@@ -7,8 +7,8 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.objects import parse_json
-from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.tables import LINE, Columns, Source, load, named, refuse_rows
+from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, parse_records
+from metasearch_sim.formats.tables import Columns, Source, load, named, refuse_rows
 from metasearch_sim.formats.values import numbers
 
 Qrels = dict[str, dict[str, float]]
@@ -23,11 +23,8 @@ _ALIASES = {
     "grade": ("relevance", "rating", "label", "rel", "judgement", "judgment", "score"),
     "intent": ("intent_id", "subtopic", "subtopic_id"),
 }
-_LAYOUT = Layout(
-    Columns(("query_id", "doc_id", "grade"), ("intent", "iteration"), _ALIASES),
-    {4: ("query_id", "iteration", "doc_id", "grade"), 3: ("query_id", "doc_id", "grade")},
-    "grade",
-)
+_COLUMNS = Columns(("query_id", "doc_id", "grade"), ("intent", "iteration"), _ALIASES)
+_FIELDS = {4: ("query_id", "iteration", "doc_id", "grade"), 3: ("query_id", "doc_id", "grade")}
 
 
 def read_judgements(source: Source | Mapping[Any, Mapping[Any, float]]) -> pl.DataFrame:
@@ -40,39 +37,33 @@ def read_judgements(source: Source | Mapping[Any, Mapping[Any, float]]) -> pl.Da
         source: A file, a data frame, or `{query: {doc: grade}}`.
     """
     if isinstance(source, Mapping):
+        for query in (query for query, docs in source.items() if not hasattr(docs, "items")):
+            raise InputError(f"the judgements of {query!r} need {{document: grade}}, but are {source[query]!r:.60}.")
         rows = [(str(query), str(doc), str(grade)) for query, docs in source.items() for doc, grade in docs.items()]
         source = pl.DataFrame(rows, ["query_id", "doc_id", "grade"], orient="row")
     contents = load(source)
     if isinstance(contents, str) and f'"{_RATINGS}"' in contents:
         contents = _from_workbench(source, parse_json(source, contents))
-    frame = parse_records(source, contents, _LAYOUT).drop_nulls("grade")
+    frame = parse_records(source, contents, _COLUMNS, _FIELDS).drop_nulls("grade")
     if frame.is_empty():
         raise InputError(f"{named(source)} has no grades. Judge some documents.")
-    frame = frame.select(
-        LINE,
-        query="query_id",
-        intent=_intents(frame),
-        doc="doc_id",
-        text="grade",
-        grade=numbers(source, frame, "grade"),
-    )
+    frame = frame.with_columns(query="query_id", intent=_intents(frame), doc="doc_id", text="grade")
+    frame = frame.with_columns(grade=numbers(source, frame, "grade"))
     grade, key = pl.col("grade"), ["query", "intent", "doc"]
     refuse_rows(source, frame, pl.col("doc").is_null(), "the document is empty. Fill it in or remove the row.")
     message = f"the grade {{text!r:.40}} is not a number within ±{MAX_GRADE:,}."
     refuse_rows(source, frame, ~(grade.abs() <= MAX_GRADE).fill_null(False), message)
     frame = frame.with_columns(first=grade.first().over(key))
-    refuse_rows(
-        source, frame, grade != pl.col("first"), "{doc!r} already has the grade {first:g} for {query!r}. Keep one."
-    )
+    message = "{doc!r} already has the grade {first:g} for {query!r}. Keep one."
+    refuse_rows(source, frame, grade != pl.col("first"), message)
     return frame.select(*key, "grade").unique(key, maintain_order=True)
 
 
 def read_qrels(source: Source | Mapping[Any, Mapping[Any, float]]) -> Qrels:
     """Return `{query: {doc: grade}}`. A document that is judged for several intents has its best grade."""
+    best = read_judgements(source).group_by("query", "doc", maintain_order=True).agg(pl.max("grade"))
     qrels: Qrels = {}
-    for query, doc, grade in (
-        read_judgements(source).group_by("query", "doc", maintain_order=True).agg(pl.max("grade")).rows()
-    ):
+    for query, doc, grade in best.rows():
         qrels.setdefault(query, {})[doc] = int(grade) if grade.is_integer() else grade
     return qrels
 

@@ -1,7 +1,7 @@
 """JSON records and data frames, whose values have types, turned into columns of text.
 
 A field of a record inside a record becomes a column with a dotted name. A list becomes `LIST`, followed by its
-items with `ITEM` between them. Anything deeper starts with `DEEP`.
+items in brackets with tabs between them. Anything deeper becomes `DEEP`. Trimming removes both, as control codes.
 """
 
 import json
@@ -17,21 +17,33 @@ import polars as pl
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE
 
-DEEP, LIST, ITEM = "\x1d", "\x1e", "\x1f"
+DEEP, LIST = "\x1d", "\x1e"
 
 Needed = Callable[[str], bool]
 """Tells by its name whether a column is worth reading. With a dot at its end, the name is that of a record."""
 
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_AS_WRITTEN: Any = {"parse_int": str, "parse_float": str, "parse_constant": lambda _: None}
+_RECORDS = json.JSONDecoder(**_AS_WRITTEN)
 _ONE_VALUE = re.compile(r'\s*(\[|\{\s*\n|\{\s*"(took|_scroll_id)")')
 _LISTS = list, tuple, np.ndarray
 _BATCH_ROWS = 50_000
 
 
-def parse_json(source: object, text: str, line: int = 1) -> Any:
-    """Return the JSON value that starts on `line`. Its numbers stay as they were written, since they may be ids."""
+def parse_json(source: object, text: str) -> Any:
+    """Return the JSON value in a file. Its numbers stay as they were written, since they may be ids."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            for key in (key for key, value in pairs if value != found[key]):
+                raise InputError(f"{source}: the key {key!r:.60} comes twice, with different values. Keep one.")
+        return found
+
+    return _decoded(source, text, 1, json.JSONDecoder(object_pairs_hook=without_repeats, **_AS_WRITTEN))
+
+
+def _decoded(source: object, text: str, line: int, decoder: json.JSONDecoder = _RECORDS) -> Any:
     try:
-        return _JSON.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{source}, line {line + error.lineno - 1}: bad JSON ({error.msg}).") from None
     except RecursionError:
@@ -44,12 +56,12 @@ def json_records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     They are taken one by one, as polars needs each key to keep its type, and does not say where a fault lies.
     """
     if _ONE_VALUE.match(text):
-        whole = parse_json(name, text)
+        whole = _decoded(name, text, 1)
         hits = whole.get("hits") if isinstance(whole, dict) else {"hits": whole}
         unit, records = "row", iter(enumerate(hits.get("hits", []) if isinstance(hits, dict) else [whole], 1))
     else:
         lines = enumerate((match[0] for match in re.finditer(".*\n?", text)), 1)
-        unit, records = "line", ((line, parse_json(name, each, line)) for line, each in lines if each.strip())  # type: ignore[assignment]
+        unit, records = "line", ((line, _decoded(name, each, line)) for line, each in lines if each.strip())  # type: ignore[assignment]
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{name}, {unit} {line}: this is not a JSON object. Write one {{...}} for each row.")
@@ -88,7 +100,7 @@ def from_frame(frame: Any, needed: Needed) -> tuple[list[str], pl.DataFrame]:
 
     It needs no PyArrow.
     """
-    header, cells = [], {LINE: pl.int_range(1, frame.shape[0] + 1, dtype=pl.UInt32, eager=True)}
+    header, cells = [], {LINE: pl.int_range(1, len(frame) + 1, dtype=pl.UInt32, eager=True)}
     columns = [(each.name, each) for each in frame] if isinstance(frame, pl.DataFrame) else list(frame.items())
     for title, column in columns:
         header.append(name := str(title))
@@ -99,7 +111,7 @@ def from_frame(frame: Any, needed: Needed) -> tuple[list[str], pl.DataFrame]:
             columns += [(f"{name}.{field.name}", field) for field in column.struct.unnest()]
         elif isinstance(column.dtype, pl.List | pl.Array) and not (inner := column.dtype.inner).is_nested():
             items = column.cast(pl.List(inner)).list.eval(_as_text(pl.element(), inner).fill_null(""))
-            cells[name] = LIST + items.list.join(ITEM)
+            cells[name] = f"{LIST}[" + items.list.join("\t") + "]"
         elif column.dtype.is_nested() or column.dtype == pl.Object:
             inside, own = from_records(enumerate({name: value} for value in column.to_list()), needed)
             header += inside[1:]
@@ -127,7 +139,7 @@ def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, _LISTS) and not any(isinstance(item, (dict, *_LISTS)) for item in value):
-        return LIST + ITEM.join([_text(item) or "" for item in value])
+        return f"{LIST}[" + "\t".join([_text(item) or "" for item in value]) + "]"
     if isinstance(value, (dict, *_LISTS)):
         return DEEP
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")

@@ -34,24 +34,14 @@ def read_queries(path: Path, corpus: Corpus) -> list[Asked]:
         weight=weights,
         target=document.replace_strict(corpus.ids, range(len(corpus.ids)), default=None, return_dtype=pl.Int32),
     )
-    if not 0 < (count := frame["query"].n_unique()) <= MAX_QUERIES:
-        raise InputError(f"{path} has {count:,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
+    _check_count(path, frame["query"].n_unique())
+    message = "no document has the id '{document}'. Correct it, or leave it empty."
+    refuse_rows(path, frame, document.is_not_null() & pl.col("target").is_null(), message)
+    message = "'{query}' has another document on an earlier row. Give its rows the same one, or none."
+    refuse_rows(path, frame, document.ne_missing(document.first().over("query")), message)
     stocked = corpus.taxonomy.paths[np.unique(corpus.text.categories)].any(axis=0)
-    for bad, message in (
-        (
-            document.is_not_null() & pl.col("target").is_null(),
-            "no document has the id '{document}'. Correct it, or leave it empty.",
-        ),
-        (
-            document.ne_missing(document.first().over("query")),
-            "'{query}' has another document on an earlier row. Give its rows the same one, or none.",
-        ),
-        (
-            pl.col("number").is_in(np.flatnonzero(~stocked).tolist()),
-            "no document lies in or under '{category}'. Choose another category, or leave it empty.",
-        ),
-    ):
-        refuse_rows(path, frame, bad, message)
+    message = "no document lies in or under '{category}'. Choose another category, or leave it empty."
+    refuse_rows(path, frame, pl.col("number").is_in(np.flatnonzero(~stocked).tolist()), message)
     rows = frame.select("query", pl.col("number").replace(-1, None), "weight", "target").sort(pl.all())
     return [Asked(*row) for row in rows.iter_rows()]
 
@@ -60,15 +50,17 @@ def read_named_queries(path: Path) -> dict[str, str]:
     """Return the text of each query by the name that it has in a run: its id, or without ids the text itself."""
     frame, name = read_topics(path), pl.col("id")
     frame = frame.with_columns(id=tidied(name) if "id" in frame else "query")
-    for bad, message in (
-        (name.is_null(), "the id is empty. Give every query one."),
-        (name.str.contains(r"^#|\p{Cc}"), "{id!r} cannot name a query in a run. Give it a plain id."),
-        (pl.col("query") != pl.col("query").first().over(name), "the id '{id}' has another text on an earlier row."),
-    ):
-        refuse_rows(path, frame, bad, message)
-    if not 0 < len(queries := dict(frame.select("id", "query").iter_rows())) <= MAX_QUERIES:
-        raise InputError(f"{path} has {len(queries):,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
-    return queries
+    refuse_rows(path, frame, name.is_null(), "the id is empty. Give every query one.")
+    refuse_rows(path, frame, name.str.contains(r"^#|\p{Cc}"), "{id!r} cannot name a query in a run. Give a plain id.")
+    message = "the id '{id}' has another text on an earlier row."
+    refuse_rows(path, frame, pl.col("query") != pl.col("query").first().over(name), message)
+    _check_count(path, frame["id"].n_unique())
+    return dict(frame.select("id", "query").iter_rows())
+
+
+def _check_count(path: Path, count: int) -> None:
+    if not 0 < count <= MAX_QUERIES:
+        raise InputError(f"{path} has {count:,} distinct queries. Give from 1 to {MAX_QUERIES:,}.")
 
 
 def popularity_of(path: Path, frame: pl.DataFrame) -> pl.Series:

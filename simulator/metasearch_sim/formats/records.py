@@ -2,58 +2,38 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from itertools import chain
+from types import NoneType
+from typing import Any
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.delimited import LINE, first_rows
 from metasearch_sim.formats.objects import parse_json
-from metasearch_sim.formats.tables import (
-    JSON_START,
-    Columns,
-    Contents,
-    Source,
-    named,
-    parse_table,
-    refuse_rows,
-    tidied,
-)
+from metasearch_sim.formats.tables import JSON_START, Columns, Contents, Source, named, parse_table, refuse_rows, tidied
 
 QUERY_NAMES = "query_id", "qid", "topic_id", "topic", "query", "query_text"
 DOC_NAMES = "doc_id", "docno", "corpus_id", "document_id", "doc", "document", "pid", "passage_id", "id"
 """The names that ir_measures, ranx, PyTerrier, BEIR and Quepid use, the surest first."""
 
+LineFields = Mapping[int, Sequence[str]]
+"""The fields of a line in a file without a header, by how many it has."""
+
 _NESTED_JSON = re.compile(r'\s*\{\s*("(?:[^"\\]|\\.)*"\s*:\s*[{\[]|\}\s*\Z)')
 _LINES_SEARCHED_FOR_HEADER = 10
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How one kind of record is laid out.
-
-    Attributes:
-        columns: Those of a table with a header. The first two are the query and the document.
-        fields: The fields of a line in a file without a header, by their number. TREC's come first.
-        value: The column that the numbers of `{query: {doc: number}}` go in.
-    """
-
-    columns: Columns
-    fields: Mapping[int, Sequence[str]]
-    value: str
-
-
-def parse_records(source: Source, contents: Contents, layout: Layout) -> pl.DataFrame:
-    """Return `LINE`, `query_id`, `doc_id` and the layout's other columns as text, from a source's contents."""
+def parse_records(source: Source, contents: Contents, columns: Columns, fields: LineFields) -> pl.DataFrame:
+    """Return `LINE`, `query_id` and the other columns of a source's records, as text."""
     if isinstance(contents, str) and _NESTED_JSON.match(contents):
-        frame = _from_nested(source, parse_json(source, contents), layout.value)
-    elif isinstance(contents, str) and not JSON_START.match(contents) and not _has_header(contents, layout.columns):
-        frame = _from_lines(source, contents, layout)
+        contents = _from_nested(source, parse_json(source, contents))
+    if isinstance(contents, str) and not JSON_START.match(contents) and not _has_header(contents, columns):
+        frame = _from_lines(source, contents, columns, fields)
     else:
-        frame = parse_table(source, contents, layout.columns)
+        frame = parse_table(source, contents, columns)
     if frame.is_empty():
-        expected = " ".join(next(iter(layout.fields.values())))
-        raise InputError(f"{named(source)} is empty. Expected lines of: {expected}.")
+        raise InputError(f"{named(source)} is empty. Expected lines of: {' '.join(fields[max(fields)])}.")
     frame = frame.with_columns(tidied(pl.col("query_id")))
     refuse_rows(source, frame, pl.col("query_id").is_null(), "the query is empty. Fill it in or remove the row.")
     return frame
@@ -63,18 +43,17 @@ def _has_header(text: str, columns: Columns) -> bool:
     return any(len(columns.found(cells)) > 1 for _, _, cells in first_rows(text, _LINES_SEARCHED_FOR_HEADER))
 
 
-def _from_nested(source: Source, nested: dict[str, object], value: str) -> pl.DataFrame:
-    """Flatten ranx's and pytrec_eval's `{query: {doc: number}}`. `LINE` counts the documents."""
-    rows = []
+def _from_nested(source: Source, nested: dict[str, Any]) -> pl.DataFrame:
+    """Return ranx's and pytrec_eval's `{query: {doc: number}}` as a table, which calls the numbers `score`."""
     for query, docs in nested.items():
-        if not isinstance(docs, dict) or not all(isinstance(each, str | None) for each in docs.values()):
+        if not isinstance(docs, dict) or not set(map(type, docs.values())) <= {str, NoneType}:
             raise InputError(f"{source}: the query {query!r} needs {{document: number}}, but has {docs!r:.60}.")
-        rows += [(query, *item) for item in docs.items()]
-    schema = dict.fromkeys(["query_id", "doc_id", value], pl.String)
-    return pl.DataFrame(rows, schema, orient="row").with_row_index(LINE, 1)
+    queries = [query for query, docs in nested.items() for _ in docs]
+    docs, scores = list(chain(*nested.values())), list(chain(*map(dict.values, nested.values())))
+    return pl.DataFrame({"query_id": queries, "doc_id": docs, "score": scores})
 
 
-def _from_lines(source: Source, text: str, layout: Layout) -> pl.DataFrame:
+def _from_lines(source: Source, text: str, columns: Columns, fields: LineFields) -> pl.DataFrame:
     """Cut lines at tabs, semicolons or commas if all then have one layout, and else at blanks, as trec_eval does."""
     line = pl.col("text")
     lines = pl.DataFrame({"text": text.split("\n")}).with_row_index(LINE, 1).with_columns(line.str.strip_chars())
@@ -84,19 +63,19 @@ def _from_lines(source: Source, text: str, layout: Layout) -> pl.DataFrame:
     cells = lines["text"].str.extract_all(r"[^ \t]+")
     for separator in "\t;,":
         counts = lines["text"].str.count_matches(separator, literal=True) + 1
-        spaced = separator != "\t" and len(cells[0]) in layout.fields
-        mixed = len(cells[0]) > counts[0] and len(cells[0]) == max(layout.fields) and cells[0][1] in ("0", "Q0")
-        if counts[0] in layout.fields and counts.n_unique() == 1 and not spaced and not mixed:
+        spaced = separator != "\t" and len(cells[0]) in fields
+        mixed = len(cells[0]) > counts[0] and len(cells[0]) == max(fields) and cells[0][1] in ("0", "Q0")
+        if counts[0] in fields and counts.n_unique() == 1 and not spaced and not mixed:
             cells = lines["text"].str.split(separator).list.eval(pl.element().str.strip_chars().replace("", None))
             break
     if '"' in text:
         cells = cells.list.eval(pl.element().str.replace(r'^"([^"]*)"$', "$1").replace("", None))
-    if len(layout.columns.found(cells[0].to_list())) > 2:
+    if len(columns.found(cells[0].to_list())) > 2:
         header, lines, cells = cells[0].to_list(), lines[1:], cells[1:]
-        fields = {place: name for name, place in layout.columns.places(source, header).items()}
-        names = [fields.get(place, title) for place, title in enumerate(header)]
+        found = {place: name for name, place in columns.places(source, header).items()}
+        names = [found.get(place, title) for place, title in enumerate(header)]
     else:
-        names = list(layout.fields.get(len(cells[0]), next(iter(layout.fields.values()))))
+        names = list(fields.get(len(cells[0]), fields[max(fields)]))
     count = cells.list.len()
     if names[-1] == "tag":  # which may be a few words, unless those could be a shifted score or a second line
         worded = cells.list.get(len(names) - 1, null_on_oob=True).str.contains(r"^[^\d.+-]") & (count < 11)

@@ -5,11 +5,12 @@ numba is imported only for `stack`, so that `fuse` can be reading its files whil
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count, pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -53,11 +54,11 @@ class TrecRun(Mapping[str, dict[str, float]]):
     starts: Ints
     docs: pl.Series
     scores: Floats
-    unranked: Collection[str] = field(default_factory=frozenset)
+    unranked: Collection[str] = frozenset()
     given: Given = "descending"
 
     @classmethod
-    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any = None) -> TrecRun:
+    def of(cls, queries: Sequence[str], sizes: Ints, docs: pl.Series, scores: Floats, ranks: Any, given: Given) -> Self:
         """Return the run of some unsorted results. Each of `queries`, which may repeat, has the next `sizes` of them.
 
         A list goes by falling score, and equal scores by falling id, as in trec_eval. One whose scores are all
@@ -72,23 +73,16 @@ class TrecRun(Mapping[str, dict[str, float]]):
         if len(numbers) < len(queries) or ((scores[1:] > scores[:-1]) & (owners[1:] == owners[:-1])).any():
             rows = np.lexsort((-scores, owners))
             owners, docs, scores, ranks = owners[rows], docs.gather(rows), scores[rows], ranks[rows]
-        run = cls(list(numbers), np.searchsorted(owners, np.arange(len(numbers) + 1, dtype=np.int32)), docs, scores)
+        starts = np.searchsorted(owners, np.arange(len(numbers) + 1, dtype=np.int32))
+        run = cls(list(numbers), starts, docs, scores, given=given)
         tied = np.append(False, (scores[1:] == scores[:-1]) & (owners[1:] == owners[:-1]))
         return run._with_ties_sorted(tied, owners, ranks) if tied.any() else run
 
-    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> TrecRun:
+    def _with_ties_sorted(self, tied: Bools, owners: Ints, ranks: Floats) -> Self:
         """Return the run with its ties in order. `tied` marks the results that score as the one above does."""
         rows, flat = np.flatnonzero(tied | np.roll(tied, -1)), np.isin(self.queries, self.flat())
-        owner = owners[rows]
-        ties = pl.DataFrame(
-            {
-                "row": rows,
-                "tie": np.cumsum(~tied[rows]),
-                "rank": ranks[rows] * flat[owner],
-                "doc": self.docs.gather(rows),
-            }
-        )
-        order = np.arange(len(tied))
+        owner, tie, order = owners[rows], np.cumsum(~tied[rows]), np.arange(len(tied))
+        ties = pl.DataFrame({"row": rows, "tie": tie, "rank": ranks[rows] * flat[owner], "doc": self.docs[rows]})
         order[rows] = ties.sort("tie", "rank", "doc", descending=[False, False, True])["row"]
         level = ties.select(pl.col("rank").min().over("tie") == pl.col("rank").max().over("tie")).to_series().to_numpy()
         unranked = {self.queries[number] for number in np.unique(owner[flat[owner] & level])}
@@ -102,6 +96,11 @@ class TrecRun(Mapping[str, dict[str, float]]):
     def owners(self) -> Ints:
         """The number of each result's query."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @property
+    def ranks(self) -> Ints:
+        """Each result's rank, from 1."""
+        return np.arange(1, len(self.docs) + 1) - np.repeat(self.starts[:-1], np.diff(self.starts))
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -133,16 +132,16 @@ class TrecRun(Mapping[str, dict[str, float]]):
         equal = self.scores[self.starts[several]] == self.scores[self.starts[several + 1] - 1]
         return [self.queries[number] for number in several[equal]]
 
-    def sizes(self, queries: Sequence[str]) -> Ints:
-        """Return how many results each of some queries has."""
+    def spans(self, queries: Sequence[str]) -> tuple[Ints, Ints]:
+        """Return where the results of each of some queries start, and how many they are."""
         numbers = np.array([self._numbers.get(query, -1) for query in queries], int)
-        return (self.starts[numbers + 1] - self.starts[numbers]) * (numbers >= 0)
+        return self.starts[numbers], (self.starts[numbers + 1] - self.starts[numbers]) * (numbers >= 0)
 
     def select(self, queries: Sequence[str]) -> TrecRun:
         """Return the run of just these queries, in their order. One that it lacks has no results."""
-        sizes = self.sizes(queries)
+        firsts, sizes = self.spans(queries)
         starts = starts_of(sizes)
-        shifts = self.starts[[self._numbers.get(query, -1) for query in queries]] - starts[:-1]
+        shifts = firsts - starts[:-1]
         if len(set(shifts.tolist())) == 1:
             rows: Any = slice(shifts[0], shifts[0] + starts[-1])
         else:
@@ -205,19 +204,21 @@ def mismatches(runs: Mapping[str, TrecRun], judged: Collection[str]) -> list[str
             f"no query of the runs ({listed(answered)}) is among the judged ({listed(judged)}). "
             "Check that the files belong together."
         )
-    faults: dict[str, dict[str, Iterable[str]]] = {
-        "lacks judged queries, which score 0": {name: set(judged) - run.keys() for name, run in runs.items()},
-        "has lists of equal scores, which are scored by id as in trec_eval, but not merged so": {
-            name: run.flat() for name, run in runs.items()
-        },
-    }
-    notes = []
-    for fault, queries in faults.items():
+    lacking = {name: set(judged) - run.keys() for name, run in runs.items()}
+    flat, notes = {name: run.flat() for name, run in runs.items()}, []
+    by_id = "has lists of equal scores, which are scored by id as in trec_eval, but not merged so"
+    for queries, fault in (lacking, "lacks judged queries, which score 0"), (flat, by_id):
         if names := [name for name in queries if queries[name]]:
             notes.append(f"{'Each of ' * (len(names) > 1)}{listed(names)} {fault}: {listed(chain(*queries.values()))}.")
     if unjudged := answered.difference(judged):
         notes.append(f"Skipped in scoring, as nobody judged them: {listed(unjudged)}.")
     return notes
+
+
+def in_threads(work: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
+    """Return what `map(work, *arguments)` would give, worked out in as many threads as polars has."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        return list(threads.map(work, *arguments))
 
 
 def numbered(docs: Sequence[pl.Series]) -> tuple[list[Ints], pl.Series]:

@@ -13,9 +13,9 @@ import polars as pl
 
 from metasearch_agents.core.encodings import decode
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.delimited import LINE, first_rows, read_cells, restored
+from metasearch_sim.formats.delimited import LINE, Texts, first_rows, read_cells, restored
 from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfenced
-from metasearch_sim.formats.objects import DEEP, ITEM, LIST, from_frame, from_records, json_records
+from metasearch_sim.formats.objects import DEEP, LIST, from_frame, from_records, json_records
 
 _PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
@@ -29,11 +29,9 @@ _CONTROL_CODES = r"\x1b\[[0-9;]*m|[\p{Cc}--\s]"
 class DataFrame(Protocol):
     """A polars or pandas data frame."""
 
-    @property
-    def columns(self) -> Any: ...
+    columns: Any
 
-    @property
-    def shape(self) -> Any: ...
+    def __len__(self) -> int: ...
 
     def __getitem__(self, name: Any, /) -> Any: ...
 
@@ -79,7 +77,7 @@ class Columns:
         """Return the place in `header` of each column that it has: by a chosen name, its own, or else an alias."""
         keys = [_key(str(title)) for title in header]
         places: dict[str, int] = {}
-        for name, key in self._names:
+        for (name, _), key in self._titles.items():
             if key in keys and (name in self.chosen or keys.index(key) not in places.values()):
                 places.setdefault(name, keys.index(key))
         return places
@@ -87,25 +85,25 @@ class Columns:
     def needs(self, title: str) -> bool:
         """Tell whether `title` could be one of the columns or, if it ends in a dot, a record that holds one."""
         own, dot = _key(title), "." * bool(self.lists)
-        return any((key + dot).startswith(own) if own.endswith(".") else key == own for _, key in self._names)
+        return any((key + dot).startswith(own) if own.endswith(".") else key == own for key in self._titles.values())
 
     @cached_property
-    def _names(self) -> list[tuple[str, str]]:
+    def _titles(self) -> dict[tuple[str, str], str]:
+        """The key of each title that each column may have, in the order in which they are tried."""
         free = [name for name in (*self.wanted, *self.optional) if name not in self.chosen]
         aliases = [(name, alias) for name in free for alias in self.aliases.get(name, ())]
-        return [
-            (name, _key(own)) for name, own in (*self.chosen.items(), *zip(free, free, strict=True), *aliases) if own
-        ]
+        pairs = *self.chosen.items(), *zip(free, free, strict=True), *aliases
+        return {(name, title): _key(title) for name, title in pairs if title}
 
     def places(self, source: Source, header: Sequence[Any]) -> dict[str, int]:
         """Return the place in `header` of each column. Refuse it if a wanted one is missing, or one comes twice."""
         places, keys = self.found(header), [_key(str(title)) for title in header]
         for name in self.wanted:
             if name not in places:
-                others = ", ".join(alias for alias in self.aliases.get(name, ()) if alias != name)
-                others = others and f" (or {others})"
+                title, *others = (own for each, own in self._titles if each == name)
+                wanted = f"'{title}' (or {', '.join(others)})" if others else f"'{title}'"
                 has = ", ".join(str(title)[:40] for title in header[:30] if title)
-                raise MissingColumn(f"{named(source)}: the column '{name}'{others} is missing. Its columns are: {has}.")
+                raise MissingColumn(f"{named(source)}: the column {wanted} is missing. Its columns are: {has}.")
         for place in places.values():
             if (count := keys.count(keys[place])) > 1:
                 raise InputError(f"{named(source)} has {count} columns called '{header[place]}'. Keep one.")
@@ -122,21 +120,17 @@ def read_table(source: Source, wanted: Sequence[str], optional: Sequence[str] = 
     return parse_table(source, load(source), Columns(wanted, optional, **options))
 
 
-def load(source: Source) -> Contents:
-    """Return the contents of a file, or a data frame as it is."""
-    return contents_of(source, source if isinstance(source, DataFrame) else read_bytes(Path(source)))
-
-
-def contents_of(source: Source, data: DataFrame | bytes) -> Contents:
-    """Return a file's bytes as text, unless they are Parquet or a workbook. A data frame is returned as it is."""
-    if isinstance(data, bytes) and not data.startswith((_PARQUET, ZIP, _OLD_WORKBOOK)):
-        return unfenced(decode(Path(named(source)), data))
-    return data
+def load(source: Source, data: bytes = b"") -> Contents:
+    """Return the contents of a file, whose bytes may have been read already, or a data frame as it is."""
+    if isinstance(source, DataFrame):
+        return source
+    data = data or read_bytes(Path(source))
+    return data if data.startswith((_PARQUET, ZIP, _OLD_WORKBOOK)) else unfenced(decode(Path(source), data))
 
 
 def parse_table(source: Source, contents: Contents, columns: Columns) -> pl.DataFrame:
     """Return `LINE` and the `columns` of a table that has been loaded, cleaned as in `read_table`."""
-    return parse_with_header(source, contents, columns)[1].cast({LINE: pl.Int64})
+    return parse_with_header(source, contents, columns)[1]
 
 
 def parse_with_header(source: Source, contents: Contents, columns: Columns) -> tuple[list[str], pl.DataFrame]:
@@ -150,14 +144,14 @@ def parse_with_header(source: Source, contents: Contents, columns: Columns) -> t
             header, frame = _from_objects(source, contents, columns)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, UnicodeError) as error:
         raise InputError(f"{named(source)} is cut short or damaged ({str(error).splitlines()[0]}).") from None
-    if frame.width == 1:
-        return header, frame
-    frame = _rewritten(frame, _trimmed)
-    return header, frame.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))
+    frame = frame.with_columns(per_value(column, _trimmed) for column in frame.drop(LINE))
+    return header, frame.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null())) if frame.width > 1 else frame
 
 
 def per_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Return a categorical column converted, still categorical if it is text. `convert` gets each value once."""
+    """Return a column of text converted. If it is categorical, `convert` gets each value once, and text stays so."""
+    if column.dtype == pl.String:
+        return convert(column)
     present = np.bincount(column.to_physical().drop_nulls().to_numpy()) > 0
     text = pl.Series(column.name, np.flatnonzero(present), pl.UInt32).cat.to(pl.Categorical).cast(pl.String)
     if (converted := convert(text)).dtype == pl.String:
@@ -167,7 +161,7 @@ def per_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> p
     return converted.gather(pl.Series(present.cumsum() - 1).gather(column.to_physical())).alias(column.name)
 
 
-def tidied(text: pl.Expr) -> pl.Expr:
+def tidied(text: Texts) -> Texts:
     """Return a query or a label in one spelling: with accents composed, and single plain spaces between its words."""
     return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().replace("", None)
 
@@ -193,19 +187,9 @@ def _key(name: str) -> str:
     return re.sub(r'[\s_"-]', "", name.casefold())
 
 
-def _trimmed(text: pl.Expr) -> pl.Expr:
+def _trimmed(text: pl.Series) -> pl.Series:
     text = text.str.replace_all(_CONTROL_CODES, "").str.strip_chars()
-    return pl.when(text != "").then(text)
-
-
-def _rewritten(frame: pl.DataFrame, rewrite: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
-    """Return a table with the text of its columns rewritten, whether they are categorical or not."""
-
-    def convert(text: pl.Series) -> pl.Series:
-        return text.to_frame().select(rewrite(pl.first())).to_series()
-
-    categorical = [per_value(column, convert) for column in frame if column.dtype == pl.Categorical]
-    return frame.with_columns(rewrite(pl.col(pl.String)), *categorical)
+    return text.set(text == "", None)
 
 
 def _from_objects(source: Source, contents: Contents, columns: Columns) -> tuple[list[str], pl.DataFrame]:
@@ -226,20 +210,12 @@ def _from_objects(source: Source, contents: Contents, columns: Columns) -> tuple
     opened = {title.rpartition(".")[0] for title in header} - filled
     header = [title for title in header if title not in opened and (title in cells or not columns.needs(title))]
     frame = cells.select(LINE, **{name: cells[header[place]] for name, place in columns.places(source, header).items()})
-    return header, frame.with_columns(_unlisted(source, frame, name, columns) for name in frame.columns[1:])
-
-
-def _unlisted(source: Source, frame: pl.DataFrame, name: str, columns: Columns) -> pl.Series:
-    """Return a column with any lists in it as `columns` wants them."""
-    text = frame[name]
-    if (listed := text.str.starts_with(LIST)).any():
-        if name in columns.first_of:
-            text = text.str.replace(f"(?s)^{LIST}([^{ITEM}]*).*", "$1")
-        elif name in columns.lists:
-            text = ("[" + text.str.slice(1).str.replace_all(ITEM, "\t", literal=True) + "]").zip_with(listed, text)
-    message = f"expected one value, but '{name}' holds lists or records."
-    refuse_rows(source, frame, text.str.starts_with(LIST) | (text == DEEP), message)
-    return text.cast(columns.dtype).alias(name)
+    firsts = [pl.col(name).str.replace(f"(?s)^{LIST}.([^\t]*).*.$", "$1") for name in columns.first_of if name in frame]
+    frame = frame.with_columns(firsts)
+    for name in frame.columns[1:]:
+        nested = (frame[name] == DEEP) | frame[name].str.starts_with(LIST) & (name not in columns.lists)
+        refuse_rows(source, frame, nested, f"expected one value, but '{name}' holds lists or records.")
+    return header, frame.with_columns(pl.exclude(LINE).cast(columns.dtype))
 
 
 def _from_workbook(source: Source, data: bytes, columns: Columns) -> tuple[list[str], pl.DataFrame]:
@@ -248,15 +224,12 @@ def _from_workbook(source: Source, data: bytes, columns: Columns) -> tuple[list[
 
     try:
         book = fastexcel.read_excel(data)
-        sheets = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in book.sheet_names
-        ]
+        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
     except fastexcel.FastExcelError as error:
         raise InputError(f"{source} is damaged, or not a workbook ({str(error).splitlines()[0]}).") from None
     rows = [
         (line, sheet, [cell or "" for cell in row])
-        for sheet in sheets
+        for sheet in (each.to_polars() for each in sheets)
         for line, row in enumerate(sheet.head(_ROWS_SEARCHED_FOR_HEADER).rows(), 1)
         if any(row)
     ]
@@ -271,7 +244,8 @@ def _from_text(source: Source, text: str, columns: Columns) -> tuple[list[str], 
     places = sorted({*columns.places(source, header).values(), *range(len(header))[:2]})
     cells = read_cells(named(source), text, line, separator, len(header), dict.fromkeys(places, columns.dtype))
     frame = _picked(source, cells, header, columns)
-    return header, _rewritten(frame, restored) if "'" in text else frame
+    marked = frame.drop(LINE) if "'" in text else ()
+    return header, frame.with_columns(per_value(column, restored) for column in marked)
 
 
 def _header(source: Source, rows: list[tuple[int, Any, list[str]]], columns: Columns) -> tuple[int, Any, list[str]]:

@@ -30,9 +30,8 @@ def read_topics(source: Source, optional: Sequence[str] = (), needed: Collection
     contents = load(source)
     text = contents if isinstance(contents, str) and not JSON_START.match(contents) else ""
     if text.lstrip().startswith("<") and (topics := _TOPIC.findall(text)):
-        frame = pl.DataFrame(
-            [(number, unescape(query)) for number, query in topics], ["id", "query"], orient="row"
-        ).with_row_index(LINE, 1)
+        ids, queries = zip(*topics, strict=True)
+        frame = pl.DataFrame({"id": ids, "query": list(map(unescape, queries))}).with_row_index(LINE, 1)
     elif text and format_suffix(Path(str(source))) == ".txt" and "\t" not in text.strip().partition("\n")[0]:
         frame = pl.DataFrame({"query": text.split("\n")}).with_row_index(LINE, 1)
         frame = frame.filter(pl.col("query").str.contains(r"\S"))

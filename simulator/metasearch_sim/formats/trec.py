@@ -5,7 +5,6 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -15,19 +14,9 @@ import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.files import read_bytes, uncompressed
-from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, Layout, parse_records
-from metasearch_sim.formats.runs import SURE_STEPS, Given, TrecRun, is_padding
-from metasearch_sim.formats.tables import (
-    Columns,
-    DataFrame,
-    MissingColumn,
-    Source,
-    contents_of,
-    named,
-    refuse_rows,
-    tidied,
-)
-from metasearch_sim.formats.threads import map_ahead
+from metasearch_sim.formats.records import DOC_NAMES, QUERY_NAMES, parse_records
+from metasearch_sim.formats.runs import NO_LABEL, SURE_STEPS, Given, TrecRun, in_threads, is_padding
+from metasearch_sim.formats.tables import Columns, DataFrame, Source, load, named, refuse_rows, tidied
 from metasearch_sim.formats.values import numbers
 
 Order = Literal["descending", "ascending"]
@@ -38,16 +27,12 @@ COLUMNS = Columns(
     ("score", "distance", "rank"),
     {"query_id": QUERY_NAMES, "doc_id": DOC_NAMES, "score": ("similarity",), "rank": ("position",)},
 )
-_LAYOUT = Layout(
-    COLUMNS,
-    {
-        6: ("query_id", "Q0", "doc_id", "rank", "score", "tag"),
-        5: ("query_id", "Q0", "doc_id", "rank", "score"),
-        4: ("query_id", "doc_id", "rank", "score"),
-        3: ("query_id", "doc_id", "rank_or_score"),
-    },
-    "score",
-)
+_FIELDS = {
+    6: ("query_id", "Q0", "doc_id", "rank", "score", "tag"),
+    5: ("query_id", "Q0", "doc_id", "rank", "score"),
+    4: ("query_id", "doc_id", "rank", "score"),
+    3: ("query_id", "doc_id", "rank_or_score"),
+}
 _NUMBERS = "score", "distance", "rank", "rank_or_score"
 _SUFFIXES = ".txt", ".run", ".trec", ".dat", ".res", ".tsv", ".csv", ".json", ".jsonl", ".parquet", ".xlsx"
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^[-.~]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.IGNORECASE)
@@ -79,8 +64,7 @@ def read_runs(
 ) -> list[TrecRun]:
     """Return the runs in several files, read in threads. `order` and `ascending` go by the names of `run_names`."""
     names = list(run_names(paths))
-    work = zip(paths, orders_of(names, order), [name in ascending for name in names], strict=True)
-    return list(map_ahead(lambda each: read_run(*each), work))
+    return in_threads(read_run, paths, orders_of(names, order), [name in ascending for name in names])
 
 
 def orders_of(names: Sequence[str], order: Mapping[str, Order] | None) -> list[Order | None]:
@@ -104,13 +88,12 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
         order: How the scores go, where they disagree with the ranks. Ascending ones are negated.
         expect_ascending: Without an `order`, take the scores to ascend, and refuse a run in which they plainly do not.
     """
-    data = source if isinstance(source, DataFrame) else read_bytes(Path(source))
-    if not isinstance(data, bytes) or (frame := _read_regular(data)) is None:
-        frame = _with_numbers(source, parse_records(source, contents_of(source, data), _LAYOUT))
+    data = b"" if isinstance(source, DataFrame) else read_bytes(Path(source))
+    if (frame := _read_regular(data)) is None:
+        frame = _with_numbers(source, parse_records(source, load(source, data), COLUMNS, _FIELDS))
     if "rank_or_score" in frame:
-        frame = frame.rename(
-            {"rank_or_score": "rank" if _are_ranks(source, frame, order, expect_ascending) else "score"}
-        )
+        are_ranks = _are_ranks(source, frame, order, expect_ascending)
+        frame = frame.rename({"rank_or_score": "rank" if are_ranks else "score"})
     stretches, docs = frame["query_id"].rle().struct.unnest(), frame["doc_id"].rechunk()
     stretches = stretches.with_columns(tidied(pl.col("value")).fill_null(""))
     ranks = frame["rank"].to_numpy() if "rank" in frame else None
@@ -118,14 +101,12 @@ def read_run(source: Source, order: Order | None = None, expect_ascending: bool 
     usual: Order = "ascending" if expect_ascending or column == "distance" else "descending"
     given: Given = "ranks" if column == "rank" else order or usual
     scores = frame[column].to_numpy() if given == "descending" else 0 - frame[column].to_numpy()
-    if isinstance(data, bytes) and (negated := _NEGATED.match(data)):
+    if negated := _NEGATED.match(data):
         scores, given = frame[column].to_numpy(), order or ("ranks" if negated[1] == b"ranks" else "ascending")
     elif order is None and _are_backwards(stretches, docs, scores, ranks, given):
         fault = "rise with the rank, as distances do" if given == "descending" else "fall, but distances would rise"
         raise InputError(f"{named(source)}: the scores {fault}. {_how_to_order(source)}")
-    return replace(
-        TrecRun.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks), given=given
-    )
+    return TrecRun.of(stretches["value"].to_list(), stretches["len"].to_numpy(), docs, scores, ranks, given)
 
 
 def _read_regular(data: bytes) -> pl.DataFrame | None:
@@ -134,7 +115,7 @@ def _read_regular(data: bytes) -> pl.DataFrame | None:
     `parse_records` gives the same, and names what is wrong, but takes many times as long.
     """
     separator, other = (b"\t", b" ") if b"\t" in data else (b" ", b"\t")
-    fields = _LAYOUT.fields.get(data[: data.find(b"\n")].count(separator) + 1, ())
+    fields = _FIELDS.get(data[: data.find(b"\n")].count(separator) + 1, ())
     is_ascii = data.isascii()
     if len(fields) not in (3, 6) or other in data or b'"' in data or (not is_ascii and BOM_UTF8 in data):
         return None
@@ -162,17 +143,15 @@ def _with_numbers(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     """Return the records with their scores and ranks as numbers. Refuse any row that cannot be ranked."""
     columns = [name for name in _NUMBERS if name in frame]
     if not columns:
-        raise MissingColumn(f"{named(source)}: a column 'score', 'distance' or 'rank' is missing.")
+        raise InputError(f"{named(source)}: a column 'score', 'distance' or 'rank' is missing.")
     refuse_rows(source, frame, pl.col("doc_id").is_null(), "the document is empty. Fill it in or remove the row.")
     if len(frame.columns) == 5 and "Q0" not in frame and frame["doc_id"].is_in(["0", "Q0"]).all():
         raise InputError(f"{named(source)} looks like judgements, not a run. Give it as the qrels.")
-    labelled = ~is_padding(frame["doc_id"], np.zeros(len(frame)))
-    for name in columns:
+    labelled = ~frame["doc_id"].is_in(NO_LABEL)
+    frame = frame.drop(name for name in columns[1:] if not frame[name].count())
+    for name in filter(frame.__contains__, columns):
         values = numbers(source, frame, name)
-        bad = ~values.is_finite().fill_null(False) & pl.Series(labelled)
-        if name != columns[0] and frame[name].is_null().all():
-            frame = frame.drop(name)
-            continue
+        bad = ~values.is_finite().fill_null(False) & labelled
         refuse_rows(source, frame, bad, f"the {name.replace('_', ' ')} {{{name}!r:.40}} is not a finite number.")
         frame = frame.with_columns(values.fill_null(0).alias(name))
     if {"score", "rank"} <= set(frame.columns) and (frame["score"] % 1 == 0).all():

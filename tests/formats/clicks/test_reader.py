@@ -4,7 +4,6 @@ import pytest
 
 from metasearch_agents.messages.lists import Lists
 from metasearch_sim import InputError
-from metasearch_sim.formats import delimited
 from metasearch_sim.formats.clicks import read_clicks
 
 HEADER = "time,user,query,doc,rank,clicked\n"
@@ -140,7 +139,7 @@ def test_queries_are_matched_by_id_by_letter_case_or_through_topics(read, tmp_pa
     assert read_clicks(tmp_path / "log.csv", tmp_path / "topics.tsv").known("query", ["t1"]).distinct("query") == ["t1"]
 
 
-def test_a_long_file_is_read_in_pieces_that_keep_their_lines(read, monkeypatch):
+def test_lines_are_counted_through_titles_blanks_and_quoted_line_breaks(read):
     text = (
         "Clicks of May\n"
         + HEADER
@@ -148,9 +147,6 @@ def test_a_long_file_is_read_in_pieces_that_keep_their_lines(read, monkeypatch):
         + "2024-01-31,u,q,a,1,0\n2024-01-31,u,q,b,2,0\n" * 5
     )
     text += "2024-01-31,u, q ,b,1,1\n\n" + HEADER + "2024-01-31,,q,a,1,\n2024-01-31,,q,b,2,\n" * 3 + "\n"
-    whole = read(text).rows
-    monkeypatch.setattr(delimited, "_PIECE_CHARACTERS", 70)
-    assert read(text).rows.equals(whole)
     for row, message in (("2024-01-31,u,q,a,x,0", "'rank' is"), ("2024-01-31,u,q,a,1,0,0", "there are more")):
         with pytest.raises(InputError, match=f"line 43: {message}"):
             read(text + row)

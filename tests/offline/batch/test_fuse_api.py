@@ -43,6 +43,12 @@ def test_frames_keep_their_other_columns(libraries):
     assert merged["query"].to_list() == ["jaws"] * 2
 
 
+def test_an_engine_may_have_no_results():
+    frame = pl.DataFrame({"qid": ["q"], "docno": ["a"], "score": [2.0]})
+    assert fuse([pl.DataFrame([]), frame], k=0).rows() == [("q", "a", 1, 1)]
+    assert fuse([{"q": None, "r": ["a"]}], k=0) == {"q": {}, "r": {"a": 1}}
+
+
 def test_a_window_cuts_the_inputs_and_a_depth_the_output():
     runs = [list("aabx"), list("cdx")]
     assert fuse(runs, k=10, depth=1) == {"x": 2 / 13}

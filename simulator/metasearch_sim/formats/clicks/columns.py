@@ -1,24 +1,12 @@
 """A log's columns: which one has which role, and how their text becomes ids, numbers and times."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.clicks.log import note
-from metasearch_sim.formats.tables import (
-    LINE,
-    Columns,
-    Contents,
-    Source,
-    named,
-    parse_with_header,
-    per_value,
-    refuse_rows,
-    row_error,
-    tidied,
-)
+from metasearch_sim.formats.tables import LINE, Columns, Source, per_value, refuse_rows, row_error, tidied
 from metasearch_sim.formats.values import numbers, times
 
 _NAMES = {
@@ -76,22 +64,6 @@ _RIVALS = (
 """Roles that say the same thing. Where the user names one, the others are not looked for."""
 
 
-@dataclass(frozen=True)
-class LogFile:
-    """One file or data frame of a log.
-
-    Attributes:
-        rows: `LINE`, and a column of categorical text for each role that was found.
-        titles: What the file calls the column of each role.
-        unused: The names of its other columns.
-    """
-
-    source: Source
-    rows: pl.DataFrame
-    titles: dict[str, str]
-    unused: list[str]
-
-
 def log_columns(chosen: Mapping[str, str]) -> Columns:
     """Return the columns to look for, given the names that the user has chosen for some roles."""
     for role in chosen:
@@ -106,39 +78,9 @@ def log_columns(chosen: Mapping[str, str]) -> Columns:
     return Columns([], list(aliases), aliases, first_of=["category"], chosen=names, lists=lists, dtype=pl.Categorical)
 
 
-def read_roles(source: Source, contents: Contents, columns: Columns) -> LogFile:
-    """Return the columns of one file that have a role, from its contents."""
-    header, rows = parse_with_header(source, contents, columns)
-    if rows.is_empty() and rows.width > 1:
-        raise InputError(f"{named(source)} has no rows under its header.")
-    titles = {role: header[place].strip() for role, place in columns.places(source, header).items()}
-    return LogFile(source, rows, titles, [title for title in map(str.strip, header) if title not in titles.values()])
-
-
-def check_chosen(name: str, files: list[LogFile], chosen: Mapping[str, str]) -> None:
-    """Refuse a chosen name that none of the files has."""
-    for role, title in chosen.items():
-        if title and not any(role in file.titles for file in files):
-            has = ", ".join(dict.fromkeys(each for file in files for each in (*file.titles.values(), *file.unused)))
-            raise InputError(f"{name}: no column is called '{title}', to be the {role}. The columns are: {has:.500}.")
-
-
-def describe_roles(files: list[LogFile], used: set[str]) -> str:
-    """Return a sentence that says which column has which of the `used` roles, and which columns have none."""
-    titles = [(role, title) for file in files for role, title in file.titles.items()]
-    roles = dict.fromkeys(role if role == title else f"{role}={title}" for role, title in titles if role in used)
-    spare = [title for role, title in titles if role not in used] + [each for file in files for each in file.unused]
-    others = [f"{title:.40}" for title in dict.fromkeys(spare) if title and title.isprintable()]
-    more = f" and {len(others) - 8} more" if len(others) > 8 else ""
-    unused = f"; not used: {', '.join(others[:8])}{more}" if others else ""
-    return f"read {', '.join(roles) or 'the format of Yandex'}{unused}"
-
-
 FLAGS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 _EVENTS = {"click": 1, "clicked": 1, "impression": 0, "view": 0, "shown": 0}
-_CLICKED = [
-    case(word) for word, flag in ({"1": 1} | FLAGS | _EVENTS).items() if flag for case in (str, str.title, str.upper)
-]
+_CLICKED = ["1", *(word for word, flag in (FLAGS | _EVENTS).items() if flag)]
 
 _NO_QUERY = ["NULL", "NaN", "\\N", "<NA>", "#N/A", "(not set)", "(not provided)"]
 """What exports write for a missing value, and people do not search for."""
@@ -170,15 +112,12 @@ _NUMBERS = {
 
 def with_nulls(rows: pl.DataFrame) -> pl.DataFrame:
     """Return a file's rows with null for each word that stands for no value. A client stands in for a missing user."""
-
-    def spelled(text: pl.Series) -> pl.Series:
-        return pl.select(tidied(pl.lit(text.replace(_NO_QUERY, None)))).to_series()
-
     for name in filter(rows.__contains__, _MISSING):
         words = [case(word) for word in _MISSING[name] for case in (str, str.lower, str.upper, str.title)]
         if (missing := rows[name].is_in(words)).any():
             rows = rows.with_columns(pl.when(~missing).then(name))
-    rows = rows.with_columns(per_value(rows[name], spelled) for name in ("query", "user_query") if name in rows)
+    queries = [rows[name] for name in ("query", "user_query") if name in rows]
+    rows = rows.with_columns(per_value(each, lambda text: tidied(text.replace(_NO_QUERY, None))) for each in queries)
     if "client" in rows:
         rows = rows.with_columns(user=pl.coalesce(name for name in ("user", "client") if name in rows)).drop("client")
     return rows
@@ -190,10 +129,13 @@ def typed(source: Source, rows: pl.DataFrame, needed: tuple[str, ...]) -> pl.Dat
         rows = rows.rename({"date": "time"})
     elif "step" in rows and _first_matches(rows["step"], r"\d[-/.]\w+[-/.]\d"):
         rows = rows.rename({"step": "time"})
-    rows = _complete(source, rows, [name for name in (*needed, "time", "step") if name in rows])
+    for name in (*needed, "time", "step"):
+        if name in rows and rows[name].has_nulls():
+            rows = _complete(source, rows, name)
     if "time" in rows:
         rows = rows.with_columns(_times(source, rows)).drop("date", strict=False)
-    rows = rows.with_columns(read_numbers(source, rows, name) for name in _NUMBERS if name in rows)
+    unread = [name for name in _NUMBERS if rows.schema.get(name) == pl.Categorical]
+    rows = rows.with_columns(read_numbers(source, rows, name) for name in unread)
     if "dwell_ms" in rows:
         rows = rows.with_columns(dwell=(pl.col("dwell_ms").cast(float) / 1000).cast(pl.Float32)).drop("dwell_ms")
     if "dwell" in rows:  # exports write -1 where it was not measured
@@ -223,19 +165,16 @@ def counts_from_zero(ordinals: pl.Series) -> bool:
     return 4 * (ordinals == 0).sum() > (ordinals == 1).sum()
 
 
-def _complete(source: Source, rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """Leave out the rows in which any of some columns is empty, such as a row of totals, and say so."""
-    for name in names:
-        if rows[name].has_nulls():
-            empty, clicked = rows.filter(pl.col(name).is_null()), pl.col("clicked").is_in(_CLICKED)
-            clicks, lost = (len(each.filter(clicked)) if "clicked" in rows else 0 for each in (rows, empty))
-            fault = row_error(source, empty[LINE][0], f"'{name}' is empty")
-            if 2 * len(empty) > len(rows) or 2 * lost > max(clicks, 2):
-                most = "rows" if 2 * len(empty) > len(rows) else "clicks"
-                raise InputError(f"{fault}, as in most {most}. Every row needs one.")
-            note(f"{fault}. Such rows are left out: {len(empty):,} of {len(rows):,}.")
-            rows = rows.drop_nulls(name)
-    return rows
+def _complete(source: Source, rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Leave out the rows in which a column is empty, such as a row of totals, and say so."""
+    empty, clicked = rows.filter(pl.col(name).is_null()), pl.col("clicked").cast(pl.String).str.to_lowercase()
+    clicks, lost = (len(each.filter(clicked.is_in(_CLICKED))) if "clicked" in rows else 0 for each in (rows, empty))
+    fault = row_error(source, empty[LINE][0], f"'{name}' is empty")
+    if 2 * len(empty) > len(rows) or 2 * lost > max(clicks, 2):
+        most = "rows" if 2 * len(empty) > len(rows) else "clicks"
+        raise InputError(f"{fault}, as in most {most}. Every row needs one.")
+    note(f"{fault}. Such rows are left out: {len(empty):,} of {len(rows):,}.")
+    return rows.drop_nulls(name)
 
 
 def _first_matches(column: pl.Series, pattern: str) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -101,30 +101,23 @@ class ClickLog:
 
         `accounts`, `queries` and `docs` number each row. A place for which there is no row holds `NO_DOC`.
         """
-        signals_given = (
-            pl.col(name).fill_null(strategy="zero") if name in self.rows else pl.lit(0).alias(name) for name in _SIGNALS
-        )
-        rows = self.rows.select("day", "search", "rank", "clicked", *signals_given)
-        column = {each.name: each.to_numpy() for each in rows}
-        for start, stop in pairwise([*np.flatnonzero(np.diff(column["day"], prepend=0)), len(self.rows)]):
-            today = np.arange(start, stop)
-            _, firsts, views = np.unique(column["search"][today], return_index=True, return_inverse=True)
-            signals, at = (
-                Signals.blank(np.full((len(firsts), page), NO_DOC, np.int32)),
-                (views, column["rank"][today] - 1),
-            )
-            signals.docs[at], signals.clicks[at] = docs[today], column["clicked"][today]
-            signals.dwell[at], signals.downloads[at] = column["dwell"][today], column["downloaded"][today]
-            signals.plus[at], signals.minus[at] = column["vote"][today] > 0, column["vote"][today] < 0
-            order = np.argsort(accounts[today[firsts]], kind="stable")
-            heads, step = today[firsts[order]], int(column["day"][start])
-            asked, places = np.unique(queries[heads], return_inverse=True)
+        given = (pl.col(name).fill_null(strategy="zero") for name in _SIGNALS if name in self.rows)
+        rows = self.rows.select("day", "search", "rank", "clicked", *given, account=accounts, query=queries, doc=docs)
+        for (step,), today in rows.group_by("day", maintain_order=True):
+            today = today.sort("account", maintain_order=True).with_columns(pl.col("search").rle_id())
+            own: dict[str, Any] = dict.fromkeys(_SIGNALS, 0) | {column.name: column.to_numpy() for column in today}
+            heads, at = np.unique(own["search"], return_index=True)[1], (own["search"], own["rank"] - 1)
+            signals = Signals.blank(np.full((len(heads), page), NO_DOC, np.int32))
+            signals.docs[at], signals.clicks[at] = own["doc"], own["clicked"]
+            signals.dwell[at], signals.downloads[at] = own["dwell"], own["downloaded"]
+            signals.plus[at], signals.minus[at] = own["vote"] > 0, own["vote"] < 0
+            asked, places = np.unique(own["query"][heads], return_inverse=True)
             yield Feedback(
                 step=step,
-                accounts=accounts[heads],
-                queries=queries[heads],
+                accounts=own["account"][heads],
+                queries=own["query"][heads],
                 offsets=np.zeros(len(heads), np.int32),
-                results=signals[order],
+                results=signals,
                 recommended=Signals.blank(np.empty((len(heads), 0), np.int32)),
                 pool=Pool(replace(lists.take(np.searchsorted(lists.queries, asked)), step=step)),
                 rows=places.astype(np.int32),

@@ -3,28 +3,20 @@
 from collections.abc import Mapping, Sequence
 from multiprocessing import parent_process
 from os import PathLike
+from typing import NamedTuple
 
 import polars as pl
 
 from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.clicks import ubi
-from metasearch_sim.formats.clicks.columns import (
-    CLICK_ROLES,
-    LogFile,
-    check_chosen,
-    describe_roles,
-    log_columns,
-    read_roles,
-    typed,
-    with_nulls,
-)
+from metasearch_sim.formats.clicks.columns import CLICK_ROLES, log_columns, typed, with_nulls
 from metasearch_sim.formats.clicks.lists import unpacked
 from metasearch_sim.formats.clicks.log import ClickLog, note
 from metasearch_sim.formats.clicks.searches import check_pages, into_searches
 from metasearch_sim.formats.clicks.visits import Visits, first_visits
 from metasearch_sim.formats.clicks.yandex import is_yandex, read_yandex
 from metasearch_sim.formats.reformulations import with_reformulations
-from metasearch_sim.formats.tables import LINE, Columns, DataFrame, Source, load, named
+from metasearch_sim.formats.tables import LINE, Columns, DataFrame, Source, load, named, parse_with_header
 from metasearch_sim.formats.topics import read_topics
 
 Logs = Source | Sequence[Source]
@@ -43,6 +35,15 @@ _STAND_INS = {
 
 _OF_PAGES = {"query", *_STAND_INS["query"]}, {"rank", "older_rank", "results", "hit_ids"}, {*CLICK_ROLES, "action_name"}
 """A log of pages of results has one role of each set."""
+
+
+class _File(NamedTuple):
+    """One file or data frame of a log. `rows` has a column for each role found, and `titles` the file's name for it."""
+
+    source: Source
+    rows: pl.DataFrame
+    titles: dict[str, str]
+    header: list[str]
 
 
 def read_clicks(logs: Logs, topics: Source | None = None, columns: Mapping[str, str] | None = None) -> ClickLog:
@@ -69,30 +70,46 @@ def read_log(
             note(f"{name}: its categories are not used, as not every step was logged. Run it with log.every = 1.")
             return log, None
         return log, first_visits(name, rows)
-    parts = [_visit_rows(file) for file in files]
-    _check_clocks(name, parts)
-    used = {role for part in parts for role in part.columns} | {"client", "date", "event"}
-    note(
-        f"{name}: {describe_roles(files, used)}.\nIt lacks queries, ranks or clicks, so it can tell only of interests."
-    )
-    if visits := first_visits(name, pl.concat(parts, how="diagonal").rename({"step": "day"}, strict=False)):
+    rows = _joined(name, [_visit_rows(file) for file in files])
+    roles_read = _described(files, {*rows.columns, "client", "date", "event"})
+    note(f"{name}: {roles_read}.\nIt lacks queries, ranks or clicks, so it can tell only of interests.")
+    if visits := first_visits(name, rows.rename({"step": "day"}, strict=False)):
         return None, visits
     raise InputError(f"{name}: no visit has both a user and a category. Check the columns that were read.")
 
 
-def _read_files(logs: Logs, chosen: Mapping[str, str]) -> tuple[str, list[LogFile]]:
+def _read_files(logs: Logs, chosen: Mapping[str, str]) -> tuple[str, list[_File]]:
     """Return what messages call a log, and its files."""
     sources = [logs] if isinstance(logs, str | PathLike | DataFrame) else list(logs)
     if not sources or not all(isinstance(each, str | PathLike | DataFrame) for each in sources):
         raise InputError("a click log is a file's path or a data frame, or a list of them.")
     names = list(dict.fromkeys(map(named, sources)))
     name = " and ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more files"
-    files = _distinct_files(sources, log_columns(chosen))
-    check_chosen(name, files, chosen)
+    columns, files = log_columns(chosen), list[_File]()
+    for file in (_read_file(source, columns) for source in sources):
+        if any(file.rows.equals(other.rows) for other in files):
+            note(f"{named(file.source)} is left out, as it has the same rows as an earlier file.")
+        else:
+            files.append(file)
+    for role, title in chosen.items():
+        if title and not any(role in file.titles for file in files):
+            has = ", ".join(dict.fromkeys(each for file in files for each in file.header))
+            raise InputError(f"{name}: no column is called '{title}', to be the {role}. The columns are: {has:.500}.")
     return name, files
 
 
-def _click_log(name: str, files: list[LogFile], topics: Source | None) -> tuple[ClickLog, pl.DataFrame]:
+def _read_file(source: Source, columns: Columns) -> _File:
+    if isinstance(contents := load(source), str) and is_yandex(contents):
+        return _File(source, read_yandex(source, contents), {}, [])
+    header, rows = parse_with_header(source, contents, columns)
+    if rows.is_empty() and rows.width > 1:
+        raise InputError(f"{named(source)} has no rows under its header.")
+    header = [title.strip() for title in header]
+    titles = {role: header[place] for role, place in columns.places(source, header).items()}
+    return _File(source, with_nulls(rows), titles, header)
+
+
+def _click_log(name: str, files: list[_File], topics: Source | None) -> tuple[ClickLog, pl.DataFrame]:
     """Return the log in some files, and its rows without the users that are made up. `files` is emptied."""
     rows, roles = _rows(name, files)
     files.clear()
@@ -120,50 +137,42 @@ def _click_log(name: str, files: list[LogFile], topics: Source | None) -> tuple[
     return ClickLog(name, _with_users(rows), given, simulated, None if topics is None else _topics(topics)), rows
 
 
-def _distinct_files(sources: list[Source], columns: Columns) -> list[LogFile]:
-    """Read each source, and leave out any that is a copy of an earlier one."""
-    files: list[LogFile] = []
-    for source in sources:
-        if isinstance(contents := load(source), str) and is_yandex(contents):
-            file = LogFile(source, read_yandex(source, contents), {}, [])
-        else:
-            file = read_roles(source, contents, columns)
-        if any(file.rows.equals(other.rows) for other in files):
-            note(f"{named(source)} is left out, as it has the same rows as an earlier file.")
-        else:
-            files.append(file)
-    return files
-
-
-def _rows(name: str, files: list[LogFile]) -> tuple[pl.DataFrame, str]:
+def _rows(name: str, files: list[_File]) -> tuple[pl.DataFrame, str]:
     """Return a typed row for each result in the files, and a sentence that says which columns were used."""
-    parts, records, used = [], [], set()
-    for file in files:
-        if ubi.is_ubi(file.rows):
-            records.append(with_nulls(file.rows))
-            used |= {*ubi.ROLES, "client"}
-        else:
-            table, roles = _results(file)
-            parts.append(typed(file.source, table, _REQUIRED[:3]))
-            used |= roles
-    if records:
+    parts, used = [], set()
+    for file in (file for file in files if not ubi.is_ubi(file.rows)):
+        table, roles = _results(file)
+        parts.append(typed(file.source, table, _REQUIRED[:3]))
+        used |= roles
+    if records := [file.rows for file in files if ubi.is_ubi(file.rows)]:
         parts.append(typed(name, ubi.joined(name, records), _REQUIRED[:3]))
-    _check_clocks(name, parts)
-    rows = pl.concat(parts, how="diagonal").with_columns(pl.col("clicked").fill_null(False))
-    if rows.is_empty():
+        used |= {*ubi.ROLES, "client"}
+    if (rows := _joined(name, parts)).is_empty():
         raise InputError(f"{name}: it is empty.")
-    return rows, describe_roles(files, used)
+    return rows.with_columns(pl.col("clicked").fill_null(False)), _described(files, used)
 
 
-def _check_clocks(name: str, parts: list[pl.DataFrame]) -> None:
+def _joined(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
     for column in ("time", "step"):
         if len({column in part for part in parts}) > 1:
             raise InputError(f"only some of {name} have a '{column}'. Give it in all or none.")
+    return pl.concat(parts, how="diagonal")
 
 
-def _visit_rows(file: LogFile) -> pl.DataFrame:
+def _described(files: list[_File], used: set[str]) -> str:
+    """Return a sentence that says which column has which of the `used` roles, and which columns have none."""
+    titles = {(role, title): None for file in files for role, title in file.titles.items() if role in used}
+    roles = ", ".join(role if role == title else f"{role}={title}" for role, title in titles)
+    header, read = dict.fromkeys(title for file in files for title in file.header), {title for _, title in titles}
+    others = [f"{title:.40}" for title in header if title and title not in read and title.isprintable()]
+    more = f" and {len(others) - 8} more" if len(others) > 8 else ""
+    unused = f"; not used: {', '.join(others[:8])}{more}" if others else ""
+    return f"read {roles or 'the format of Yandex'}{unused}"
+
+
+def _visit_rows(file: _File) -> pl.DataFrame:
     """Return the typed rows of a file that has no pages of results."""
-    table = with_nulls(file.rows)
+    table = file.rows
     clock = [each for each in ("time", "date") if each in table] or ["step" if "step" in table else "time"]
     if absent := next((role for role in ("user", *clock, "category") if role not in table), None):
         raise _missing(file, absent)
@@ -172,18 +181,18 @@ def _visit_rows(file: LogFile) -> pl.DataFrame:
     return typed(file.source, table.select(LINE, "user", *clock, "category", *{"clicked"} & set(table.columns)), ())
 
 
-def _missing(file: LogFile, role: str) -> InputError:
+def _missing(file: _File, role: str) -> InputError:
     return InputError(
         f"{named(file.source)}: the column '{role}' is missing. Name it with --column {role}=NAME. Its "
-        f"columns are: {', '.join([*file.titles.values(), *file.unused]):.500}. A click log has a row for each "
+        f"columns are: {', '.join(file.header):.500}. A click log has a row for each "
         "result shown, with query, doc, rank and clicked; or for each search, with query, results and clicks. "
         "To fit interests alone, user, time and category are enough."
     )
 
 
-def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
+def _results(file: _File) -> tuple[pl.DataFrame, set[str]]:
     """Return a file's table with a row for each result, and the roles that went into it."""
-    table = with_nulls(file.rows)
+    table = file.rows
     listed = ("results" in table or "hit_ids" in table) and not ("doc" in table and "rank" in table)
     spare = {"doc", "rank", "event"} if listed else {"results", "hit_ids", "clicked_ranks"}
     for role, others in _STAND_INS.items():
@@ -199,11 +208,9 @@ def _results(file: LogFile) -> tuple[pl.DataFrame, set[str]]:
     if not all(each in table for each in _OUR_COLUMNS):
         spare |= {*_OUR_COLUMNS[2:], "original_query", "fresh"}
     table = table.drop(spare, strict=False)
-    if listed:
-        table = unpacked(file.source, table)
-    for role in _REQUIRED:
-        if role not in table:
-            raise _missing(file, role)
+    table = unpacked(file.source, table) if listed else table
+    if absent := next((role for role in _REQUIRED if role not in table), None):
+        raise _missing(file, absent)
     return table, set(file.titles) - spare
 
 

@@ -169,13 +169,11 @@ def _by_rank(name: str, rows: pl.DataFrame) -> pl.DataFrame:
         twins = twins.unique([*slot, "doc"], keep="first", maintain_order=True)
         if repeats := twin.sum() - len(twins):
             note(f"{name}: {repeats:,} of {len(rows):,} rows repeat a result of their search, which is counted once.")
-        twins = twins.with_columns(clash=pl.struct(slot).is_duplicated())
-        rows = _sorted_by(pl.concat([rows.filter(~twin).with_columns(clash=False), twins]), "row")
-        fix = (
-            "Give --column page=NAME if ranks start again on each page, or --column search=NAME to tell searches apart."
-        )
-        rows = _set_aside(name, rows, pl.col("clash"), "moment", "a search has two results at one rank", fix).drop(
-            "clash"
+        clashes = twins.filter(pl.struct(slot).is_duplicated())["row"].implode()
+        rows = _sorted_by(pl.concat([rows.filter(~twin), twins]), "row")
+        fix = "Give --column page=NAME if ranks restart on each page, or --column search=NAME to tell searches apart."
+        rows = _set_aside(
+            name, rows, pl.col("row").is_in(clashes), "moment", "a search has two results at one rank", fix
         )
     place, moment = pl.col("place"), pl.col("moment")
     repeating = rows.filter(~place.is_first_distinct())["moment"].unique().implode()

@@ -8,22 +8,9 @@ from metasearch_sim.formats.clicks.lists import items
 from metasearch_sim.formats.clicks.log import note
 from metasearch_sim.formats.tables import LINE
 
-ROLES = (
-    "query_id",
-    "user_query",
-    "hit_ids",
-    "action_name",
-    "doc",
-    "rank",
-    "older_rank",
-    "page",
-    "time",
-    "user",
-    "session",
-)
-"""Those that are read from UBI's records."""
-
 _OF_A_SEARCH = "user_query", "time", "user", "session"
+ROLES = *_OF_A_SEARCH, "query_id", "hit_ids", "action_name", "doc", "rank", "older_rank", "page"
+"""Those that are read from UBI's records."""
 
 
 def is_ubi(table: pl.DataFrame) -> bool:
@@ -33,7 +20,7 @@ def is_ubi(table: pl.DataFrame) -> bool:
 
 
 def joined(name: str, tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Return a row of categorical text for each result of each query, clicked if an event of that query says so.
+    """Return a row for each result of each query, clicked if an event of that query says so.
 
     A query's results are its hits or, if it lists none, its `impression` events. Its text, time, user and session
     are its own or, failing that, those of its earliest event.
@@ -44,15 +31,11 @@ def joined(name: str, tables: list[pl.DataFrame]) -> pl.DataFrame:
         raise InputError(f"{name}: these are UBI records, but none are events. Give both files.")
     if "user_query" not in records and "query" in records:
         records = records.rename({"query": "user_query"})
-    dtypes = {each: pl.List(pl.Categorical) if each == "hit_ids" else pl.Categorical for each in ROLES}
-    records = records.with_columns(
-        pl.lit(None, dtype).alias(each) for each, dtype in dtypes.items() if each not in records
-    )
+    schema = dict.fromkeys(ROLES, pl.Categorical()) | {"hit_ids": pl.List(pl.Categorical)}
+    records = pl.concat([records, pl.DataFrame(schema=schema)], how="diagonal")
     records = records.with_columns(rank=pl.coalesce("rank", "older_rank"))
-    records = records.with_columns(
-        *(read_numbers(name, records, each) for each in ("rank", "page")),
-        action=pl.col("action_name").cast(pl.String).str.to_lowercase(),
-    )
+    records = records.with_columns(read_numbers(name, records, each) for each in ("rank", "page"))
+    records = records.with_columns(action=pl.col("action_name").cast(pl.String).str.to_lowercase())
     records = records.sort(pl.col("action").is_not_null(), "page", "time", maintain_order=True)
     hits, action = _hits(records.filter(pl.col("hit_ids").list.len() > 0).drop_nulls("query_id")), pl.col("action")
     seen = records.filter(action == "impression").drop_nulls("query_id").join(hits, "query_id", "anti")
@@ -67,7 +50,6 @@ def joined(name: str, tables: list[pl.DataFrame]) -> pl.DataFrame:
     kept = [each for each in _OF_A_SEARCH if records[each].count()]
     searches = records.group_by("query_id").agg(pl.col(kept).drop_nulls().first())
     rows = rows.join(searches, "query_id", "left", maintain_order="left")
-    rows = rows.with_columns(pl.col("rank", "clicked").cast(pl.String).cast(pl.Categorical))
     return rows.rename({"query_id": "search", "user_query": "query"})
 
 

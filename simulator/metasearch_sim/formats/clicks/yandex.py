@@ -29,10 +29,9 @@ def read_yandex(source: Source, text: str) -> pl.DataFrame:
     lines = pl.DataFrame({"text": text.split("\n")}).with_row_index(LINE, 1)
     lines = lines.select(LINE, fields=pl.col("text").str.extract_all(r"\S+").cast(pl.List(pl.Categorical)))
     fields, size = pl.col("fields").list, pl.col("fields").list.len()
-    kind = pl.when(fields.get(1, null_on_oob=True) == "M").then(fields.get(1, null_on_oob=True))
-    lines = lines.filter(size > 0).with_columns(
-        session=fields.first(), kind=kind.otherwise(fields.get(2, null_on_oob=True))
-    )
+    second, third = (fields.get(place, null_on_oob=True) for place in (1, 2))
+    kind = pl.when(second == "M").then(second).otherwise(third)
+    lines = lines.filter(size > 0).with_columns(session=fields.first(), kind=kind)
     queries, clicks, sessions = (lines.filter(kind=each) for each in "QCM")
     personal = bool(len(sessions)) or "," in queries["fields"].head(1).list.last().cast(pl.String).str.join().item()
     least = pl.col("kind").replace_strict({"M": 4, "C": 4 + personal, "Q": 6 + personal, "T": 7}, default=None)
@@ -48,15 +47,12 @@ def read_yandex(source: Source, text: str) -> pl.DataFrame:
         name = pl.concat_str(fields.get(3), fields.get(4), separator="_").cast(pl.Categorical)
         rows = queries.select(LINE, "session", query=name, query_id=fields.get(3), doc=fields.slice(5))
         clicks = clicks.select(LINE, "session", doc=fields.get(3))
-    rows = rows.with_columns(rank=pl.int_ranges(1, pl.col("doc").list.len() + 1, dtype=pl.Int16)).explode("doc", "rank")
+    rows = rows.with_columns(rank=pl.int_ranges(1, pl.col("doc").list.len() + 1, dtype=pl.Int32)).explode("doc", "rank")
     # A click belongs to the latest page of its session that showed its URL.
     keys = clicks.columns[1:]
     shown = rows.select(LINE, *keys).with_row_index().join(clicks, keys, "semi", maintain_order="left")
     hits = clicks.join_asof(shown, on=LINE, by=keys, check_sortedness=False)["index"]
     if lost := hits.null_count():
-        note(
-            f"{named(source)}: {lost:,} of {len(hits):,} clicks are left out, as they are on no result that was shown."
-        )
-    clicked = pl.repeat(None, len(rows), dtype=pl.UInt8, eager=True).scatter(hits.drop_nulls(), 1)
-    rows = rows.with_columns(clicked=clicked).drop("page", strict=False)
-    return rows.with_columns(pl.col("rank", "clicked").cast(pl.String).cast(pl.Categorical))
+        fault = "clicks are left out, as they are on no result that was shown"
+        note(f"{named(source)}: {lost:,} of {len(hits):,} {fault}.")
+    return rows.with_columns(clicked=pl.row_index().is_in(hits.implode())).drop("page", strict=False)

@@ -17,8 +17,7 @@ from metasearch_agents.messages.lists import Lists
 from metasearch_agents.messages.pool import LEAST_BLOCK, Pool
 from metasearch_sim.broker import plugins
 from metasearch_sim.formats.clicks import ClickLog
-from metasearch_sim.formats.runs import TrecRun, all_queries, in_query_order, stack, starts_of
-from metasearch_sim.formats.threads import map_ahead
+from metasearch_sim.formats.runs import TrecRun, all_queries, in_query_order, in_threads, stack, starts_of
 from metasearch_sim.fusion.merge import Merge
 
 DEEPEST_CLICK = 100
@@ -80,17 +79,24 @@ def merge_runs(
     runs: Mapping[str, TrecRun], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None = None
 ) -> list[TrecRun]:
     """Return each merge's run, best first and cut at `depth`. Its queries are those of any run."""
-    queries = all_queries(runs)
-    if all(map(is_pure, specs)):
-        if clicks:
-            raise InputError(
-                f"'{specs[0].kind}' does not learn, so it has no use for clicks. Try rank-secount or adaptive."
-            )
-        return [_in_blocks(runs, queries, create("merge", spec), depth) for spec in specs]
-    # With nothing to learn, queries that are far deeper than the rest can go apart, and pad no others.
-    places = max(_MOST_PADDING * sum(len(run.docs) for run in runs.values()), LEAST_BLOCK)
-    groups = [queries] if clicks else blocks(runs, queries, places)
-    parts = [_all_at_once(runs, in_query_order(block), specs, depth, clicks) for block in groups]
+    pure, queries = all(map(is_pure, specs)), all_queries(runs)
+    if pure and clicks:
+        kind = specs[0].kind
+        raise InputError(f"'{kind}' does not learn, so it has no use for clicks. Try rank-secount or adaptive.")
+    log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
+    # Pure merges take blocks that stay in the cache and that a pool does not split. Others take all the queries at
+    # once, but with nothing to learn, those that are far deeper than the rest can go apart, and pad no others.
+    places = LEAST_BLOCK if pure else max(_MOST_PADDING * sum(len(run.docs) for run in runs.values()), LEAST_BLOCK)
+    groups = [queries] if log else [in_query_order(block) for block in blocks(runs, queries, places)]
+    made = [create("merge", spec) for spec in specs if pure]
+
+    def merged(block: list[str]) -> list[TrecRun]:
+        lists, names = stack(runs, block)
+        merges, lists = (made, lists) if pure else taught(specs, lists, block, names, log)
+        pool = Pool(lists)
+        return [merged_run(block, pool, merge.checked_scores(pool), names, depth) for merge in merges]
+
+    parts = in_threads(merged, groups) if pure else map(merged, groups)
     return [joined(own, queries) for own in zip(*parts, strict=True)]
 
 
@@ -109,20 +115,9 @@ def learns(spec: Spec) -> bool:
     return any(lookup("merge", part.kind).learns for part in parts_of(spec))
 
 
-def _in_blocks(runs: Mapping[str, TrecRun], queries: list[str], merge: Merge, depth: int | None) -> TrecRun:
-    """Return a merge's run, made in blocks of queries that stay in the cache and that a pool does not split."""
-
-    def merge_block(block: list[str]) -> TrecRun:
-        lists, names = stack(runs, block)
-        pool = Pool(lists)
-        return merged_run(block, pool, merge.checked_scores(pool), names, depth)
-
-    return joined(list(map_ahead(merge_block, blocks(runs, queries, LEAST_BLOCK))), queries)
-
-
 def blocks(runs: Mapping[str, TrecRun], queries: list[str], places: int) -> list[list[str]]:
     """Group queries of like size, so that a group's lists take at most so many places with their padding."""
-    longest = np.max([run.sizes(queries) for run in runs.values()], axis=0)
+    longest = np.max([run.spans(queries)[1] for run in runs.values()], axis=0).tolist()
     groups: list[list[str]] = [[]]
     for number in np.argsort(longest, kind="stable").tolist():
         if groups[-1] and (len(groups[-1]) + 1) * len(runs) * longest[number] > places:
@@ -140,17 +135,6 @@ def joined(parts: Sequence[TrecRun], queries: list[str]) -> TrecRun:
         np.concatenate([part.scores for part in parts]),
     )
     return run if run.queries == queries else run.select(queries)
-
-
-def _all_at_once(
-    runs: Mapping[str, TrecRun], queries: list[str], specs: Sequence[Spec], depth: int | None, clicks: ClickLog | None
-) -> list[TrecRun]:
-    """Return the runs of merges that need all queries at once, after they have learned from any log."""
-    log = clicks.known("query", queries).first_pages(DEEPEST_CLICK) if clicks else None
-    lists, names = stack(runs, queries)
-    merges, lists = taught(specs, lists, queries, names, log)
-    pool = Pool(lists)
-    return [merged_run(queries, pool, merge.checked_scores(pool), names, depth) for merge in merges]
 
 
 def taught(

@@ -2,10 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
-from math import floor
-from typing import Any
 
-import ir_measures
 import numpy as np
 import polars as pl
 
@@ -14,15 +11,12 @@ from metasearch_agents.core.errors import InputError
 from metasearch_sim.formats.judgements import Qrels
 from metasearch_sim.formats.runs import TrecRun, listed, mismatches, starts_of
 from metasearch_sim.offline.batch.api import fuse
-from metasearch_sim.offline.evaluation.measures import GRADED, Graded, aggregated, parse_measure
+from metasearch_sim.offline.evaluation.measures import Ranked, aggregated, parse_measure, scorer
 from metasearch_sim.offline.evaluation.scoreboard import Scoreboard, means, paired_tests
 
 USUAL_MEASURES = ("nDCG@10", "AP", "P@10")
 _ENDS = 10
 _MUCH_BETTER, _STANDARD_ERRORS = 1.5, 3.5
-
-Ranked = Mapping[str, Sequence[str]]
-"""Each query's documents, best first."""
 
 
 class Judge:
@@ -36,9 +30,7 @@ class Judge:
     ) -> None:
         self.qrels, self._depth = qrels, depth
         self.measures = list(map(parse_measure, names or USUAL_MEASURES))
-        self._graded = {each: Graded(each, qrels) for each in self.measures if each.NAME in GRADED}
-        # One evaluator for each measure, as ir_measures lets the parameters of one leak into another.
-        self._evaluators = {each: _evaluator(each, qrels) for each in self.measures if each.NAME not in GRADED}
+        self._scorers = [scorer(each, qrels) for each in self.measures]
 
     def score(self, run: TrecRun, merged: bool = False) -> list[float]:
         """Return each measure's mean, for lists as trec_eval sorts them, or in their own order if they are `merged`."""
@@ -52,28 +44,11 @@ class Judge:
     def by_query(self, ranked: Ranked) -> Floats:
         """Return (measures, judged queries): the value of each list."""
         lists = {query: ranked.get(query, [])[: self._depth] for query in self.qrels}
-        # Places stand in for scores, since each library behind ir_measures breaks ties in its own way.
-        places = {
-            query: dict(zip(docs, map(float, range(len(docs), 0, -1)), strict=True))
-            for query, docs in lists.items()
-            if docs and self._evaluators
-        }
-        rows = []
-        for measure in self.measures:
-            if measure.NAME in GRADED:
-                rows.append([self._graded[measure].of(query, docs) for query, docs in lists.items()])
-            else:
-                values = {each.query_id: each.value for each in self._evaluators[measure].iter_calc(places)}
-                rows.append([values.get(query, np.nan) for query in self.qrels])
-        return np.array(rows, float)
+        return np.array([score(lists) for score in self._scorers], float)
 
     def unjudged(self, runs: Mapping[str, Ranked]) -> list[str]:
         """Return a note on the runs of which no document is judged, or refuse the runs if that is true of all."""
-        unjudged = [
-            name
-            for name, run in runs.items()
-            if all(self.qrels[query].keys().isdisjoint(docs) for query, docs in run.items())
-        ]
+        unjudged = [name for name, run in runs.items() if not any(self.qrels[each].keys() & run[each] for each in run)]
         if len(unjudged) < len(runs):
             return [f"No document of {listed(unjudged)} is judged. Check how the ids are spelt."] * bool(unjudged)
         query, doc = next(((query, docs[0]) for run in runs.values() for query, docs in run.items() if docs), ("", ""))
@@ -124,16 +99,7 @@ class Judge:
     def _as_merged(self, run: TrecRun) -> dict[str, list[str]]:
         judged = run.select([query for query in self.qrels if query in run])
         docs, spans = judged.docs.to_list(), pairwise(judged.starts.tolist())
-        return {
-            query: list(dict.fromkeys(docs[start:stop])) for query, (start, stop) in zip(judged, spans, strict=True)
-        }
-
-
-def _evaluator(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Any:
-    """Return ir_measures' evaluator. trec_eval asks only if a grade reaches a whole number, so it gets them floored."""
-    if ir_measures.pytrec_eval.supports(measure):
-        qrels = {query: {doc: floor(grade) for doc, grade in grades.items()} for query, grades in qrels.items()}
-    return ir_measures.evaluator([measure], qrels)
+        return {query: list(dict.fromkeys(docs[a:b])) for query, (a, b) in zip(judged, spans, strict=True)}
 
 
 def checked(runs: Mapping[str, TrecRun], qrels: Qrels, stated: Collection[str]) -> tuple[dict[str, TrecRun], list[str]]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, MappingView, Sequence, Set
-from dataclasses import replace
 from itertools import compress
 from numbers import Integral
 from os import PathLike
@@ -14,77 +13,57 @@ import polars as pl
 
 from metasearch_agents.core.compute import Floats
 from metasearch_agents.core.errors import InputError
-from metasearch_sim.formats.runs import NO_LABEL, SURE_STEPS, Given, TrecRun, is_padding
+from metasearch_sim.formats.runs import NO_LABEL, SURE_STEPS, Given, TrecRun, in_threads, is_padding
 from metasearch_sim.formats.tables import LINE, DataFrame, read_table, tidied
-from metasearch_sim.formats.threads import map_ahead
 from metasearch_sim.formats.trec import COLUMNS, Order, orders_of, read_run
 
+_ONLY_QUERY = "1"
 _LARGEST = 1e38
 """A score past this may be padding."""
 
 
-class ScoredLists(NamedTuple):
-    """One engine's lists, end to end, with their results in the order in which they came.
+class ScoredList(NamedTuple):
+    """One engine's results for one query, in the order in which they came.
 
     Attributes:
-        docs: The results' ids, as text.
+        docs: Their ids, as text.
         scores: Higher is better, so ascending scores are negated. Bare ids have minus their ranks.
-        sizes: How many results each list has.
-        ordered: Whether each list's order says anything, which a dict's does not.
-        given: How the scores went, or `ranks` if any list has none.
+        ordered: Whether their order says anything, which a dict's does not.
     """
 
     docs: list[str]
     scores: Floats
-    sizes: list[int]
-    ordered: list[bool]
+    ordered: bool
     given: Given
 
 
-def scored_lists(
-    lists: Mapping[Any, Any], originals: dict[str, Any], order: Order | None = None, expect_ascending: bool = False
-) -> ScoredLists:
-    """Return one engine's lists, without the padding of a vector index. Whatever could be misread is refused.
+def scored_list(
+    results: Any, originals: dict[str, Any], order: Order | None = None, expect_ascending: bool = False
+) -> ScoredList:
+    """Return one list, without the padding of a vector index. Whatever could be misread is refused.
 
     Args:
-        lists: By query, or under None for a query that has no name: `{doc: score}`, `(doc, score)` pairs or bare ids
-            best first, a pandas Series, or None for no results.
+        results: `{doc: score}`, `(doc, score)` pairs or bare ids best first, a pandas Series, or None for no results.
         originals: Takes the ids that are not text, by their text.
         order: How the scores go, if the user has said.
         expect_ascending: Without an `order`, take the scores to ascend.
     """
-    given: Given = order or ("ascending" if expect_ascending else "descending")
-    sign, bare = -1 if given == "ascending" else 1, False
-    parts: list[Floats] = []
-    docs, ordered = [], []
-    for query, results in lists.items():
-        try:
-            ids, own, has_order = _ids_and_scores(results)
-            docs += as_text("document", ids, originals)
-            if own is None:
-                own, bare = -sign * np.arange(1.0, len(ids) + 1), bare or bool(ids)
-            elif order is None and (has_order or expect_ascending):
-                _refuse_backwards(sign * own[abs(own) < _LARGEST], given, 1 if has_order else SURE_STEPS)
-        except InputError as error:
-            raise _about(query, error) from None
-        parts.append(own)
-        ordered.append(has_order)
-    scores, sizes = sign * np.concatenate([[], *parts]), list(map(len, parts))
-    if NO_LABEL[0] in docs or NO_LABEL[1] in docs or not abs(scores).max(initial=0) < _LARGEST:
-        kept, owners = ~is_padding(pl.Series(docs), scores), np.repeat(np.arange(len(sizes)), sizes)
-        for bad in np.flatnonzero(kept & ~np.isfinite(scores))[:1]:
-            raise _about(
-                list(lists)[owners[bad]], f"the score of {docs[bad]!r} is {sign * scores[bad]}, not a finite number."
-            )
-        docs, scores, sizes = (
-            list(compress(docs, kept)),
-            scores[kept],
-            np.bincount(owners[kept], minlength=len(sizes)).tolist(),
-        )
-    return ScoredLists(docs, scores, sizes, ordered, "ranks" if bare else given)
+    ids, scores, ordered = _ids_and_scores(results)
+    docs = _as_text("document", ids, originals)
+    given: Given = "ranks" if scores is None else order or ("ascending" if expect_ascending else "descending")
+    scores = np.arange(1.0, len(docs) + 1) if scores is None else scores
+    if NO_LABEL[0] in docs or NO_LABEL[1] in docs or not np.vdot(scores, scores) < _LARGEST**2:
+        kept = ~is_padding(pl.Series(docs), scores)
+        docs, scores = list(compress(docs, kept)), scores[kept]
+        for bad in np.flatnonzero(~np.isfinite(scores))[:1]:
+            raise InputError(f"the score of {docs[bad]!r} is {scores[bad]}, not a finite number.")
+    scores = scores if given == "descending" else -scores
+    if order is None and given != "ranks" and (ordered or expect_ascending):
+        _refuse_backwards(scores, given, 1 if ordered else SURE_STEPS)
+    return ScoredList(docs, scores, ordered, given)
 
 
-def as_text(what: str, ids: list[Any], originals: dict[str, Any]) -> list[str]:
+def _as_text(what: str, ids: list[Any], originals: dict[str, Any]) -> list[str]:
     """Return ids as text, and add to `originals` those that were whole numbers or UUIDs."""
     kinds = set(map(type, ids))
     if kinds <= {str}:
@@ -99,7 +78,7 @@ def as_text(what: str, ids: list[Any], originals: dict[str, Any]) -> list[str]:
     return texts
 
 
-def unwrapped(results: Any) -> Any:
+def _unwrapped(results: Any) -> Any:
     """Return a pandas Series as a list if it holds ids, and otherwise as a dict. Anything else is returned as it is."""
     if not (hasattr(results, "iloc") and results.ndim == 1):
         return results
@@ -115,18 +94,13 @@ def unwrapped(results: Any) -> Any:
 
 def _ids_and_scores(results: Any) -> tuple[list[Any], Floats | None, bool]:
     """Return the ids of a list of any shape, its scores if it has any, and whether it has an order."""
-    if isinstance(results, dict) or isinstance(results := unwrapped(results), Mapping):
+    results = [] if results is None else results
+    if isinstance(results, dict) or isinstance(results := _unwrapped(results), Mapping):
         return list(results), _numbers(results.values()), False
     is_set = isinstance(results, Set) and not isinstance(results, MappingView)
-    if (
-        is_set
-        or isinstance(results, str | bytes)
-        or hasattr(results, "columns")
-        or not isinstance(results, Iterable | None)
-    ):
+    if is_set or hasattr(results, "columns") or isinstance(results, str | bytes) or not np.iterable(results):
         raise InputError(f"it needs {{doc: score}} or a list of docs, not {results!r:.40}.")
-    items = [] if results is None else list(results)
-    if not items or not isinstance(items[0], tuple | list):
+    if (items := list(results)) and not isinstance(items[0], tuple | list):
         return items, None, True
     for item in items:
         if not isinstance(item, tuple | list) or len(item) != 2:
@@ -141,10 +115,6 @@ def _numbers(scores: Collection[Any]) -> Floats:
         raise InputError(f"a score is not a number ({error}).") from None
 
 
-def _about(query: object, fault: object) -> InputError:
-    return InputError(str(fault) if query is None else f"query {query!r}: {fault}")
-
-
 def _refuse_backwards(scores: Floats, given: Given, steps: int) -> None:
     """Refuse scores, which should fall, if they never do and rise at least so many times."""
     if not (scores[1:] < scores[:-1]).any() and (scores[1:] > scores[:-1]).sum() >= steps:
@@ -154,9 +124,6 @@ def _refuse_backwards(scores: Floats, given: Given, steps: int) -> None:
             else "the scores fall down the list, but the merge was tuned on ascending ones, such as distances. "
             "Give the scores that it was tuned on, best first."
         )
-
-
-_ONLY_QUERY = "1"
 
 
 class Shapes:
@@ -178,10 +145,8 @@ class Shapes:
         self._queries: dict[str, Any] = {}
         self._docs: dict[str, Any] = {}
         self._single: set[bool] = set()
-        work = zip(given, given.values(), orders_of(list(given), order), strict=True)
-        self.runs: dict[str, TrecRun] = dict(
-            zip(given, map_ahead(lambda each: self._convert(*each), work), strict=True)
-        )
+        converted = in_threads(self._convert, given, given.values(), orders_of(list(given), order))
+        self.runs = dict(zip(given, converted, strict=True))
         if len(self._single) > 1:
             raise InputError("some runs are one query's results, and others are by query. Give all in one way.")
 
@@ -190,7 +155,8 @@ class Shapes:
         if all(isinstance(run, TrecRun) for run in self._given):
             return merged
         if all(isinstance(run, DataFrame) for run in self._given):
-            return _as_frame(merged, self._given)
+            frames = [frame for frame in self._given if len(frame.columns)]
+            return _as_frame(merged, frames) if frames else self._given[0]
         nested: dict[Any, Any] = merged.to_dict()
         queries, docs = self._queries, self._docs
         if docs:
@@ -199,7 +165,7 @@ class Shapes:
 
     def _convert(self, name: str, run: Any, order: Order | None) -> TrecRun:
         """Return one run. An error that does not name its file names the run."""
-        if isinstance(run, DataFrame) and not run.shape[0]:
+        if isinstance(run, DataFrame) and not len(run):
             run = {}
         try:
             if isinstance(run, str | PathLike | DataFrame):
@@ -214,51 +180,56 @@ class Shapes:
 
     def _by_query(self, run: Any) -> Mapping[Any, Any]:
         """Return `{query: results}`, given that, one query's results, or another library's run, such as ranx's."""
-        run = unwrapped(run)
+        run = _unwrapped(run)
         run = run.to_dict() if hasattr(run, "to_dict") else run
         if isinstance(run, Mapping) and not run:
             return run
-        single = not isinstance(run, Mapping) or not isinstance(next(iter(run.values())), Iterable)
-        self._single.add(single)
+        first = next((each for each in run.values() if each is not None), None) if isinstance(run, Mapping) else None
+        self._single.add(single := not isinstance(first, Iterable))
         return {_ONLY_QUERY: run} if single else run
 
     def _from_lists(self, nested: Mapping[Any, Any], order: Order | None, expect_ascending: bool) -> TrecRun:
-        queries = as_text("query", list(nested), self._queries)
+        queries = _as_text("query", list(nested), self._queries)
         if twice := [query for query, times in Counter(queries).items() if times > 1]:
             raise InputError(f"the query {twice[0]} is there both as text and as a number. Keep one.")
-        named = {None: nested[_ONLY_QUERY]} if list(nested) == [_ONLY_QUERY] else nested
-        docs, scores, sizes, ordered, given = scored_lists(named, self._docs, order, expect_ascending)
-        ranks = np.arange(len(docs)) * np.repeat(ordered, np.array(sizes, int)) if any(ordered) else None
-        return replace(
-            TrecRun.of(queries, np.array(sizes, int), pl.Series(docs, dtype=pl.String), scores, ranks), given=given
-        )
+        docs, scores, ordered = [], [], []
+        given: Given = order or "descending"
+        for query, results in nested.items():
+            try:
+                own = scored_list(results, self._docs, order, expect_ascending)
+            except InputError as error:
+                raise error if queries == [_ONLY_QUERY] else InputError(f"query {query!r}: {error}") from None
+            docs += own.docs
+            scores.append(own.scores)
+            ordered.append(own.ordered)
+            given = given if given == "ranks" else own.given
+        sizes = np.array(list(map(len, scores)), int)
+        ranks = np.arange(len(docs)) * np.repeat(ordered, sizes) if any(ordered) else None
+        return TrecRun.of(queries, sizes, pl.Series(docs, dtype=pl.String), np.concatenate([[], *scores]), ranks, given)
 
 
 def _as_frame(merged: TrecRun, frames: Sequence[Any]) -> Any:
     """Return a merged run as a frame like the first. Other columns take their values from the first to have one."""
-    owners = merged.owners
-    queries = pl.Series(merged.queries, dtype=pl.String).gather(owners)
+    queries = pl.Series(merged.queries, dtype=pl.String).gather(merged.owners)
     results = pl.DataFrame({"query_id": queries, "doc_id": merged.docs}).with_row_index("result")
-    parts, keys = [], None
+    parts, places, keys = [], [], None
     for frame in frames:
         own = {name: frame.columns[place] for name, place in COLUMNS.found(list(frame.columns)).items()}
         ids = [own[name] for name in COLUMNS.wanted]
         keys = keys or ids
         rows = read_table(frame, COLUMNS.wanted, aliases=COLUMNS.aliases).with_columns(tidied(pl.col("query_id")))
-        rows = rows.join(results, on=COLUMNS.wanted)
-        lines, result = rows.sort(LINE).select(pl.col(LINE) - 1, "result").to_numpy().T
+        lines, result = rows.join(results, COLUMNS.wanted).sort(LINE).select(pl.col(LINE) - 1, "result").to_numpy().T
         columns = dict(zip(keys, ids, strict=True)) | {name: name for name in frame.columns if name not in own.values()}
-        parts.append(
-            (type(frames[0])({new: _taken(frame[old], lines, frames[0]) for new, old in columns.items()}), result)
-        )
-    result = np.concatenate([result for _, result in parts])
-    added = {"rank": np.arange(1, len(owners) + 1) - merged.starts[owners], "score": merged.scores}
+        parts.append(type(frames[0])({new: _taken(frame[old], lines, frames[0]) for new, old in columns.items()}))
+        places.append(result)
+    result = np.concatenate(places)
+    added = {"rank": merged.ranks, "score": merged.scores}
     if isinstance(frames[0], pl.DataFrame):
-        groups = pl.concat([part for part, _ in parts], how="diagonal_relaxed").group_by(pl.Series("#result", result))
+        groups = pl.concat(parts, how="diagonal_relaxed").group_by(pl.Series("#result", result))
         return groups.agg(pl.all().drop_nulls().first()).sort("#result").drop("#result").with_columns(**added)
     import pandas
 
-    return pandas.concat([part for part, _ in parts]).groupby(result).first().reset_index(drop=True).assign(**added)
+    return pandas.concat(parts).groupby(result).first().reset_index(drop=True).assign(**added)
 
 
 def _taken(column: Any, rows: Any, like: DataFrame) -> Any:

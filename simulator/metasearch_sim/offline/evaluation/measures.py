@@ -4,17 +4,19 @@ nDCG and ERR are worked out here, because the programs behind ir_measures take o
 """
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import filterfalse
-from math import isnan, log2
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count, filterfalse
+from math import floor, isnan, log2, nan
 from typing import Any
 
 import ir_measures
 
 from metasearch_agents.core.errors import InputError
 
-GRADED = ("nDCG", "ERR")
+Ranked = Mapping[str, Sequence[str]]
+"""Each query's documents, best first."""
 
+_GRADED = ("nDCG", "ERR")
 _TOP_GRADE = 4
 """ERR takes a result of this grade to satisfy 15 users in 16, as in the TREC Web track."""
 
@@ -24,7 +26,7 @@ def parse_measure(name: str) -> Any:
     try:
         measure = _evaluated(ast.parse(name.strip(), mode="eval").body)
         measure.validate_params()
-        if (measure.NAME in GRADED or ir_measures.DefaultPipeline.supports(measure)) and all(
+        if (measure.NAME in _GRADED or ir_measures.DefaultPipeline.supports(measure)) and all(
             0 < measure.params.get(key, 1) < 2**31 for key in ("cutoff", "rel")
         ):
             return measure
@@ -52,28 +54,40 @@ def ideal_dcg(measure: Any, grades: Mapping[str, float]) -> float:
     return _dcg(sorted((gain(measure, grade) for grade in best), reverse=True)[:cutoff])
 
 
-class Graded:
-    """nDCG or ERR under some judgements. A document that nobody judged is worth nothing."""
+def scorer(measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> Callable[[Ranked], list[float]]:
+    """Return a function that gives the measure's value for each of some judged queries' lists."""
+    if measure.NAME in _GRADED:
+        gains = {grade: gain(measure, grade) for grade in set().union(*(each.values() for each in qrels.values()))}
+        ideals = {query: ideal_dcg(measure, grades) for query, grades in qrels.items()}
+        return lambda lists: [_graded(measure, qrels[each], gains, ideals[each], lists[each]) for each in lists]
+    if ir_measures.pytrec_eval.supports(measure):  # which asks only if a grade reaches a whole number
+        qrels = {query: {doc: floor(grade) for doc, grade in grades.items()} for query, grades in qrels.items()}
+    evaluator = ir_measures.evaluator([measure], qrels)  # of its own, or one measure's parameters leak into another
 
-    def __init__(self, measure: Any, qrels: Mapping[str, Mapping[str, float]]) -> None:
-        self._measure, self._qrels = measure, qrels
-        self._gains = {
-            grade: gain(measure, grade) for grade in set().union(*(each.values() for each in qrels.values()))
+    def values(lists: Ranked) -> list[float]:
+        # Places stand in for scores, since each library behind ir_measures breaks ties in its own way.
+        run = {
+            query: dict(zip(docs, count(float(len(docs)), -1), strict=False)) for query, docs in lists.items() if docs
         }
-        self._ideals = {query: ideal_dcg(measure, grades) for query, grades in qrels.items()}
+        found = {each.query_id: each.value for each in evaluator.iter_calc(run)}
+        return [found.get(query, nan) for query in lists]
 
-    def of(self, query: str, docs: Sequence[str]) -> float:
-        """Return the value of one query's list."""
-        measure, grades = self._measure, self._qrels[query]
-        if measure.params.get("judged_only"):
-            docs = [doc for doc in docs if grades.get(doc, -1) >= 0]
-        gains = [self._gains[grades[doc]] if doc in grades else 0 for doc in docs[: measure.params.get("cutoff")]]
-        if measure.NAME == "nDCG":
-            return _dcg(gains) / self._ideals[query] if any(gains) else 0.0
-        total, reading = 0.0, 1.0
-        for rank, chance in enumerate(gains, 1):
-            total, reading = total + reading * chance / rank, reading * (1 - chance)
-        return total
+    return values
+
+
+def _graded(
+    measure: Any, grades: Mapping[str, float], worth: Mapping[float, float], ideal: float, docs: Sequence[str]
+) -> float:
+    """Return one list's nDCG or ERR, given each grade's `worth`. A document that nobody judged is worth nothing."""
+    if measure.params.get("judged_only"):
+        docs = [doc for doc in docs if grades.get(doc, -1) >= 0]
+    gains = [worth[grades[doc]] if doc in grades else 0 for doc in docs[: measure.params.get("cutoff")]]
+    if measure.NAME == "nDCG":
+        return _dcg(gains) / ideal if any(gains) else 0.0
+    total, reading = 0.0, 1.0
+    for rank, chance in enumerate(gains, 1):
+        total, reading = total + reading * chance / rank, reading * (1 - chance)
+    return total
 
 
 def aggregated(measure: Any, values: Iterable[float]) -> float:

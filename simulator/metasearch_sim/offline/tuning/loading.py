@@ -13,7 +13,7 @@ from metasearch_agents.messages.lists import NO_DOC, Lists
 from metasearch_agents.messages.pool import Pool
 from metasearch_sim.broker.methods.saved import SUFFIX, Saved
 from metasearch_sim.offline.batch.merging import find_merge
-from metasearch_sim.offline.batch.shapes import ScoredLists, scored_lists
+from metasearch_sim.offline.batch.shapes import ScoredList, scored_list
 from metasearch_sim.offline.batch.tuned_on import TunedOn
 
 
@@ -27,7 +27,7 @@ class LoadedMerge:
     def __init__(self, merge: Saved) -> None:
         self._merge, self._tuned_on, self.engines = merge, TunedOn([merge.params]), list(merge.params.engines)
         # Load the compiled code now, and not during a search.
-        self._merged({self.engines[0]: scored_lists({None: ["first", "second"]}, {})})
+        self._merged({self.engines[0]: scored_list(["first", "second"], {})})
 
     def __call__(self, lists: Mapping[str, Any] | Sequence[Any]) -> dict[Any, float]:
         """Return `{doc: score}`, best first, as `fuse` would. An engine that did not answer may be left out.
@@ -40,18 +40,18 @@ class LoadedMerge:
                     f"give a list for each of {', '.join(self.engines)}, in that order, or a dict of lists by name."
                 )
             lists = dict(zip(self.engines, lists, strict=True))
-        scored: dict[str, ScoredLists] = {}
+        scored: dict[str, ScoredList] = {}
         originals: dict[str, Any] = {}
         for name, results in lists.items():
             try:
-                scored[name] = own = scored_lists({None: results}, originals, None, name in self._tuned_on.ascending)
+                scored[name] = own = scored_list(results, originals, None, name in self._tuned_on.ascending)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
             self._tuned_on.check(name, own.given, own.scores)
         merged = self._merged(scored)
         return {originals.get(doc, doc): score for doc, score in merged.items()} if originals else merged
 
-    def _merged(self, lists: Mapping[str, ScoredLists]) -> dict[str, float]:
+    def _merged(self, lists: Mapping[str, ScoredList]) -> dict[str, float]:
         """Return what `stack` and `merged_run` would, without polars, which costs more than one query's merge."""
         if not (names := sorted({doc for each in lists.values() for doc in each.docs})):
             return {}
@@ -61,9 +61,9 @@ class LoadedMerge:
         for engine, each in enumerate(lists.values()):
             own = np.array([numbers[doc] for doc in each.docs], np.int32)
             flat = len(own) > 1 and not np.ptp(each.scores)
-            order = slice(None) if flat and each.ordered[0] else np.lexsort((-own, -each.scores))
+            order = slice(None) if flat and each.ordered else np.lexsort((-own, -each.scores))
             docs[engine, 0, : len(own)], scores[engine, 0, : len(own)] = own[order], each.scores[order]
-            unranked[engine] = flat and not each.ordered[0]
+            unranked[engine] = flat and not each.ordered
         pool = Pool(replace(Lists.of(list(lists), docs, scores), unranked=unranked if unranked.any() else None))
         merged = self._merge.checked_scores(pool)
         best = pool.order(merged)
