@@ -76,26 +76,20 @@ def Pictures(watched: Watched, measure: str) -> None:
     update_counter.get()
     solara.use_effect(lambda: watched.close, [watched])
     model = watched.models[watched.arm]
-    chosen: solara.Reactive[dict[str, dict[str, str]]] = solara.use_reactive({})
-
-    def choose(choice: dict[str, str]) -> None:
-        own = chosen.value.get(choice["panel"], {}) | {choice["menu"]: choice["value"]}
-        chosen.set(chosen.value | {choice["panel"]: own})
-
-    state = (
-        "Press Step for one day, or ▶ to play." if not model.steps else "" if model.running else "The run has ended."
-    )
+    chosen = solara.use_reactive(dict[tuple[str, str], str]())
+    state = "Press Step for one day, or ▶ to play." if not model.steps else "The run has ended." * (not model.running)
     Figures(
         status=f"Step {model.steps} of {model.config.steps}, in one replicate. {state}",
         settings=[f"{arm}: {each.config.about} In force: {in_force(each)}" for arm, each in watched.models.items()],
-        panels=[_shown(panel, chosen.value.get(panel.name, {})) for panel in panels(watched, measure)],
-        event_choose=choose,
+        panels=[_shown(panel, chosen.value) for panel in panels(watched, measure)],
+        event_choose=lambda choice: chosen.set(chosen.value | {(choice["panel"], choice["menu"]): choice["value"]}),
     )
 
 
-def _shown(panel: Panel, chosen: dict[str, str]) -> dict[str, Any]:
-    """Return a panel's figure for the reader's choices, and its menus that offer a choice."""
-    choice = panel.defaults | {name: value for name, value in chosen.items() if value in panel.menus[name]}
+def _shown(panel: Panel, chosen: dict[tuple[str, str], str]) -> dict[str, Any]:
+    """Return a panel's figure and those of its menus that offer a choice. `chosen` is by panel and menu."""
+    own = {menu: value for (name, menu), value in chosen.items() if name == panel.name and value in panel.menus[menu]}
+    choice = panel.defaults | own
     menus = {
         name: {"values": list(menu.items()), "chosen": choice[name]}
         for name, menu in panel.menus.items()

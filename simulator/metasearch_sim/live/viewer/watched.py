@@ -102,11 +102,11 @@ def _by_cohort(means: Means, measure: str) -> Figure:
     series, looks = {}, []
     for number, cohort in enumerate([None, *cohorts] if len(cohorts) > 1 else [None]):
         for arm, dash, symbol in zip(means.arms, ("solid", "dot"), ("circle", "circle-open"), strict=False):
-            if (measure, arm) in (found := means.of_users(cohort, 0)):
-                series[f"{cohort or ALL_USERS}{f', {arm}' * (len(means.arms) > 1)}"] = found[measure, arm]
+            if curve := means.curve(measure, arm, cohort, 0):
+                series[f"{cohort or ALL_USERS}{f', {arm}' * (len(means.arms) > 1)}"] = curve
                 line = look(number)["line"] | ({"dash": dash} if len(means.arms) > 1 else {})
                 looks.append({"line": line, "marker": {"color": line["color"], "symbol": symbol, "size": 8}})
-    figure = curves(series, means.runs.column(measure).title, means.runs.schedule(0, means.arms))
+    figure = curves(series, means.runs.title(measure), means.runs.schedule(0, means.arms))
     figure["data"] = [trace | own for trace, own in zip(figure["data"], looks, strict=True)]
     return figure
 
