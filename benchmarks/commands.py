@@ -131,15 +131,15 @@ def write_studies(folder, users):
 
 
 def write_logs(folder, pages):
-    """The click log has ten results a page. The other log has as many rows, 40 to a person, over two months."""
+    """The click log has ten results a page. The other has two visits for each of those pages, 40 to a person."""
     random, rows = np.random.default_rng(0), 10 * pages
     queries, ranks = np.repeat(random.zipf(1.5, pages) % 1000, 10), np.tile(np.arange(1, 11), pages)
     log = {"search": np.arange(rows) // 10, "query": queries, "rank": ranks}
     log["doc"] = queries * 10 + (ranks + log["search"] % 3) % 10
     pl.DataFrame(log | {"clicked": 1 * (random.random(rows) < 0.4 / ranks)}).write_csv(folder / "clicks.csv")
-    users = np.arange(rows) // 40
-    times = np.datetime64("2024-03-01", "ms") + random.integers(60 * 86_400, size=rows) * 1000
-    categories = np.where(random.random(rows) < 0.4, users % 20, random.integers(20, size=rows))
+    users = np.arange(2 * pages) // 40
+    times = np.datetime64("2024-03-01", "ms") + random.integers(60 * 86_400, size=len(users)) * 1000
+    categories = np.where(random.random(len(users)) < 0.4, users % 20, random.integers(20, size=len(users)))
     pl.DataFrame({"user": users, "time": times, "category": categories}).write_csv(folder / "visits.csv")
 
 
@@ -151,7 +151,7 @@ def write_texts(folder, queries):
 
 
 def every_column(factor):
-    """The usual size is 500 users, 50 queries of runs 1,000 deep, logs of 200,000 rows, and 500 queries to search."""
+    """The usual size is 500 users, 50 queries of runs 1,000 deep, a log of 20,000 pages, and 500 queries to search."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_studies(folder, round(500 * factor))

@@ -93,11 +93,14 @@ class HttpEngine(EngineAgent):
         """Get, record and hold the replies to some queries."""
         outcomes = await self._outcomes(batch)
         record(self.model.log, self.name, batch, outcomes)
+        held = self._held
         for query, outcome in zip(batch.queries, outcomes, strict=True):
-            outcome.put(self._held, query)
+            known = [hit for hit in outcome.hits if hit.doc != NO_DOC]
+            held.status[query], held.elapsed[query], held.docs[query] = outcome.status, outcome.elapsed, NO_DOC
+            held.docs[query, : len(known)] = [hit.doc for hit in known]
+            held.scores[query, : len(known)] = [hit.score for hit in known]
             self._holds_on[query] = _ALWAYS if outcome.good and self.params.reuse else batch.step
-            self._returned += len(outcome.hits)
-            self._matched += sum(hit.doc != NO_DOC for hit in outcome.hits)
+            self._returned, self._matched = self._returned + len(outcome.hits), self._matched + len(known)
             self._example = self._example or next(iter(outcome.hits), None)
 
     async def _outcomes(self, batch: Batch) -> list[Outcome]:

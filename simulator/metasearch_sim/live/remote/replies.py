@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from metasearch_agents.messages.lists import NO_DOC, Reply, Status
+from metasearch_agents.messages.lists import NO_DOC, Status
 from metasearch_sim.live.remote.endpoint import PRESETS, Endpoint, Paths
 
 SNIPPET = 300
@@ -64,12 +64,6 @@ class Outcome:
     def good(self) -> bool:
         """Whether asking again is unlikely to give anything better."""
         return self.status == Status.OK and (self.reusable or not self.problem)
-
-    def put(self, reply: Reply, row: int) -> None:
-        """Write this into a row of a reply, with each hit as its `doc`."""
-        size, reply.status[row], reply.elapsed[row] = len(self.hits), self.status, self.elapsed
-        reply.docs[row, :size], reply.docs[row, size:] = [hit.doc for hit in self.hits], NO_DOC
-        reply.scores[row, :size] = [hit.score for hit in self.hits]
 
 
 def as_text(value: Any) -> str:

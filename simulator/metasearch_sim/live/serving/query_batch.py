@@ -24,7 +24,7 @@ from metasearch_sim.broker.gather import gather
 from metasearch_sim.broker.methods.collaborative.keywords import words_of
 from metasearch_sim.live.remote.catalogue import Catalogue, normalise
 from metasearch_sim.live.remote.engine import HttpEngine
-from metasearch_sim.live.remote.replies import Hit, Outcome
+from metasearch_sim.live.remote.replies import Hit
 from metasearch_sim.model.model import MetaSearchModel
 
 
@@ -93,21 +93,21 @@ class QueryBatch:
         batch = Batch(model.steps, self.queries, broker.context.query_texts, broker.settings.depth, deadline)
         asked = [source_of(each) for each in compress(model.engines, chosen.any(axis=1) & ~suspended) if each.listed]
         servers = {each.name: each for each in asked if isinstance(each, HttpEngine)}
-        outcomes = asyncio.create_task(self._ask_servers(servers, batch, None if wait_for_hosts else deadline))
-        ask = partial(self._search, outcomes)
+        replies = asyncio.create_task(self._ask_servers(servers, batch, None if wait_for_hosts else deadline))
+        ask = partial(self._search, replies)
         engines: list[Any] = [
             SimpleNamespace(name=each.name, listed=each.listed, time_limit=each.time_limit, search=partial(ask, each))
             for each in model.engines
         ]
         return await gather(engines, batch, chosen, suspended)
 
-    async def _search(self, outcomes: Awaitable[dict[str, Outcome]], engine: Any, batch: Batch) -> Reply:
+    async def _search(self, replies: Awaitable[dict[str, Reply]], engine: Any, batch: Batch) -> Reply:
         """Answer as an engine would. Latency and faults are keyed by the batch, so each draws anew."""
         queries, source = batch.queries.tolist(), source_of(engine)
         substitutes = np.array([self._substitutes.get(query, query) for query in queries], np.int32)
         drawn = replace(batch, step=self._serial, queries=substitutes)
         if isinstance(source, HttpEngine):
-            (await outcomes)[source.name].put(reply := Reply.blank(batch), 0)
+            reply = (await replies)[source.name].take(np.array([0]))  # a copy, for its own faults to change
         else:
             reply = await engine.respond(drawn)
             rows = [row for row, query in enumerate(queries) if query in self.nearest]
@@ -120,8 +120,8 @@ class QueryBatch:
             reply = fault(drawn, reply)
         return reply
 
-    async def _ask_servers(self, servers: dict[str, Any], batch: Batch, patience: float | None) -> dict[str, Outcome]:
-        """Return each server's outcome, with one number for results that are one page, whoever answered first.
+    async def _ask_servers(self, servers: dict[str, Any], batch: Batch, patience: float | None) -> dict[str, Reply]:
+        """Return each server's reply, with one number for results that are one page, whoever answered first.
 
         Results outside the world are numbered by their keys, since ties go to the smaller number. A result is
         shown as the engine that ranked it highest gave it, or the first by name of several.
@@ -134,10 +134,12 @@ class QueryBatch:
         docs = {each: catalogue.find(each.hit, servers[each.engine].params.document_url) for each in results}
         docs |= _page_numbers([each for each in results if docs[each] == NO_DOC], len(self._model.world.published))
         self.hits = {docs[each]: each.hit for each in reversed(results)}
-        return {
-            name: replace(outcomes[name], hits=[own.hit._replace(doc=docs[own]) for own in docs if own.engine == name])
-            for name in servers
-        }
+        replies = {name: Reply.blank(batch, each.status) for name, each in outcomes.items()}
+        for name, reply in replies.items():
+            reply.elapsed[0] = outcomes[name].elapsed
+        for (place, name, hit), doc in docs.items():
+            replies[name].docs[0, place], replies[name].scores[0, place] = doc, hit.score
+        return replies
 
 
 def _page_numbers(results: Sequence[Returned], first: int) -> dict[Returned, int]:
