@@ -76,7 +76,8 @@ def test_a_log_without_queries_gives_habits_that_run_and_a_page_that_opens_with_
     assert habits["refind"] < 0.05  # these people never refind, and web's 0.1 would show
     assert fit.replay.filter(method="plain counts")["low"][0] > 0.1
     page = (tmp_path / "habits.html").read_text(encoding="utf-8")
-    assert '<ul class="answer"><li>Simulated histories could not be told from real ones' in page
+    assert page.partition("<li>")[2].startswith("<b>Simulated histories could not be told from real ones")
+    assert "clearly better than popularity: plain counts" in page
     assert "cannot show whether reading changes interests" in page
 
 

@@ -128,7 +128,8 @@ def join_judgements(
         logging.getLogger(__name__).warning(note)
     queries = judged.unique("number", keep="first").sort("number")["query"].to_list()
     parts = [run.select(queries).top(len(run.docs)) for run in runs.values()]
-    (*numbers, own, _), ids = numbered([*(part.docs for part in parts), judged["doc"], pl.Series(listed, dtype=str)])
+    named = [*(part.docs for part in parts), judged["doc"], pl.Series(listed, dtype=pl.String)]
+    (*numbers, own, _), ids = numbered(named)
     replays = {
         name: Replay(part.starts, docs, part.scores, np.array([query in part.unranked for query in queries], bool))
         for name, part, docs in zip(runs, parts, numbers, strict=True)

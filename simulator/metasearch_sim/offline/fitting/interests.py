@@ -1,6 +1,7 @@
 """The habits that a log's visits can tell, and how its histories compare with simulated ones."""
 
 import numpy as np
+import polars as pl
 
 from metasearch_agents.core.compute import Ints
 from metasearch_agents.core.draws import Draws
@@ -42,6 +43,11 @@ def fit_interests(visits: Visits | None, test: Visits | None, found: Fit) -> Non
             found.replay = replay(visits)
         except InputError as error:
             found.notes.append(f"The log was not replayed: {error}")
+        else:
+            ahead = ", ".join(found.replay.filter(pl.col("low") > 0)["method"]) or "none"
+            found.answer.append(
+                f"Methods that predict a person's next category clearly better than popularity: {ahead}."
+            )
 
 
 def _length(sizes: Ints) -> int:
@@ -78,7 +84,7 @@ def _fit_histories(real: Ints, test: Visits | None, found: Fit) -> None:
     shown = shown[:_MOST_COMPARED]
     simulated = histories.simulated_histories(best, refind, demand, (_SIMULATED_FOR_CURVES, length), draws)
     found.history_auc = histories.history_auc(shown, simulated[: len(shown)])
-    compared = f"those of {len(shown):,} in the test log" if unseen else f"{len(shown):,} of the same"
+    compared = f"those of {len(shown):,} in the test log" if unseen else f"{len(shown):,} of those same people"
     found.answer = [
         _answer(found.history_auc, len(shown)),
         f"A history is the first category of each of a person's first {length} active days. The habits were fitted to "

@@ -58,7 +58,7 @@ def write_fit_page(fit: Fit, path: Path) -> None:
     gaps = [f"The log could not tell {gap}" for gap in fit.gaps()]
     question = "Do simulated users behave as the people in this log do?"
     said = [*fit.sentences(), *fit.notes, *gaps]
-    found = Findings(question, "", [], said, fit.tables())
+    found = Findings(question, "", [], said, fit.tables(), leading=1)
     write_page(path, f"{_TITLE} {fit.name}", found, panels, "The habits are in the TOML file beside this one.")
 
 

@@ -16,7 +16,7 @@ from metasearch_sim.formats.files import written_whole
 from metasearch_sim.formats.overwriting import CHECKSUM, check_output, sealed, unedited
 from metasearch_sim.reporting.tables import Table
 
-Curves = list[tuple[str, float, float, float]]
+Curves = list[tuple[Any, ...]]
 """Rows of `Fit.behaviour`."""
 
 _ESTIMATES = {"parameter": str, "at": str, "value": float, "low": float, "high": float}
@@ -65,14 +65,14 @@ class Fit:
 
     def put(self, key: str, estimate: ArrayLike, labels: list[str] | None = None) -> None:
         """Record a habit, such as `clicks.gamma`, given its value and its interval's ends. With `labels`, a list."""
-        values, lows, highs = np.round(estimate, 4).reshape(3, -1).tolist()
+        values, lows, highs = np.reshape(estimate, (3, -1)).round(4).tolist()
         self.estimates.extend(
             pl.DataFrame([[key] * len(values), labels or [""], values, lows, highs], _ESTIMATES, orient="col")
         )
         table, _, name = key.rpartition(".")
         (self.habits[table] if table else self.habits)[name] = values if labels else values[0]
 
-    def lack(self, *keys: str, why: str, instead: str = "as in web") -> None:
+    def lack(self, *keys: str, why: str, instead: str = "the preset web stands in") -> None:
         """Record why the log cannot tell some keys, and what stands in their place."""
         self.untold |= dict.fromkeys(keys, f"{why}; {instead}")
 
@@ -104,9 +104,9 @@ class Fit:
         (_, _, *clicks), (_, _, *none) = self.behaviour.rows()[:2]
         return [
             *self.answer,
-            f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
             f"A classifier tells simulated from real clicks on held-out pages with an AUC of {self.auc:.3f}, "
             "where 0.5 is chance.",
+            f"The click model is {self.model.upper()}. Five were fitted to {fitted} pages and scored on {held} others.",
             "Real people leave {:.0%} of those searches without a click, and simulated ones {:.0%}.".format(*none),
             "Real people make {:.2f} clicks a search there, and simulated ones {:.2f}. ".format(*clicks)
             + "Agreement is no test, as the simulated rate is set to match the whole log's.",
@@ -133,21 +133,21 @@ class Fit:
             ]
             header = "method", "mean reciprocal rank", "lead over popularity (95% interval)"
             caption = (
-                f"Replay: how well each method predicts a person's next category, on {self.replay['predictions'][0]:,} "
+                f"How well each method predicts a person's next category, on {self.replay['predictions'][0]:,} "
                 "real visits. 1 means that it always ranks that category first."
             )
-            tables.append(Table(header, rows, caption, name="replay", numeric=header[1:]))
+            tables.append(Table(header, rows, caption, "Replay", "replay", numeric=header[1:]))
 
         rows = [(model.upper(), f"{own:.4f}", f"{perplexity:.4f}") for model, own, perplexity, *_ in self.scores.rows()]
         header = "model", "log-likelihood", "perplexity"
         caption = "Scores on held-out pages. A log-likelihood nearer 0 is better, and so is a perplexity nearer 1."
-        tables.append(Table(header, rows, caption, name="scores", numeric=header[1:]))
+        tables.append(Table(header, rows, caption, "Click models", "scores", numeric=header[1:]))
 
         by_rank = pl.col("at").str.starts_with("rank")
         shown = self.estimates.filter(~by_rank) if brief else self.estimates.sort(by_rank, maintain_order=True)
         rows = [(f"{key} {at}", f"{own:.3f}", f"{low:.3f} to {high:.3f}") for key, at, own, low, high in shown.rows()]
         header, caption = ("habit", "value", "95% interval"), "The intervals assume that our model of users is right."
-        tables.append(Table(header, rows, caption, name="habits", numeric=header[1:]))
+        tables.append(Table(header, rows, caption, "Fitted habits", "habits", numeric=header[1:]))
         return [table for table in tables if table.rows]
 
     def __repr__(self) -> str:
