@@ -21,6 +21,7 @@ class Pool:
     Attributes:
         lists: The lists that were pooled.
         starts: The entries of row `q` of the lists are `starts[q]:starts[q + 1]`.
+        sizes: How many entries each row has.
         docs: Each entry's document.
         votes: How many engines returned each entry (SECount).
         entries: Shaped as `lists.docs`: the entry at each place of each list, or -1. A repeat within a list
@@ -45,7 +46,8 @@ class Pool:
                 *loose[:, rows.start * room : rows.stop * room],
             )
         )
-        np.cumsum(self.starts, out=self.starts)
+        self.sizes = self.starts[1:].copy()
+        self.starts.cumsum(out=self.starts)
         self.docs, self.votes = np.empty((2, self.starts[-1]), np.int32)
 
         def pack(rows: slice) -> None:
@@ -70,12 +72,12 @@ class Pool:
     @cached_property
     def rows(self) -> Ints:
         """Each entry's row in the lists."""
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+        return np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
 
     @cached_property
     def queries(self) -> Ints:
         """Each entry's query."""
-        return np.repeat(self.lists.queries, np.diff(self.starts))
+        return self.lists.queries.repeat(self.sizes)
 
     @cached_property
     def ranks(self) -> Ints:
@@ -110,7 +112,7 @@ class Pool:
 
     def order(self, scores: Floats) -> Ints:
         """Return every entry, laid out as the pool is, with each query's best first."""
-        top = self.top(scores, int(np.diff(self.starts).max(initial=0)))
+        top = self.top(scores, int(self.sizes.max(initial=0)))
         return top[top >= 0]
 
 
@@ -121,7 +123,7 @@ def sort_groups(starts: Ints, scores: Floats, ties: Ints, top: Ints) -> None:
     """
     # NumPy sorts integers with vector instructions, so each score becomes one, with its last bits replaced
     # by its place. The few that this leaves too close to call are settled afterwards.
-    most = int(np.diff(starts).max(initial=0))
+    most = int((starts[1:] - starts[:-1]).max(initial=0))
     mask = (1 << most.bit_length()) - 1
     keys, in_order = _keys(starts, scores.view(np.int64), most, mask)
     if not in_order:

@@ -38,7 +38,7 @@ class Ranking:
         pool.map_rows(
             lambda r: _fill(entries[r], pool.docs, categories, scaled, docs[r], own_categories[r], own_scores[r])
         )
-        return cls(pool, entries, docs, own_categories, own_scores, np.minimum(np.diff(pool.starts), width))
+        return cls(pool, entries, docs, own_categories, own_scores, np.minimum(pool.sizes, width))
 
 
 @kernel

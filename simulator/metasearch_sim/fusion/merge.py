@@ -153,10 +153,9 @@ class Merge(Stage):
             return terms
         if any(np.shape(term) != pool.docs.shape for term in (*terms.engines.values(), *terms.others.values())):
             raise InputError(f"each contribution of the merge '{self.params.kind}' must have a value for each result.")
-        scores, sizes = self.checked_scores(pool), np.diff(pool.starts)
-        starts = pool.starts[:-1][sizes > 0]
+        scores, starts = self.checked_scores(pool), pool.starts[:-1][pool.sizes > 0]
         spans = np.maximum.reduceat(scores, starts) - np.minimum(np.minimum.reduceat(scores, starts), 0)
-        return terms.times((1 / np.where(spans > 0, spans, 1)).repeat(sizes[sizes > 0]))
+        return terms.times((1 / np.where(spans > 0, spans, 1)).repeat(pool.sizes[pool.sizes > 0]))
 
     def for_new_queries(self) -> Mapping[str, Any]:
         """Return the table of a merge that does not learn, and ranks a query that nobody has asked as this one would.
@@ -185,11 +184,11 @@ def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contri
     Only those entries' queries are merged again, so call this before the merge has learned anything more.
     """
     lists, rows = pool.lists, pool.starts.searchsorted(entries, side="right") - 1
-    wanted, row_in_part = np.unique(rows, return_inverse=True)
+    wanted = np.flatnonzero(np.bincount(rows))
     if max(len(wanted), 1) < len(lists.queries):
         # With no entries, any query that has results gives the terms' names.
-        part = Pool(lists.take(wanted if len(wanted) else np.diff(pool.starts).argmax(keepdims=True)))
-        pool, entries = part, entries - pool.starts[rows] + part.starts[row_in_part]
+        part = Pool(lists.take(wanted if len(wanted) else pool.sizes.argmax(keepdims=True)))
+        pool, entries = part, entries - pool.starts[rows] + part.starts[wanted.searchsorted(rows)]
     return merge.scaled_contributions(pool).take(entries).completed(scores)
 
 

@@ -11,13 +11,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from metasearch_agents.core.compute import Floats
+from metasearch_agents.core.compute import Floats, Ints
+
+
+class Named(NamedTuple):
+    """A column of text, as a number among some `names` for each row. That is quicker to hold than the text."""
+
+    names: Sequence[str]
+    numbers: Ints
+
 
 _SINGLE = (bool, int, float, str)
+_AS_GIVEN = (*_SINGLE, Named)
 
 
 class _Chunk(NamedTuple):
-    """Some rows of a table. A column is an array, or a single value for all of them."""
+    """Some rows of a table. A column is an array, `Named`, or a single value for all of them."""
 
     table: str
     size: int
@@ -73,9 +82,9 @@ class Log:
         totals = [values[rows].sum(dtype=np.float64) for rows in cohorts]
         self.ratio(name, totals, [values[rows].size for rows in cohorts])
 
-    def rows(self, table: str, **columns: ArrayLike) -> None:
-        """Add rows to a table. The columns broadcast together; text comes as a str or an object array."""
-        arrays = {name: np.array(each) for name, each in columns.items() if not isinstance(each, _SINGLE)}
+    def rows(self, table: str, **columns: ArrayLike | Named) -> None:
+        """Add rows to a table. The columns broadcast together; text is a str, an object array or `Named`."""
+        arrays = {name: np.array(each) for name, each in columns.items() if not isinstance(each, _AS_GIVEN)}
         shapes = {array.shape for array in arrays.values()}
         shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
         arrays = {name: each if each.shape == shape else np.full(shape, each) for name, each in arrays.items()}
@@ -114,6 +123,11 @@ def _frame(chunks: list[_Chunk]) -> pl.DataFrame:
 
 
 def _column(name: str, parts: list[Any], sizes: list[int]) -> pl.Series:
+    if isinstance(parts[0], Named):
+        numbers = np.concatenate([part.numbers for part in parts])
+        used = np.bincount(numbers) > 0
+        names = pl.Series(name, [parts[0].names[number] for number in np.flatnonzero(used).tolist()], pl.String)
+        return names.gather(used.cumsum().take(numbers) - 1)
     singles = [isinstance(part, _SINGLE) for part in parts]
     if all(singles):
         values = np.array(parts, object if isinstance(parts[0], str) else None).repeat(sizes)

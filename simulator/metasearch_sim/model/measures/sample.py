@@ -15,7 +15,7 @@ from metasearch_sim.broker.settings import BrokerSettings
 from metasearch_sim.broker.stages import Ranking
 from metasearch_sim.fusion.merge import attribute
 from metasearch_sim.model.day import Day
-from metasearch_sim.model.log import Log
+from metasearch_sim.model.log import Log, Named
 from metasearch_sim.model.measure import Measure, first_of_each
 
 _SMALL_RUN = 100
@@ -39,9 +39,7 @@ class SampledUsers(Measure):
             size = len(population) if size == "all" or len(population) <= _SMALL_RUN else _USUAL_SAMPLE
         self._users = first_of_each(population.members(), size)
         self._bounds = (population.starts[:-1] + np.minimum(np.diff(population.starts), size)).astype(np.int32)
-        self._categories = np.array(world.taxonomy.names, object)
-        self._queries = np.array(world.queries.texts, object)
-        self._ids, self._titles = (np.array(world.documents.ids, object), np.array(world.documents.titles, object))
+        self._categories, self._queries = world.taxonomy.names, np.array(world.queries.texts, object)
         self._pages: list[dict[str, Any]] = []
         self._settings: list[BrokerSettings] = []
 
@@ -68,16 +66,16 @@ class SampledUsers(Measure):
         world, population = self.view.world, self.view.population
         return {
             "user": users,
-            "cohort": np.array(population.names, object)[population.cohort_of[users]],
+            "cohort": Named(population.names, population.cohort_of[users]),
             "turn": searches.turns[row],
             "query": self._worded(day.step, searches)[row],
-            "original_query": self._queries[world.needs.queries[needs]],
+            "original_query": Named(world.queries.texts, world.needs.queries[needs]),
             "fresh": searches.fresh[row],
-            "intent": self._categories[world.needs.intents[needs]],
+            "intent": Named(self._categories, world.needs.intents[needs]),
             "rank": searches.pages[row] * np.int64(signals.docs.shape[1]) + place + 1,
-            "doc": self._ids[docs],
-            "title": self._titles[docs],
-            "category": self._categories[world.documents.categories[docs]],
+            "doc": Named(world.documents.ids, docs),
+            "title": Named(world.documents.titles, docs),
+            "category": Named(self._categories, world.documents.categories[docs]),
             "gain": gains.take(cells),
             "propensity": propensities(population, searches, signals.docs, gains).take(cells),
             "clicked": signals.clicks.take(cells),
@@ -120,7 +118,7 @@ class SampledUsers(Measure):
             categories, chances = (each[row] for each in broker.profiler.intents(candidates))
             likeliest = np.arange(len(row)), chances.argmax(axis=1)
             inferred = {
-                "inferred_intent": self._categories[categories[likeliest]],
+                "inferred_intent": Named(self._categories, categories[likeliest]),
                 "inferred_chance": chances[likeliest],
             }
         terms = attribute(broker.merge, pool, entries, parts["from:merge"])
@@ -153,8 +151,8 @@ class SampledUsers(Measure):
             "users",
             step=day.step,
             user=users[row],
-            cohort=log.cohorts[population.cohort_of[users[row]]],
-            category=self._categories[category],
+            cohort=Named(population.names, population.cohort_of[users[row]]),
+            category=Named(self._categories, category),
             true=true[row, category],
             learned=learned[row, category],
             **self.view.brokers.learned_by,

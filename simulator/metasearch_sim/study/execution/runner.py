@@ -24,7 +24,7 @@ from metasearch_sim.study.execution.job import Executor, Job, RunOutcome, StudyE
 from metasearch_sim.study.execution.processes import Workers
 from metasearch_sim.study.results.destination import Destination
 from metasearch_sim.study.results.folder import Results, load_parts
-from metasearch_sim.study.results.unfinished import DONE, RunParts, write_bytes
+from metasearch_sim.study.results.unfinished import DONE, RunParts, discard, write_bytes
 from metasearch_sim.study.servers import grant
 from metasearch_sim.study.study import Run, Study
 
@@ -101,10 +101,13 @@ class Runner:
         """Return a study's `runs` and `steps` in memory, with no folder or analysis, as a search needs them."""
         access = replace(self.grant(study), world_seed=world_seed)
         with TemporaryDirectory() as scratch:
-            if problem := self.do(study, access, Path(scratch), ["steps"]):
+            (parts := Path(scratch, "parts")).mkdir()
+            if problem := self.do(study, access, parts, ["steps"]):
                 raise problem
             manifest = {"name": study.name, "finished": True, "sweep": list(study.points[0].values)}
-            return load_parts(manifest, Path(scratch)).in_memory()
+            results = load_parts(manifest, parts).in_memory()
+            discard(parts)
+        return results
 
     def grant(self, study: Study) -> Access:
         """Return the access to servers that a study's runs need. A study that cannot be run here is refused."""

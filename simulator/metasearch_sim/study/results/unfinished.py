@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,7 +122,10 @@ def scan_parts(files: list[Path]) -> pl.LazyFrame:
 
 def discard(parts: Path) -> None:
     """Remove a study's parts. They are renamed first, so that no finished run is ever half there."""
-    shutil.rmtree(parts.replace(parts_folder(parts.parent, uuid.uuid4().hex)))
+    parts = parts.replace(parts_folder(parts.parent, uuid.uuid4().hex))
+    with ThreadPoolExecutor(8) as threads:  # some file systems wait for the disk over each folder
+        list(threads.map(shutil.rmtree, parts.glob("[0-9]*")))
+    shutil.rmtree(parts)
 
 
 def all_parts_folders(folder: Path) -> list[Path]:

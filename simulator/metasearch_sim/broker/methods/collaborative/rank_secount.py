@@ -4,6 +4,7 @@ Source: The collaborative meta-search of Computer Engineering (Jisuanji Gongchen
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,15 +18,21 @@ from metasearch_sim.broker.methods.clicks import ClickBlend
 
 def rank_score(user_count: Floats, answered: Ints, se_count: Ints) -> Floats:
     """Return Rank = UserCount · log10(n / SECount) / SECount, where n engines answered."""
-    counts = np.arange(1, np.max(answered, initial=0) + 2)
-    rarity = np.log10(counts[:, None] / counts) / counts
-    return user_count * rarity.take((answered - 1) * len(counts) + se_count - 1)
+    rarity = _rarity(int(answered.max(initial=0)))
+    return user_count * rarity.take(answered * np.intp(len(rarity)) + se_count)
+
+
+@lru_cache(16)
+def _rarity(engines: int) -> Floats:
+    """Return log10(n / SECount) / SECount, by n and SECount from 0 to `engines`."""
+    counts = np.arange(engines + 1).clip(1)
+    return np.log10(counts[:, None] / counts) / counts
 
 
 def pool_rank(pool: Pool, user_count: Floats) -> Floats:
     """Return the Rank of each entry of a pool, given its UserCount."""
     answered = pool.lists.answered.sum(axis=0, dtype=np.int32)
-    return rank_score(user_count, np.repeat(answered, np.diff(pool.starts)), pool.votes)
+    return rank_score(user_count, answered.repeat(pool.sizes), pool.votes)
 
 
 @register("merge", "rank-secount")
