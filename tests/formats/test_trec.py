@@ -176,7 +176,12 @@ def test_an_order_that_is_in_doubt_must_be_stated(file, contents):
 
 @pytest.mark.parametrize(
     ("contents", "message"),
-    [("1 0 17 1\n1 0 18 0\n", "looks like judgements"), ("q a 0.9 1\nq b 0.2 2\n", "rank first")],
+    [
+        ("1 0 17 1\n1 0 18 0\n", "looks like judgements"),
+        ("q a 0.9 1\nq b 0.2 2\n", "rank first"),
+        ('// my run\n{"q": {"a": 1}}', "line 1: bad JSON"),
+        ("qid,docno,score\nq,a,1\nq,b,\n", "line 3: the score is missing"),
+    ],
 )
 def test_other_layouts_are_not_taken_for_a_run(file, contents, message):
     with pytest.raises(InputError, match=message):

@@ -18,7 +18,7 @@ from metasearch_sim.formats.files import ZIP, format_suffix, read_bytes, unfence
 from metasearch_sim.formats.objects import DEEP, LIST, from_frame, from_records, json_records
 
 _PARQUET, _OLD_WORKBOOK = b"PAR1", b"\xd0\xcf\x11\xe0"
-JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+JSON_START = re.compile(r'(\s*(#|//).*\n){0,50}\s*(\{\s*["}]|\[\s*[{\]])')
 
 _WITHOUT_LINES = ".parquet", ".xlsx", ".xls", ".ods", ".json"
 _ROWS_SEARCHED_FOR_HEADER = 50

@@ -151,8 +151,9 @@ def _with_numbers(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.drop(name for name in columns[1:] if not frame[name].count())
     for name in filter(frame.__contains__, columns):
         values = numbers(source, frame, name)
-        bad = ~values.is_finite().fill_null(False) & labelled
-        refuse_rows(source, frame, bad, f"the {name.replace('_', ' ')} {{{name}!r:.40}} is not a finite number.")
+        bad, what = ~values.is_finite().fill_null(False) & labelled, f"the {name.replace('_', ' ')}"
+        refuse_rows(source, frame, bad & frame[name].is_null(), f"{what} is missing. Fill it in or remove the row.")
+        refuse_rows(source, frame, bad, f"{what} {{{name}!r:.40}} is not a finite number.")
         frame = frame.with_columns(values.fill_null(0).alias(name))
     if {"score", "rank"} <= set(frame.columns) and (frame["score"] % 1 == 0).all():
         message = "the rank {rank} is not whole, but every score is. Put the rank first, or name the columns."
