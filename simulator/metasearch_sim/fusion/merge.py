@@ -187,7 +187,7 @@ def attribute(merge: Merge, pool: Pool, entries: Ints, scores: Floats) -> Contri
     wanted = np.flatnonzero(np.bincount(rows))
     if max(len(wanted), 1) < len(lists.queries):
         # With no entries, any query that has results gives the terms' names.
-        part = Pool(lists.take(wanted if len(wanted) else pool.sizes.argmax(keepdims=True)))
+        part = Pool(lists.take(wanted if len(wanted) else pool.sizes.argmax(0, keepdims=True)))
         pool, entries = part, entries - pool.starts[rows] + part.starts[wanted.searchsorted(rows)]
     return merge.scaled_contributions(pool).take(entries).completed(scores)
 
