@@ -32,7 +32,8 @@ def difference(runs: Runs, arm: str, subject: str = "") -> str:
     """Return a sentence on the settings in which an arm differs from the first."""
     sides = [runs.scenario(0, each) for each in (runs.arms[0], arm)]
     unused = ("about", "broker") if all(side.get("brokers") for side in sides) else ("about",)
-    changed = dict(_changes(*({key: side[key] for key in side if key not in unused} for side in sides)))
+    before, after = ({key: side[key] for key in side if key not in unused} for side in sides)
+    changed = dict(_changes(before, after))
     said = [f"left out {key}" for key, value in changed.items() if value is _GONE]
     if kept := {key: value for key, value in changed.items() if value is not _GONE}:
         said.append(f"set {settings_in_words(kept)}")

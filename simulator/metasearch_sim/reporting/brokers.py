@@ -64,7 +64,7 @@ def size_sentences(runs: Runs) -> Iterator[str]:
 
 def size_panels(runs: Runs) -> Iterator[Panel]:
     """Yield the days that each online test needs, if any replicate tells."""
-    points = [
+    points: list[Row] = [
         {"x": days, "y": _name(runs, run), "words": f"replicate {run['replicate']}", "winner": _winner(run)}
         for run in (_tests(runs).to_dicts() if "tests" in runs.results else ())
         if math.isfinite(days := days_needed(run))

@@ -149,10 +149,9 @@ def cautions(results: Results) -> Iterator[str]:
     if "searches" in steps.collect_schema() and not steps.select(pl.max("searches")).collect().item():
         yield "Nobody searched on any logged step, so no page was judged. Check the cohorts' activity."
 
-    for name in dict.fromkeys(name for _, name in runs.late_events):
-        having = [arm for arm in runs.arms if runs.scenario(0, arm)["events"].get(name, {}).get("enabled")]
-        late = [runs.late_events.get((arm, name), []) for arm in having]
-        if not (points := [point for point in runs.points if all(point in own for own in late)]):
+    for name, late in runs.late_events.items():
+        having = {*late, *(arm for arm in runs.arms if runs.scenario(0, arm)["events"].get(name, {}).get("enabled"))}
+        if not (points := [each for each in runs.points if all(tuple(each.values()) in late[arm] for arm in having)]):
             continue
         others = f" and {counted(len(points) - 1, 'more point')}" if len(points) > 1 else ""
         where = f" at {runs.in_words(points[0])}{others}" if len(points) < len(runs.points) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import Any
 
 from metasearch_sim.reporting.charts import NEGLIGIBLE
 from metasearch_sim.reporting.runs import Row, Runs, learner, statistic
@@ -21,8 +22,9 @@ def in_short(runs: Runs) -> Iterator[str]:
 def pictures(runs: Runs, name: Callable[[str], str] = str) -> Iterator[str]:
     """Yield what each personaliser learned of each cohort, in the first of the leading arms that has it."""
     rows = runs.results.summary.get("preferences", []) if runs.has_tastes else []
+    places = {arm: place for place, arm in enumerate(runs.leading_arms)}
     # Version 0.1.0 names no replicate: it averaged these over worlds with different favourites.
-    rows = [row for arm in runs.leading_arms for row in rows if row["arm"] == arm and "replicate" in row]
+    rows = sorted((row for row in rows if row["arm"] in places and "replicate" in row), key=lambda r: places[r["arm"]])
     for cohort in list(dict.fromkeys(row["cohort"] for row in rows))[:_MOST_COHORTS]:
         by_learner: dict[str, Row] = {}
         for row in (row for row in rows if row["cohort"] == cohort):
@@ -69,6 +71,6 @@ def _pages(runs: Runs, row: Row) -> str:
     return f"Pages in {arm} were {verdict} {baseline}: {means}{split}."
 
 
-def _figure(runs: Runs, arm: str, cohort: str, measure: str, which: str = "mean") -> float | None:
+def _figure(runs: Runs, arm: str, cohort: str, measure: str, which: str = "mean") -> Any:
     own = (row for row in runs.figures if (row["arm"], row["cohort"]) == (arm, cohort))
     return next((statistic(row, measure, which) for row in own), None)

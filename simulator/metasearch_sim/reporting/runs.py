@@ -179,20 +179,20 @@ class Runs:
         return sorted(events, key=lambda event: event.start)
 
     @cached_property
-    def late_events(self) -> dict[tuple[str, str], list[Row]]:
-        """By an arm and one of its events, any sweep points at which that starts after the last step."""
-        late = defaultdict(list)
-        for values, scenarios in zip(self.points, self._scenarios, strict=True):
+    def late_events(self) -> dict[str, dict[str, set[tuple[Any, ...]]]]:
+        """By event and by arm, the values of any sweep points at which the event starts after the last step."""
+        late: dict[str, dict[str, set[tuple[Any, ...]]]] = defaultdict(lambda: defaultdict(set))
+        for point, scenarios in zip(self.points, self._scenarios, strict=True):
             for arm in self.arms:
                 for name, event in scenarios[arm]["events"].items():
                     if event["enabled"] and event["start"] > scenarios[arm]["steps"]:
-                        late[arm, name].append(values)
+                        late[name][arm].add(tuple(point.values()))
         return late
 
     def misses_an_event(self, point: Mapping[str, Any], arm: str) -> bool:
         """Say whether an arm has an event that starts after the last step at this point, though not at all points."""
-        own = (points for (each, _), points in self.late_events.items() if each == arm)
-        return any({key: point[key] for key in self.points[0]} in each for each in own if each != self.points)
+        values = tuple(point[key] for key in self.points[0])
+        return any(values in late[arm] and len(late[arm]) < len(self.points) for late in self.late_events.values())
 
     def scan(self, table: str, point: int, **equal: Any) -> pl.LazyFrame:
         """Return a table's rows at a point in which some columns have given values."""

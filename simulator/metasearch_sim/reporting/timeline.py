@@ -91,7 +91,7 @@ class Means:
         found = found.select("measure", by, "step", mean, low=mean - half, high=mean + half)
         # The order of polars' sums varies. The first rounding keeps that from tipping the second.
         found = found.with_columns(cs.float().fill_nan(None).round(10).round_sig_figs(charts.DIGITS))
-        return found.rows_by_key(["measure", by])
+        return dict(found.rows_by_key(["measure", by]))
 
     def _numbers(self, *keys: str) -> cs.Selector:
         return cs.numeric() - cs.by_name("replicate", "step", *keys, *self.runs.points[0], require_all=False)

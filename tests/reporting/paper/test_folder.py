@@ -78,7 +78,8 @@ def test_a_study_of_several_brokers_compiles(tmp_path, name, made):
     metasearch_sim.run(name, small | {"analysis.enabled": False}, out=tmp_path / "out")
     metasearch_sim.report(tmp_path / "out", paper=tmp_path / "paper")
     assert (tmp_path / "paper" / f"{made}.pdf").is_file() and (tmp_path / "paper" / f"{made}.tex").is_file()
-    assert "Searches were routed among the brokers" in compiled(tmp_path / "paper")
+    text = compiled(tmp_path / "paper").replace("- ", "")
+    assert "Searches were routed among the brokers" in text and ("independent units" in text) == (made == "tests")
 
 
 def test_a_plugin_is_cited_without_being_loaded_again(cli, tmp_path):

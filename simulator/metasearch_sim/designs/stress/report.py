@@ -93,7 +93,8 @@ def printed_tables(runs: Runs) -> Iterator[Table | str]:
         yield from _grids("Mean stance shown", stress, lambda row: number(row["shown_stance"], "+"))
     if "breaking" in runs.results:
         yield from _grids(_BREAKING, runs.results["breaking"], _strength)
-    yield from (*(table for table in tables[1:] if table.name != "breaking"), *sentences)
+    yield from (table for table in tables[1:] if table.name != "breaking")
+    yield from sentences
 
 
 def _grids(title: str, table: pl.DataFrame, text: Callable[[Row], str]) -> Iterator[Table]:
