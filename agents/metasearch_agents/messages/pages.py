@@ -19,14 +19,14 @@ class Rows:
     """Arrays that share their first axis, and can be sliced and joined together."""
 
     def __len__(self) -> int:
-        return len(self.columns()[0])
+        return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: slice | Ints | Bools) -> Self:
-        return type(self)(*(column[rows] for column in self.columns()))
+        return type(self)(*[column[rows] for column in self.columns()])
 
     def take(self, rows: Ints) -> Self:
         """Return these rows: a quicker `self[rows]`."""
-        return type(self)(*(column.take(rows, axis=0) for column in self.columns()))
+        return type(self)(*[column.take(rows, axis=0) for column in self.columns()])
 
     def columns(self) -> list[Any]:
         """Return the arrays, in the order of the fields."""

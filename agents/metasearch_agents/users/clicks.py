@@ -146,7 +146,7 @@ class UserBrowsing(Fittable):
         return _browse(self._table(gains.shape[1]), attracted, uniforms)
 
     def propensities(self, gains: Floats, attractiveness: Floats) -> Floats:
-        return _examination(self._table(gains.shape[1]), np.broadcast_to(attractiveness, gains.shape).astype(float))
+        return _examination(self._table(gains.shape[1]), np.full(gains.shape, attractiveness, float))
 
     def _table(self, places: int) -> Floats:
         """Return the chances by place, and by the rank of the last click, which is 0 for none."""

@@ -57,7 +57,7 @@ class Reader:
         """
         chances = self.model.attraction(self._world.appeal(views.docs, views.gains))
         if self.habits.snippet:
-            chances = np.array(np.broadcast_to(chances, views.docs.shape), np.float32)
+            chances = np.full(views.docs.shape, chances, np.float32)
             _mislead(chances.ravel(), self._snippets.uniform(views.queries, views.docs).ravel(), self._odds_ratios)
         for part in self._dynamics:
             chances = part.attractiveness(views.users, views.docs, chances)

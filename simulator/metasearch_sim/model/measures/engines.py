@@ -13,8 +13,7 @@ from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
 from metasearch_sim.model.measure import Column, Measure
 
-_OUTCOMES = ("empty", "timed_out", "failed", "suspended")
-_STATUSES = np.array([Status[name.upper()] for name in _OUTCOMES], np.int8)[:, None, None]
+_OUTCOMES = {name: int(Status[name.upper()]) for name in ("empty", "timed_out", "failed", "suspended")}
 
 
 @register("measure", "engines")
@@ -42,19 +41,19 @@ class Engines(Measure):
         lists = day.ranking.pool.lists
         views, waits = _calls(day)
         times = np.where(self.view.population.wordings.fresh(lists.queries), views, views > 0)  # fresh ones share a row
-        calls = (lists.asked * times).sum(axis=1)
+        by_status = _by_status(lists.status, times, len(Status))
+        calls = by_status[: Status.FAILED + 1].sum(axis=0)
         log.put("engine_calls", calls.sum())
         log.mean("latency", waits, day.cohorts)
         stages = self.view.broker.stages() if len(self.view.brokers) == 1 else ()
         scores = [own for stage in stages if (own := stage.engine_scores()) is not None]
-        outcomes = ((lists.status == _STATUSES) * times).sum(axis=2)
         with np.errstate(invalid="ignore"):
             log.rows(
                 "engines",
                 step=day.step,
                 engine=np.array(lists.engines, object),
                 calls=calls,
-                **dict(zip(_OUTCOMES, outcomes, strict=True)),
+                **{name: by_status[status] for name, status in _OUTCOMES.items()},
                 latency=(lists.elapsed * times).sum(axis=1) / calls,
                 share=_shares(day),
                 score=scores[-1] if scores else np.nan,
@@ -76,6 +75,16 @@ def _calls(day: Any) -> tuple[Ints, Floats]:
     cells = feedback.routes % len(waits) * np.int64(waits.shape[1]) + feedback.rows
     views = np.bincount(cells, minlength=waits.size).reshape(len(waits), 1, waits.shape[1])
     return (chosen * views).sum(axis=0), waits[day.pages.routes, day.pages.rows]
+
+
+@kernel
+def _by_status(status: Ints, times: Ints, statuses: int) -> Ints:
+    """Return (statuses, engines): the calls that ended in each way, given the `times` of `_calls`' shape."""
+    calls = np.zeros((statuses, len(status)), np.int64)
+    for engine in range(len(status)):
+        for query, count in enumerate(times[engine % len(times)]):
+            calls[np.uint8(status[engine, query]), engine] += count
+    return calls
 
 
 def _shares(day: Day) -> Floats:

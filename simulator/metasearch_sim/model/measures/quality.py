@@ -189,7 +189,7 @@ class WorstOff(PanelMeasure):
     def record(self, day: Day, log: Log) -> None:
         counted = np.flatnonzero((self._sessions >= self.params.window) & self.view.population.present[self.users])
         means = self._ndcg.take(counted, axis=0).sum(axis=1) / self.params.window
-        order = np.argsort(means, kind="stable")
+        order = means.argsort(kind="stable")
         means, cohorts = means[order], self.cohort_of[counted[order]]
         own = [_lowest(means, cohorts == cohort) for cohort in range(len(self.stands_for))]
         log.put("ndcg_worst", _lowest(means, self.stands_for[cohorts]), own)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, kernel
 from metasearch_agents.core.registry import register
 from metasearch_sim.model.day import Day
 from metasearch_sim.model.log import Log
@@ -40,17 +39,7 @@ class SessionOutcomes(Measure):
         log.ratio("searches_per_session", searches, sessions)
         log.ratio("satisfied", successes, [own.stop - own.start for own in day.sessions.cohorts])
         log.ratio("effort", searches + clicks, successes)
-        kept = [
-            _kept(users.present[m], users.away[m], users.activity[m], users.most_activity[m]) for m in users.members()
-        ]
-        log.ratio("retention", *np.array(kept).T)
-
-
-@kernel
-def _kept(present: Bools, away: Bools, activity: Floats, most: Floats) -> tuple[float, float]:
-    """Return the users who stayed, each weighing as their activity over its highest, and all who are present."""
-    kept = counted = 0.0
-    for user in range(len(present)):
-        counted += present[user]
-        kept += (present[user] & ~away[user]) * (activity[user] / most[user] if activity[user] < most[user] else 1.0)
-    return kept, counted
+        most = users.most_activity
+        active = np.divide(users.activity, most, out=np.ones(len(most)), where=users.activity < most)
+        stayed, members = active * (users.present & ~users.away), users.members()
+        log.ratio("retention", by_cohort(stayed, members), [np.count_nonzero(users.present[own]) for own in members])

@@ -52,20 +52,21 @@ class ExpertTrust(PanelMeasure):
         (number, stage), users = stages.popitem(), self.users[population.present[self.users]]
         if brokers.routing:
             users = users[np.isin(brokers.routing.homes[users], (number, ALL))]
-        profiles = stage.profiles(population.accounts[users])
-        if alike := np.array_equal(profiles[1:], profiles[:-1]):  # as they are until something is learned
-            profiles = profiles[:1]
+        if not len(users):
+            return
+        groups = [rows for rows in population.members(users) if rows.stop > rows.start]
+        cohorts = log.cohorts[population.cohort_of[users[[rows.start for rows in groups]]]]
+        profiles = stage.profiles(population.accounts.take(users))
+        if np.array_equal(profiles[1:], profiles[:-1]):  # as they are until something is learned
+            profiles, groups = profiles[:1], [slice(1)]
         confidence = confidences(profiles, stage.params.terms)
         _, _, suppliers = stage.index.top(profiles, stage.params.size)
-        for cohort, rows in zip(population.names, population.members(users), strict=True):
-            if rows.stop > rows.start:
-                own = slice(1) if alike else rows
-                supplied = np.bincount(suppliers[own].ravel() + 1, minlength=len(experts) + 1)[1:]
-                log.rows(
-                    "trust",
-                    step=day.step,
-                    cohort=cohort,
-                    expert=np.array(experts, object),
-                    confidence=confidence[own].mean(axis=0, dtype=np.float64),
-                    share=supplied / max(supplied.sum(), 1),
-                )
+        supplied = [np.bincount(suppliers[rows].ravel() + 1, minlength=len(experts) + 1)[1:] for rows in groups]
+        log.rows(
+            "trust",
+            step=day.step,
+            cohort=cohorts[:, None],
+            expert=np.array(experts, object),
+            confidence=[confidence[rows].mean(axis=0, dtype=np.float64) for rows in groups],
+            share=[each / max(each.sum(), 1) for each in supplied],
+        )

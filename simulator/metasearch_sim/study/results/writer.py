@@ -184,7 +184,7 @@ class ResultsWriter:
             write_csv(table, path)
             entry |= {"rows": table.lazy().select(pl.len()).collect().item(), "bytes": path.stat().st_size}
         else:
-            write_parquet(table, path, row_group_size=_ROWS_PER_GROUP)
+            write_parquet(table, path, row_group_size=_ROWS_PER_GROUP, compression_level=1)
         self._manifest["tables"][name] = entry
 
     def publish(self, tables: Mapping[str, pl.DataFrame], texts: Mapping[str, str], summary: dict[str, Any]) -> None:
