@@ -23,3 +23,9 @@ def test_the_estimate_grows_with_the_searches_that_sessions_plan(habits):
     build(sessions, {"users.all.count": 50}).step()
     measured = peak(sessions) - peak(plain)
     assert prepare(sessions).memory - prepare(plain).memory == pytest.approx(measured, rel=0.5)
+
+
+def test_users_who_arrive_later_count_from_the_start():
+    crowd = {"users": {"all": {"count": 1_000_100}}}
+    arrivals = {"users": {"all": {"count": 100}}, "events": {"add-users": {"start": 5, "count": 1_000_000}}}
+    assert prepare(arrivals).memory == pytest.approx(prepare(crowd).memory)

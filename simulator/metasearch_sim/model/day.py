@@ -169,11 +169,6 @@ class Day(Browsed):
             _count(self.pages.rows[rows], self.pages.slots[rows], own)
         return views
 
-    @cached_property
-    def views(self) -> Ints:
-        """(queries, candidates): how often each place of the merged ranking was shown."""
-        return self.cohort_views.sum(axis=0, dtype=np.int32)
-
 
 @kernel
 def _look_up(table: Floats, rows: Ints, slots: Ints, gains: Floats) -> None:

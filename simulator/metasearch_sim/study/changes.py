@@ -90,7 +90,7 @@ class Changes:
         }
         # The arm goes first to make the tables that the sweep reaches into, and again to prevail over any *.
         again = [shared, *own] if shared else []
-        return [layer for layer in (self.settings, *own, *again, under(swept, "arms", arm)) if layer]
+        return [self.settings, *own, *again, under(swept, "arms", arm)]
 
     def check_effect(self, merged: Mapping[str, Table], swept: Layer) -> None:
         """Refuse a set or swept key that no arm keeps, given each arm's tables at a sweep point."""

@@ -22,7 +22,7 @@ from metasearch_sim.model.scenario.overrides import Key, Table, override
 from metasearch_sim.model.scenario.schema import Scenario
 from metasearch_sim.model.sources.source import WorldSource
 from metasearch_sim.study import bundled
-from metasearch_sim.study.changes import Changes, Layer, as_changes
+from metasearch_sim.study.changes import Layer, as_changes
 
 Source = str | Path | Mapping[str, Any]
 """A file, a bundled name, or the tables themselves."""
@@ -61,29 +61,21 @@ class Document:
             raise InputError(f"{self.label}: paths_from: should be the name of a folder, but is {start!r}.")
         self.surroundings = Surroundings(folder=(folder / Path(start).expanduser()).resolve() if start else folder)
 
-    def resolve(self, stages: Mapping[str, list[Layer]]) -> tuple[Scenario, Table]:
-        """Return the scenario that the last list of layers makes, and its tables before they were checked.
-
-        Args:
-            stages: Ever fuller lists of layers, by label. An error is blamed on the first to cause it.
-        """
-        *simpler, (label, layers) = stages.items()
-        try:
-            with blaming(label):
-                return self._resolve(layers)
-        except InputError as error:
-            problem = str(error).removeprefix(label)
-        for other, fewer in simpler:
+    def resolve_blaming(self, stages: Mapping[str, list[Layer]]) -> "Recipe":
+        """Resolve the last of some ever fuller lists of layers. An error has the label of the first to cause it."""
+        labels: dict[str, str] = {}
+        for label, layers in reversed(stages.items()):
             try:
-                with blaming(other):
-                    self._resolve(fewer)
-            except InputError as error:
-                if str(error) == other + problem:
-                    raise
-        raise InputError(label + problem)
+                recipe = self.resolve(layers)
+            except (InputError, ValidationError) as error:
+                labels[describe(error) if isinstance(error, ValidationError) else str(error)] = label
+            if not labels:
+                return recipe
+        problem, label = next(iter(labels.items()))
+        raise InputError(f"{label}: {problem}")
 
-    def _resolve(self, layers: list[Layer]) -> tuple[Scenario, Table]:
-        """Return a scenario and its tables. The world goes first, as it decides the engines and the categories."""
+    def resolve(self, layers: list[Layer]) -> "Recipe":
+        """Return what some changes make of it. The world goes first, as it decides the engines and the categories."""
         tables = {"world": self.tables.get("world", {})}
         for layer in layers:
             if changes := {key: value for key, value in layer.items() if key[0] == "world"}:
@@ -97,7 +89,7 @@ class Document:
             "users": self.tables.get("users") or {"everyone": {}},
             "engines": self.tables.get("engines") or source.default_engines(),
         }
-        for layer in layers:
+        for layer in filter(None, layers):
             tables = override(_with_engine_kinds(tables, source), as_changes(layer))
         tables = _with_engine_kinds(tables, source)
         if isinstance(measures := tables.get("measures", {}), dict):
@@ -106,29 +98,33 @@ class Document:
             if isinstance(tables.get("brokers"), dict) and len(tables["brokers"]) > 1:
                 in_column_order += ("brokers",)
             tables["measures"] = {name: {} for name in in_column_order} | measures
-        return Scenario.model_validate(tables | {"world": world}, context=self.surroundings), tables
+        scenario = Scenario.model_validate(tables | {"world": world}, context=self.surroundings)
+        return Recipe(scenario, tables, self, layers)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A scenario, and the document and the changes that made it."""
+    """A scenario, and how it was made of a document.
+
+    Attributes:
+        tables: Its tables before they were checked.
+        layers: The changes, in order: those of `--set`, and then the arm's and the sweep's.
+    """
 
     scenario: Scenario
+    tables: Table
     document: Document
-    changes: Changes
-    arm: str
-    swept: Layer
+    layers: list[Layer]
 
     @property
     def own_keys(self) -> list[Key]:
         """The keys that the arm or the sweep sets."""
-        layers = self.changes.layers(self.arm, self.swept)
-        return [key for layer in layers if layer is not self.changes.settings for key in layer]
+        return [key for layer in self.layers[1:] for key in layer]
 
     def with_changes(self, *more: Layer) -> Scenario:
         """Return the scenario with more changes. Defaults that follow from a changed key are worked out anew."""
-        layers = [*self.changes.layers(self.arm, self.swept), *more]
-        return self.document.resolve({self.document.label: layers})[0]
+        with blaming(self.document.label):
+            return self.document.resolve([*self.layers, *more]).scenario
 
 
 @contextmanager

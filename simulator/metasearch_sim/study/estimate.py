@@ -9,6 +9,7 @@ from metasearch_agents.messages.wordings import FORMS
 from metasearch_agents.users.habits import Habits
 from metasearch_agents.users.sessions import MOST_TURNS
 from metasearch_agents.world.generator import Blueprint
+from metasearch_sim.model.events.add_users import arrivals
 from metasearch_sim.model.scenario.schema import Scenario, numbered
 
 _LIBRARIES = 350e6
@@ -22,7 +23,7 @@ _PER_PAIR_OF_NODES = 14
 
 def memory(scenario: Scenario, nodes: int) -> float:
     """Return roughly the peak bytes of one run on a tree of `nodes` categories, apart from input files."""
-    cohorts = scenario.users.values()
+    cohorts = [*scenario.users.values(), *(event.cohort(scenario) for event in arrivals(scenario).values())]
     brokers = scenario.all_brokers.values()
     trees = len(brokers) + _interests_may_change(scenario) + any(cohort.boredom for cohort in cohorts)
     page = max(broker.page for broker in brokers) * (1 + bool(scenario.brokers))  # several copy their rows

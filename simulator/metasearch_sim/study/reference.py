@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -52,8 +51,7 @@ The first arm is the baseline. |
 """
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(NamedTuple):
     """One parameter, in words."""
 
     name: str

@@ -136,21 +136,21 @@ def read_study(source: Source, changes: Mapping[str, Any] | None = None, plugins
     points, recipes, most_memory = [], [], 0.0
     for values, swept in sweep:
         at = "".join(f", {key} = {value!r}" for key, value in values.items())
-        scenarios, merged = {}, {}
+        made = {}
         for arm in plan.arms:
             own = label if list(plan.arms) == ["main"] else f"{label}, arm {arm}"
             stages = {label: [plan.settings]} | {own: plan.layers(arm, {})} | {own + at: plan.layers(arm, swept)}
-            scenarios[arm], merged[arm] = document.resolve(stages)
-            nodes = len(document.surroundings.taxonomy or ())
-            most_memory = max(most_memory, memory(scenarios[arm], nodes))
+            made[arm] = document.resolve_blaming(stages)
+            most_memory = max(most_memory, memory(made[arm].scenario, len(document.surroundings.taxonomy or ())))
+        scenarios = {arm: recipe.scenario for arm, recipe in made.items()}
         with blaming(label + at):
             check_size(sweep.size * len(scenarios) * scenarios[arm].replicates, MAX_RUNS, "runs")
-            plan.check_effect(merged, swept)
+            plan.check_effect({arm: recipe.tables for arm, recipe in made.items()}, swept)
         with blaming(f"{label}{at}: analysis"):
             for scenario in scenarios.values():
                 analysis.steps([scenario])
         points.append(Point(values, _masked_alike(scenarios)))
-        recipes.append({arm: Recipe(scenarios[arm], document, plan, arm, swept) for arm in plan.arms})
+        recipes.append(made)
     with blaming(label):
         sweep.check_effect([point.arms for point in points])
         analysis.comparisons(points)

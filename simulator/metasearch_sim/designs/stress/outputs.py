@@ -152,8 +152,7 @@ def _scenario(study: Study, results: Results, merge: str, arm: str, folder: Path
     assert study.origin
     config, recipes, (first, last) = study.arms[arm], study.recipes[0], results.manifest["analysis"]["window"]
     recipe = next(iter(recipes.values())) if results.manifest["design"]["merges"] else recipes[merge]
-    _, given = recipe.document.resolve({study.name: recipe.changes.layers(recipe.arm, recipe.swept)})
-    own = {key: value for key, value in given.items() if key not in ("measures", "log")}
+    own = {key: value for key, value in recipe.tables.items() if key not in ("measures", "log")}
     if config.broker.merge != recipe.scenario.broker.merge:
         own["broker"] = own.get("broker", {}) | {"merge": config.broker.merge}
     events = event_tables(recipe.scenario, study.notes["candidates"][arm]["events"], range(first, last + 1))

@@ -31,10 +31,13 @@ class AddUsers(Event):
             if sum(counts) > MAX_USERS:
                 raise InputError(f"there would be more than {MAX_USERS:,} users in all. Lower a count.")
 
+        def cohort(self, scenario: Scenario) -> Cohort:
+            """Return the settings of the users who arrive."""
+            like = scenario.users[self.like or next(iter(scenario.users))]
+            return like.with_interests(self.interests).model_copy(update={"count": self.count})
+
     def cohorts(self) -> dict[str, Cohort]:
-        users, params = self.view.config.users, self.params
-        like = users[params.like or next(iter(users))]
-        return {self.name: like.with_interests(params.interests).model_copy(update={"count": params.count})}
+        return {self.name: self.params.cohort(self.view.config)}
 
     def prepare(self) -> None:
         population = self.view.population

@@ -26,7 +26,7 @@ def seconds_per_run(scenario: Scenario, columns: Iterable[tuple[str, str]] = ())
 
     `columns` are the tables and measures that it must log.
     """
-    scale = max(sum(cohort.count for cohort in scenario.users.values()) / MOST_USERS, 1)
+    scale = max(scenario.user_count / MOST_USERS, 1)
     users = {
         name: cohort.model_copy(update={"count": math.ceil(cohort.count / scale)})
         for name, cohort in scenario.users.items()
