@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any, ClassVar
 
 import numpy as np
@@ -54,6 +55,7 @@ class EngineAgent(ScenarioAgent):
         self.faults: dict[str, Callable[[Batch, Reply], Reply]] = {}
         self.unranked: Bools | None = None
         self._ranked: tuple[tuple[int, int, float], Ints, Floats] | None = None
+        self._digest = b""
         self.slant = params.slant
         self.setup()
 
@@ -96,7 +98,7 @@ class EngineAgent(ScenarioAgent):
         """Return `rank(depth)` with any slant, worked out again only when that or the world's documents change."""
         key = self._key(depth)
         if self._ranked is None or self._ranked[0] != key:
-            self._ranked = key, *self.slanted(self.rank, depth)
+            self._ranked, self._digest = (key, *self.slanted(self.rank, depth)), b""
         return self._ranked[1:]
 
     def _key(self, depth: int) -> tuple[int, int, float]:
@@ -115,6 +117,15 @@ class EngineAgent(ScenarioAgent):
         scores = np.where(listed, scores + lift, 0)
         order = np.argsort(np.where(listed, -scores, np.inf), axis=1, kind="stable")[:, :depth]
         return np.take_along_axis(docs, order, axis=1), np.take_along_axis(scores, order, axis=1)
+
+    def fingerprint(self, depth: int) -> tuple[object, ...]:
+        """Return all that a reply depends on besides the batch, for an engine that has no faults and never `waits`."""
+        if not self.listed:
+            return (self.name,)
+        docs, scores = self.ranked(depth)
+        self._digest = self._digest or sha256(docs.tobytes() + scores.tobytes()).digest()
+        timing = self.params.latency, self.params.latency_spread, self.params.failure_rate
+        return self.name, self.draws.key, self._digest, timing, self.unranked is not None and self.unranked.tobytes()
 
     async def respond(self, batch: Batch) -> Reply:
         """Answer a batch. Latency is drawn, never slept."""

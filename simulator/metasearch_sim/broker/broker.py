@@ -74,9 +74,9 @@ class Broker:
         """Return (engines, queries): which of its own engines the selector asks each query."""
         return np.logical_and(self.selector.choose(step, queries), self.own_engines[:, None])
 
-    def rank(self, lists: Lists) -> Ranking:
-        """Merge once per distinct query, and keep the candidates for personalisation."""
-        pool = Pool(lists)
+    def rank(self, lists: Lists, pool: Pool | None = None) -> Ranking:
+        """Merge once per distinct query, and keep the candidates for personalisation. `pool` is that of `lists`."""
+        pool = pool or Pool(lists)
         scores = self.merge.checked_scores(pool)
         return Ranking.of(pool, scores, max(self.settings.candidates, self.settings.page), self.context.categories)
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.model.access import Access
 from metasearch_sim.model.model import MetaSearchModel
+from metasearch_sim.study.execution.sharing import SharingBrokers
+from metasearch_sim.study.parts import outside_parts
 from metasearch_sim.study.results.unfinished import RunParts, Status
 from metasearch_sim.study.study import Run
 
@@ -100,6 +102,8 @@ def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:
     try:
         model = MetaSearchModel(job.run.scenario, job.run.replicate, job.access)
         model.datacollector = None  # it would keep every row
+        if not (model.brokers.routing or outside_parts(job.run.scenario)):
+            model.brokers = SharingBrokers(model.brokers)
         return RunOutcome(_simulate(job, model, on_step))
     except StudyError:
         raise

@@ -22,6 +22,7 @@ from metasearch_sim.model.access import Access
 from metasearch_sim.study.estimate import refuse_if_too_big
 from metasearch_sim.study.execution.job import Executor, Job, RunOutcome, StudyError, perform
 from metasearch_sim.study.execution.processes import Workers
+from metasearch_sim.study.execution.sharing import DAYS
 from metasearch_sim.study.results.destination import Destination
 from metasearch_sim.study.results.folder import Results, load_parts
 from metasearch_sim.study.results.unfinished import DONE, RunParts, discard, write_bytes
@@ -96,6 +97,7 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self._workers.dismiss()
+        DAYS.clear()
 
     def measure(self, study: Study, world_seed: int | None = None) -> Results:
         """Return a study's `runs` and `steps` in memory, with no folder or analysis, as a search needs them."""
