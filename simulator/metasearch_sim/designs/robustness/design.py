@@ -126,7 +126,7 @@ def _curve(runs: Runs, rows: list[Row]) -> Figure:
     for place, row in enumerate(sorted(rows, key=itemgetter("difference")), 1):
         words = "\n".join(map(_assumed, drawn[int(row["value"])] if row["assumption"] == TOGETHER else [row]))
         points.append({"x": place, "y": row["difference"], "error_y": row["half"], "words": words})
-    x = axis("worlds, in order of difference", showgrid=False)
+    x = axis("rank among the worlds, lowest first", showgrid=False)
     return compose(_traces(points), xaxis=x, yaxis=_differences(runs, rows), showlegend=True, height=400)
 
 

@@ -135,7 +135,7 @@ class Publishers(Measure):
 
     default = True
     columns = {
-        "publishers_left": Column("share of publishers left", "Share of the publishers who have not withdrawn."),
+        "publishers_left": Column("share of publishers remaining", "Share of the publishers who have not withdrawn."),
         "exposure_disparity": Column(
             "exposure disparity", "Share of all exposure so far that would have to move for it to follow merit."
         ),
