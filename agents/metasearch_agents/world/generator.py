@@ -147,9 +147,7 @@ def _queries(plan: Blueprint, filled: Bools, demand: Floats, draws: Draws) -> tu
     chances = draws.stream("words").uniform(size, _SENSES)
     texts: list[str] = []
     used: Counter[tuple[str, bool]] = Counter()
-    meanings = {
-        term: [tree.find(name) for name in names] for term, names in news.AMBIGUOUS.items() if not plan.branching
-    }
+    meanings = {} if plan.branching else {term: list(map(tree.find, names)) for term, names in news.AMBIGUOUS.items()}
     for query, (home, chance) in enumerate(zip(senses[:, 0].tolist(), chances, strict=True)):
         others: list[int] = []
         if plan.branching:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import is_dataclass
@@ -60,6 +61,7 @@ for module in scenarios, experiments, results, offline, live:
 def main() -> None:
     """Run the command line. Bad input exits 2, and a fault of the disk or the network exits 1."""
     gc.set_threshold(50_000)  # importing the libraries makes many objects, and no garbage
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # its idle threads would spin for 0.1 s, on a core in use
     atexit.register(gc.freeze)  # spares the exit a walk over every object of the big libraries
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

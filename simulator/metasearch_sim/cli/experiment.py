@@ -1,6 +1,5 @@
 """An experiment in a terminal: why and for how long the user waits, and what came of it."""
 
-import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -53,7 +52,6 @@ def conduct_in_view(study: Study, execution: Execution, as_json: bool) -> None:
     """Do an experiment under a progress bar, print its findings, and exit with the right code."""
     assert execution.destination
     folder, failure = execution.destination.folder, None
-    gc.freeze()  # so that collecting each model does not go through every library as well
     try:
         with progress_bar() as bar:
             task = bar.add_task("Simulating", total=None)

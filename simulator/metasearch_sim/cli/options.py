@@ -35,7 +35,9 @@ class ScenarioOptions:
 
     def study(self, replay: Path | None = None, kind: str | None = None, **design: Any) -> "Study":
         """Return the checked study, with any keys of `[design]` that are not None."""
-        import mesa  # noqa: F401 - it inspects the stack as it loads, which is slow from deep within other imports
+        from metasearch_sim.study.execution.worker import import_model
+
+        import_model()
 
         from metasearch_sim.model.scenario.overrides import parse_settings
         from metasearch_sim.study.api import design_keys, prepare

@@ -60,18 +60,24 @@ def head_start(wanted: bool) -> Iterator[list[ProcessPoolExecutor]]:
             worker.shutdown(kill_workers=True)
 
 
-def _set_up(parent: int) -> None:
-    """Leave Ctrl-C to the parent, never outlive it, and import the model."""
-    gc.set_threshold(50_000)  # importing the libraries makes many objects, and no garbage
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+def import_model() -> None:
+    """Import all that a run needs, as quickly as may be, in a process that is ours alone."""
+    gc.disable()  # importing the libraries makes many objects, and no garbage
     import mesa  # noqa: F401 - it inspects the stack as it loads, which is slow from deep within other imports
 
-    import metasearch_sim.study.execution.processes  # noqa: F401
     from metasearch_sim.broker import plugins
 
     plugins.load()
     gc.freeze()  # so that collecting each model does not go through every library as well
+    gc.enable()
+
+
+def _set_up(parent: int) -> None:
+    """Leave Ctrl-C to the parent, never outlive it, and import the model."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    gc.set_threshold(50_000)
+    import_model()
 
 
 def _follow(parent: int) -> None:
