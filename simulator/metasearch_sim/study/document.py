@@ -61,7 +61,7 @@ class Document:
             raise InputError(f"{self.label}: paths_from: should be the name of a folder, but is {start!r}.")
         self.surroundings = Surroundings(folder=(folder / Path(start).expanduser()).resolve() if start else folder)
 
-    def resolve_blaming(self, stages: Mapping[str, list[Layer]]) -> "Recipe":
+    def resolve_blaming(self, stages: dict[str, list[Layer]]) -> "Recipe":
         """Resolve the last of some ever fuller lists of layers. An error has the label of the first to cause it."""
         labels: dict[str, str] = {}
         for label, layers in reversed(stages.items()):

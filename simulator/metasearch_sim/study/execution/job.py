@@ -103,7 +103,7 @@ def perform(job: Job, on_step: Callable[[], None] = lambda: None) -> RunOutcome:
         model = MetaSearchModel(job.run.scenario, job.run.replicate, job.access)
         model.datacollector = None  # it would keep every row
         if not (model.brokers.routing or outside_parts(job.run.scenario)):
-            model.brokers = SharingBrokers(model.brokers)
+            model.brokers = SharingBrokers(model)
         return RunOutcome(_simulate(job, model, on_step))
     except StudyError:
         raise
