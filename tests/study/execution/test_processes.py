@@ -92,3 +92,12 @@ def test_a_worker_that_died_while_idle_is_replaced(plugin):
     assert dead.submit(os._exit, 1).exception()
     with Runner(Execution(started=[dead])) as runner:
         assert runner.measure(prepare(SMALL, plugins=[plugin])).steps["process"].n_unique() == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [None, 2])
+def test_progress_counts_each_step_once(plugin, workers):
+    counted = []
+    with Runner(Execution(workers=workers, on_steps=counted.append)) as runner:
+        runner.measure(prepare(SMALL, plugins=[plugin]))
+    assert min(counted) >= 0 and sum(counted) == 8 * 10

@@ -4,7 +4,6 @@ import logging
 import shutil
 import tempfile
 import uuid
-from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from pathlib import Path
@@ -44,8 +43,7 @@ class Cluster(Executor):
 
     assists = False
 
-    def __init__(self, study: Study, address: str, on_steps: Callable[[int], None]) -> None:
-        super().__init__(on_steps)
+    def __init__(self, study: Study, address: str) -> None:
         self._packer, self._versions, self._name = Packer(study), versions(), f"inputs-{uuid.uuid4().hex}"
         try:
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -60,7 +58,6 @@ class Cluster(Executor):
             self._client.close()
             raise InputError(f"--scheduler {address}: {error}. Install metasearch-sim on every worker.") from None
         self._executor = self._client.get_executor(pure=False)
-        self._futures: set[Future[RunOutcome]] = set()
         if not self._client.nthreads():
             logging.getLogger(__name__).warning("The scheduler at %s has no workers yet. Waiting.", address)
 
@@ -71,23 +68,15 @@ class Cluster(Executor):
         return 2 * max(1, sum(self._client.nthreads().values()))
 
     def submit(self, job: Job) -> Future[RunOutcome]:
-        future = self._executor.submit(_perform, self._packer.pack(job), self._name, self._versions)
-        self._futures.add(future)
-        return future
+        return self._executor.submit(_perform, self._packer.pack(job), self._name, self._versions)
 
-    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
-        self._futures.remove(future)
-        self._on_steps(job.run.scenario.steps)
+    def outcome(self, future: Future[RunOutcome]) -> RunOutcome:
         try:
             return future.result()
         except CancelledError:
             return RunOutcome("unfinished", "it was cancelled on the cluster.", trace="")
         except KilledWorker:
             return RunOutcome("failed", "every Dask worker that tried it died. Memory may have run out.", trace="")
-
-    def interrupt(self) -> None:
-        for future in self._futures:
-            future.cancel()
 
     def close(self) -> None:
         if self._client.status == "running":

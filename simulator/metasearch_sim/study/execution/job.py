@@ -71,9 +71,6 @@ class Executor:
 
     assists = True
 
-    def __init__(self, on_steps: Callable[[int], None]) -> None:
-        self._on_steps = on_steps
-
     def capacity(self) -> int:
         """Return how many jobs should be under way."""
         return 0
@@ -82,15 +79,9 @@ class Executor:
         """Start a job."""
         raise NotImplementedError
 
-    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
+    def outcome(self, future: Future[RunOutcome]) -> RunOutcome:
         """Return how a job ended, once its future is done. A lost worker is that job's failure."""
         raise NotImplementedError
-
-    def report_progress(self) -> None:
-        """Pass on the steps that jobs under way have done, if they can be seen."""
-
-    def interrupt(self) -> None:
-        """End the jobs that cannot see that their permit is gone."""
 
     def close(self) -> None:
         """Release the workers, whatever they are doing."""

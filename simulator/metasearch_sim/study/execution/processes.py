@@ -1,10 +1,7 @@
 """Runs in local processes."""
 
-import itertools
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Future
-from pathlib import Path
 
 import psutil
 from loky import ProcessPoolExecutor
@@ -29,14 +26,10 @@ class Workers(Executor):
         started: Workers that have had a head start.
     """
 
-    def __init__(
-        self, count: int | None, started: Iterable[ProcessPoolExecutor], on_steps: Callable[[int], None]
-    ) -> None:
-        super().__init__(on_steps)
+    def __init__(self, count: int | None, started: Iterable[ProcessPoolExecutor]) -> None:
         self._asked, self.assists = count, count in (None, 1)
         self._idle = list(started)
         self._busy: dict[Future[RunOutcome], ProcessPoolExecutor] = {}
-        self._steps_seen: dict[Path, int] = {}
         self._repaid = _REPAID_BY_IMPORTS * len(self._idle)
 
     def prepare(self, study: Study, jobs: list[Job]) -> None:
@@ -60,8 +53,6 @@ class Workers(Executor):
 
     def submit(self, job: Job) -> Future[RunOutcome]:
         packed = self._packer.pack(job)
-        _tally(job).touch()
-        self._steps_seen[_tally(job)] = 0
         worker = self._idle.pop() if self._idle else new_worker()
         try:
             future = worker.submit(_perform, packed)
@@ -71,24 +62,15 @@ class Workers(Executor):
         self._busy[future] = worker
         return future
 
-    def outcome(self, job: Job, future: Future[RunOutcome]) -> RunOutcome:
+    def outcome(self, future: Future[RunOutcome]) -> RunOutcome:
         worker = self._busy.pop(future)
-        self.report_progress()
-        del self._steps_seen[_tally(job)]
-        _tally(job).unlink()
         if isinstance(future.exception(), BrokenExecutor):
             worker.shutdown()
             return RunOutcome("failed", "its worker process died. If memory ran out, use fewer --workers.", trace="")
         self._idle.append(worker)
         return future.result()
 
-    def report_progress(self) -> None:
-        for tally, seen in self._steps_seen.items():
-            self._steps_seen[tally] = steps = tally.stat().st_size
-            self._on_steps(steps - seen)
-
     def close(self) -> None:
-        self._steps_seen.clear()
         while self._busy:
             self._busy.popitem()[1].shutdown(kill_workers=True)
 
@@ -98,11 +80,5 @@ class Workers(Executor):
             self._idle.pop().shutdown(kill_workers=True)
 
 
-def _tally(job: Job) -> Path:
-    """Return the file whose length is the number of steps that a job has done."""
-    return job.parts.folder / "tally"
-
-
 def _perform(packed: PackedJob) -> RunOutcome:
-    job, steps = packed.unpack(), itertools.count(1)
-    return perform(job, lambda: os.truncate(_tally(job), next(steps)))
+    return perform(packed.unpack())

@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import signal
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager, nullcontext
@@ -90,7 +90,7 @@ class Runner:
     """Does the runs of one study after another. Its workers stay warm until the `with` block ends."""
 
     def __init__(self, execution: Execution) -> None:
-        self.execution, self._workers = execution, Workers(execution.workers, execution.started, execution.on_steps)
+        self.execution, self._workers = execution, Workers(execution.workers, execution.started)
 
     def __enter__(self) -> Self:
         return self
@@ -145,7 +145,7 @@ class Runner:
                 needed = frozenset(columns[run.arm] if run.replicate == 1 else ())
                 jobs.append(Job(run, access.for_run(run.labels), parts, permit, needed, tables, run.arm in variants))
         with closing(self._executor(study, access, jobs)) as executor:
-            return _Dispatcher(jobs, executor, permit, self.execution.on_steps, check_inputs).run()
+            return _Dispatcher(jobs, executor, permit, self.execution, check_inputs).run()
 
     def _stays_here(self, access: Access) -> bool:
         return bool(access.network or (self.execution.scheduler and access.recording))
@@ -156,11 +156,11 @@ class Runner:
             if options.scheduler or (options.workers or 1) > 1:
                 message = "Servers and recordings stay with this process, so it does every run."
                 logging.getLogger(__name__).warning(message)
-            return Executor(options.on_steps)
+            return Executor()
         if options.scheduler is not None:
             from metasearch_sim.study.execution.cluster import Cluster
 
-            return Cluster(study, options.scheduler, options.on_steps)
+            return Cluster(study, options.scheduler)
         self._workers.prepare(study, jobs)
         return self._workers
 
@@ -169,18 +169,14 @@ class _Dispatcher:
     """Keeps an executor busy. If that only assists, this does runs too, and attends to it between steps."""
 
     def __init__(
-        self,
-        jobs: list[Job],
-        executor: Executor,
-        permit: Path,
-        on_steps: Callable[[int], None],
-        check_inputs: Callable[[], None],
+        self, jobs: list[Job], executor: Executor, permit: Path, execution: Execution, check_inputs: Callable[[], None]
     ) -> None:
         self._waiting, self._executor, self._permit = deque(jobs), executor, permit
-        self._on_steps, self._check_inputs = on_steps, check_inputs
+        self._execution, self._check_inputs = execution, check_inputs
         self._under_way: dict[Future[RunOutcome], Job] = {}
         self._failures: list[tuple[Run, RunOutcome]] = []
         self._own: Job | None = None
+        self._counted: Counter[Path] = Counter()
 
     def run(self) -> RunFailed | Interrupted | None:
         """Do the jobs, and return what went wrong."""
@@ -196,6 +192,8 @@ class _Dispatcher:
                     else:
                         self._attend()
                         wait(self._under_way, _POLLING_SECONDS, FIRST_COMPLETED)
+                        for job in self._under_way.values():
+                            self._count(job, job.parts.steps)
                 if not permit.exists():
                     return Interrupted()
         except KeyboardInterrupt:
@@ -204,20 +202,28 @@ class _Dispatcher:
 
     def _attend(self) -> None:
         """Settle the executor's finished jobs, and give it as many as it has room for."""
-        self._executor.report_progress()
         job = None
         for future in [future for future in self._under_way if future.done()]:
             job = self._under_way.pop(future)
-            self._settle(job, self._executor.outcome(job, future))
+            self._count(job, job.run.scenario.steps)
+            self._settle(job, self._executor.outcome(future))
         if not self._permit.exists():
-            self._executor.interrupt()
+            if self._execution.scheduler:  # whose workers cannot see that the permit is gone
+                for future in self._under_way:
+                    future.cancel()
             return
         for _ in range(min(self._executor.capacity() - len(self._under_way), len(self._waiting))):
             new, job = self._next_job(job), None  # the worker that finished last is the first to be given one
             self._under_way[self._executor.submit(new)] = new
 
+    def _count(self, job: Job, steps: int) -> None:
+        """Report that the executor has done some steps of a job in all."""
+        steps = min(steps, job.run.scenario.steps)
+        self._execution.on_steps(steps - self._counted[job.parts.folder])
+        self._counted[job.parts.folder] = steps
+
     def _after_step(self) -> None:
-        self._on_steps(1)
+        self._execution.on_steps(1)
         try:
             self._attend()
         except (InputError, OSError) as error:  # which is no failure of the run that is being done here

@@ -66,6 +66,11 @@ class RunParts:
         write_bytes(self.folder / _RECORD, json.dumps(record).encode())
 
     @property
+    def steps(self) -> int:
+        """The step up to which rows are on disk."""
+        return max((int(path.name.partition("-")[0]) for path in self.folder.glob("*.parquet")), default=0)
+
+    @property
     def done(self) -> bool:
         """Whether the run needs no more work: all of its rows are here, and whole."""
         try:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -170,8 +171,10 @@ class ResultsWriter:
             assert runs is not None
             self._manifest["finished"] = runs["status"].is_in(DONE).sum() == self._manifest["runs"]
             self._write_table("runs", runs, self._drafts)
-            for name, files in list_parts(self.parts).items():
-                self._write_table(name, scan_parts(files), self._drafts)
+            parts = list_parts(self.parts)
+            with ThreadPoolExecutor(1) as ahead:  # which opens the next tables' many files meanwhile
+                for name, table in zip(parts, ahead.map(scan_parts, parts.values()), strict=True):
+                    self._write_table(name, table, self._drafts)
         folder, tables = self.folder if self.complete else self._drafts, self._manifest["tables"]
         return Results(self._manifest, {name: scan_table(folder, entry) for name, entry in tables.items()})
 
