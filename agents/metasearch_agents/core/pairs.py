@@ -84,27 +84,39 @@ class PairTable:
 
 
 def _flat(numbers: Ints) -> Ints:
-    return numbers.astype(np.int32).ravel()
+    return np.require(numbers, np.int32, ["C", "W"]).ravel()
+
+
+@kernel
+def _home(size: int, first: int, second: int) -> tuple[np.uint64, np.int64]:
+    """Return the bucket, of so many, at which the search for a pair starts, and the pair's key."""
+    key = (np.int64(first) << 32) | (np.int64(second) & 0xFFFFFFFF)
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return (mixed >> np.uint64(32)) & np.uint64(size - 1), key
 
 
 @kernel
 def _probe(buckets: Ints, keys: Ints, first: int, second: int) -> tuple[np.uint64, np.int64]:
     """Return the bucket that holds a pair or would hold it, and the pair's key."""
-    key = (np.int64(first) << 32) | (np.int64(second) & 0xFFFFFFFF)
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    mask = np.uint64(len(buckets) - 1)
-    bucket = (mixed >> np.uint64(32)) & mask
+    bucket, key = _home(len(buckets), first, second)
     while buckets[bucket] >= 0 and keys[np.uint32(buckets[bucket])] != key:
-        bucket = (bucket + np.uint64(1)) & mask
+        bucket = (bucket + np.uint64(1)) & np.uint64(len(buckets) - 1)
     return bucket, key
 
 
 @kernel
 def _find(buckets: Ints, keys: Ints, largest_first: int, firsts: Ints, seconds: Ints) -> Ints:
-    found = np.empty(len(firsts), np.int32)
+    """Try each pair's first bucket in loops that seldom branch, so that their reads from memory overlap."""
+    found, wanted = np.empty(len(firsts), np.int32), np.empty(len(firsts), np.int64)
     for i in range(len(firsts)):
-        found[i] = buckets[_probe(buckets, keys, firsts[i], seconds[i])[0]] if firsts[i] <= largest_first else -1
+        bucket, wanted[i] = _home(len(buckets), firsts[i], seconds[i])
+        found[i] = buckets[bucket] if firsts[i] <= largest_first else -1
+    for i in range(len(firsts)):
+        wanted[i] = (keys[np.uint32(max(found[i], 0))] != wanted[i]) & (found[i] >= 0)
+    for i, taken_by_another in enumerate(wanted):
+        if taken_by_another:
+            found[i] = buckets[_probe(buckets, keys, firsts[i], seconds[i])[0]]
     return found
 
 

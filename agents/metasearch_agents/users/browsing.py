@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints, map_blocks
+from metasearch_agents.core.compute import BLOCK, Bools, Floats, Ints, map_blocks
 from metasearch_agents.core.errors import InputError
 from metasearch_agents.messages.lists import NO_DOC
 from metasearch_agents.messages.pages import Signals
@@ -33,8 +33,8 @@ def plan_searches(population: Population, step: int) -> Searches:
     population.renew_topics(step, users)
     first = Searches.plain(users, _needs(population, step, users, absent))
     draws = population.draws.stream("session", step)
-    cohorts = zip(population.cohorts.values(), population.members(users), strict=True)
-    planned = Searches.join([sessions.plan(first[rows], population.keys, each, draws) for each, rows in cohorts])
+    groups = population.alike(users)
+    planned = Searches.join([sessions.plan(first[own], population.keys, each.habits, draws) for each, _, own in groups])
     if not absent.any():
         return planned
     lost = first[absent.take(users)]
@@ -79,7 +79,7 @@ def browse(
         reader.follow(own, views, page_draws)
         decide_whether_to_go_on(reader, rows, own)
 
-    _by_cohort(population, searches.users, browse_block)
+    _by_habits(population, searches.users, browse_block)
     return signals, finds, going_on
 
 
@@ -100,7 +100,7 @@ def browse_recommended(population: Population, step: int, searches: Searches, do
         reader.follow(own, views, draws)
 
     if docs.size:
-        _by_cohort(population, searches.users, browse_block)
+        _by_habits(population, searches.users, browse_block)
     return signals
 
 
@@ -115,7 +115,7 @@ def propensities(population: Population, searches: Searches, docs: Ints, gains: 
                 attractiveness = np.where(docs[rows] == population.sought(searches[rows])[:, None], 1, attractiveness)
             chances[rows] = reader.model.propensities(gains[rows], attractiveness)
 
-    _by_cohort(population, searches.users, fill)
+    _by_habits(population, searches.users, fill)
     skipping = skipping_chances(population, searches)
     return chances if skipping is None else chances * (1 - skipping[:, None])
 
@@ -146,18 +146,18 @@ def _page_views(population: Population, searches: Searches, docs: Ints, gains: F
     return PageViews(searches.users, searches.keys(population.keys), queries, docs, gains)
 
 
-def _by_cohort(population: Population, users: Ints, work: Callable[[Reader, bool, slice], None]) -> None:
-    """Call `work` on blocks of each cohort's rows: in threads, or all at once if it has a `click` hook."""
+def _by_habits(population: Population, users: Ints, work: Callable[[Reader, bool, slice], None]) -> None:
+    """Call `work` on blocks of rows whose users search alike: in threads, or all at once under a `click` hook."""
 
     def shifted(reader: Reader, start: int, block: slice) -> None:
         work(reader, False, slice(start + block.start, start + block.stop))
 
-    cohorts = zip(population.readers, population.overriding("click"), population.members(users), strict=True)
-    for reader, hooked, rows in cohorts:
+    for reader, hooked, rows in population.alike(users):
         if hooked:
             work(reader, True, rows)
         else:
-            map_blocks(partial(shifted, reader, rows.start), rows.stop - rows.start)
+            size = rows.stop - rows.start
+            map_blocks(partial(shifted, reader, rows.start), size, min(max(-(-size // 4), BLOCK // 3), 3 * BLOCK))
 
 
 def _intent_by_hook(population: Population, user: int, drawn: int) -> int:

@@ -19,6 +19,8 @@ FORMAT = 1
 USUAL = "web"
 STEADY = {"loyalty": 1.0, "passing": 0.0, "activity_spread": 0.0}
 """Users who care only for their favourites, have no passing topic, and are all equally active."""
+OF_PEOPLE = {*STEADY, "favourites", "loyalty_spread", "passing_half_life"}
+"""The habits that have no say in a session once its need is known."""
 _LARGEST_FILE = 1_000_000
 _CLICK_MODELS = ("ubm", "pbm", "dcm", "dbn", "navigational", "informational", "perfect")
 _DWELLS = ([20.0], [15.0, 24.7, 40.8], [5.0, 120.0])

@@ -1,7 +1,7 @@
 """The state of all the users, as arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -18,6 +18,7 @@ from metasearch_agents.messages.wordings import Wordings
 from metasearch_agents.users.agent import UserAgent
 from metasearch_agents.users.cohort import Cohort
 from metasearch_agents.users.dynamics.part import Dynamics, Experience
+from metasearch_agents.users.habits import OF_PEOPLE, Habits
 from metasearch_agents.users.interests import DrawnInterests, draw_activities, draw_intents, renewed
 from metasearch_agents.users.reactions import Reader
 from metasearch_agents.users.sessions import Searches
@@ -82,6 +83,9 @@ class Population:
         snippets = model.draws.stream("snippets")
         self.readers = [Reader(cohort, self.world, snippets, self.dynamics) for cohort in cohorts.values()]
         self._classes = [lookup("behaviour", cohort.behaviour.kind) for cohort in cohorts.values()]
+        ways = [[getattr(cohort, key) for key in Habits.model_fields.keys() - OF_PEOPLE] for cohort in cohorts.values()]
+        hooks = self.overriding("click")
+        self._leaders = [n for n in range(len(ways)) if not n or (ways[n], hooks[n]) != (ways[n - 1], hooks[n - 1])]
         for cohort, members in zip(cohorts.values(), self.members(), strict=True):
             self.activity[members] = draw_activities(
                 cohort.activity, cohort.activity_spread, self.keys[members], self.draws
@@ -105,8 +109,17 @@ class Population:
 
     def members(self, users: Ints | None = None) -> list[slice]:
         """Return each cohort's slice of the population, or of some of its `users` in ascending order."""
-        edges = (self.starts if users is None else np.searchsorted(users, self.starts)).tolist()
+        edges = (self.starts if users is None else users.searchsorted(self.starts.astype(users.dtype))).tolist()
         return list(map(slice, edges, edges[1:]))
+
+    def alike(self, users: Ints) -> Iterator[tuple[Reader, bool, slice]]:
+        """Yield, for each run of cohorts that search alike, a reader, whether a hook clicks, and its `users`' rows."""
+        edges, hooks = (
+            [*users.searchsorted(self.starts[self._leaders].astype(users.dtype)).tolist(), len(users)],
+            self.overriding("click"),
+        )
+        for leader, rows in zip(self._leaders, map(slice, edges, edges[1:]), strict=True):
+            yield self.readers[leader], hooks[leader], rows
 
     def setting(self, key: str, users: Ints | None = None) -> Any:
         """Return the value that a key of `[users.NAME]` has for each user, or for each of some `users`."""

@@ -44,14 +44,28 @@ def _cut(bits: Ints, rows: Ints, sizes: Ints, ranked: Ints, offsets: Ints, depth
         best[:] = -np.inf
         for slot in range(0, width, 2):  # one at a time compiles to masked stores, which are four times slower
             one, other = keys[slot], keys[slot + 1]
-            for place in range(min(slot + 2, depth)):
-                held = best[place]
+            worst, better = best[depth - 1], 0
+            for lane in range(lanes):
+                better += max(one[lane], other[lane]) > worst[lane]
+            if better > _LANES // 8:
+                for place in range(min(slot + 2, depth)):
+                    held = best[place]
+                    for lane in range(lanes):
+                        held[lane], one[lane], other[lane] = _largest_first(held[lane], one[lane], other[lane])
+            elif better:  # late candidates seldom reach a page, so the few searches in which they do go one by one
                 for lane in range(lanes):
-                    kept, passed, second = max(held[lane], one[lane]), min(held[lane], one[lane]), other[lane]
-                    held[lane], one[lane], other[lane] = max(kept, second), passed, min(kept, second)
+                    a, b = one[lane], other[lane]
+                    for place in range(depth if max(a, b) > worst[lane] else 0):
+                        best[place, lane], a, b = _largest_first(best[place, lane], a, b)
         for lane in range(lanes):
             i = first + lane
             listed, shown = ranked[rows[i]], min(depth, size[lane]) - offsets[i]
             for place in range(docs.shape[1]):
                 slot = -int(best[np.uint32(offsets[i] + place), lane]) & (_SLOTS - 1) if place < shown else -1
                 slots[i, place], docs[i, place] = slot, listed[np.uint32(slot)] if place < shown else -1
+
+
+@kernel
+def _largest_first(held: float, one: float, other: float) -> tuple[float, float, float]:
+    kept = max(held, one)
+    return max(kept, other), min(held, one), min(kept, other)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from metasearch_agents.core.compute import Bools, Floats, Ints
+from metasearch_agents.core.compute import Bools, Floats, Ints, kernel
 from metasearch_agents.core.pairs import PairTable
 from metasearch_agents.core.registry import register
 from metasearch_agents.messages.lists import NO_DOC, Lists, Status
@@ -18,8 +18,16 @@ from metasearch_sim.broker.methods.clicks import ClickBlend
 
 def rank_score(user_count: Floats, answered: Ints, se_count: Ints) -> Floats:
     """Return Rank = UserCount · log10(n / SECount) / SECount, where n engines answered."""
-    rarity = _rarity(int(answered.max(initial=0)))
-    return user_count * rarity.take(answered * np.intp(len(rarity)) + se_count)
+    counts = (np.asarray(each, np.int32) for each in (answered, se_count))
+    return _times(np.ascontiguousarray(user_count, float), _rarity(int(answered.max(initial=0))), *counts)
+
+
+@kernel
+def _times(values: Floats, table: Floats, rows: Ints, columns: Ints) -> Floats:
+    products = np.empty(len(values))
+    for i, value in enumerate(values):
+        products[i] = value * table[np.uint32(rows[i]), np.uint32(columns[i])]
+    return products
 
 
 @lru_cache(16)
