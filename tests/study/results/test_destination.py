@@ -52,10 +52,9 @@ def test_run_never_takes_the_folder_of_a_stress_test(command):
 
 
 @pytest.mark.parametrize("kept", [0, 300])
-def test_force_takes_a_folder_whose_manifest_is_cut_short_only_by_name(command, kept):
+def test_force_finds_a_folder_whose_manifest_is_cut_short(command, kept):
     command("run", scenario("exp.toml"), "--seed", 1)
     manifest = Path("results/exp/manifest.json")
     manifest.write_bytes(manifest.read_bytes()[:kept])
     command("run", "exp.toml", "--seed", 2, "--force")
-    command("run", "exp.toml", "--seed", 3, "--force", "--out", "results/exp")
-    assert seeds() == {"exp": 3, "exp-2": 2}
+    assert seeds() == {"exp": 2}

@@ -11,7 +11,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from metasearch_agents.core.errors import InputError, unknown
-from metasearch_sim.study.results.folder import read_manifest
+from metasearch_sim.study.results.folder import DamagedManifest, read_manifest
 from metasearch_sim.study.study import PLAIN, Study
 
 Format = Literal["parquet", "csv"]
@@ -62,10 +62,13 @@ def _numbered(name: str, parent: Path) -> dict[int, Path]:
 def _is_own(study: Study, folder: Path) -> bool:
     try:
         manifest = read_manifest(folder) or {}
-    except InputError:  # damaged or newer, so that there is no telling whose it is
+    except DamagedManifest as damage:
+        # Only a scenario called exp is given results/exp, but results/exp-2 may be that of exp or of exp-2.
+        manifest = ({} if re.search(r"-[0-9]+$", folder.name) else {"name": folder.name}) | damage.readable
+    except InputError:
         return False
     source = study.origin and study.origin.source(folder)
-    kind = manifest.get("design", {}).get("kind")
+    kind = manifest.get("design", {}).get("kind", None if manifest.get("derived") else PLAIN)
     return (manifest.get("name"), manifest.get("source", source), kind) == (study.name, source, study.design.kind)
 
 

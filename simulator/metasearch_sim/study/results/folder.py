@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from metasearch_agents.core.errors import InputError, unknown
 from metasearch_sim.formats.delimited import restored
@@ -21,11 +21,17 @@ SUMMARY = "summary.json"
 REPORT = "report.html"
 REPEAT = "repeat.toml"
 
-_AGAIN = "Copy it again, or run the study again with --force and this folder as --out."
+_AGAIN = "Copy it again, or run the study again with --force."
 
 
 class DamagedManifest(InputError):
-    """A manifest of ours cannot be read to its end."""
+    """A manifest of ours cannot be read to its end.
+
+    Attributes:
+        readable: The keys that come before the damage.
+    """
+
+    readable: dict[str, Any]
 
 
 class Results(Mapping[str, pl.DataFrame]):
@@ -146,9 +152,13 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     try:
         manifest = json.loads(contents := path.read_bytes())
     except ValueError:
+        damage = DamagedManifest(f"{path} is cut short or damaged: it is not valid JSON. {_AGAIN}")
+        damage.readable = {}
+        with suppress(ValueError, TypeError):
+            damage.readable = dict(from_json(contents, allow_partial=True))
         tables_beside = (folder / "contrasts.csv").exists() and any(folder.glob("runs.*"))
-        if re.match(rb'{\s*"format_version"', contents) or tables_beside or all_parts_folders(folder):
-            raise DamagedManifest(f"{path} is cut short or damaged: it is not valid JSON. {_AGAIN}") from None
+        if "format_version" in damage.readable or tables_beside or all_parts_folders(folder):
+            raise damage from None
         return None
     if not isinstance(manifest, dict) or not isinstance(version := manifest.get("format_version"), int):
         return None
