@@ -24,7 +24,7 @@ def test_a_run_ends_with_a_summary_and_takes_the_next_free_folder(cli, tmp_path)
     plain, personal = (steps.filter(arm=arm)["ndcg"] for arm in ("plain", "personal"))
     assert re.search(rf"personal +1 +{personal[0]:.4f} -> {personal[-1]:.4f}", done.stdout)
     assert re.search(r"\[bold\]fans +\d+% \S+ +100% Science/Space", done.stdout)
-    assert re.search(rf"personal vs plain +\{personal[-1] - plain[-1]:+.4f} +none", done.stdout)
+    assert re.search(rf"personal vs plain +\{personal[-1] - plain[-1]:+.4f} +- +-\n", done.stdout)
     assert "no interval with one replicate" in done.stdout and "\x1b" not in done.stdout
     assert (tmp_path / "results" / "mine-2" / "report.html").exists()
 

@@ -69,7 +69,8 @@ class PairTable:
     def _look_up(self, firsts: Ints, seconds: Ints, read: Callable[[Ints], np.ndarray]) -> np.ndarray:
         """Return what `read` makes of the pairs' numbers, block by block."""
         if np.shape(firsts) != np.shape(seconds):
-            firsts, seconds = np.broadcast_arrays(firsts, seconds)
+            shape = np.broadcast_shapes(np.shape(firsts), np.shape(seconds))
+            firsts, seconds = np.broadcast_to(firsts, shape), np.broadcast_to(seconds, shape)
         table, (a, b) = (self._buckets, self._keys, self._largest_first), map(np.ravel, (firsts, seconds))
         parts = map_blocks(lambda part: read(_find(*table, _flat(a[part]), _flat(b[part]))), len(a), _LOOKUPS_PER_BLOCK)
         return np.concatenate(parts).reshape(np.shape(firsts) + parts[0].shape[1:])

@@ -114,10 +114,8 @@ class Population:
 
     def alike(self, users: Ints) -> Iterator[tuple[Reader, bool, slice]]:
         """Yield, for each run of cohorts that search alike, a reader, whether a hook clicks, and its `users`' rows."""
-        edges, hooks = (
-            [*users.searchsorted(self.starts[self._leaders].astype(users.dtype)).tolist(), len(users)],
-            self.overriding("click"),
-        )
+        edges = [*users.searchsorted(self.starts[self._leaders].astype(users.dtype)).tolist(), len(users)]
+        hooks = self.overriding("click")
         for leader, rows in zip(self._leaders, map(slice, edges, edges[1:]), strict=True):
             yield self.readers[leader], hooks[leader], rows
 
