@@ -95,6 +95,15 @@ def test_a_worker_that_died_while_idle_is_replaced(plugin):
 
 
 @pytest.mark.slow
+def test_a_worker_stays_warm_after_it_has_grown():
+    pool = worker.new_worker()
+    first = pool.submit(os.getpid).result()
+    pool.submit(exec, "import time; time.kept = b'x' * 400_000_000; time.sleep(1.5)", {}).result()
+    assert pool.submit(os.getpid).result() == first
+    pool.shutdown()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [None, 2])
 def test_progress_counts_each_step_once(plugin, workers):
     counted = []

@@ -17,6 +17,8 @@ from loky import ProcessPoolExecutor, cpu_count
 _ONE_THREAD = dict.fromkeys(
     ("NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
 )
+_STAY_WARM = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+"""loky takes growth of 300 MB for a leak, and restarts the worker with a warning. Compiling alone takes that much."""
 SMALL_RUN = 5e8
 """The most bytes of a run of which several are held at once, unasked. A larger one has threads of its own."""
 
@@ -26,7 +28,7 @@ def new_worker() -> ProcessPoolExecutor:
 
     It is a pool of its own, because a pool that loses a process loses every job in it.
     """
-    pool = ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=_ONE_THREAD | _STAY_WARM)
     pool.submit(int)  # a pool starts its process with its first task
     return pool
 
