@@ -15,8 +15,7 @@ import ir_measures
 import numpy as np
 import plain_mesa
 import polars as pl
-from clef import table
-from evidence import write_section
+from evidence import table, write_section
 from judged import scifact_engines
 
 from metasearch_agents.users.habits import STEADY

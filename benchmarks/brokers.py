@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from evidence import write_section
+from evidence import table, write_section
 
 from metasearch_sim import build
 from metasearch_sim.model.measures.brokers import ByBroker, Difference
@@ -20,10 +20,6 @@ from metasearch_sim.study.analysis.online_power import days_needed
 
 PAGE = "brokers.md"
 TESTS = "split", "interleave"
-
-
-def table(header, rows):
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
 
 
 def lived(scenario, steps, seed=0):

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from evidence import table
+
 from metasearch_agents.users.habits import STEADY
 from metasearch_sim import build, fuse, read_run
 from metasearch_sim.formats.judgements import read_qrels
@@ -38,11 +40,6 @@ Each figure is `ndcg` at step {steps} with {users:,} steady users of these habit
 
 {controls}
 """
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def fused(folder):

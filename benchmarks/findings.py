@@ -2,8 +2,9 @@
 
 import numpy as np
 import polars as pl
+from evidence import table
 from findings_claims import CHANGES, CLAIMS, NONE
-from findings_runs import estimate, measured, number, scenario, table, write
+from findings_runs import estimate, measured, number, scenario, write
 
 from metasearch_sim.designs.robustness.sentences import plainly
 from metasearch_sim.study.analysis.statistics import LEVEL, interval

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 import yoda_accuracy
-from findings_runs import estimate, measured, number, scenario, table, write
+from evidence import table
+from findings_runs import estimate, measured, number, scenario, write
 
 from metasearch_agents.users.habits import STEADY
 

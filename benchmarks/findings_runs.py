@@ -20,10 +20,6 @@ def scenario(name):
     return tomllib.loads(bundled.locate(name).read_text(encoding="utf-8"))
 
 
-def table(header, rows):
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
-
-
 def number(value, sign=""):
     return f"{value:{sign},.{3 if abs(value) < 1 else 2 if abs(value) < 100 else 0}f}"
 

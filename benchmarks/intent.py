@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import plain_mesa
 import polars as pl
-from evidence import write_section
-from judged import GUESSED, MODEL, ambient_world, table
+from evidence import table, write_section
+from judged import GUESSED, MODEL, ambient_world
 from scipy.stats import ttest_1samp
 
 import metasearch_sim
@@ -105,7 +105,7 @@ def travel(data: Path) -> str:
 
 def narrowing(data: Path) -> str:
     """Ask whether `intent`, turned down until its mean nDCG is the tree's, narrows interests less."""
-    return narrowed("Steady users", {"users.*": STEADY}, 12) + "\n" + narrowed("Default users", {}, 20)
+    return narrowed("Steady users", {"users.*": STEADY}, 12) + "\n\n" + narrowed("Default users", {}, 20)
 
 
 def narrowed(title: str, keys: dict, worlds: int) -> str:

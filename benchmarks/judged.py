@@ -14,7 +14,7 @@ from time import perf_counter
 
 import numpy as np
 import polars as pl
-from evidence import write_section
+from evidence import table, write_section
 
 import metasearch_sim
 from metasearch_agents.users.habits import STEADY
@@ -32,11 +32,6 @@ PERSONALISERS = {
     "Control: everyone's clicks": ("everyones-clicks", {}),
     "Control: a stranger's tree": ("strangers-tree", {}),
 }
-
-
-def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    """Return a Markdown table."""
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def gains(

@@ -10,8 +10,7 @@ import time
 from itertools import product
 from pathlib import Path
 
-from clef import table
-from evidence import write_section
+from evidence import table, write_section
 
 from metasearch_agents.users.habits import STEADY
 from metasearch_sim import run, stress

@@ -98,9 +98,7 @@ if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     checkout, replicates = Path(sys.argv[1]).resolve(), sys.argv[2] if sys.argv[2:] else 100
-    compare(
-        checkout, "stress", "--search", "--merge=rrf", "--set=steps=4", "--set=replicates=1"
-    )  # compiles the kernels
+    compare(checkout, "stress", "--search", "--merge=rrf", "--set=steps=4", "--set=replicates=1")  # compiles
     print("| Command | 0.2.0, s | Now, s | Times as fast | Tables that differ |\n|---|---|---|---|---|")
     for habits in "textbook", "web":
         print(compare_steps(checkout, habits), flush=True)
