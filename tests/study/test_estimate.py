@@ -2,6 +2,7 @@ import tracemalloc
 
 import pytest
 
+from metasearch_agents.core.compute import one_thread
 from metasearch_sim import build
 from metasearch_sim.study.api import prepare
 
@@ -9,8 +10,9 @@ from metasearch_sim.study.api import prepare
 def peak(scenario):
     model = build(scenario)
     tracemalloc.start()
-    for _ in range(2):
-        model.step()
+    with one_thread():  # or the peak depends on how many blocks happen to be worked on at once
+        for _ in range(2):
+            model.step()
     size = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return size
